@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.18)
+project(whywait VERSION 0.1.0 LANGUAGES C)
+
+option(WHYWAIT_WERROR "Treat warnings as errors" OFF)
+set(WHYWAIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include(GNUInstallDirs)
+include(CTest)
+include(cmake/Dependencies.cmake)
+
+add_compile_definitions(_GNU_SOURCE WHYWAIT_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -Wundef -Wwrite-strings -ffile-prefix-map=${PROJECT_SOURCE_DIR}/src/=src/)
+if(WHYWAIT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(WHYWAIT_SANITIZE)
+  add_compile_options(-fsanitize=${WHYWAIT_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${WHYWAIT_SANITIZE})
+endif()
+include_directories(src)
+
+# Each folder of src/ is one static library, ww_<folder>, made of all its C files.
+function(whywait_part name)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  add_library(ww_${name} STATIC ${sources})
+  target_link_libraries(ww_${name} PUBLIC ${ARGN})
+endfunction()
+
+file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(part ${parts})
+  get_filename_component(folder ${part} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+whywait_part(base dep::yajl Threads::Threads m)

@@ -1,0 +1,70 @@
+/* Allocation that either succeeds or ends whywait with a message. */
+#include "base/alloc.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        fputs("whywait: out of memory\n", stderr);
+        _Exit(2);
+    }
+    return memory;
+}
+
+void *xmalloc(size_t bytes)
+{
+    return checked(malloc(bytes ? bytes : 1));
+}
+
+void *xcalloc(size_t count, size_t each)
+{
+    return checked(calloc(count ? count : 1, each));
+}
+
+void *xrealloc(void *old, size_t bytes)
+{
+    return checked(realloc(old, bytes ? bytes : 1));
+}
+
+char *xstrdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t most)
+{
+    return checked(strndup(text, most));
+}
+
+char *xasprintf(const char *format, ...)
+{
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    return checked(length < 0 ? NULL : text);
+}
+
+uint32_t *new_indices(size_t count)
+{
+    return memset(xmalloc(count * sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+}
+
+void sort(void *items, size_t count, size_t each, int (*compare)(const void *, const void *))
+{
+    if (count > 1)
+        qsort(items, count, each, compare);
+}
+
+void *vec_doubled(void *at, uint32_t *room, size_t each)
+{
+    if (*room > UINT32_MAX / 4)
+        return checked(NULL);
+    *room = *room ? *room * 2 : 8;
+    return xrealloc(at, *room * each);
+}

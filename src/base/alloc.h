@@ -1,0 +1,59 @@
+/* Memory for the analyser, which may die when it runs out. Injected code never includes this. */
+#ifndef WHYWAIT_BASE_ALLOC_H
+#define WHYWAIT_BASE_ALLOC_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* An index that names nothing. */
+#define NONE UINT32_MAX
+
+void *xmalloc(size_t bytes) __attribute__((returns_nonnull));
+void *xcalloc(size_t count, size_t each) __attribute__((returns_nonnull));
+void *xrealloc(void *old, size_t bytes) __attribute__((returns_nonnull));
+char *xstrdup(const char *text) __attribute__((returns_nonnull));
+char *xstrndup(const char *text, size_t most) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+/* `count` indices, each NONE. */
+uint32_t *new_indices(size_t count) __attribute__((returns_nonnull));
+
+/* qsort that accepts the NULL of an empty array. */
+void sort(void *items, size_t count, size_t each, int (*compare)(const void *, const void *));
+
+/* A growing array. All zero is empty; free(v.at) releases it. A push may move the elements. */
+#define VEC(type)             \
+    struct {                  \
+        type *at;             \
+        uint32_t count, room; \
+    }
+#define VEC_PUSH(v, ...)                                                    \
+    ((v)->at = vec_grown((v)->at, (v)->count, &(v)->room, sizeof *(v)->at), \
+     (v)->at[(v)->count] = (__VA_ARGS__), (v)->count++)
+#define VEC_SORT(v, compare) sort((v)->at, (v)->count, sizeof *(v)->at, compare)
+
+void *vec_doubled(void *at, uint32_t *room, size_t each) __attribute__((returns_nonnull));
+
+static inline void *vec_grown(void *at, uint32_t count, uint32_t *room, size_t each)
+{
+    return at && count < *room ? at : vec_doubled(at, room, each);
+}
+
+static inline int64_t min64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int compare64(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* Text for people: building it, quantities with units, and making others' text harmless. */
+#ifndef WHYWAIT_BASE_TEXT_H
+#define WHYWAIT_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Returned by value, so that it can stand in a printf: duration(ns).text */
+struct quantity {
+    char text[32];
+};
+
+struct quantity duration(int64_t ns); /* "201 ms" */
+struct quantity size(uint64_t bytes); /* "4 KiB" */
+struct quantity grouped(uint64_t n);  /* "1,021" */
+const char *plural(uint64_t count);   /* "s" or "" */
+
+/* Appends to the allocated string *text, which may start as NULL. */
+void append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+bool starts_with(const char *text, const char *prefix);
+bool ends_with(const char *text, const char *suffix);
+/* Whether the text holds one of the `|`-separated parts. */
+bool contains_any(const char *text, const char *parts);
+const char *base_name(const char *path);
+
+/* Allocated copies. The first is valid UTF-8; the second also has no control character, so it
+ * cannot steer a terminal; the third is one word to a shell. */
+char *as_utf8(const char *text);
+char *as_printable(const char *text);
+char *as_shell_word(const char *text);
+
+/* The number of characters, which stands in for columns. */
+size_t text_width(const char *text, size_t bytes);
+
+#endif

@@ -1,0 +1,263 @@
+/* The events of one process, whichever tool recorded them.
+ *
+ * A reader makes a trace with trace_new(), pushes events in any order, and calls trace_finish().
+ * From then on it is read-only. The trace owns its arrays and names; all else borrows, by index.
+ * Names are ids in `names`, 0 if unknown. Times are nanoseconds. */
+#ifndef WHYWAIT_TRACE_TRACE_H
+#define WHYWAIT_TRACE_TRACE_H
+
+#include <stdbool.h>
+
+#include "api/api.h"
+#include "base/error.h"
+#include "base/names.h"
+
+enum call_flag {
+    CALL_UNFINISHED = 1 << 0, /* it had not returned when the trace ended */
+    CALL_CAPTURED = 1 << 1,   /* it went into a graph being captured, and did not run */
+    CALL_MAPPED = 1 << 2,     /* it allocated pinned memory for kernels to use in place */
+    CALL_POOLED = 1 << 3,     /* it freed nothing: a null pointer, or memory from a pool */
+    CALL_PINPOINTED = 1 << 4, /* whywait waited for its work; `result` is the outcome of that */
+    /* Set by trace_finish(): */
+    CALL_QUEUE_FULL = 1 << 5, /* the driver said that its queue was full */
+    CALL_LOADED = 1 << 6,     /* the driver loaded or compiled code in it */
+    CALL_POLLED = 1 << 7,     /* it stands for a whole loop of queries */
+    CALL_UNSEEN = 1 << 8,     /* it stands in for a launch that the trace lacks */
+};
+
+/* A CUDA call. Start from new_call(), which makes the indices NONE. */
+struct call {
+    int64_t start_ns, end_ns;
+    uint64_t object; /* the event that it names, or the memory that it allocates or frees, or the
+                        host side of a copy; 0 if unknown */
+    uint64_t bytes;
+    uint32_t correlation; /* what its ops and marks refer to it by; 0 if nothing does */
+    uint32_t stack;       /* the innermost frame, or 0 */
+    uint32_t stream;      /* or NONE; taken from its ops if left so */
+    uint32_t kernel;      /* or NONE; likewise */
+    uint32_t first_op;    /* set by trace_finish(); see call_ops() */
+    uint16_t name;        /* index in `call_names` */
+    uint16_t thread;
+    uint16_t context; /* taken from its stream, or its thread's last, if left NO_CONTEXT */
+    uint16_t result;
+    uint16_t flags;
+    uint8_t direction; /* enum direction; taken from its ops or its name if left unknown */
+    uint8_t memory;    /* enum memory of a copy's host side or a memset's target; likewise */
+};
+enum { NO_CONTEXT = UINT16_MAX };
+
+enum op_kind { OP_KERNEL, OP_COPY, OP_MEMSET };
+
+/* Work that ran on a GPU. Leave out work whose times are unknown. */
+struct op {
+    int64_t start_ns, end_ns;
+    uint64_t bytes;
+    uint32_t call;   /* the reader puts the correlation here; trace_finish() makes it an index */
+    uint32_t stream; /* or NONE, to take the call's */
+    uint32_t kernel; /* or NONE */
+    uint8_t kind, direction, memory; /* enum op_kind, and as in struct call */
+};
+
+/* A kernel with the shape that it was launched in. What is unknown is 0. */
+struct kernel {
+    uint64_t local_total_bytes; /* that the context had set aside for all threads' stacks */
+    uint32_t name;              /* mangled or not, as the source has it */
+    uint32_t grid[3], block[3];
+    uint32_t shared_bytes; /* per block, static and dynamic */
+    uint32_t registers;    /* per thread */
+    uint32_t prints;       /* whether it calls printf */
+    /* The kernel's own limits, known for refused launches: */
+    uint32_t most_threads, most_shared_bytes;
+};
+
+enum stream_kind {
+    STREAM_UNKNOWN, /* ordered like STREAM_NON_BLOCKING, the kind that claims least */
+    STREAM_LEGACY,
+    STREAM_BLOCKING,
+    STREAM_NON_BLOCKING,
+    STREAM_PER_THREAD,
+};
+
+struct stream {
+    uint32_t id; /* the number that profilers show, or NONE */
+    uint16_t context;
+    enum stream_kind kind;
+};
+
+struct context {
+    uint32_t device;
+};
+
+/* What is unknown is 0. */
+struct device {
+    uint32_t id, name;
+    uint32_t major, minor, sms;
+    uint32_t threads_per_sm, blocks_per_sm, registers_per_sm, shared_bytes_per_sm;
+    uint32_t threads_per_block, shared_bytes_per_block; /* the latter with opt-in */
+};
+
+struct thread {
+    int64_t id;
+    uint32_t name;
+};
+
+enum frame_kind { FRAME_NATIVE, FRAME_PYTHON, FRAME_OPERATOR /* such as aten::item */ };
+
+enum frame_flag {
+    FRAME_LINE_IS_FIRST = 1 << 0, /* `line` is the function's first, not the call's */
+    FRAME_RETURNS_NOTHING = 1 << 1,
+};
+
+/* One frame of a stack, linked to its caller. Frame 0 is "no frame". */
+struct frame {
+    uint64_t offset; /* in `module`; it tells frames apart that have no line */
+    uint32_t outer;
+    uint32_t function, file, line, module;
+    uint16_t kind, flags;
+};
+
+enum mark_kind { MARK_QUEUE_FULL, MARK_LOADING, MARK_TOOL /* the profiler's own work */ };
+
+/* Something that the driver or the profiler says it spent time on. It belongs to the call with
+ * that correlation or, if that is 0, to the thread's call at that time. */
+struct mark {
+    int64_t start_ns, end_ns;
+    uint32_t correlation;
+    uint32_t call; /* set by trace_finish(), or NONE */
+    uint16_t thread;
+    enum mark_kind kind;
+};
+
+/* An NVTX range or a framework's annotation. */
+struct range {
+    int64_t start_ns, end_ns;
+    uint32_t name;
+    uint16_t thread;
+};
+
+/* The program looked at a clock. Of many reads between two calls, the first few and the last. */
+struct clock_read {
+    int64_t at_ns;
+    uint32_t function; /* its name */
+    uint32_t stack;
+    uint16_t thread;
+    bool for_calendar; /* the value was turned into a date or a time of day */
+};
+
+enum ending {
+    ENDING_UNKNOWN, /* the trace is a window on a longer run, or does not say */
+    ENDING_EXIT,
+    ENDING_SIGNAL, /* or anything else that stopped the recorder unannounced */
+};
+
+/* What a trace can show. Where a bit is clear, silence proves nothing. */
+enum evidence {
+    SHOWS_RESULTS = 1 << 0,
+    SHOWS_CLOCKS = 1 << 1,
+    SHOWS_ARGUMENTS = 1 << 2, /* the stream of every wait, the event of every record and wait */
+    SHOWS_ADDRESSES = 1 << 3,
+    SHOWS_SETTINGS = 1 << 4,
+    SHOWS_START = 1 << 5, /* it begins before the first CUDA call */
+};
+
+struct call_name {
+    uint32_t name; /* without suffixes */
+    const struct api *api;
+};
+
+struct trace {
+    struct names names;
+    uint32_t path, tool; /* the file, and who wrote it: "whywait", "Nsight Systems 2025.3" */
+    uint32_t command, host;
+    int64_t pid;
+    int32_t rank; /* or -1 */
+    unsigned evidence;
+    int64_t start_ns, end_ns; /* trace_finish() widens them to hold all calls and ops */
+
+    enum ending ending;
+    int signal;      /* that stopped it, if known */
+    bool timed_out;  /* whywait sent that signal */
+    int late_fault;  /* a fault that only whywait saw, after the program's last call */
+    bool pinpointed; /* whywait waited after each launch */
+    bool own_format; /* whywait recorded it */
+    bool uses_mpi;   /* or another library through which processes wait for each other */
+    uint64_t api_records, kernel_records, dropped_records; /* as counted in the file */
+
+    VEC(struct call) calls; /* finished: by start; no two of one thread overlap */
+    VEC(struct op) ops;     /* finished: by call, then by start */
+    VEC(struct mark) marks;
+    VEC(struct range) ranges;     /* finished: by start */
+    VEC(struct clock_read) reads; /* finished: by time */
+    VEC(uint32_t) settings;       /* "CUDA_NAME=value" */
+    VEC(uint32_t) notices;        /* what the trace lacks, in sentences for the user */
+    VEC(struct call_name) call_names;
+    VEC(struct kernel) kernels;
+    VEC(struct stream) streams;
+    VEC(struct context) contexts;
+    VEC(struct device) devices;
+    VEC(struct thread) threads;
+    VEC(struct frame) frames;
+
+    struct map call_name_index, kernel_index, stream_index, context_index, device_index,
+        thread_index, frame_index, source_lines;
+};
+
+/* Takes each finished trace of a file, and must trace_close() it. False stops the reading. */
+typedef bool trace_sink(struct trace *t, void *closure, struct error *err);
+
+/* Building. Each function that returns an index finds the entry, or adds it. */
+struct trace *trace_new(const char *path);
+void trace_close(struct trace *t);
+uint32_t trace_name(struct trace *t, const char *text);
+uint16_t trace_call_name(struct trace *t, const char *name);
+uint16_t trace_thread(struct trace *t, int64_t id);
+uint32_t trace_device(struct trace *t, uint32_t id);
+uint16_t trace_context(struct trace *t, uint32_t id, uint32_t device_id);
+/* `key` is whatever tells the context's streams apart. A new one has no id and no kind yet. */
+uint32_t trace_stream(struct trace *t, uint16_t context, uint64_t key);
+uint32_t trace_kernel(struct trace *t, const struct kernel *kernel);
+uint32_t trace_frame(struct trace *t, struct frame frame);
+void trace_set_source(struct trace *t, uint32_t file, uint32_t line, const char *text);
+/* A sentence that is already there is not added again. */
+void trace_notice(struct trace *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Sorts the events, links ops and marks to their calls, folds calls that lie inside another into
+ * that one, folds polling loops, and makes start_ns 0. Any values in the events are safe, so long
+ * as the indices are ones that this trace gave out. */
+void trace_finish(struct trace *t);
+
+static inline struct call new_call(void)
+{
+    return (struct call){.stream = NONE, .kernel = NONE, .context = NO_CONTEXT};
+}
+
+/* Reading. */
+const char *trace_text(const struct trace *t, uint32_t name);
+/* NULL if the variable was not set. */
+const char *trace_setting(const struct trace *t, const char *variable);
+/* NULL if the line was not saved. */
+const char *trace_source(const struct trace *t, uint32_t file, uint32_t line);
+
+static inline const struct api *call_api(const struct trace *t, const struct call *call)
+{
+    return t->call_names.at[call->name].api;
+}
+
+static inline enum api_kind call_kind(const struct trace *t, const struct call *call)
+{
+    return call_api(t, call)->kind;
+}
+
+static inline const struct device *call_device(const struct trace *t, const struct call *call)
+{
+    return &t->devices.at[t->contexts.at[call->context].device];
+}
+
+/* The number of ops of call `index`, which begin at its first_op. */
+static inline uint32_t call_ops(const struct trace *t, uint32_t index)
+{
+    uint32_t next = index + 1 < t->calls.count ? t->calls.at[index + 1].first_op : t->ops.count;
+    return next - t->calls.at[index].first_op;
+}
+
+#endif
