@@ -1,0 +1,249 @@
+/* A stand-in for CUPTI: callbacks, and activity records for kernels, copies and memsets.
+ *
+ * It keeps the real one's awkward habits. A plain flush hands over only batches whose records are
+ * all complete; a forced one hands over running work with no times, and never again; and after a
+ * fault every kernel record that is still here has no times. Records leave only in a flush. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tool.h"
+
+enum { BATCH_RECORDS = 256, MOST_IDS = 2048 };
+
+struct record {
+    struct record *next;
+    union activity activity;
+    bool finished, handed_over;
+};
+
+static const char *const call_names[MOST_IDS] = {
+#define CALL(name) [CUPTI_DRIVER_TRACE_CBID_##name] = #name,
+#include "calls.inc"
+};
+
+static _Atomic(CUpti_CallbackFunc) subscriber;
+static void *subscriber_data;
+static atomic_bool wanted[CUPTI_CB_DOMAIN_SIZE][MOST_IDS], recorded[CUPTI_ACTIVITY_KIND_COUNT];
+static CUpti_BuffersCallbackRequestFunc request_buffer;
+static CUpti_BuffersCallbackCompleteFunc complete_buffer;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct record *first, **last = &first;
+static bool any_fault;
+static atomic_size_t dropped;
+
+static void callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    CUpti_CallbackFunc function = subscriber;
+    if (function && wanted[domain][id])
+        function(subscriber_data, domain, id, data);
+}
+
+static void *submitted(const union activity *activity)
+{
+    struct record *record = recorded[activity->kind] ? calloc(1, sizeof *record) : NULL;
+    if (!record)
+        return NULL;
+    record->activity = *activity;
+    pthread_mutex_lock(&lock);
+    *last = record;
+    last = &record->next;
+    pthread_mutex_unlock(&lock);
+    return record;
+}
+
+static void set_times(union activity *activity, uint64_t start_ns, uint64_t end_ns)
+{
+    if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        activity->copy.start = start_ns, activity->copy.end = end_ns;
+    else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        activity->set.start = start_ns, activity->set.end = end_ns;
+    else
+        activity->kernel.start = start_ns, activity->kernel.end = end_ns;
+}
+
+static void finished(void *opened, uint64_t start_ns, uint64_t end_ns, bool faulted)
+{
+    struct record *record = opened;
+    pthread_mutex_lock(&lock);
+    any_fault |= faulted;
+    record->finished = true;
+    if (!faulted)
+        set_times(&record->activity, start_ns, end_ns);
+    if (record->handed_over)
+        free(record);
+    pthread_mutex_unlock(&lock);
+}
+
+__attribute__((constructor)) static void attach(void)
+{
+    static const struct tool tool = {callback, submitted, finished};
+    standin_attach(&tool);
+}
+
+static size_t take_batch(union activity *batch, bool forced)
+{
+    size_t count = 0;
+    bool complete = true;
+    pthread_mutex_lock(&lock);
+    for (struct record *r = first; r && count < BATCH_RECORDS; r = r->next, count++)
+        complete &= r->finished;
+    if (!complete && !forced)
+        count = 0;
+    for (size_t i = 0; first && i < count; i++) {
+        struct record *record = first;
+        first = record->next;
+        batch[i] = record->activity;
+        if (any_fault && batch[i].kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            set_times(&batch[i], 0, 0);
+        record->handed_over = true;
+        if (record->finished)
+            free(record);
+    }
+    if (!first)
+        last = &first;
+    pthread_mutex_unlock(&lock);
+    return count;
+}
+
+static void hand_over(const union activity *batch, size_t count)
+{
+    while (count) {
+        uint8_t *buffer = NULL;
+        size_t bytes = 0, most = 0;
+        request_buffer(&buffer, &bytes, &most);
+        size_t fit = bytes / sizeof *batch < count ? bytes / sizeof *batch : count;
+        if (!buffer || !fit) {
+            dropped += count;
+            return;
+        }
+        memcpy(buffer, batch, fit * sizeof *batch);
+        complete_buffer(NULL, 0, buffer, bytes, fit * sizeof *batch);
+        batch += fit;
+        count -= fit;
+    }
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flag)
+{
+    union activity batch[BATCH_RECORDS];
+    if (!request_buffer)
+        return CUPTI_ERROR_INVALID_OPERATION;
+    for (size_t count; (count = take_batch(batch, flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));)
+        hand_over(batch, count);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBytes,
+                                       CUpti_Activity **record)
+{
+    size_t at = *record ? (uint8_t *)*record - buffer + sizeof(union activity) : 0;
+    if (at >= validBufferSizeBytes)
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    *record = (CUpti_Activity *)(buffer + at);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId, size_t *count)
+{
+    *count = atomic_exchange(&dropped, 0);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
+                                           CUpti_BuffersCallbackCompleteFunc funcBufferCompleted)
+{
+    request_buffer = funcBufferRequested;
+    complete_buffer = funcBufferCompleted;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
+{
+    if (kind >= CUPTI_ACTIVITY_KIND_COUNT)
+        return CUPTI_ERROR_INVALID_KIND;
+    recorded[kind] = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valueSize, void *value)
+{
+    return valueSize && value ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc function, void *data)
+{
+    if (subscriber || getenv("STANDIN_SUBSCRIBED"))
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    subscriber_data = data;
+    subscriber = function;
+    *handle = (CUpti_SubscriberHandle)&subscriber;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
+{
+    if (!handle || domain >= CUPTI_CB_DOMAIN_SIZE || cbid >= MOST_IDS)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    wanted[domain][cbid] = enable;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle,
+                              CUpti_CallbackDomain domain)
+{
+    CUptiResult result = CUPTI_SUCCESS;
+    for (CUpti_CallbackId id = 0; id < MOST_IDS && !result; id++)
+        result = cuptiEnableCallback(enable, handle, domain, id);
+    return result;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
+{
+    if (!handle)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    subscriber = NULL;
+    for (int domain = 0; domain < CUPTI_CB_DOMAIN_SIZE; domain++)
+        cuptiEnableDomain(0, handle, domain);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name)
+{
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || cbid >= MOST_IDS || !call_names[cbid])
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    *name = call_names[cbid];
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version)
+{
+    *version = CUPTI_API_VERSION;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
+{
+    *str = result == CUPTI_SUCCESS ? "CUPTI_SUCCESS"
+           : result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+               ? "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED"
+               : "CUPTI_ERROR_UNKNOWN";
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
+{
+    *timestamp = standin_now();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
+{
+    if (!context)
+        return CUPTI_ERROR_INVALID_CONTEXT;
+    *deviceId = standin_device_of(context);
+    return CUPTI_SUCCESS;
+}

@@ -1,0 +1,253 @@
+/* The stand-in driver's memory and copies, with the waits that an H100 hides in them. */
+#include "driver.h"
+
+enum { STAGING_BYTES = 1 << 20, SPOILED = 0xdd };
+
+#define PAGEABLE CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE
+#define PINNED CUPTI_ACTIVITY_MEMORY_KIND_PINNED
+#define DEVICE CUPTI_ACTIVITY_MEMORY_KIND_DEVICE
+#define MANAGED CUPTI_ACTIVITY_MEMORY_KIND_MANAGED
+
+static struct block {
+    struct block *next;
+    char *start;
+    size_t bytes;
+    uint64_t id;
+    CUcontext context;
+    CUpti_ActivityMemoryKind kind;
+    bool registered, pooled;
+} * blocks;
+
+static size_t used[MOST_DEVICES];
+
+static size_t total_bytes(void)
+{
+    return setting("STANDIN_MEMORY", 1 << 30);
+}
+
+static struct block *block_at(const void *address)
+{
+    struct block *block = blocks;
+    while (block && (uintptr_t)address - (uintptr_t)block->start >= block->bytes)
+        block = block->next;
+    return block;
+}
+
+static CUpti_ActivityMemoryKind kind_at(const void *address)
+{
+    const struct block *block = block_at(address);
+    return block ? block->kind : PAGEABLE;
+}
+
+/* `place` takes a host or a device pointer. */
+static CUresult allocate(void *place, struct block block)
+{
+    static uint64_t count;
+    if (!block.bytes || (block.registered && block_at(block.start)))
+        return CUDA_ERROR_INVALID_VALUE;
+    if (block.kind == DEVICE && block.bytes > total_bytes() - used[current->device])
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    used[current->device] += block.kind == DEVICE ? block.bytes : 0;
+    if (!block.registered)
+        block.start = zeroed(block.bytes);
+    block.id = ++count;
+    block.context = current;
+    block.next = blocks;
+    blocks = memcpy(zeroed(sizeof block), &block, sizeof block);
+    if (place)
+        memcpy(place, &block.start, sizeof block.start);
+    return CUDA_SUCCESS;
+}
+
+static void discard(struct block *block)
+{
+    struct block **link = &blocks;
+    while (*link != block)
+        link = &(*link)->next;
+    *link = block->next;
+    used[block->context->device] -= block->kind == DEVICE ? block->bytes : 0;
+    if (!block->registered)
+        free(block->start);
+    free(block);
+}
+
+void release_memory(CUcontext context)
+{
+    for (struct block *block = blocks, *next; block; block = next) {
+        next = block->next;
+        if (block->context == context)
+            discard(block);
+    }
+}
+
+static CUresult release(void *address, bool pinned)
+{
+    struct block *block = block_at(address);
+    if (!address)
+        return CUDA_SUCCESS;
+    if (!block || block->start != address || pinned != (block->kind == PINNED))
+        return CUDA_ERROR_INVALID_VALUE;
+    CUresult result = block->pooled ? CUDA_SUCCESS : wait_for_context(block->context);
+    if (result == CUDA_SUCCESS)
+        discard(block);
+    return result;
+}
+
+/* A pool never gives memory back. */
+static CUresult release_in_order(void *address, CUstream stream)
+{
+    const struct block *block = block_at(address);
+    if (!block)
+        return CUDA_ERROR_INVALID_VALUE;
+    struct op spoil = {.to = address, .bytes = block->bytes, .width = 1, .pattern = SPOILED};
+    return submit(stream, spoil, NULL);
+}
+
+static bool overruns(const void *address, size_t bytes)
+{
+    const struct block *block = block_at(address);
+    return !address || (block && bytes > block->bytes - ((const char *)address - block->start));
+}
+
+static CUresult copy(void *to, const void *from, size_t bytes, CUstream stream, bool async)
+{
+    static const uint8_t directions[2][2] = {
+        {CUPTI_ACTIVITY_MEMCPY_KIND_HTOH, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD},
+        {CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD}};
+    if (overruns(to, bytes) || overruns(from, bytes))
+        return CUDA_ERROR_INVALID_VALUE;
+    CUpti_ActivityMemoryKind source = kind_at(from), target = kind_at(to);
+    bool from_device = source == DEVICE || source == MANAGED;
+    bool to_device = target == DEVICE || target == MANAGED;
+    union activity activity = {.copy = {.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                                        .copyKind = directions[from_device][to_device],
+                                        .srcKind = source,
+                                        .dstKind = target,
+                                        .flags = async ? CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC : 0,
+                                        .bytes = bytes}};
+    struct op op = {.to = to, .from = from, .bytes = bytes};
+    if (source == PAGEABLE && to_device && async && bytes <= STAGING_BYTES)
+        op.from = op.staged = memcpy(zeroed(bytes), from, bytes);
+    bool waits = async ? !op.staged && (source == PAGEABLE || target == PAGEABLE ||
+                                        (!from_device && !to_device))
+                       : !from_device || !to_device;
+    submit(stream, op, &activity);
+    return waits ? wait_for_stream(stream) : CUDA_SUCCESS;
+}
+
+static CUresult set(CUdeviceptr address, uint32_t pattern, size_t width, size_t count,
+                    CUstream stream, bool async)
+{
+    struct op op = {
+        .to = (void *)address, .bytes = width * count, .width = width, .pattern = pattern};
+    CUpti_ActivityMemoryKind kind = kind_at(op.to);
+    if (kind == PAGEABLE || overruns(op.to, op.bytes))
+        return CUDA_ERROR_INVALID_VALUE;
+    union activity activity = {.set = {.kind = CUPTI_ACTIVITY_KIND_MEMSET,
+                                       .value = pattern,
+                                       .bytes = op.bytes,
+                                       .memoryKind = kind}};
+    submit(stream, op, &activity);
+    return !async && kind == PINNED ? wait_for_stream(stream) : CUDA_SUCCESS;
+}
+
+static CUresult describe(void *answer, CUpointer_attribute which, const struct block *block)
+{
+    switch (which) {
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+        return ANSWER((CUcontext *)answer, block->context);
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+        return ANSWER((unsigned *)answer, !block->start           ? 0
+                                          : block->kind == PINNED ? CU_MEMORYTYPE_HOST
+                                                                  : CU_MEMORYTYPE_DEVICE);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+        return ANSWER((unsigned *)answer, block->kind == MANAGED);
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+        return ANSWER((unsigned long long *)answer, block->id);
+    default:
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
+}
+
+static CUresult describe_all(unsigned count, const CUpointer_attribute *which, void **answers,
+                             const struct block *block)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (unsigned i = 0; i < count && !result; i++)
+        result = describe(answers[i], which[i], block ? block : &(struct block){0});
+    return result;
+}
+
+/* A module's variables are 256 bytes each, and managed if their name starts with "managed". */
+static CUresult get_global(CUdeviceptr *address, size_t *bytes, const char *name)
+{
+    struct block block = {.bytes = 256, .kind = strncmp(name, "managed", 7) ? DEVICE : MANAGED};
+    if (bytes)
+        *bytes = block.bytes;
+    return allocate(address, block);
+}
+
+#define BLOCK(size, ...) ((struct block){.bytes = (size), .kind = __VA_ARGS__})
+#define STREAM stream_of(hStream, per_thread)
+#define DEFAULT stream_of(NULL, per_thread)
+#define COPIES(name, async_name, To, From)                                           \
+    TWINS(name, _ptds, (To dst, From src, size_t ByteCount), (dst, src, ByteCount),  \
+          copy((void *)dst, (const void *)src, ByteCount, DEFAULT, false))           \
+    TWINS(async_name, _ptsz, (To dst, From src, size_t ByteCount, CUstream hStream), \
+          (dst, src, ByteCount, hStream),                                            \
+          copy((void *)dst, (const void *)src, ByteCount, STREAM, true))
+#define MEMSETS(name, async_name, Value)                                                 \
+    TWINS(name, _ptds, (CUdeviceptr dst, Value value, size_t N), (dst, value, N),        \
+          set(dst, value, sizeof value, N, DEFAULT, false))                              \
+    TWINS(async_name, _ptsz, (CUdeviceptr dst, Value value, size_t N, CUstream hStream), \
+          (dst, value, N, hStream), set(dst, value, sizeof value, N, STREAM, true))
+
+/* clang-format off */
+API(cuDeviceTotalMem_v2, DRIVER, (size_t *bytes, CUdevice dev), (bytes, dev),
+    ANSWER(bytes, total_bytes()))
+API(cuMemGetInfo_v2, CONTEXT, (size_t *left, size_t *total), (left, total),
+    (*total = total_bytes(), ANSWER(left, *total - used[current->device])))
+API(cuMemAlloc_v2, CONTEXT, (CUdeviceptr *dptr, size_t bytesize), (dptr, bytesize),
+    allocate(dptr, BLOCK(bytesize, DEVICE)))
+API(cuMemAllocPitch_v2, CONTEXT,
+    (CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes, size_t Height, unsigned element),
+    (dptr, pPitch, WidthInBytes, Height, element),
+    (*pPitch = (WidthInBytes + 511) / 512 * 512, allocate(dptr, BLOCK(*pPitch * Height, DEVICE))))
+API(cuMemAllocManaged, CONTEXT, (CUdeviceptr *dptr, size_t bytesize, unsigned flags),
+    (dptr, bytesize, flags), allocate(dptr, BLOCK(bytesize, MANAGED)))
+API(cuMemAllocHost_v2, CONTEXT, (void **pp, size_t bytesize), (pp, bytesize),
+    allocate(pp, BLOCK(bytesize, PINNED)))
+API(cuMemHostAlloc, CONTEXT, (void **pp, size_t bytesize, unsigned Flags), (pp, bytesize, Flags),
+    allocate(pp, BLOCK(bytesize, PINNED)))
+API(cuMemHostRegister_v2, CONTEXT, (void *p, size_t bytesize, unsigned Flags), (p, bytesize, Flags),
+    allocate(NULL, BLOCK(bytesize, PINNED, .start = p, .registered = true)))
+API(cuMemHostGetDevicePointer_v2, CONTEXT, (CUdeviceptr *pdptr, void *p, unsigned Flags),
+    (pdptr, p, Flags), ANSWER(pdptr, (CUdeviceptr)p))
+API(cuMemFree_v2, CONTEXT, (CUdeviceptr dptr), (dptr), release((void *)dptr, false))
+API(cuMemFreeHost, CONTEXT, (void *p), (p), release(p, true))
+API(cuMemHostUnregister, CONTEXT, (void *p), (p), release(p, true))
+TWINS(cuMemAllocAsync, _ptsz, (CUdeviceptr *dptr, size_t bytesize, CUstream hStream),
+    (dptr, bytesize, hStream), allocate(dptr, BLOCK(bytesize, DEVICE, .pooled = true)))
+TWINS(cuMemFreeAsync, _ptsz, (CUdeviceptr dptr, CUstream hStream), (dptr, hStream),
+    release_in_order((void *)dptr, STREAM))
+API(cuModuleGetGlobal_v2, CONTEXT,
+    (CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name), (dptr, bytes, hmod, name),
+    get_global(dptr, bytes, name))
+API(cuIpcGetMemHandle, CONTEXT, (CUipcMemHandle *pHandle, CUdeviceptr dptr), (pHandle, dptr),
+    ANSWER(pHandle, (CUipcMemHandle){{0}}))
+API(cuPointerGetAttribute, DRIVER, (void *data, CUpointer_attribute attribute, CUdeviceptr ptr),
+    (data, attribute, ptr),
+    block_at((void *)ptr) ? describe(data, attribute, block_at((void *)ptr))
+                          : CUDA_ERROR_INVALID_VALUE)
+API(cuPointerGetAttributes, DRIVER,
+    (unsigned numAttributes, CUpointer_attribute *attributes, void **data, CUdeviceptr ptr),
+    (numAttributes, attributes, data, ptr),
+    describe_all(numAttributes, attributes, data, block_at((void *)ptr)))
+
+COPIES(cuMemcpy, cuMemcpyAsync, CUdeviceptr, CUdeviceptr)
+COPIES(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, CUdeviceptr, const void *)
+COPIES(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, void *, CUdeviceptr)
+COPIES(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, CUdeviceptr, CUdeviceptr)
+MEMSETS(cuMemsetD8_v2, cuMemsetD8Async, unsigned char)
+MEMSETS(cuMemsetD32_v2, cuMemsetD32Async, unsigned)
+/* clang-format on */

@@ -1,0 +1,402 @@
+/* The stand-in driver's streams, events and launches. A thread runs each stream that has work. */
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "driver.h"
+
+#undef cuEventElapsedTime
+
+enum { QUEUE_DEPTH = 1021 };
+
+static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
+
+static bool reached(const struct points *points)
+{
+    for (size_t i = 0; i < points->count; i++)
+        if (points->at[i].stream->finished < points->at[i].count)
+            return false;
+    return true;
+}
+
+static void add_point(struct points *points, struct point point)
+{
+    if (point.stream->finished >= point.count)
+        return;
+    for (size_t i = 0; i < points->count; i++)
+        if (points->at[i].stream == point.stream) {
+            if (points->at[i].count < point.count)
+                points->at[i] = point;
+            return;
+        }
+    struct point *grown = realloc(points->at, (points->count + 1) * sizeof point);
+    if (!grown)
+        abort();
+    points->at = grown;
+    points->at[points->count++] = point;
+}
+
+static void add_points(struct points *points, const struct points *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        add_point(points, more->at[i]);
+}
+
+/* What an operation put into the stream now would follow; with no stream, all of the context. */
+static struct points ahead_of(CUcontext context, CUstream stream)
+{
+    struct points points = {0};
+    for (CUstream other = context->streams; other; other = other->next) {
+        bool joined = stream && !((stream->flags | other->flags) & CU_STREAM_NON_BLOCKING) &&
+                      (stream == context->legacy || other == context->legacy);
+        if (!stream || other == stream || joined)
+            add_point(&points, (struct point){other, other->submitted});
+    }
+    return points;
+}
+
+static void perform(const struct op *op)
+{
+    if (op->task.ns)
+        host_work(op->task.ns);
+    if (op->task.body)
+        op->task.body(&op->task);
+    if (op->from)
+        memmove(op->to, op->from, op->bytes);
+    for (size_t at = 0; op->width && at < op->bytes; at += op->width)
+        memcpy((char *)op->to + at, &op->pattern, op->width);
+    if (op->function)
+        op->function(op->argument);
+}
+
+static void print_later(CUcontext context, const char *text)
+{
+    char *before = context->printed;
+    if (asprintf(&context->printed, "%s%s", before ? before : "", text) < 0)
+        abort();
+    free(before);
+}
+
+static void run_first(CUstream stream)
+{
+    struct op *op = stream->first;
+    CUcontext context = stream->context;
+    while (!reached(&op->after))
+        pthread_cond_wait(&progress, &driver_lock);
+    bool skipped = context->fault;
+    pthread_mutex_unlock(&driver_lock);
+    uint64_t start_ns = standin_now();
+    if (!skipped)
+        perform(op);
+    uint64_t end_ns = standin_now();
+    pthread_mutex_lock(&driver_lock);
+    if (!skipped && op->task.prints)
+        print_later(context, op->task.prints);
+    if (!context->fault)
+        context->fault = op->task.fault;
+    if (op->stamps)
+        op->stamps->at_ns = end_ns;
+    if (op->record)
+        tool->finished(op->record, start_ns, end_ns, context->fault);
+    stream->first = op->next;
+    stream->finished++;
+    free(op->after.at);
+    free(op->staged);
+    free(op);
+    pthread_cond_broadcast(&progress);
+}
+
+static void *run_stream(void *argument)
+{
+    CUstream stream = argument;
+    pthread_mutex_lock(&driver_lock);
+    for (;;) {
+        while (!stream->first)
+            pthread_cond_wait(&progress, &driver_lock);
+        run_first(stream);
+    }
+    return NULL;
+}
+
+/* Signals are for the program's threads. */
+static void start_thread(CUstream stream)
+{
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    if (pthread_create(&thread, NULL, run_stream, stream) != 0)
+        abort();
+    pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    stream->running = true;
+}
+
+CUstream stream_new(CUcontext context, unsigned flags)
+{
+    static uint32_t next_id = 7;
+    CUstream stream = zeroed(sizeof *stream);
+    *stream = (struct CUstream_st){
+        .next = context->streams, .context = context, .id = next_id++, .flags = flags};
+    return context->streams = stream;
+}
+
+CUstream stream_of(CUstream handle, bool per_thread)
+{
+    if (handle == CU_STREAM_LEGACY || (!handle && !per_thread))
+        return current->legacy;
+    if (handle && handle != CU_STREAM_PER_THREAD)
+        return handle;
+    pid_t thread = (pid_t)syscall(SYS_gettid);
+    for (CUstream stream = current->streams; stream; stream = stream->next)
+        if (stream->owner == thread)
+            return stream;
+    CUstream stream = stream_new(current, 0);
+    stream->owner = thread;
+    return stream;
+}
+
+#define PLACE(record, stream)                                                         \
+    ((record).deviceId = (stream)->context->device, (record).streamId = (stream)->id, \
+     (record).contextId = (stream)->context->id, (record).correlationId = correlation)
+
+static void *open_record(CUstream stream, union activity *activity)
+{
+    if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        PLACE(activity->copy, stream);
+    else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        PLACE(activity->set, stream);
+    else
+        PLACE(activity->kernel, stream);
+    return tool->submitted(activity);
+}
+
+CUresult submit(CUstream stream, struct op op, union activity *activity)
+{
+    if (stream->capturing) { /* graphs are empty here */
+        free(op.after.at);
+        free(op.staged);
+        return CUDA_SUCCESS;
+    }
+    while (stream->submitted - stream->finished >= QUEUE_DEPTH)
+        pthread_cond_wait(&progress, &driver_lock);
+    struct points ahead = ahead_of(stream->context, stream);
+    add_points(&op.after, &ahead);
+    add_points(&op.after, &stream->context->barrier);
+    free(ahead.at);
+    op.record = tool && activity ? open_record(stream, activity) : NULL;
+    struct op *queued = memcpy(zeroed(sizeof op), &op, sizeof op);
+    *(stream->first ? &stream->last->next : &stream->first) = queued;
+    stream->last = queued;
+    stream->submitted++;
+    if (!stream->running)
+        start_thread(stream);
+    pthread_cond_broadcast(&progress);
+    return CUDA_SUCCESS;
+}
+
+/* Takes over `points`. */
+static CUresult wait_for(CUcontext context, struct points points)
+{
+    while (!reached(&points))
+        pthread_cond_wait(&progress, &driver_lock);
+    free(points.at);
+    if (context->printed)
+        fputs(context->printed, stdout);
+    free(context->printed);
+    context->printed = NULL;
+    return context->fault;
+}
+
+CUresult wait_for_stream(CUstream stream)
+{
+    return wait_for(stream->context, ahead_of(stream->context, stream));
+}
+
+CUresult wait_for_context(CUcontext context)
+{
+    return wait_for(context, ahead_of(context, NULL));
+}
+
+static CUresult query_stream(CUstream stream)
+{
+    struct points ahead = ahead_of(stream->context, stream);
+    free(ahead.at);
+    return ahead.count ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+bool breaks_capture(CUcontext context)
+{
+    bool any = false;
+    for (CUstream stream = context->streams; stream; stream = stream->next)
+        if (stream->capturing)
+            any = stream->capture_broken = true;
+    return any;
+}
+
+static CUresult end_capture(CUstream stream, CUgraph *graph)
+{
+    CUresult result = !stream->capturing       ? CUDA_ERROR_ILLEGAL_STATE
+                      : stream->capture_broken ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
+                                               : CUDA_SUCCESS;
+    stream->capturing = stream->capture_broken = false;
+    *graph = result ? NULL : (CUgraph)stream;
+    return result;
+}
+
+static CUresult create_event(CUevent *event)
+{
+    static struct kept {
+        struct CUevent_st event;
+        struct kept *next;
+    } * events;
+    struct kept *made = zeroed(sizeof *made);
+    made->next = events;
+    events = made;
+    return ANSWER(event, &made->event);
+}
+
+static struct points points_of(CUevent event)
+{
+    struct points points = {0};
+    add_points(&points, &event->after);
+    return points;
+}
+
+static CUresult record(CUevent event, CUstream stream)
+{
+    submit(stream, (struct op){.stamps = event}, NULL);
+    event->after.count = 0;
+    add_point(&event->after, (struct point){stream, stream->submitted});
+    return CUDA_SUCCESS;
+}
+
+static CUresult elapsed(float *ms, CUevent from, CUevent to)
+{
+    if (!reached(&from->after) || !reached(&to->after))
+        return CUDA_ERROR_NOT_READY;
+    return ANSWER(ms, (float)(int64_t)(to->at_ns - from->at_ns) / MS);
+}
+
+static CUresult load(CUmodule *module, const void *image)
+{
+    static char modules[1 << 16];
+    static size_t count;
+    return image ? ANSWER(module, (CUmodule)&modules[count++ % sizeof modules])
+                 : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult get_function(CUfunction *function, const char *name)
+{
+    static struct CUfunc_st functions[4096];
+    static size_t count;
+    if (count == sizeof functions / sizeof *functions)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    functions[count].name = strdup(name);
+    return ANSWER(function, &functions[count++]);
+}
+
+static int function_attribute(CUfunction_attribute which)
+{
+    return which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK           ? MOST_THREADS
+           : which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? MOST_SHARED_BYTES
+           : which == CU_FUNC_ATTRIBUTE_NUM_REGS                      ? 16
+                                                                      : 0;
+}
+
+static CUresult launch(CUfunction f, const CUlaunchConfig *c, void **parameters, bool per_thread)
+{
+    uint64_t threads = (uint64_t)c->blockDimX * c->blockDimY * c->blockDimZ;
+    if (!f)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (!threads || threads > MOST_THREADS || !c->gridDimX || !c->gridDimY || !c->gridDimZ ||
+        c->sharedMemBytes > MOST_SHARED_BYTES)
+        return CUDA_ERROR_INVALID_VALUE;
+    union activity activity = {.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                          .name = f->name,
+                                          .registersPerThread = 16,
+                                          .gridX = c->gridDimX,
+                                          .gridY = c->gridDimY,
+                                          .gridZ = c->gridDimZ,
+                                          .blockX = c->blockDimX,
+                                          .blockY = c->blockDimY,
+                                          .blockZ = c->blockDimZ,
+                                          .dynamicSharedMemory = c->sharedMemBytes}};
+    CUstream stream = stream_of(c->hStream, per_thread);
+    struct op op = {.task = parameters ? *(struct task *)parameters[0] : (struct task){0}};
+    submit(stream, op, &activity);
+    return setting("CUDA_LAUNCH_BLOCKING", 0) ? wait_for_stream(stream) : CUDA_SUCCESS;
+}
+
+#define STREAM stream_of(hStream, per_thread)
+
+/* clang-format off */
+API(cuStreamCreate, CONTEXT, (CUstream *phStream, unsigned Flags), (phStream, Flags),
+    ANSWER(phStream, stream_new(current, Flags)))
+API(cuStreamCreateWithPriority, CONTEXT, (CUstream *phStream, unsigned flags, int priority),
+    (phStream, flags, priority), ANSWER(phStream, stream_new(current, flags)))
+API(cuStreamDestroy_v2, CONTEXT, (CUstream hStream), (hStream), CUDA_SUCCESS)
+TWINS(cuStreamGetFlags, _ptsz, (CUstream hStream, unsigned *flags), (hStream, flags),
+    ANSWER(flags, STREAM->flags))
+TWINS(cuStreamGetId, _ptsz, (CUstream hStream, unsigned long long *streamId), (hStream, streamId),
+    ANSWER(streamId, STREAM->id))
+TWINS(cuStreamGetCtx, _ptsz, (CUstream hStream, CUcontext *pctx), (hStream, pctx),
+    ANSWER(pctx, STREAM->context))
+TWINS(cuStreamSynchronize, _ptsz, (CUstream hStream), (hStream), wait_for_stream(STREAM))
+TWINS(cuStreamQuery, _ptsz, (CUstream hStream), (hStream), query_stream(STREAM))
+TWINS(cuStreamWaitEvent, _ptsz, (CUstream hStream, CUevent hEvent, unsigned Flags),
+    (hStream, hEvent, Flags), submit(STREAM, (struct op){.after = points_of(hEvent)}, NULL))
+TWINS(cuStreamBeginCapture_v2, _ptsz, (CUstream hStream, CUstreamCaptureMode mode), (hStream, mode),
+    (STREAM->capturing = true, CUDA_SUCCESS))
+TWINS(cuStreamEndCapture, _ptsz, (CUstream hStream, CUgraph *phGraph), (hStream, phGraph),
+    end_capture(STREAM, phGraph))
+TWINS(cuStreamIsCapturing, _ptsz, (CUstream hStream, CUstreamCaptureStatus *captureStatus),
+    (hStream, captureStatus), ANSWER(captureStatus, (CUstreamCaptureStatus)STREAM->capturing))
+
+API(cuEventCreate, CONTEXT, (CUevent *phEvent, unsigned Flags), (phEvent, Flags),
+    create_event(phEvent))
+API(cuEventDestroy_v2, CONTEXT, (CUevent hEvent), (hEvent), CUDA_SUCCESS)
+TWINS(cuEventRecord, _ptsz, (CUevent hEvent, CUstream hStream), (hEvent, hStream),
+    record(hEvent, STREAM))
+API(cuEventQuery, CONTEXT, (CUevent hEvent), (hEvent),
+    reached(&hEvent->after) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY)
+API(cuEventSynchronize, CONTEXT, (CUevent hEvent), (hEvent), wait_for(current, points_of(hEvent)))
+API(cuEventElapsedTime, CONTEXT, (float *pMilliseconds, CUevent hStart, CUevent hEnd),
+    (pMilliseconds, hStart, hEnd), elapsed(pMilliseconds, hStart, hEnd))
+#if CUDA_VERSION >= 12080
+API(cuEventElapsedTime_v2, CONTEXT, (float *pMilliseconds, CUevent hStart, CUevent hEnd),
+    (pMilliseconds, hStart, hEnd), elapsed(pMilliseconds, hStart, hEnd))
+#endif
+#if CUDA_VERSION >= 12050
+API(cuCtxRecordEvent, CONTEXT, (CUcontext hCtx, CUevent hEvent), (hCtx, hEvent),
+    breaks_capture(hCtx) ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+    : (free(hEvent->after.at), hEvent->after = ahead_of(hCtx, NULL), CUDA_SUCCESS))
+API(cuCtxWaitEvent, CONTEXT, (CUcontext hCtx, CUevent hEvent), (hCtx, hEvent),
+    breaks_capture(hCtx) ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+    : (add_points(&hCtx->barrier, &hEvent->after), CUDA_SUCCESS))
+#endif
+
+API(cuModuleLoadData, CONTEXT, (CUmodule *module, const void *image), (module, image),
+    load(module, image))
+API(cuModuleUnload, CONTEXT, (CUmodule hmod), (hmod), wait_for_context(current))
+API(cuModuleGetFunction, CONTEXT, (CUfunction *hfunc, CUmodule hmod, const char *name),
+    (hfunc, hmod, name), get_function(hfunc, name))
+API(cuFuncGetName, CONTEXT, (const char **name, CUfunction hfunc), (name, hfunc),
+    ANSWER(name, hfunc->name))
+API(cuFuncGetAttribute, CONTEXT, (int *pi, CUfunction_attribute attrib, CUfunction hfunc),
+    (pi, attrib, hfunc), ANSWER(pi, function_attribute(attrib)))
+LAUNCHES(cuLaunchKernel,
+    (CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ, unsigned blockDimX,
+     unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes, CUstream hStream,
+     void **kernelParams, void **extra),
+    (f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream,
+     kernelParams, extra),
+    launch(f, &(CUlaunchConfig){gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ,
+                                sharedMemBytes, hStream, NULL, 0}, kernelParams, per_thread))
+LAUNCHES(cuLaunchKernelEx,
+    (const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra),
+    (config, f, kernelParams, extra), launch(f, config, kernelParams, per_thread))
+TWINS(cuLaunchHostFunc, _ptsz, (CUstream hStream, CUhostFn fn, void *userData),
+    (hStream, fn, userData),
+    submit(STREAM, (struct op){.function = fn, .argument = userData}, NULL))
+/* clang-format on */
