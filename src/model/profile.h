@@ -17,7 +17,15 @@ struct profile {
 /* An H100 on PCIe 5 with driver 580. */
 extern const struct profile default_profile;
 
-/* Fields that the file lacks keep their defaults. */
+/* A profile is a JSON object with this key, whose value is the version, and with the fields above
+ * under their own names. Other keys are ignored. */
+#define PROFILE_VERSION_KEY "whywait_profile"
+enum { PROFILE_VERSION = 1 };
+
+/* Whether a field has this name; if so, *value is the field's. */
+bool profile_get(const struct profile *profile, const char *name, int64_t *value);
+
+/* Fields that the file lacks, or gives as null, keep their defaults. */
 bool profile_load(struct profile *profile, const char *path, struct error *err);
 
 #endif
