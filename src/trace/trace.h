@@ -175,6 +175,7 @@ struct trace {
     int64_t start_ns, end_ns; /* trace_finish() widens them to hold all calls and ops */
 
     enum ending ending;
+    int64_t exit_ns; /* when the program began to exit, or 0 if the trace does not say */
     int signal;      /* that stopped it, if known */
     bool timed_out;  /* whywait sent that signal */
     int late_fault;  /* a fault that only whywait saw, after the program's last call */

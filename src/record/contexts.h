@@ -1,0 +1,13 @@
+/* The contexts that the program uses, and their devices. */
+#ifndef WHYWAIT_RECORD_CONTEXTS_H
+#define WHYWAIT_RECORD_CONTEXTS_H
+
+#include "record/nvidia.h"
+
+/* Records the calling thread's current context, if it is new. */
+void contexts_note(CUcontext context, uint32_t id);
+void contexts_forget(CUcontext context);
+/* The fault that has killed a context, or 0. It changes the calling thread's current context. */
+int contexts_fault(void);
+
+#endif

@@ -1,0 +1,150 @@
+/* The collector thread, and the hooks on the ways out of a process. All calls into CUPTI and the
+ * driver are the collector's, and an ending thread waits for it only so long: whatever state the
+ * GPU is in, the program gets out. */
+#include "record/ending.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "record/activity.h"
+#include "record/contexts.h"
+#include "record/log.h"
+
+#define COLLECT_EVERY_NS (250 * MS)
+#define LAST_WORK_NS (250 * MS) /* how long work in flight at exit gets to finish, or to fault */
+#define PATIENCE_NS (3000 * MS)
+
+static _Atomic pid_t owner; /* after vfork, the child runs these hooks in our memory */
+static sem_t wake;
+static _Atomic bool is_ending;
+static _Atomic unsigned rounds_begun, rounds_done;
+
+static void collect_last(void)
+{
+    int64_t until_ns = now_ns() + LAST_WORK_NS;
+    bool work_left;
+    while ((work_left = activity_collect()) && now_ns() < until_ns)
+        sleep_ns(2 * MS);
+    struct count_record fault = {work_left ? (uint64_t)contexts_fault() : 0};
+    if (fault.count)
+        log_record(RECORD_LATE_FAULT, 0, &fault, sizeof fault, NULL, 0);
+    activity_collect_all();
+}
+
+static void collect(void)
+{
+    for (bool last = false; !last;) {
+        int64_t until_ns = now_ns() + COLLECT_EVERY_NS;
+        struct timespec until = {until_ns / (1000 * MS), until_ns % (1000 * MS)};
+        sem_clockwait(&wake, CLOCK_MONOTONIC, &until);
+        unsigned round = ++rounds_begun;
+        last = is_ending;
+        if (last)
+            collect_last();
+        else
+            activity_collect();
+        rounds_done = last ? UINT32_MAX : round;
+    }
+}
+
+/* An exec may fail and return, so it is no ending `for_good`. Safe in a signal handler. */
+static void leave(bool for_good)
+{
+    if (owner != getpid() || !log_is_open() || is_ending)
+        return;
+    int host_errno = errno;
+    if (!guest_depth++) /* else we may have interrupted a record half written */
+        log_record(RECORD_EXIT, 0, &(struct time_record){now_ns()}, sizeof(struct time_record),
+                   NULL, 0);
+    is_ending = for_good;
+    unsigned round = for_good ? UINT32_MAX : rounds_begun + 1;
+    sem_post(&wake);
+    for (int64_t until_ns = now_ns() + PATIENCE_NS; rounds_done < round && now_ns() < until_ns;)
+        sleep_ns(MS / 4);
+    if (for_good)
+        log_close();
+    else
+        log_flush();
+    guest_depth--;
+    errno = host_errno;
+}
+
+static void at_exit(void)
+{
+    leave(true);
+}
+
+void ending_watch(void)
+{
+    sem_init(&wake, 0, 0);
+    if (!guest_spawn("whywait-collect", collect))
+        return;
+    owner = getpid();
+    atexit(at_exit);
+    at_quick_exit(at_exit);
+}
+
+/* Looked up ahead, since dlsym is not safe after a fork. */
+static struct {
+    __typeof__(_exit) *exit;
+    __typeof__(execve) *execve, *execvpe;
+    __typeof__(execv) *execv, *execvp;
+} real;
+
+__attribute__((constructor)) static void find_real_endings(void)
+{
+    guest_bind(RTLD_NEXT, "_exit", &real.exit);
+    guest_bind(RTLD_NEXT, "execve", &real.execve);
+    guest_bind(RTLD_NEXT, "execvpe", &real.execvpe);
+    guest_bind(RTLD_NEXT, "execv", &real.execv);
+    guest_bind(RTLD_NEXT, "execvp", &real.execvp);
+}
+
+/* Another library's constructor may run before ours. */
+static void before(bool for_good)
+{
+    if (!real.exit)
+        find_real_endings();
+    leave(for_good);
+}
+
+HOOK(void, _exit, (int status))
+{
+    before(true);
+    real.exit(status);
+}
+
+HOOK(void, _Exit, (int status))
+{
+    before(true);
+    real.exit(status);
+}
+
+HOOK(int, execve, (const char *path, char *const argv[], char *const envp[]))
+{
+    before(false);
+    return real.execve(path, argv, envp);
+}
+
+HOOK(int, execvpe, (const char *file, char *const argv[], char *const envp[]))
+{
+    before(false);
+    return real.execvpe(file, argv, envp);
+}
+
+HOOK(int, execv, (const char *path, char *const argv[]))
+{
+    before(false);
+    return real.execv(path, argv);
+}
+
+HOOK(int, execvp, (const char *file, char *const argv[]))
+{
+    before(false);
+    return real.execvp(file, argv);
+}

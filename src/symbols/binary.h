@@ -1,0 +1,28 @@
+/* One executable or library, opened for looking up addresses. */
+#ifndef WHYWAIT_SYMBOLS_BINARY_H
+#define WHYWAIT_SYMBOLS_BINARY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct binary;
+
+/* The texts are good until the visitor returns. */
+struct source_frame {
+    const char *function, *file; /* "" if unknown */
+    uint32_t line;
+    bool returns_nothing;
+};
+
+typedef void frame_visitor(const struct source_frame *frame, void *closure);
+
+/* `build_id` is hexadecimal, or "" if the binary had none. */
+struct binary *binary_open(const char *path, const char *build_id, struct error *err);
+void binary_close(struct binary *b);
+/* Visits the frames at an address as the ELF file has it, innermost first: several where code
+ * was inlined, none where nothing is known. */
+void binary_look_up(struct binary *b, uint64_t address, frame_visitor *visit, void *closure);
+
+#endif
