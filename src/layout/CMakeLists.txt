@@ -1,0 +1,1 @@
+whywait_part(layout ww_base dep::dw dep::elf)
