@@ -26,10 +26,10 @@ struct Body {
     float rest[8];
 };
 
-#define FIELDS(X)                                                                              \
-    X(Particle, x)                                                                             \
-    X(Particle, n) X(Point, y) X(Texel, kind) X(Texel, height) X(Body, position) X(Body, spin) \
-        X(Body, mass)
+#define FIELDS(X)  \
+    X(Particle, x) \
+    X(Particle, n) \
+    X(Point, y) X(Texel, kind) X(Texel, height) X(Body, position) X(Body, spin) X(Body, mass)
 
 #define DEFINE(Type, field)                                                             \
     extern "C" __global__ void structs_##Type##_##field(const Type *in,                 \
