@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "trace/finish.h"
 
 void builder_close(struct builder *b)
 {
@@ -65,17 +66,6 @@ enum mark_kind mark_kind_named(const char *overhead)
     return MARK_TOOL;
 }
 
-/* The order of trace_finish(), which then has nothing to sort. */
-static int compare_calls(const void *left, const void *right)
-{
-    const struct call *a = left, *b = right;
-    if (a->start_ns != b->start_ns)
-        return compare64(a->start_ns, b->start_ns);
-    if (a->correlation != b->correlation)
-        return compare64(a->correlation, b->correlation);
-    return compare64(b->end_ns, a->end_ns);
-}
-
 static bool needs_stream(enum api_kind kind)
 {
     return kind == API_SYNC_STREAM || kind == API_STREAM_WAIT || kind == API_EVENT_RECORD;
@@ -118,7 +108,7 @@ void builder_link(struct builder *b)
 {
     struct trace *t = b->t;
     struct map by_correlation = {0};
-    VEC_SORT(&t->calls, compare_calls);
+    trace_sort_calls(t);
     for (uint32_t i = 0; i < b->arguments.count; i++)
         if (b->arguments.at[i].correlation)
             map_set(&by_correlation, b->arguments.at[i].correlation, i);
@@ -190,10 +180,10 @@ static void note_gaps(struct trace *t, const struct advice *advice)
                      "starts mid-run",
                      grouped(gaps.ops_without_launch).text);
     if (gaps.calls_without_arguments)
-        trace_notice(t,
-                     "it does not name the stream or event of every wait, so those are inferred; "
-                     "capture with %s",
-                     advice->for_arguments);
+        trace_notice(
+            t, "it does not name the stream or event of every wait, so those are inferred%s%s",
+            advice->for_arguments ? "; capture with " : "",
+            advice->for_arguments ? advice->for_arguments : "");
     else
         t->evidence |= SHOWS_ARGUMENTS;
     if (!gaps.stacks)

@@ -20,7 +20,7 @@ struct arguments {
     struct place place;
 };
 
-/* Per tool, the options that capture what a trace can lack. */
+/* The tool's options that capture what a trace can lack. The second is NULL if it was used. */
 struct advice {
     const char *for_stacks, *for_arguments;
 };

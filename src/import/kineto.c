@@ -6,11 +6,12 @@
 
 #include "base/text.h"
 
-static const struct advice advice = {
-    .for_stacks = "profile(with_stack=True)",
-    .for_arguments = "profile(experimental_config=torch.profiler._ExperimentalConfig("
-                     "enable_cuda_sync_events=True))",
-};
+static struct advice advice_for(const struct kineto *k)
+{
+    const char *sync_events = "profile(experimental_config=torch.profiler._ExperimentalConfig("
+                              "enable_cuda_sync_events=True))";
+    return (struct advice){"profile(with_stack=True)", k->b.arguments.count ? NULL : sync_events};
+}
 
 static bool correlations_repeat(const struct trace *t)
 {
@@ -146,9 +147,9 @@ static void complete(struct kineto *k, bool cut)
     }
     if (cut)
         trace_notice(t, "the file is cut off; this covers only what precedes the cut");
-    if (t->dropped_records)
-        trace_notice(t, "it has no valid times for %s of its calls and kernels, which are left out",
-                     grouped(t->dropped_records).text);
+    if (k->untimed_events)
+        trace_notice(t, "it has no valid times for %s of its events, which are left out",
+                     grouped(k->untimed_events).text);
 }
 
 static bool read_whole(struct kineto *k, struct scan *s, struct error *err)
@@ -184,6 +185,7 @@ bool kineto_read(struct input *in, struct delivery to, struct error *err)
     void *arrays[] = {k.name.at, k.args_name.at, k.call_stack.at, k.devices.at, k.thread_names.at};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
+    struct advice advice = advice_for(&k);
     ok = ok && builder_deliver(&k.b, &advice, to, err);
     builder_close(&k.b);
     return ok;

@@ -43,7 +43,7 @@ struct kineto {
     VEC(struct thread) thread_names;
     struct map call_names; /* by the id of the name as written */
     int64_t capture_start_ns, capture_end_ns;
-    uint64_t events;
+    uint64_t events, untimed_events;
     bool from_pytorch, uses_hip, several_processes;
 };
 

@@ -267,8 +267,10 @@ void kineto_add(struct kineto *k, const struct event *e)
     k->from_pytorch |= e->correlation || e->external_id || e->python_id;
     t->api_records += is_call;
     t->kernel_records += is_kernel;
-    if (has_times(e))
+    if (has_times(e)) {
         e->category->add(k, e);
-    else
+    } else {
+        k->untimed_events++;
         t->dropped_records += is_call || is_kernel;
+    }
 }

@@ -1,7 +1,7 @@
 /* Turns events in any order into the ordered, linked form that trace.h promises. */
-#include <stdlib.h>
+#include "trace/finish.h"
 
-#include "trace/trace.h"
+#include <stdlib.h>
 
 /* Times are cut off after about 13 days, so that sums of many of them cannot overflow. */
 #define LONGEST_RUN_NS (INT64_C(1) << 50)
@@ -339,10 +339,15 @@ static void fill_in(struct trace *t)
     free(current);
 }
 
+void trace_sort_calls(struct trace *t)
+{
+    sort_unless_sorted(t->calls.at, t->calls.count, sizeof *t->calls.at, compare_calls);
+}
+
 void trace_finish(struct trace *t)
 {
     start_at_zero(t);
-    sort_unless_sorted(t->calls.at, t->calls.count, sizeof *t->calls.at, compare_calls);
+    trace_sort_calls(t);
     VEC_SORT(&t->ranges, compare_ranges);
     VEC_SORT(&t->reads, compare_reads);
     struct correlations correlations = new_correlations(t);

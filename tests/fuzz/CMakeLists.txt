@@ -1,0 +1,20 @@
+# Each fuzz_<name>.c is a libFuzzer target; run.py drives them. Without the option they are only
+# compiled, so that they keep up with the code.
+option(WHYWAIT_FUZZ "Build the fuzzers; needs clang and WHYWAIT_SANITIZE=address,undefined" OFF)
+
+file(GLOB harnesses CONFIGURE_DEPENDS fuzz_*.c)
+if(NOT WHYWAIT_FUZZ)
+  add_library(fuzz_harnesses OBJECT ${harnesses} harness.c)
+  return()
+endif()
+
+foreach(part ww_import ww_trace ww_api ww_base)
+  target_compile_options(${part} PRIVATE -fsanitize=fuzzer-no-link)
+endforeach()
+add_custom_target(fuzzers)
+foreach(harness ${harnesses})
+  get_filename_component(name ${harness} NAME_WE)
+  add_executable(${name} ${harness} harness.c)
+  target_link_libraries(${name} ww_import -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()

@@ -1,0 +1,14 @@
+/* Any bytes as an export of Nsight Systems. */
+#include <unistd.h>
+
+#include "harness.h"
+#include "import/nsys.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
+{
+    int fd = file_of(data, bytes);
+    struct error err;
+    nsys_read(fd, "input", (struct delivery){check_trace, NULL}, &err);
+    close(fd);
+    return 0;
+}

@@ -1,0 +1,20 @@
+/* Any bytes, gzipped or not, as a PyTorch trace. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "harness.h"
+#include "import/kineto.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
+{
+    int fd = file_of(data, bytes);
+    char path[32];
+    struct error err;
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    struct input *in = input_open(path, &err);
+    if (in)
+        kineto_read(in, (struct delivery){check_trace, NULL}, &err);
+    input_close(in);
+    close(fd);
+    return 0;
+}

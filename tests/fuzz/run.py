@@ -1,0 +1,67 @@
+"""Runs the importers' fuzzers, starting from the traces that the tests build.
+
+CC=clang cmake -B build/fuzz -DWHYWAIT_FUZZ=ON -DWHYWAIT_SANITIZE=address,undefined
+cmake --build build/fuzz --target fuzzers
+python3 tests/fuzz/run.py build/fuzz --seconds 300
+"""
+
+import argparse
+import gzip
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+sys.path[:0] = [str(TESTS), str(TESTS / "import")]
+
+from foreign import event, on_gpu, runtime, solver_run, training_step  # noqa: E402
+
+
+def seed_pytorch(corpus):
+    record = {"wait_on_stream": 20, "wait_on_cuda_event_record_corr_id": 1}
+    rarer = [
+        event("Operator", "aten::to", 1, 90, {"Call stack": "a.py(1): f;<built-in function g>"}),
+        runtime("cudaEventRecord", 2, 1, 1),
+        runtime("cudaStreamBeginCapture", 4, 1, 2),
+        runtime("cudaStreamWaitEvent", 6, 9, 3),
+        runtime("INVALID", 20, 1e1, 4),
+        on_gpu("cuda_sync", "Stream Wait Event", 6, 1, 3, **record),
+        on_gpu("gpu_memset", "Memset (Device)", 9223372036854775, 0.5, 9),
+        event("overhead", "Command Buffer Full", 7, 2),
+    ]
+    (corpus / "step").write_text(json.dumps(training_step()))
+    (corpus / "rarer").write_text(json.dumps(rarer))
+    (corpus / "packed").write_bytes(gzip.compress(json.dumps(rarer).encode()))
+
+
+def seed_nsight(corpus):
+    export = solver_run()
+    export.launch(1 << 62, 1, pid=51)
+    export.on_gpu("GRAPH_TRACE", -(1 << 62), 9, 7, graphId=1)
+    export.on_gpu("MEMSET", 1, 2, 8, bytes=1, memKind=2)
+    (corpus / "run").unlink(missing_ok=True)
+    export.write(corpus / "run")
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--seconds", type=int, default=60, help="for each fuzzer")
+    args = parser.parse_args()
+    folder = args.build.resolve() / "tests/fuzz"
+    for name, seed in [("pytorch", seed_pytorch), ("nsight", seed_nsight)]:
+        corpus = folder / f"corpus_{name}"
+        corpus.mkdir(exist_ok=True)
+        seed(corpus)
+        options = [f"-max_total_time={args.seconds}", "-timeout=10", "-verbosity=0"]
+        command = [folder / f"fuzz_{name}", corpus, "-print_final_stats=1", *options]
+        if subprocess.run(command, cwd=folder, check=False).returncode:
+            return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

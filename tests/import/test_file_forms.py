@@ -1,0 +1,171 @@
+"""A trace reads the same in whatever form it comes, and what is no trace is named."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import random
+import tarfile
+
+import pytest
+from foreign import dump, noted, refusal, runtime, solver_run, trace, training_step, write_json
+
+
+def reversed_keys(value):
+    if isinstance(value, dict):
+        return {key: reversed_keys(value[key]) for key in reversed(value)}
+    return [reversed_keys(item) for item in value] if isinstance(value, list) else value
+
+
+def shuffled(content):
+    random.Random(1).shuffle(content["traceEvents"])
+    return content
+
+
+def encoded(content, **options):
+    return json.dumps(content, **options).encode()
+
+
+FORMS = {
+    "gzip": lambda c: gzip.compress(encoded(c)),
+    "gzip members": lambda c: gzip.compress(encoded(c)[:99]) + gzip.compress(encoded(c)[99:]),
+    "gzip padded": lambda c: gzip.compress(encoded(c)) + bytes(512),
+    "BOM": lambda c: b"\xef\xbb\xbf" + encoded(c),
+    "CRLF": lambda c: encoded(c, indent="\t").replace(b"\n", b"\r\n"),
+    "compact": lambda c: encoded(c, separators=(",", ":"), ensure_ascii=False),
+    "spacious": lambda c: b"\n" * 5000 + encoded(c, indent=3001, separators=(" , ", " : ")),
+    "sorted keys": lambda c: encoded(c, sort_keys=True),
+    "reversed keys": lambda c: encoded(reversed_keys(c)),
+    "shuffled events": lambda c: encoded(shuffled(c)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_of_json(tmp_path, form):
+    path = tmp_path / "misleading.sqlite"
+    path.write_bytes(FORMS[form](training_step()))
+    assert trace(path) == trace(write_json(tmp_path, training_step()))
+
+
+def test_every_token_may_straddle_two_reads(tmp_path):
+    first_read = 128 << 10
+    text = encoded([runtime("cuda\u00e9Free", 12345.678, 10, 1)])
+    path = tmp_path / "padded.json"
+    for cut in range(len(text)):
+        path.write_bytes(b" " * (first_read - cut) + text)
+        (call,) = trace(path)["calls"]
+        assert (call["name"], call["end"]) == ("cuda\u00e9Free", 10_000)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("kind", ["json", "sqlite"])
+def test_odd_names_read_only_folders_and_pipes(tmp_path, kind, pack):
+    if kind == "json":
+        plain = write_json(tmp_path, training_step())
+    else:
+        plain = solver_run().write(tmp_path / "plain")
+    folder = tmp_path / "read only"
+    folder.mkdir()
+    path = folder / "file:a?mode=rw#%20 'é\n.nvvp"
+    path.write_bytes(pack(plain.read_bytes()))
+    folder.chmod(0o555)
+    assert trace(path) == trace(plain) == trace("/dev/stdin", input=path.read_bytes())
+    assert list(folder.iterdir()) == [path]
+    folder.chmod(0o755)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_whywaits_own_format_is_handed_back_unpacked(tmp_path, pack):
+    content = b"WHYWAIT\0" + random.Random(1).randbytes(300_000)
+    path = tmp_path / "own"
+    path.write_bytes(pack(content))
+    assert dump(path).stdout == content
+
+
+def test_json_cut_anywhere_gives_the_calls_before_the_cut(tmp_path):
+    calls = [encoded(runtime("cudaFree", 100 * n, 25, n)) for n in (1, 2)]
+    text = b'{"traceEvents": [' + b",".join(calls) + b"]}"
+    path = tmp_path / "cut.json"
+    for length in range(1, len(text)):
+        path.write_bytes(text[:length])
+        whole = sum(call in text[:length] for call in calls)
+        if whole:
+            t = trace(path)
+            assert noted(t, "cut off")
+            assert [call["end"] - call["start"] for call in t["calls"]] == [25_000] * whole
+        else:
+            assert "cut off before its first CUDA call" in refusal(path)
+
+
+def test_cut_and_damaged_gzip(tmp_path):
+    whole = gzip.compress(encoded([runtime("cudaFree", 10 * n, 5, n) for n in range(2000)]))
+    path = tmp_path / "trace.json.gz"
+    path.write_bytes(whole[: len(whole) // 2])
+    t = trace(path)
+    assert noted(t, "cut off") and 0 < len(t["calls"]) < 2000
+    path.write_bytes(whole[:-8] + bytes(8))
+    assert "gzip data is damaged" in refusal(path)
+
+
+def tar():
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("trace.json"))
+    return content.getvalue()
+
+
+OTHERS = {
+    "is empty": b"",
+    "cut off at its start": gzip.compress(b"{}")[:5],
+    "not a trace": b"name,time\n",
+    "XML": b'<?xml version="1.0"?>',
+    "a program": b"\x7fELF\2\1",
+    "UTF-16": "{}".encode("utf-16"),
+    "xz": lzma.compress(b"{}"),
+    "bzip2": bz2.compress(b"{}"),
+    "tar archive": tar(),
+    "Git LFS": b"version https://git-lfs.github.com/spec/v1\n",
+    "nested deeper than the limit of 200": b"[" * 100_000,
+}
+
+
+@pytest.mark.parametrize("words", OTHERS)
+def test_other_files_are_named(tmp_path, words):
+    path = tmp_path / "trace.json"
+    path.write_bytes(OTHERS[words])
+    assert words in refusal(path)
+
+
+def test_files_that_cannot_be_read(tmp_path):
+    assert "No such file" in refusal(tmp_path / "absent")
+    assert "Is a directory" in refusal(tmp_path)
+    path = tmp_path / "own.gz"
+    path.write_bytes(gzip.compress(b"WHYWAIT\0"))
+    assert "set TMPDIR" in refusal(path, env={"TMPDIR": str(tmp_path / "absent")})
+
+
+def test_limits_on_size(tmp_path):
+    path = tmp_path / "large"
+    path.write_bytes(b'["' + b"x" * (17 << 20) + b'"]')
+    assert "longer than the limit of 16 MiB" in refusal(path)
+    path.write_bytes(gzip.compress(b"[") + gzip.compress(b" " * (4 << 20)) * 1000)
+    assert "limit of 500 times its size" in refusal(path)
+
+
+def test_which_files_of_a_folder_look_like_traces(tmp_path):
+    none, own, export, report, pytorch = range(5)
+    path = tmp_path / "file"
+    for content, expected in [
+        (b"WHYWAIT\0", own),
+        (solver_run().write(tmp_path / "export").read_bytes(), export),
+        (b"NVIDIA Tegra Profiler Report 1.", report),
+        (gzip.compress(encoded(training_step())), pytorch),
+        (encoded(training_step(), sort_keys=True), pytorch),
+        (encoded(training_step()["traceEvents"]), pytorch),
+        (encoded({"schema": 1, "findings": []}), none),
+        (b"", none),
+    ]:
+        path.write_bytes(content)
+        assert int(dump(path, "--format").stdout) == expected
+    assert int(dump(tmp_path, "--format").stdout) == none
