@@ -61,7 +61,7 @@ static const struct api apis[] = {
      .kind = API_TEARDOWN},
     {"cudaLibraryLoad* cudaFuncGetAttributes cuModuleLoad* cuModuleUnload cuModuleGetFunction "
      "cuModuleGetGlobal cuLibraryLoad* cuLibraryUnload cuLibraryGetModule cuLibraryGetGlobal "
-     "cuKernelGetFunction cuFuncLoad cuLink*",
+     "cuLibraryGetKernel cuKernelGetFunction cuFuncLoad cuLink*",
      .kind = API_LOAD},
     {"cudaDeviceSetLimit cudaDeviceSet*Config cudaFuncSet* cudaThreadSetLimit cuCtxSetLimit "
      "cuCtxSet*Config cuFuncSetAttribute cuFuncSet*Config cuKernelSet*",
@@ -72,7 +72,7 @@ static const struct api apis[] = {
     {"cudaGetLastError cudaPeekAtLastError cudaGetError* cudaGetDevice cudaStreamIsCapturing "
      "cudaStreamGet* cudaDeviceGetAttribute cudaPointerGetAttributes cuGetProcAddress cuGetError* "
      "cuGetExportTable cuDriverGetVersion cuDeviceGet* cuDeviceTotalMem cuCtxGet* cuCtxSetCurrent "
-     "cuCtxP*Current cuDevicePrimaryCtxGetState cuKernelGetName cuFuncGetName cuLibraryGetKernel "
+     "cuCtxP*Current cuDevicePrimaryCtxGetState cuKernelGetName cuFuncGetName "
      "cuModuleGetLoadingMode cuStreamIsCapturing cuStreamGet* cuPointerGet* cuMemGetAddressRange "
      "cuThreadExchangeStreamCaptureMode cuTensorMap*",
      .kind = API_TRIVIAL},
