@@ -57,8 +57,12 @@ uint32_t *new_indices(size_t count)
 
 void sort(void *items, size_t count, size_t each, int (*compare)(const void *, const void *))
 {
-    if (count > 1)
-        qsort(items, count, each, compare);
+    for (size_t i = 1; i < count; i++) {
+        if (compare((char *)items + (i - 1) * each, (char *)items + i * each) > 0) {
+            qsort(items, count, each, compare);
+            return;
+        }
+    }
 }
 
 void *vec_doubled(void *at, uint32_t *room, size_t each)

@@ -20,7 +20,8 @@ char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), re
 /* `count` indices, each NONE. */
 uint32_t *new_indices(size_t count) __attribute__((returns_nonnull));
 
-/* qsort that accepts the NULL of an empty array. */
+/* qsort, except that it first looks whether there is anything to do: events mostly arrive in
+ * order, and qsort would copy them all to find that out. */
 void sort(void *items, size_t count, size_t each, int (*compare)(const void *, const void *));
 
 /* A growing array. All zero is empty; free(v.at) releases it. A push may move the elements. */
