@@ -31,9 +31,10 @@ struct environment {
 /* NAME=value or NAME="value". Only CUDA's variables are kept: others may hold secrets. */
 static void take_variable(struct trace *t, struct environment *environment, const char *text)
 {
-    const char *value = strchr(text, '=');
-    if (!value++)
+    const char *equals = strchr(text, '=');
+    if (!equals)
         return;
+    const char *value = equals + 1;
     int name_length = (int)(value - text), length = (int)strlen(value);
     if (length >= 2 && *value == '"' && value[length - 1] == '"')
         value++, length -= 2;

@@ -45,7 +45,7 @@ def test_the_tables_of_2021_and_2022(path):
     x.add("EXPORT_META_DATA", name="EXPORT_PRODUCT_VERSION", value="2021.1.3.14")
     x.add("TARGET_INFO_CUDA_GPU", deviceId=0, name="Old GPU", numMultiprocessors=80)
     x.add("TARGET_INFO_CUDA_NULL_STREAM", streamId=21, processId=50, deviceId=0, contextId=1)
-    x.add("TARGET_INFO_SYSTEM_ENV", name="DeviceEnvironment", value="A=b;CUDA_X=1;RANK=2")
+    x.add("TARGET_INFO_SYSTEM_ENV", name="DeviceEnvironment", value="A=b;CUDA_X=1;RANK=2;")
     x.launch(0, 1, stream=21)
     x.launch(100, 2, stream=22)
     t = trace(x.write(path))
