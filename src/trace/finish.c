@@ -299,7 +299,7 @@ static void learn_from_ops(struct trace *t, struct call *call, uint32_t count)
         call->stream = first->stream;
     if (call_kind(t, call) == API_GRAPH_LAUNCH)
         return;
-    if (call->kernel == NONE)
+    if (first->kernel != NONE)
         call->kernel = first->kernel;
     if (first->direction)
         call->direction = first->direction;

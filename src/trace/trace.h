@@ -34,7 +34,7 @@ struct call {
     uint32_t correlation; /* what its ops and marks refer to it by; 0 if nothing does */
     uint32_t stack;       /* the innermost frame, or 0 */
     uint32_t stream;      /* or NONE; taken from its ops if left so */
-    uint32_t kernel;      /* or NONE; likewise */
+    uint32_t kernel;      /* or NONE; its op knows more, and replaces it */
     uint32_t first_op;    /* set by trace_finish(); see call_ops() */
     uint16_t name;        /* index in `call_names` */
     uint16_t thread;
