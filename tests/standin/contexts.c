@@ -264,6 +264,8 @@ API(cuDevicePrimaryCtxRetain, DRIVER, (CUcontext *pctx, CUdevice dev), (pctx, de
     retain(pctx, dev))
 API(cuDevicePrimaryCtxRelease_v2, DRIVER, (CUdevice dev), (dev), release(dev, false))
 API(cuDevicePrimaryCtxReset_v2, DRIVER, (CUdevice dev), (dev), release(dev, true))
+API(cuDevicePrimaryCtxGetState, DRIVER, (CUdevice dev, unsigned *flags, int *active),
+    (dev, flags, active), (*flags = 0, ANSWER(active, primaries[dev] != NULL)))
 API(cuCtxCreate_v2, DRIVER, (CUcontext *pctx, unsigned flags, CUdevice dev), (pctx, flags, dev),
     create_current(pctx, dev))
 #if CUDA_VERSION >= 12050

@@ -110,11 +110,10 @@ static void *run_stream(void *argument)
 {
     CUstream stream = argument;
     pthread_mutex_lock(&driver_lock);
-    for (;;) {
-        while (!stream->first)
-            pthread_cond_wait(&progress, &driver_lock);
+    while (stream->first)
         run_first(stream);
-    }
+    stream->running = false;
+    pthread_mutex_unlock(&driver_lock);
     return NULL;
 }
 
@@ -191,7 +190,6 @@ CUresult submit(CUstream stream, struct op op, union activity *activity)
     stream->submitted++;
     if (!stream->running)
         start_thread(stream);
-    pthread_cond_broadcast(&progress);
     return CUDA_SUCCESS;
 }
 
