@@ -1,1 +1,2 @@
-whywait_part(base dep::yajl Threads::Threads m)
+# libiberty has an xmalloc of its own, so it must follow ours on the link line.
+whywait_part(base dep::yajl dep::iberty Threads::Threads m)

@@ -30,6 +30,8 @@ void sort(void *items, size_t count, size_t each, int (*compare)(const void *, c
         type *at;             \
         uint32_t count, room; \
     }
+typedef VEC(const char *) word_list; /* borrowed */
+
 #define VEC_PUSH(v, ...)                                                    \
     ((v)->at = vec_grown((v)->at, (v)->count, &(v)->room, sizeof *(v)->at), \
      (v)->at[(v)->count] = (__VA_ARGS__), (v)->count++)

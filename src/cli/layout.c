@@ -145,7 +145,7 @@ static bool read_request(int argc, char **argv, struct request *request, struct 
         {"--in", .value = &request->source},
         {0},
     };
-    words rest = {0};
+    word_list rest = {0};
     bool good = options_parse(argc, argv, specs, false, &rest, err) &&
                 (rest.count == 2 || fail(err, "layout takes a binary and a type, as in: whywait "
                                               "layout ./app 'Vec<float, 3>'"));

@@ -73,7 +73,7 @@ static bool take(int argc, char **argv, int *at, const struct option_spec *specs
 }
 
 bool options_parse(int argc, char **argv, const struct option_spec *specs, bool stop_early,
-                   words *rest, struct error *err)
+                   word_list *rest, struct error *err)
 {
     bool ended = false;
     for (int at = 1; at < argc; at++) {

@@ -5,21 +5,19 @@
 #include "base/alloc.h"
 #include "base/error.h"
 
-typedef VEC(const char *) words;
-
 /* Exactly one of the targets is set. A table ends with an entry that has no name. */
 struct option_spec {
     const char *name; /* with its dashes */
     bool *flag;
     const char **value; /* as `--name VALUE` or `--name=VALUE` */
-    words *values;      /* the same, repeatable */
+    word_list *values;  /* the same, repeatable */
     const char *bare;   /* with `value`: only `=VALUE` counts, and the bare name means this */
 };
 
 /* Collects what is no option into `rest`. With `stop_early`, the first such word ends the options,
  * as a program's name must; `--` always does. */
 bool options_parse(int argc, char **argv, const struct option_spec *specs, bool stop_early,
-                   words *rest, struct error *err);
+                   word_list *rest, struct error *err);
 
 /* Reads an option's value as a number from `least` to `most`. */
 bool option_number(const char *name, const char *text, double least, double most, double *number,

@@ -26,7 +26,7 @@ static bool read_request(int argc, char **argv, struct request *request, struct 
         {"--timeout", .value = &seconds},
         {0},
     };
-    words rest = {0};
+    word_list rest = {0};
     bool good = options_parse(argc, argv, specs, false, &rest, err) &&
                 (!rest.count || fail(err, "probe takes options only, not '%s'", rest.at[0])) &&
                 option_number("--device", device, 0, 1023, &request->device, err) &&

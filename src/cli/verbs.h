@@ -18,4 +18,6 @@ struct verb {
     bool (*run)(int argc, char **argv, struct outcome *outcome, struct error *err);
 };
 
+extern const struct verb run_verb, report_verb, explain_verb, probe_verb, layout_verb;
+
 #endif

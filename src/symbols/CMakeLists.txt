@@ -1,1 +1,1 @@
-whywait_part(symbols ww_trace dep::dw dep::elf dep::iberty)
+whywait_part(symbols ww_trace dep::dw dep::elf)

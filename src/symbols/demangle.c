@@ -37,7 +37,7 @@ char *plain_name(const char *name)
         return xasprintf("%.*s::%s", (int)(procedure - name - 2), name + 2, procedure + 5);
     if (strcmp(name, "MAIN__") == 0)
         return xstrdup("main program");
-    char *plain = starts_with(name, "_Z") ? cplus_demangle(name, DMGL_ANSI | DMGL_GNU_V3) : NULL;
+    char *plain = starts_with(name, "_Z") ? cplus_demangle_v3(name, DMGL_ANSI) : NULL;
     if (!plain)
         plain = xstrdup(name);
     if (strpbrk(plain, "<(") && plain[0] != '<')

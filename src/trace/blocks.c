@@ -47,6 +47,7 @@ static void read_blocks(struct recording *r, FILE *file, uint64_t file_bytes)
     if (r->whole_bytes < file_bytes)
         trace_notice(r->trace, "the file is %s at byte %" PRIu64 "; this covers what precedes that",
                      r->is_damaged ? "damaged" : "cut off", r->whole_bytes);
+    r->is_cut |= r->whole_bytes < file_bytes;
     ZSTD_freeDCtx(zstd);
     free(stored);
     free(records);
@@ -66,15 +67,15 @@ static bool read_head(struct recording *r, FILE *file, struct error *err)
     if (head.write_errno)
         trace_notice(r->trace, "the recording stopped early, and the program went on: %s",
                      strerror((int)head.write_errno));
-    r->stopped_early = head.write_errno;
+    r->is_cut = head.write_errno;
     r->whole_bytes = sizeof head;
     return true;
 }
 
-struct recording *recording_open(const char *path, struct error *err)
+struct recording *recording_open(const char *path, int descriptor, struct error *err)
 {
     struct stat status;
-    FILE *file = fopen(path, "rbe");
+    FILE *file = fdopen(descriptor, "rb");
     struct recording *r = xcalloc(1, sizeof *r);
     r->trace = trace_new(path);
     r->path = xstrdup(path);

@@ -141,7 +141,7 @@ struct trace *recording_to_trace(struct recording *r)
     t->end_ns = exited ? r->exit_ns : r->alive_ns;
     if (exited)
         t->ending = ENDING_EXIT;
-    else if (!r->stopped_early && !r->is_damaged && (r->is_sealed || t->signal))
+    else if (!r->is_cut)
         t->ending = ENDING_SIGNAL;
     resolve_ids(r);
     pair_ranges(r);

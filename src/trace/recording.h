@@ -40,7 +40,8 @@ struct recording {
     struct trace *trace;
     char *path;
     uint64_t whole_bytes; /* up to the end of the last whole block */
-    bool is_sealed, is_damaged, stopped_early;
+    bool is_sealed, is_damaged;
+    bool is_cut;      /* the program went on after the last record */
     uint32_t refusal; /* why the recorder could not work, or 0 */
     int64_t exit_ns, alive_ns;
     uint64_t last_place_key;
@@ -60,7 +61,8 @@ struct recording {
     struct map printers;  /* by name */
 };
 
-struct recording *recording_open(const char *path, struct error *err);
+/* Reads and closes `descriptor`, which has the content of `path`, unpacked. */
+struct recording *recording_open(const char *path, int descriptor, struct error *err);
 void recording_close(struct recording *r);
 
 /* Takes a record as if it had been in the file, and keeps it for recording_seal(). */

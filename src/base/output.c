@@ -1,0 +1,45 @@
+/* Output files. */
+#include "base/output.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+bool is_stdout(const char *path)
+{
+    return path && strcmp(path, "-") == 0;
+}
+
+FILE *output_open(const char *path, struct error *err)
+{
+    FILE *out = is_stdout(path) ? stdout : fopen(path, "we");
+    if (!out)
+        error_set(err, "cannot create %s: %s", path, strerror(errno));
+    return out;
+}
+
+bool output_close(FILE *out, const char *path, struct error *err)
+{
+    if (out == stdout) /* main() checks that one */
+        return true;
+    bool failed = ferror(out);
+    return (fclose(out) == 0 && !failed) || fail(err, "cannot write %s: %s", path, strerror(errno));
+}
+
+void print_line(FILE *out, const char *format, ...)
+{
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0)
+        return;
+    char *printable = as_printable(text);
+    fprintf(out, "%s\n", printable);
+    free(printable);
+    free(text);
+}

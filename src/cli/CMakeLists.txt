@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(whywait ${sources})
+target_link_libraries(whywait ww_report ww_import ww_probe ww_layout)
+set_target_properties(whywait PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS whywait)

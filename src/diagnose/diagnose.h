@@ -1,0 +1,23 @@
+/* From a trace to its findings. */
+#ifndef WHYWAIT_DIAGNOSE_DIAGNOSE_H
+#define WHYWAIT_DIAGNOSE_DIAGNOSE_H
+
+#include "diagnose/analysis.h"
+#include "diagnose/sites.h"
+#include "model/replay.h"
+
+struct diagnose_options {
+    struct profile profile;
+    word_list libraries, mine;
+    const char *range; /* judge only what lies in ranges of this name */
+};
+
+/* The working state, which later questions about the same trace need. It borrows the trace. */
+struct diagnosis;
+
+struct diagnosis *diagnosis_new(const struct trace *t, const struct diagnose_options *options);
+void diagnosis_free(struct diagnosis *d);
+/* A new analysis of this one process, ranked. */
+struct analysis *diagnosis_analysis(const struct diagnosis *d);
+
+#endif

@@ -1,0 +1,156 @@
+/* What the families of causes share. Each family looks through the calls and puts those that it
+ * recognises into groups, one per cause and site; each group becomes a finding. */
+#ifndef WHYWAIT_DIAGNOSE_DIAGNOSIS_H
+#define WHYWAIT_DIAGNOSE_DIAGNOSIS_H
+
+#include "base/text.h"
+#include "diagnose/diagnose.h"
+
+struct group;
+
+/* Sets the finding's message, and whatever else differs from the usual. */
+typedef void describer(const struct diagnosis *d, const struct group *g, struct finding *f);
+
+/* One occurrence of a cause. */
+struct sighting {
+    enum cause cause;
+    describer *describe;
+    uint32_t call;
+    uint32_t stack;     /* 0 for the call's */
+    int64_t ns;         /* that the host lost in it */
+    enum remedy remedy; /* REMEDY_NONE if no saving is promised */
+    bool is_start_up;
+    bool is_certain; /* it counts even if it took no time */
+    /* For the describer: */
+    int reason;
+    uint32_t other;
+    int64_t figures[2];
+};
+
+/* Work that a group's calls waited for. */
+struct tally {
+    uint32_t group, call; /* one of the launches */
+    int64_t ns;
+};
+
+struct group {
+    struct sighting worst;
+    uint64_t count, hidden_count; /* calls that took time, and that would after other fixes */
+    int64_t blocked_ns, hidden_ns, own_ns, idle_after_ns;
+    int64_t saving_ns, saving_alone_ns, saving_last_ns; /* the latter with all else fixed */
+    uint32_t last_gap, first_tally;
+    enum remedy remedy;
+    bool is_estimated; /* the saving is not from a replay */
+    VEC(uint32_t) pays_with;
+};
+
+struct span {
+    int64_t start_ns, end_ns;
+};
+typedef VEC(struct span) spans;
+
+struct diagnosis {
+    const struct trace *t;
+    const struct diagnose_options *options;
+    struct model *m;
+    struct sites sites;
+
+    spans busy;           /* when some GPU worked; sorted and disjoint */
+    spans judged;         /* likewise; empty for the whole run */
+    bool *is_timer;       /* by clock read */
+    bool *is_repeated;    /* by call: it allocates or frees what a loop allocates again */
+    uint32_t *covered_by; /* by node: the first call that waited for it */
+    uint8_t *needs;       /* by call: enum need */
+    uint32_t fault;       /* the first call that returned a fault, or the number of calls */
+
+    VEC(struct group) groups;
+    VEC(struct tally) tallies;
+    struct map group_index, tally_index;
+    uint32_t *group_of; /* by call: the group that its time counts for, or NONE */
+    uint32_t *fix_of;   /* by call: the group whose fix changes it, or NONE */
+
+    int64_t busy_ns, unchanged_ns, baseline_ns, saving_ns;
+};
+
+/* Why a wait must stay. */
+enum need {
+    NEED_NONE,
+    NEED_DOWNLOAD,
+    NEED_UPLOAD,
+    NEED_SHARED_MEMORY,
+    NEED_HOST_FUNCTION,
+    NEED_PRINTF,
+    NEED_ORDER,
+    NEED_TIMER,
+    NEED_LAST,
+    NEED_UNKNOWN, /* the trace lacks what it waited for */
+};
+
+/* The length of the run, or of the part of it that is judged. */
+int64_t judged_ns(const struct diagnosis *d);
+
+/* groups.c */
+/* Returns the group, or NONE if the sighting lies outside what is judged. */
+uint32_t sight(struct diagnosis *d, struct sighting sighting);
+/* Counts `call` towards a group that blames another call. */
+void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum remedy remedy);
+void tally_work(struct diagnosis *d, uint32_t group, uint32_t call, int64_t ns);
+/* The nearest node before `node` that takes time, or NONE. */
+uint32_t lasting_before(const struct diagnosis *d, uint32_t node);
+/* Sorts and joins spans, and returns their total length. */
+int64_t spans_join(spans *list);
+/* The first that ends after `ns`. */
+uint32_t span_after(const spans *list, int64_t ns);
+
+/* describe.c. The texts are allocated. */
+void describe_group(const struct diagnosis *d, uint32_t group, struct finding *f);
+bool group_is_finding(const struct group *g);
+char *api_text(const struct diagnosis *d, uint32_t call);
+char *work_text(const struct diagnosis *d, uint32_t call); /* "step", "a copy to the host" */
+char *stream_text(const struct diagnosis *d, uint32_t stream);
+char *site_text(const struct diagnosis *d, uint32_t stack);  /* " at solver.cu:14", or "" */
+char *call_text(const struct diagnosis *d, uint32_t call);   /* "cudaFree at solver.cu:15" */
+char *launch_text(const struct diagnosis *d, uint32_t call); /* "step() at solver.cu:14" */
+char *shape_text(const struct kernel *k);                    /* "<<<1, 256>>>" */
+char *program_words(const struct trace *t);                  /* for a shell */
+void add_detail(struct finding *f, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void set_text(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The preparations and the families, in the order in which they run. */
+void find_judged_spans(struct diagnosis *d);
+void classify_clock_reads(struct diagnosis *d);
+void find_needs(struct diagnosis *d);
+void find_repeated_allocations(struct diagnosis *d);
+void diagnose_failures(struct diagnosis *d);
+void diagnose_endings(struct diagnosis *d);
+void diagnose_waits(struct diagnosis *d);
+void diagnose_start_up(struct diagnosis *d);
+void diagnose_default_stream(struct diagnosis *d);
+void diagnose_timers(struct diagnosis *d);
+void diagnose_regions(struct diagnosis *d);
+void diagnose_narrow_launches(struct diagnosis *d);
+void find_hidden_waits(struct diagnosis *d);
+void diagnose_allocations(struct diagnosis *d);
+void find_savings(struct diagnosis *d);
+
+/* The cause of a call's wait, whether or not it took any time; CAUSE_COUNT if it cannot wait. */
+enum cause cause_of_wait(const struct diagnosis *d, uint32_t call);
+/* Recognises what a Fortran compiler puts around a launch, and advises accordingly. */
+void advise_fortran(const struct diagnosis *d, const struct group *g, struct finding *f);
+
+static inline const struct call *call_at(const struct diagnosis *d, uint32_t index)
+{
+    return &d->t->calls.at[index];
+}
+
+static inline enum api_kind kind_at(const struct diagnosis *d, uint32_t index)
+{
+    return call_kind(d->t, call_at(d, index));
+}
+
+static inline bool launches_kernels(enum api_kind kind)
+{
+    return kind == API_LAUNCH || kind == API_GRAPH_LAUNCH;
+}
+
+#endif

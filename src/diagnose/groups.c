@@ -1,0 +1,152 @@
+/* Collects sightings into groups, with the evidence that each wait brings: which work it waited
+ * for, and how long the GPU then had nothing to do. */
+#include "base/hash.h"
+#include "diagnose/diagnosis.h"
+
+/* Less than this is the cost of asking, not a wait. */
+#define LEAST_WAIT_NS (5 * US)
+
+static int compare_spans(const void *left, const void *right)
+{
+    return compare64(((const struct span *)left)->start_ns, ((const struct span *)right)->start_ns);
+}
+
+int64_t spans_join(spans *list)
+{
+    uint32_t kept = 0;
+    int64_t total_ns = 0;
+    VEC_SORT(list, compare_spans);
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (kept && list->at[i].start_ns <= list->at[kept - 1].end_ns)
+            list->at[kept - 1].end_ns = max64(list->at[kept - 1].end_ns, list->at[i].end_ns);
+        else
+            list->at[kept++] = list->at[i];
+    }
+    list->count = kept;
+    for (uint32_t i = 0; i < kept; i++)
+        total_ns += list->at[i].end_ns - list->at[i].start_ns;
+    return total_ns;
+}
+
+uint32_t span_after(const spans *list, int64_t ns)
+{
+    uint32_t low = 0, high = list->count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (list->at[middle].end_ns <= ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static uint32_t kernel_name(const struct diagnosis *d, const struct call *call)
+{
+    return call->kernel == NONE ? 0 : d->t->kernels.at[call->kernel].name;
+}
+
+void tally_work(struct diagnosis *d, uint32_t group, uint32_t call, int64_t ns)
+{
+    const struct call *c = call_at(d, call);
+    uint64_t key = hash_word(site_of(&d->sites, c->stack)->key, key_pair(group, c->stream));
+    key = hash_word(key, key_pair(kernel_name(d, c), c->name));
+    uint32_t index = map_get(&d->tally_index, key);
+    if (index == NONE)
+        map_set(&d->tally_index, key,
+                index = VEC_PUSH(&d->tallies, (struct tally){group, call, 0}));
+    d->tallies.at[index].ns += ns;
+}
+
+uint32_t lasting_before(const struct diagnosis *d, uint32_t node)
+{
+    enum { MOST_STEPS = 64 }; /* over events and earlier waits */
+    for (int step = 0; step < MOST_STEPS; step++) {
+        model_ready_ns(d->m, &d->m->graph, NULL, node, &node);
+        if (node == NONE || d->m->nodes.at[node].flags & NODE_LASTS)
+            return node;
+    }
+    return NONE;
+}
+
+/* Follows the chain of work that ended last, back to the start of the call. */
+static void tally_chain(struct diagnosis *d, uint32_t group, uint32_t index)
+{
+    const struct step *step = &d->m->steps[index];
+    const struct call *call = call_at(d, index);
+    uint32_t node = step_waits_at(step);
+    if (step->hold == HOLD_QUEUE)
+        node = step->ahead == NONE ? NONE : d->m->steps[step->ahead].work;
+    else if (node != NONE && step->hold != HOLD_BLOCKING_LAUNCH)
+        node = lasting_before(d, node);
+    for (; node != NONE; node = lasting_before(d, node)) {
+        const struct node *n = &d->m->nodes.at[node];
+        if (n->end_ns <= call->start_ns)
+            break;
+        tally_work(d, group, n->call,
+                   max64(0, min64(n->end_ns, call->end_ns) - max64(n->start_ns, call->start_ns)));
+    }
+}
+
+static void add_idle_after(const struct diagnosis *d, struct group *g, const struct call *call)
+{
+    uint32_t next = span_after(&d->busy, call->end_ns + 20 * US); /* past the call's own copy */
+    if (next == d->busy.count || next == g->last_gap)
+        return;
+    g->idle_after_ns += max64(0, d->busy.at[next].start_ns - call->end_ns);
+    g->last_gap = next;
+}
+
+void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum remedy remedy)
+{
+    struct group *g = &d->groups.at[group];
+    d->group_of[call] = group;
+    if (remedy != REMEDY_NONE) {
+        d->fix_of[call] = group;
+        g->remedy = remedy;
+        g->own_ns += call_ns(call_at(d, call)) - d->m->steps[call].blocked_ns;
+    }
+    if (d->m->steps[call].blocked_ns >= LEAST_WAIT_NS) {
+        tally_chain(d, group, call);
+        add_idle_after(d, g, call_at(d, call));
+    }
+}
+
+static uint64_t group_key(const struct diagnosis *d, const struct sighting *s)
+{
+    const struct call *call = call_at(d, s->call);
+    const struct site *site = site_of(&d->sites, s->stack);
+    uint64_t key = hash_word(site->key, s->cause);
+    if (site->user)
+        return key;
+    bool is_about_kernel = s->cause == CAUSE_LAUNCH_FAILED || s->cause == CAUSE_NARROW_LAUNCH;
+    return hash_word(key, key_pair(call->name, is_about_kernel ? kernel_name(d, call) : 0));
+}
+
+static bool is_judged(const struct diagnosis *d, const struct sighting *s)
+{
+    int64_t ns = call_at(d, s->call)->start_ns;
+    uint32_t next = span_after(&d->judged, ns);
+    return !d->judged.count || causes[s->cause].least == SEVERITY_ERROR ||
+           (next < d->judged.count && d->judged.at[next].start_ns <= ns);
+}
+
+uint32_t sight(struct diagnosis *d, struct sighting s)
+{
+    if (!is_judged(d, &s))
+        return NONE;
+    s.stack = s.stack ? s.stack : call_at(d, s.call)->stack;
+    uint64_t key = group_key(d, &s);
+    uint32_t index = map_get(&d->group_index, key);
+    if (index == NONE)
+        map_set(&d->group_index, key,
+                index = VEC_PUSH(&d->groups, (struct group){s, .last_gap = NONE}));
+    struct group *g = &d->groups.at[index];
+    if (s.is_start_up == g->worst.is_start_up ? s.ns > g->worst.ns : g->worst.is_start_up)
+        g->worst = s;
+    if (s.is_certain || s.ns >= LEAST_WAIT_NS) {
+        g->count++;
+        g->blocked_ns += s.ns;
+    }
+    return index;
+}

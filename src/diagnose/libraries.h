@@ -1,0 +1,26 @@
+/* Code that is not the user's, and what to do about its waits. To add a library, add its rows. */
+#ifndef WHYWAIT_DIAGNOSE_LIBRARIES_H
+#define WHYWAIT_DIAGNOSE_LIBRARIES_H
+
+#include <stdbool.h>
+
+#include "diagnose/causes.h"
+
+/* Each of the last three is a `|`-separated list, or NULL. A frame is the library's if its module's
+ * name or its function starts with one of those, or its file's path holds one. */
+struct library {
+    const char *name; /* NULL for the system's and CUDA's own code, which reports do not name */
+    const char *modules, *functions, *files;
+};
+
+/* NULL if no row claims the frame. */
+const struct library *library_of(const char *module, const char *function, const char *file);
+
+/* Whether some frame between the user's and the call has one of the `|`-separated parts. */
+typedef bool frame_test(const void *closure, const char *parts);
+
+/* The library's own remedy, or NULL if the cause's general one applies. */
+const char *library_advice(const char *library, enum cause cause, frame_test *passes_through,
+                           const void *closure);
+
+#endif

@@ -1,0 +1,150 @@
+/* What each fix would gain, from replays. Waits hide each other, so each group is replayed twice:
+ * fixed alone, and left alone while all others are fixed. It is rated by the larger gain. */
+#include <stdlib.h>
+
+#include "base/progress.h"
+#include "diagnose/diagnosis.h"
+
+#define LEAST_HIDDEN_NS (20 * US)
+/* Replays are rationed, so that the time stays linear in the trace however many findings it has. */
+enum { REPLAYED_CALLS = 1500000, LEAST_REPLAYED_GROUPS = 3, MOST_PARTNERS = 6 };
+
+struct bench {
+    struct diagnosis *d;
+    uint8_t *remedies;
+    int64_t all_fixed_ns;
+};
+
+static void fix_all(struct bench *b, bool fixed)
+{
+    for (uint32_t i = 0; i < b->d->groups.count; i++)
+        b->remedies[i] = fixed ? b->d->groups.at[i].remedy : REMEDY_NONE;
+}
+
+static int64_t run(const struct bench *b, struct timeline *timeline)
+{
+    progress_show("replaying", trace_text(b->d->t, b->d->t->path), 0, 0);
+    return replay(b->d->m, &(struct scenario){b->d->fix_of, b->remedies, .without_recorder = true},
+                  timeline);
+}
+
+/* With every fix made, the calls that find work pending are those that the first waits hid. */
+void find_hidden_waits(struct diagnosis *d)
+{
+    struct bench b = {d, xcalloc(d->groups.count, 1), 0};
+    struct timeline timeline;
+    fix_all(&b, true);
+    run(&b, &timeline);
+    for (uint32_t i = 0; i < d->t->calls.count; i++) {
+        struct group *g = d->fix_of[i] == NONE ? NULL : &d->groups.at[d->fix_of[i]];
+        if (!g || timeline.pending_ns[i] < LEAST_HIDDEN_NS)
+            continue;
+        g->hidden_count += d->m->steps[i].blocked_ns < LEAST_HIDDEN_NS &&
+                           (kind_at(d, i) == kind_at(d, g->worst.call) ||
+                            !call_api(d->t, call_at(d, g->worst.call))->async);
+        g->hidden_ns += timeline.pending_ns[i];
+        uint32_t work = lasting_before(d, step_waits_at(&d->m->steps[i]));
+        if (!g->count && work != NONE)
+            tally_work(d, d->fix_of[i], d->m->nodes.at[work].call, 0);
+    }
+    for (uint32_t i = 0; i < d->groups.count; i++)
+        if (!group_is_finding(&d->groups.at[i]))
+            d->groups.at[i].remedy = REMEDY_NONE;
+    timeline_free(&timeline);
+    free(b.remedies);
+}
+
+/* No fix gains more than this. What is hidden counts in full only once per run. */
+static int64_t stake_ns(const struct diagnosis *d, const struct group *g)
+{
+    return g->blocked_ns + g->own_ns + min64(g->hidden_ns, d->saving_ns);
+}
+
+struct stake {
+    int64_t ns;
+    uint32_t group;
+};
+
+static int compare_stakes(const void *left, const void *right)
+{
+    const struct stake *a = left, *b = right;
+    return a->ns != b->ns ? compare64(b->ns, a->ns) : compare64(a->group, b->group);
+}
+
+static void rate(struct bench *b, uint32_t index, bool is_only_one)
+{
+    struct diagnosis *d = b->d;
+    struct group *g = &d->groups.at[index];
+    g->saving_ns = g->saving_alone_ns = g->saving_last_ns = d->saving_ns;
+    if (is_only_one)
+        return;
+    fix_all(b, false);
+    b->remedies[index] = g->remedy;
+    g->saving_alone_ns = max64(0, d->baseline_ns - run(b, NULL));
+    fix_all(b, true);
+    b->remedies[index] = REMEDY_NONE;
+    g->saving_last_ns = max64(0, run(b, NULL) - b->all_fixed_ns);
+    g->saving_ns = max64(g->saving_alone_ns, g->saving_last_ns);
+}
+
+/* A partner is a fix without which this one loses most of its worth. */
+static void find_partners(struct bench *b, uint32_t index, const struct stake *stakes,
+                          uint32_t count)
+{
+    struct group *g = &b->d->groups.at[index];
+    if (g->saving_ns < MS || g->saving_alone_ns * 2 > g->saving_ns)
+        return;
+    for (uint32_t i = 0; i < count && i < MOST_PARTNERS; i++) {
+        const struct group *other = &b->d->groups.at[stakes[i].group];
+        if (other == g || other->saving_last_ns * 2 < g->saving_ns)
+            continue;
+        fix_all(b, true);
+        b->remedies[index] = b->remedies[stakes[i].group] = REMEDY_NONE;
+        if ((run(b, NULL) - b->all_fixed_ns - other->saving_last_ns) * 2 < g->saving_ns)
+            VEC_PUSH(&g->pays_with, stakes[i].group);
+    }
+}
+
+static void rate_groups(struct bench *b)
+{
+    struct diagnosis *d = b->d;
+    VEC(struct stake) stakes = {0};
+    for (uint32_t i = 0; i < d->groups.count; i++)
+        if (d->groups.at[i].remedy != REMEDY_NONE)
+            VEC_PUSH(&stakes, (struct stake){stake_ns(d, &d->groups.at[i]), i});
+    VEC_SORT(&stakes, compare_stakes);
+    uint32_t ration =
+        (uint32_t)max64(LEAST_REPLAYED_GROUPS, REPLAYED_CALLS / 2 / (d->t->calls.count + 1));
+    for (uint32_t i = 0; i < stakes.count; i++) {
+        struct group *g = &d->groups.at[stakes.at[i].group];
+        /* One that could be a warning is worth a replay beyond the ration. */
+        bool could_warn = min64(stakes.at[i].ns, d->saving_ns) >= d->t->end_ns / 50;
+        g->is_estimated = i >= ration * (could_warn ? 4 : 1);
+        if (g->is_estimated)
+            g->saving_ns = g->saving_alone_ns =
+                min64(min64(g->blocked_ns, g->idle_after_ns), d->saving_ns);
+        else
+            rate(b, stakes.at[i].group, stakes.count == 1);
+    }
+    for (uint32_t i = 0; i < stakes.count && i < MOST_PARTNERS; i++)
+        find_partners(b, stakes.at[i].group, stakes.at, stakes.count);
+    for (uint32_t i = 0; i < stakes.count; i++)
+        d->saving_ns = max64(d->saving_ns, d->groups.at[stakes.at[i].group].saving_ns);
+    free(stakes.at);
+}
+
+void find_savings(struct diagnosis *d)
+{
+    struct bench b = {d, xcalloc(d->groups.count, 1), 0};
+    d->unchanged_ns = replay(d->m, &(struct scenario){0}, NULL);
+    d->baseline_ns = run(&b, NULL);
+    /* Waits of our own, or a run that was cut short, leave nothing to predict from. */
+    bool is_broken = d->t->pinpointed || d->fault < d->t->calls.count;
+    for (uint32_t i = 0; is_broken && i < d->groups.count; i++)
+        d->groups.at[i].remedy = REMEDY_NONE;
+    fix_all(&b, true);
+    b.all_fixed_ns = run(&b, NULL);
+    d->saving_ns = max64(0, d->baseline_ns - b.all_fixed_ns);
+    rate_groups(&b);
+    free(b.remedies);
+}

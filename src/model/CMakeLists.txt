@@ -1,0 +1,1 @@
+whywait_part(model ww_trace)

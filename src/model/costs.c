@@ -1,0 +1,67 @@
+/* What a fix or a what-if does to the length of a call and of its work. */
+#include "model/costs.h"
+
+/* What recording adds to a call with a stack; bench/overhead.py measures it. */
+#define RECORDER_NS 1500
+
+static void take_out_recorder(const struct model *m, const struct call *call, int64_t tool_ns,
+                              struct call_cost *cost)
+{
+    cost->own_ns = max64(0, cost->own_ns - tool_ns);
+    if (!m->trace->own_format || !call->stack)
+        return;
+    int64_t before_ns = min64(cost->pause_ns, RECORDER_NS);
+    cost->pause_ns -= before_ns;
+    cost->own_ns = max64(0, cost->own_ns - (RECORDER_NS - before_ns));
+}
+
+struct call_cost cost_of_call(const struct model *m, const struct scenario *s, uint32_t index,
+                              int64_t pause_ns, int64_t tool_ns)
+{
+    const struct call *call = &m->trace->calls.at[index];
+    const struct step *step = &m->steps[index];
+    enum api_kind kind = call_kind(m->trace, call);
+    enum remedy remedy = remedy_of(s, index);
+    struct call_cost cost = {pause_ns, call_ns(call) - step->blocked_ns, step->tail_ns,
+                             .waits = step->hold != HOLD_NONE};
+    if (s->without_recorder)
+        take_out_recorder(m, call, tool_ns, &cost);
+    if (remedy == REMEDY_ASYNC)
+        cost.own_ns = min64(cost.own_ns, m->profile.launch_ns);
+    else if (remedy == REMEDY_GONE)
+        cost.own_ns = 0;
+    if ((remedy != REMEDY_NONE && remedy != REMEDY_OWN_STREAM) ||
+        (s->queue_depth && step->hold == HOLD_QUEUE))
+        cost.waits = false;
+    cost.waits_for_own = cost.waits && step->scope == WAIT_OWN;
+    if (s->blocking_launches && kind == API_LAUNCH && step->work != NONE)
+        cost.waits_for_own = true;
+    if (kind != API_INIT) { /* start-up is the driver's and the GPU's time */
+        cost.pause_ns = faster(cost.pause_ns, s->host_speed);
+        cost.own_ns = faster(cost.own_ns, s->host_speed);
+    }
+    return cost;
+}
+
+static int64_t pinned_ns(const struct model *m, const struct call *call)
+{
+    int64_t rate = call->direction == COPY_H2D ? m->profile.upload_bytes_per_ms
+                                               : m->profile.download_bytes_per_ms;
+    double ns = 2 * US + (double)call->bytes * MS / (double)max64(rate, 1);
+    return ns < 1e15 ? (int64_t)ns : INT64_MAX;
+}
+
+struct work_cost cost_of_work(const struct model *m, const struct scenario *s,
+                              const struct node *node)
+{
+    const struct call *call = &m->trace->calls.at[node->call];
+    struct work_cost cost = {node->latency_ns, node->gap_ns, node->work_ns};
+    if (node->unit == UNIT_SMS && node->flags & NODE_TIMED)
+        cost.work_ns = faster(cost.work_ns, s->gpu_speed);
+    if (remedy_of(s, node->call) == REMEDY_ASYNC) {
+        cost.latency_ns = min64(cost.latency_ns, 2 * m->profile.launch_ns);
+        if (call->memory == MEMORY_PAGEABLE && node->unit != UNIT_SMS)
+            cost.work_ns = min64(cost.work_ns, pinned_ns(m, call));
+    }
+    return cost;
+}

@@ -1,0 +1,33 @@
+/* How long things take in a scenario. */
+#ifndef WHYWAIT_MODEL_COSTS_H
+#define WHYWAIT_MODEL_COSTS_H
+
+#include "model/replay.h"
+
+struct call_cost {
+    int64_t pause_ns; /* the host's other work before the call */
+    int64_t own_ns, tail_ns;
+    bool waits, waits_for_own;
+};
+
+struct work_cost {
+    int64_t latency_ns, gap_ns, work_ns;
+};
+
+static inline enum remedy remedy_of(const struct scenario *s, uint32_t call)
+{
+    return s->fix_of && s->fix_of[call] != NONE ? s->remedies[s->fix_of[call]] : REMEDY_NONE;
+}
+
+static inline int64_t faster(int64_t ns, double speed)
+{
+    return speed > 0 ? (int64_t)((double)ns / speed) : ns;
+}
+
+/* `pause_ns` is as recorded, and `tool_ns` is the profiler's own work inside the call. */
+struct call_cost cost_of_call(const struct model *m, const struct scenario *s, uint32_t index,
+                              int64_t pause_ns, int64_t tool_ns);
+struct work_cost cost_of_work(const struct model *m, const struct scenario *s,
+                              const struct node *node);
+
+#endif

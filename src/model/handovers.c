@@ -1,0 +1,90 @@
+/* Threads also wait for each other outside CUDA, which no trace shows. What shows is that two
+ * threads take turns: neither is ever in a call while the other is, as with a thread and the
+ * workers that it joins, or with PyTorch's main and autograd threads. A pause of one is then taken
+ * to last until the other has done its part. Threads whose calls overlap keep their own pace. */
+#include <stdlib.h>
+
+#include "model/build.h"
+
+enum { MOST_THREADS = 256 }; /* later ones keep their own pace */
+
+struct pairs {
+    uint32_t count;
+    uint32_t *overlaps; /* [a * count + b] */
+    uint32_t *calls;
+};
+
+static bool counts(const struct pairs *p, const struct call *call)
+{
+    return call->thread < p->count && !(call->flags & CALL_UNSEEN);
+}
+
+static void count_overlaps(const struct trace *t, struct pairs *p)
+{
+    VEC(uint32_t) open = {0};
+    for (uint32_t i = 0; i < t->calls.count; i++) {
+        const struct call *call = &t->calls.at[i];
+        if (!counts(p, call))
+            continue;
+        uint32_t kept = 0;
+        for (uint32_t j = 0; j < open.count; j++) {
+            const struct call *other = &t->calls.at[open.at[j]];
+            if (other->end_ns <= call->start_ns)
+                continue;
+            open.at[kept++] = open.at[j];
+            p->overlaps[call->thread * p->count + other->thread]++;
+            p->overlaps[other->thread * p->count + call->thread]++;
+        }
+        open.count = kept;
+        VEC_PUSH(&open, i);
+        p->calls[call->thread]++;
+    }
+    free(open.at);
+}
+
+/* One overlap in a thousand calls is forgiven. */
+static bool take_turns(const struct pairs *p, uint32_t a, uint32_t b)
+{
+    return p->overlaps[a * p->count + b] <= min64(p->calls[a], p->calls[b]) / 1000;
+}
+
+static void add_handovers(struct model *m, const struct pairs *p)
+{
+    const struct trace *t = m->trace;
+    uint32_t *last = new_indices(p->count), previous = NONE;
+    for (uint32_t i = 0; i < t->calls.count; i++) {
+        const struct call *call = &t->calls.at[i];
+        if (!counts(p, call))
+            continue;
+        uint32_t own = last[call->thread];
+        for (uint32_t other = 0; own != previous && other < p->count; other++) {
+            uint32_t from = last[other];
+            if (from != NONE && (own == NONE || from > own) && take_turns(p, call->thread, other) &&
+                t->calls.at[from].end_ns <= call->start_ns) {
+                VEC_PUSH(&m->handovers, (struct handover){i, from});
+                m->steps[i].is_handed_over = true;
+            }
+        }
+        last[call->thread] = previous = i;
+    }
+    free(last);
+}
+
+void find_handovers(struct model *m)
+{
+    struct pairs p = {.count = (uint32_t)min64(m->trace->threads.count, MOST_THREADS)};
+    if (p.count < 2)
+        return;
+    p.overlaps = xcalloc((size_t)p.count * p.count, sizeof *p.overlaps);
+    p.calls = xcalloc(p.count, sizeof *p.calls);
+    count_overlaps(m->trace, &p);
+    add_handovers(m, &p);
+    for (uint32_t a = 0; a < p.count; a++) {
+        bool is_free = false;
+        for (uint32_t b = 0; b < p.count; b++)
+            is_free |= !take_turns(&p, a, b);
+        m->free_threads += is_free;
+    }
+    free(p.overlaps);
+    free(p.calls);
+}

@@ -1,0 +1,125 @@
+/* A recorded run as CUDA's execution rules see it: which work must follow which, what each call
+ * waited for, and how long each piece takes by itself. replay.h runs it again with changes.
+ *
+ * A call may own two nodes of a graph: its gate, which is done when all that the call waits for is
+ * done, and its work. Nodes are numbered in the order of the calls, and every edge comes from a
+ * lower number, so the graph has no cycle and one pass visits it in order. */
+#ifndef WHYWAIT_MODEL_MODEL_H
+#define WHYWAIT_MODEL_MODEL_H
+
+#include "model/profile.h"
+#include "trace/trace.h"
+
+#define US INT64_C(1000)
+#define MS INT64_C(1000000)
+
+/* Why a call holds its thread. All but the first two are found from the timeline alone. */
+enum hold {
+    HOLD_NONE,
+    HOLD_BY_RULE, /* api_waits_for() says so, or it is a polling loop */
+    HOLD_BLOCKING_LAUNCH,
+    HOLD_QUEUE,
+    HOLD_LOAD,
+    HOLD_RECONFIGURE,
+    HOLD_UNEXPLAINED,
+};
+
+/* One per call. It ends at the later of start + own_ns and tail_ns after what it waits for. */
+struct step {
+    int64_t blocked_ns; /* spent waiting for the GPU; the rest of the call is its own work */
+    int64_t tail_ns;
+    uint32_t gate, work; /* or NONE */
+    uint32_t ahead;      /* HOLD_QUEUE: the call whose work made room */
+    uint8_t hold, scope; /* enum hold, enum wait_scope */
+    bool is_handed_over; /* other threads ran before it in this one's place; see struct handover */
+};
+
+enum node_flag {
+    NODE_GATE = 1 << 0,
+    NODE_TIMED = 1 << 1,    /* the GPU recorded its times; else they follow from its neighbours */
+    NODE_LASTS = 1 << 2,    /* it takes time, unlike an event record */
+    NODE_SQUEEZES = 1 << 3, /* it was seen to start on a unit that looked full */
+};
+
+/* It starts at the later of latency_ns after its call hands it over and gap_ns after the nodes
+ * before it, once its unit has room, and then needs work_ns of that unit. */
+struct node {
+    int64_t start_ns, end_ns; /* as recorded */
+    int64_t latency_ns, gap_ns, work_ns;
+    uint32_t call;
+    uint32_t before;   /* in its stream, or NONE */
+    uint32_t inferred; /* a node that it evidently followed for a reason not on record, or NONE */
+    uint16_t share;    /* of its unit, in 1/WHOLE_UNIT; 0 if it needs none */
+    uint8_t unit, flags;
+};
+
+enum unit { UNIT_SMS, UNIT_UPLOAD, UNIT_DOWNLOAD, UNIT_COUNT }; /* of each device */
+enum { WHOLE_UNIT = 1 << 15 };
+
+enum edge_kind { EDGE_STREAM, EDGE_EVENT, EDGE_LEGACY, EDGE_DEVICE, EDGE_INFERRED };
+
+struct edge {
+    uint32_t from;
+    enum edge_kind kind;
+};
+
+/* Node n's edges are first_edge[n] up to first_edge[n + 1]; likewise the nodes after it. */
+struct graph {
+    VEC(struct edge) edges;
+    uint32_t *first_edge, *first_after, *after;
+};
+
+/* `call` could start only when `from`, of another thread, had ended. */
+struct handover {
+    uint32_t call, from;
+};
+
+struct model {
+    const struct trace *trace;
+    struct profile profile;
+    struct step *steps;
+    VEC(struct node) nodes;
+    struct graph graph;
+    VEC(struct handover) handovers; /* by call */
+    uint32_t *first_call;           /* by thread, or NONE */
+    uint32_t *next_call;            /* of the same thread, or NONE */
+
+    int64_t host_end_ns;
+    int64_t queue_depth; /* the profile's, or the deepest seen if that is more */
+    bool launches_block;
+    uint32_t free_threads;  /* that ran beside others, at a pace that the trace cannot explain */
+    uint64_t untimed_work;  /* launches and copies that have no GPU record */
+    uint64_t broken_orders; /* times that the recording contradicts a guaranteed order */
+    int64_t unexplained_ns; /* that ready work waited for a GPU that looked free */
+};
+
+struct model *model_new(const struct trace *t, const struct profile *profile);
+void model_free(struct model *m);
+
+/* When the last of the nodes before `node` ended, and which that is (NONE if there are none).
+ * `end_ns` is by node, or NULL for the recording. */
+int64_t model_ready_ns(const struct model *m, const struct graph *g, const int64_t *end_ns,
+                       uint32_t node, uint32_t *last);
+
+/* The share of its device, from 0 to 1, that a kernel's blocks take up. */
+double kernel_share(const struct kernel *k, const struct device *device);
+/* How many of its blocks one multiprocessor holds at a time. */
+uint32_t kernel_blocks_per_sm(const struct kernel *k, const struct device *device);
+
+static inline int64_t call_ns(const struct call *call)
+{
+    return call->end_ns - call->start_ns;
+}
+
+static inline uint64_t volume(const uint32_t sizes[3])
+{
+    return (uint64_t)sizes[0] * sizes[1] * sizes[2];
+}
+
+/* The node for whose predecessors a call waits, or NONE. */
+static inline uint32_t step_waits_at(const struct step *step)
+{
+    return step->scope == WAIT_OWN ? step->work : step->gate;
+}
+
+#endif

@@ -1,0 +1,402 @@
+/* The discrete-event simulation.
+ *
+ * A host thread runs on, call after call, until it needs the end of a node, or of another thread's
+ * call, that is not known yet; it resumes when that is. Nodes start and end in the order of
+ * simulated time. Everything is visited once, so the time is n log n in the events. */
+#include "model/replay.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/build.h"
+#include "model/costs.h"
+#include "model/unit.h"
+
+#define UNKNOWN (-1)
+
+enum phase { BEFORE_CALL, AT_GATE, IN_CALL };
+
+struct host {
+    uint32_t call; /* the one that it is at, or NONE at the end */
+    enum phase phase;
+    struct call_cost cost;
+    int64_t start_ns;
+    int64_t free_ns, recorded_free_ns; /* when its last call ended, here and in the recording */
+    uint32_t next_waiter;
+    VEC(uint32_t) batch;
+};
+
+struct engine {
+    struct unit_state state;
+    heap waiting;
+};
+
+typedef VEC(uint32_t) list;
+
+/* `end_ns` and `waiter` are by vertex: the nodes, then the calls. */
+struct run {
+    const struct model *m;
+    const struct scenario *s;
+    const struct graph *g;
+    struct timeline *timeline;
+    int64_t *end_ns, *earliest_ns;
+    uint32_t *waiter, *unmet; /* unmet: a node's unfinished predecessors, and its own launch */
+    uint32_t *ahead;          /* by call: the node that must leave the queue to let it in */
+    struct map tool_us;       /* by call */
+    struct host *hosts;
+    struct engine *units;
+    uint32_t unit_count;
+    list runnable;
+    heap starting, ending; /* `ending` holds what needs no unit */
+    int64_t last_ns;
+};
+
+static void complete(struct run *r, uint32_t vertex, int64_t ns)
+{
+    r->end_ns[vertex] = ns;
+    r->last_ns = max64(r->last_ns, ns);
+    for (uint32_t host = r->waiter[vertex]; host != NONE; host = r->hosts[host].next_waiter)
+        VEC_PUSH(&r->runnable, host);
+}
+
+static void meet(struct run *r, uint32_t node, int64_t ns)
+{
+    r->earliest_ns[node] = max64(r->earliest_ns[node], ns);
+    if (--r->unmet[node] == 0)
+        heap_push(&r->starting, r->earliest_ns[node], node);
+}
+
+static void finish_node(struct run *r, uint32_t node, int64_t ns)
+{
+    complete(r, node, ns);
+    for (uint32_t i = r->g->first_after[node]; i < r->g->first_after[node + 1]; i++)
+        meet(r, r->g->after[i], ns + r->m->nodes.at[r->g->after[i]].gap_ns);
+}
+
+static void hand_over(struct run *r, uint32_t node, int64_t ns)
+{
+    meet(r, node, ns + cost_of_work(r->m, r->s, &r->m->nodes.at[node]).latency_ns);
+}
+
+static void flush_batch(struct run *r, struct host *h, int64_t ns)
+{
+    for (uint32_t i = 0; i < h->batch.count; i++)
+        hand_over(r, h->batch.at[i], ns);
+    h->batch.count = 0;
+}
+
+/* Raises *ns to the vertex's end. If that is not known yet, the host is parked until it is. */
+static bool reach(struct run *r, struct host *h, uint32_t vertex, int64_t *ns)
+{
+    if (vertex == NONE)
+        return true;
+    if (r->end_ns[vertex] != UNKNOWN) {
+        *ns = max64(*ns, r->end_ns[vertex]);
+        return true;
+    }
+    flush_batch(r, h, h->phase == BEFORE_CALL ? h->free_ns : h->start_ns);
+    h->next_waiter = r->waiter[vertex];
+    r->waiter[vertex] = (uint32_t)(h - r->hosts);
+    return false;
+}
+
+static const struct handover *first_handover(const struct model *m, uint32_t call)
+{
+    uint32_t low = 0, high = m->handovers.count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (m->handovers.at[middle].call < call)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return &m->handovers.at[low];
+}
+
+static bool begin_call(struct run *r, struct host *h)
+{
+    const struct model *m = r->m;
+    int64_t free_ns = h->free_ns, recorded_ns = h->recorded_free_ns;
+    const struct handover *end = m->handovers.at + m->handovers.count;
+    for (const struct handover *o = m->steps[h->call].is_handed_over ? first_handover(m, h->call)
+                                                                     : end;
+         o < end && o->call == h->call; o++) {
+        if (!reach(r, h, m->nodes.count + o->from, &free_ns))
+            return false;
+        recorded_ns = max64(recorded_ns, m->trace->calls.at[o->from].end_ns);
+    }
+    uint32_t tool_us = map_get(&r->tool_us, h->call);
+    h->cost = cost_of_call(m, r->s, h->call, m->trace->calls.at[h->call].start_ns - recorded_ns,
+                           tool_us == NONE ? 0 : tool_us * US);
+    h->start_ns = free_ns + h->cost.pause_ns;
+    if (h->cost.waits || h->cost.waits_for_own)
+        flush_batch(r, h, h->start_ns);
+    return true;
+}
+
+/* The node that a call waits for before it hands over its own work, or NONE. */
+static uint32_t gate_of(const struct run *r, const struct host *h)
+{
+    const struct step *step = &r->m->steps[h->call];
+    if (!h->cost.waits)
+        return NONE;
+    if (step->hold == HOLD_QUEUE)
+        return step->ahead == NONE ? NONE : r->m->steps[step->ahead].work;
+    return step->gate;
+}
+
+static uint32_t queue_limit_of(const struct run *r, const struct host *h)
+{
+    bool is_lifted = r->m->steps[h->call].hold == HOLD_QUEUE && remedy_of(r->s, h->call);
+    return is_lifted ? NONE : r->ahead[h->call];
+}
+
+static bool pass_gate(struct run *r, struct host *h)
+{
+    uint32_t work = r->m->steps[h->call].work;
+    int64_t open_ns = h->start_ns;
+    if (!reach(r, h, gate_of(r, h), &open_ns) || !reach(r, h, queue_limit_of(r, h), &open_ns))
+        return false;
+    if (work != NONE && r->s->batch)
+        VEC_PUSH(&h->batch, work);
+    else if (work != NONE)
+        hand_over(r, work, open_ns);
+    if (h->batch.count >= r->s->batch || h->cost.waits_for_own || r->m->next_call[h->call] == NONE)
+        flush_batch(r, h, open_ns);
+    return true;
+}
+
+static bool end_call(struct run *r, struct host *h)
+{
+    uint32_t awaited = h->cost.waits_for_own ? r->m->steps[h->call].work : gate_of(r, h);
+    int64_t awaited_ns = 0, admitted_ns = h->start_ns;
+    if (!reach(r, h, awaited, &awaited_ns) || !reach(r, h, queue_limit_of(r, h), &admitted_ns))
+        return false;
+    h->free_ns =
+        max64(admitted_ns + h->cost.own_ns, awaited == NONE ? 0 : awaited_ns + h->cost.tail_ns);
+    h->recorded_free_ns = r->m->trace->calls.at[h->call].end_ns;
+    if (r->timeline)
+        r->timeline->call_start_ns[h->call] = h->start_ns;
+    complete(r, r->m->nodes.count + h->call, h->free_ns);
+    h->call = r->m->next_call[h->call];
+    return true;
+}
+
+static void run_host(struct run *r, struct host *h)
+{
+    static bool (*const phases[])(struct run *, struct host *) = {begin_call, pass_gate, end_call};
+    while (h->call != NONE && phases[h->phase](r, h))
+        h->phase = (h->phase + 1) % COUNT_OF(phases);
+}
+
+static void start_node(struct run *r, uint32_t id, int64_t ns)
+{
+    const struct node *node = &r->m->nodes.at[id];
+    struct engine *u = node->share ? &r->units[unit_of(r->m, node)] : NULL;
+    if (u && !unit_has_room(&u->state) && !(node->flags & NODE_SQUEEZES)) {
+        heap_push(&u->waiting, ns, id);
+        return;
+    }
+    int64_t work_ns = cost_of_work(r->m, r->s, node).work_ns;
+    r->earliest_ns[id] = ns;
+    if (!u) {
+        heap_push(&r->ending, ns + work_ns, id);
+        return;
+    }
+    unit_advance(&u->state, ns);
+    u->state.load += node->share;
+    heap_push(&u->state.running, u->state.done_ns + work_ns, id);
+}
+
+static int64_t next_end_ns(const struct unit_state *u)
+{
+    if (!u->running.count)
+        return INT64_MAX;
+    int64_t left_ns = max64(0, heap_first_ns(&u->running) - u->done_ns);
+    if (u->load > WHOLE_UNIT)
+        left_ns = (int64_t)((double)left_ns * (double)u->load / WHOLE_UNIT);
+    return u->at_ns + left_ns;
+}
+
+static void end_on_unit(struct run *r, struct engine *u, int64_t ns)
+{
+    unit_advance(&u->state, ns);
+    uint32_t id = heap_pop(&u->state.running).node;
+    u->state.load -= r->m->nodes.at[id].share;
+    finish_node(r, id, ns);
+    while (u->waiting.count && unit_has_room(&u->state))
+        start_node(r, heap_pop(&u->waiting).node, ns);
+}
+
+/* Returns false when nothing is left to happen. At one time, ends come before starts. */
+static bool next_event(struct run *r)
+{
+    struct engine *first = NULL;
+    int64_t ns = heap_first_ns(&r->ending);
+    for (struct engine *u = r->units; u < r->units + r->unit_count; u++) {
+        if (next_end_ns(&u->state) < ns) {
+            ns = next_end_ns(&u->state);
+            first = u;
+        }
+    }
+    if (heap_first_ns(&r->starting) < ns) {
+        struct due due = heap_pop(&r->starting);
+        start_node(r, due.node, due.ns);
+    } else if (first) {
+        end_on_unit(r, first, ns);
+    } else if (r->ending.count) {
+        finish_node(r, heap_pop(&r->ending).node, ns);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* A stream takes `depth` pieces of timed work; the next must wait for the oldest. */
+static uint32_t *find_queue_limits(const struct model *m, int64_t depth)
+{
+    const struct trace *t = m->trace;
+    uint32_t *ahead = new_indices(t->calls.count);
+    list *queues = xcalloc(t->streams.count, sizeof *queues);
+    uint32_t *oldest = xcalloc(t->streams.count, sizeof *oldest);
+    for (uint32_t id = 0; id < m->nodes.count; id++) {
+        const struct node *node = &m->nodes.at[id];
+        uint32_t stream = t->calls.at[node->call].stream;
+        if (!(node->flags & NODE_TIMED))
+            continue;
+        if (queues[stream].count < depth) {
+            VEC_PUSH(&queues[stream], id);
+            continue;
+        }
+        ahead[node->call] = queues[stream].at[oldest[stream]];
+        queues[stream].at[oldest[stream]] = id;
+        oldest[stream] = (oldest[stream] + 1) % queues[stream].count;
+    }
+    for (uint32_t i = 0; i < t->streams.count; i++)
+        free(queues[i].at);
+    free(queues);
+    free(oldest);
+    return ahead;
+}
+
+static void prepare(struct run *r)
+{
+    const struct model *m = r->m;
+    const struct trace *t = m->trace;
+    size_t vertices = (size_t)m->nodes.count + t->calls.count;
+    r->end_ns =
+        memset(xmalloc(vertices * sizeof *r->end_ns), UNKNOWN, vertices * sizeof *r->end_ns);
+    r->earliest_ns = xcalloc(m->nodes.count, sizeof *r->earliest_ns);
+    r->waiter = new_indices(vertices);
+    r->unmet = new_indices(m->nodes.count);
+    r->ahead = find_queue_limits(m, r->s->queue_depth ? r->s->queue_depth : m->queue_depth);
+    r->unit_count = t->devices.count * UNIT_COUNT;
+    r->units = xcalloc(r->unit_count, sizeof *r->units);
+    r->hosts = xcalloc(t->threads.count, sizeof *r->hosts);
+    for (uint32_t i = 0; i < t->threads.count; i++) {
+        r->hosts[i].call = m->first_call[i];
+        VEC_PUSH(&r->runnable, i);
+    }
+    for (uint32_t id = 0; id < m->nodes.count; id++) {
+        r->unmet[id] = r->g->first_edge[id + 1] - r->g->first_edge[id] + 1;
+        if (m->nodes.at[id].flags & NODE_GATE)
+            meet(r, id, 0);
+    }
+    for (const struct mark *mark = t->marks.at; mark && mark < t->marks.at + t->marks.count;
+         mark++) {
+        uint32_t so_far = map_get(&r->tool_us, mark->call);
+        if (mark->kind == MARK_TOOL && mark->call != NONE)
+            map_set(&r->tool_us, mark->call,
+                    (so_far == NONE ? 0 : so_far) +
+                        (uint32_t)((mark->end_ns - mark->start_ns) / US));
+    }
+}
+
+/* After its last call the host goes on for as long as it did in the recording. */
+static int64_t end_of_run_ns(const struct run *r)
+{
+    int64_t free_ns = 0, recorded_ns = 0;
+    for (uint32_t i = 0; i < r->m->trace->threads.count; i++) {
+        free_ns = max64(free_ns, r->hosts[i].free_ns);
+        recorded_ns = max64(recorded_ns, r->hosts[i].recorded_free_ns);
+    }
+    return max64(r->last_ns, free_ns + faster(r->m->host_end_ns - recorded_ns, r->s->host_speed));
+}
+
+/* The timeline takes over the run's arrays. */
+static void fill_timeline(struct run *r)
+{
+    const struct model *m = r->m;
+    struct timeline *timeline = r->timeline;
+    timeline->pending_ns = xcalloc(m->trace->calls.count, sizeof *timeline->pending_ns);
+    for (uint32_t i = 0, last; i < m->trace->calls.count; i++) {
+        uint32_t at = step_waits_at(&m->steps[i]);
+        int64_t until_ns = at == NONE ? 0 : model_ready_ns(m, r->g, r->end_ns, at, &last);
+        timeline->pending_ns[i] = max64(0, until_ns - timeline->call_start_ns[i]);
+    }
+    timeline->node_start_ns = r->earliest_ns;
+    timeline->node_end_ns = r->end_ns;
+    timeline->call_end_ns = r->end_ns + m->nodes.count;
+    r->earliest_ns = r->end_ns = NULL;
+}
+
+static void free_run(struct run *r)
+{
+    for (uint32_t i = 0; i < r->m->trace->threads.count; i++)
+        free(r->hosts[i].batch.at);
+    for (uint32_t i = 0; i < r->unit_count; i++) {
+        free(r->units[i].state.running.at);
+        free(r->units[i].waiting.at);
+    }
+    void *arrays[] = {r->end_ns, r->earliest_ns, r->waiter,      r->unmet,       r->ahead,
+                      r->hosts,  r->units,       r->runnable.at, r->starting.at, r->ending.at};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    map_free(&r->tool_us);
+}
+
+static bool is_apart(const void *scenario, uint32_t call)
+{
+    const struct scenario *s = scenario;
+    return s->per_thread_streams || remedy_of(s, call) == REMEDY_OWN_STREAM;
+}
+
+static bool changes_order(const struct model *m, const struct scenario *s)
+{
+    for (uint32_t i = 0; i < m->trace->calls.count; i++)
+        if (is_apart(s, i))
+            return true;
+    return false;
+}
+
+int64_t replay(const struct model *m, const struct scenario *scenario, struct timeline *timeline)
+{
+    struct graph relinked = {0};
+    struct run r = {m, scenario, &m->graph, .timeline = timeline};
+    if (changes_order(m, scenario)) {
+        graph_relink(&relinked, m, is_apart, scenario);
+        r.g = &relinked;
+    }
+    if (timeline)
+        timeline->call_start_ns = xcalloc(m->trace->calls.count, sizeof *timeline->call_start_ns);
+    prepare(&r);
+    do {
+        while (r.runnable.count)
+            run_host(&r, &r.hosts[r.runnable.at[--r.runnable.count]]);
+    } while (next_event(&r));
+    int64_t end_ns = end_of_run_ns(&r);
+    if (timeline)
+        fill_timeline(&r);
+    free_run(&r);
+    graph_free(&relinked);
+    return end_ns;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    free(timeline->call_start_ns);
+    free(timeline->node_start_ns);
+    free(timeline->node_end_ns);
+    free(timeline->pending_ns);
+    *timeline = (struct timeline){0};
+}
