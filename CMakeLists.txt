@@ -11,7 +11,8 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(GNUInstallDirs)
-include(CTest)
+option(BUILD_TESTING "Build the tests" OFF)
+enable_testing()
 include(cmake/Dependencies.cmake)
 
 add_compile_definitions(_GNU_SOURCE WHYWAIT_VERSION="${PROJECT_VERSION}")
@@ -38,6 +39,8 @@ foreach(part ${parts})
   get_filename_component(folder ${part} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+include(cmake/Packages.cmake)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

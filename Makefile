@@ -1,0 +1,47 @@
+# A small front for CMake. `make DEPS=no` installs nothing; CMAKE_FLAGS reaches cmake.
+BUILD ?= build
+DEPS ?= yes
+JOBS ?= $(shell nproc)
+# The first Python that has what the tests need.
+PYTHON ?= $(shell for python in python3 /usr/bin/python3; do \
+	$$python -c 'import pytest, jsonschema' 2>/dev/null && break; done; echo $$python)
+PYTEST = WHYWAIT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -rs
+deps = $(if $(filter yes,$(DEPS)),scripts/deps $(1))
+configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) $(1)
+compile = cmake --build $(BUILD) -j $(JOBS)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all tests test test-gpu demo dist deb install clean
+
+all:
+	@$(call deps,build)
+	@$(call configure)
+	@$(compile)
+
+tests:
+	@$(call deps,build test)
+	@$(call configure,-DBUILD_TESTING=ON)
+	@$(compile)
+
+test: tests
+	ctest --test-dir $(BUILD) --output-on-failure
+	$(PYTEST) tests --ignore=tests/gpu
+
+test-gpu: tests
+	$(PYTEST) tests/gpu
+
+demo: all
+	@scripts/demo $(BUILD)
+
+dist: all
+	@scripts/dist $(BUILD)
+
+deb: all
+	@$(call deps,package)
+	cd $(BUILD) && cpack -G DEB
+
+install: all
+	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
+
+clean:
+	rm -rf $(BUILD)
