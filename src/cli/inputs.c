@@ -220,16 +220,14 @@ static bool visit_trace(struct trace *t, void *closure, struct error *err)
     return done;
 }
 
-bool inputs_diagnose_each(const char *path, const struct diagnose_options *options,
+bool inputs_diagnose_each(const texts *files, const struct diagnose_options *options,
                           diagnosis_sink *sink, void *closure, struct error *err)
 {
-    texts files = {0};
-    bool done = inputs_expand(path, &files, err);
-    for (uint32_t i = 0; done && i < files.count; i++) {
+    bool done = true;
+    for (uint32_t i = 0; done && i < files->count; i++) {
         progress_begin();
-        done = inputs_read(files.at[i], NULL, visit_trace, &(struct visit){options, sink, closure},
+        done = inputs_read(files->at[i], NULL, visit_trace, &(struct visit){options, sink, closure},
                            err);
     }
-    texts_free(&files);
     return done;
 }

@@ -27,9 +27,9 @@ bool inputs_read(const char *path, const struct run_end *end, trace_sink *sink, 
 struct analysis *inputs_analyse(const texts *files, const struct diagnose_options *options,
                                 const struct run_end *end, struct error *err);
 
-/* Takes the diagnosis of each process of `path`, in turn. */
+/* Takes the diagnosis of each process of the files, in turn. */
 typedef bool diagnosis_sink(const struct diagnosis *d, void *closure, struct error *err);
-bool inputs_diagnose_each(const char *path, const struct diagnose_options *options,
+bool inputs_diagnose_each(const texts *files, const struct diagnose_options *options,
                           diagnosis_sink *sink, void *closure, struct error *err);
 
 #endif

@@ -34,8 +34,10 @@ static bool is_same_file(const char *a, const char *b)
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-static bool can_write(const char *path, const texts *inputs, struct error *err)
+bool can_write(const char *path, const texts *inputs, struct error *err)
 {
+    if (!path || is_stdout(path))
+        return true;
     for (uint32_t i = 0; inputs && i < inputs->count; i++)
         if (is_same_file(path, inputs->at[i]))
             return fail(err, "%s is a trace to be read; name another file for the output", path);
@@ -62,7 +64,7 @@ bool outputs_prepare(struct outputs *o, const texts *inputs, struct error *err)
         for (int earlier = 0; o->paths[i] && earlier < i; earlier++)
             if (o->paths[earlier] && strcmp(o->paths[earlier], o->paths[i]) == 0)
                 return fail(err, "two outputs are to go to %s", o->paths[i]);
-        if (o->paths[i] && !is_stdout(o->paths[i]) && !can_write(o->paths[i], inputs, err))
+        if (!can_write(o->paths[i], inputs, err))
             return false;
     }
     return judging_prepare(&o->judging, err);

@@ -49,6 +49,9 @@ struct outputs {
     JUDGING_HELP
 /* clang-format on */
 
+/* Whether an output, if one is asked for, can be made without harm to the inputs. */
+bool can_write(const char *path, const texts *inputs, struct error *err);
+
 bool judging_prepare(struct judging *j, struct error *err);
 void judging_free(struct judging *j);
 

@@ -139,7 +139,7 @@ static void add_notices(const struct diagnosis *d, struct analysis *a)
     }
 }
 
-static char *process_text(const struct trace *t)
+char *process_text(const struct trace *t)
 {
     if (t->rank >= 0)
         return xasprintf("rank %d", t->rank);

@@ -89,6 +89,9 @@ enum need {
 /* The length of the run, or of the part of it that is judged. */
 int64_t judged_ns(const struct diagnosis *d);
 
+/* Allocated: "rank 3", or "process 1234". */
+char *process_text(const struct trace *t);
+
 /* groups.c */
 /* Returns the group, or NONE if the sighting lies outside what is judged. */
 uint32_t sight(struct diagnosis *d, struct sighting sighting);

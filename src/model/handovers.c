@@ -88,3 +88,16 @@ void find_handovers(struct model *m)
     free(p.overlaps);
     free(p.calls);
 }
+
+const struct handover *first_handover(const struct model *m, uint32_t call)
+{
+    uint32_t low = 0, high = m->handovers.count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (m->handovers.at[middle].call < call)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return &m->handovers.at[low];
+}

@@ -151,7 +151,9 @@ static void hold_by_timeline(struct scan *s, const struct call *call, struct ste
     } else if (call_kind(s->t, call) == API_COPY && call->memory == MEMORY_PAGEABLE &&
                call->stream != NONE &&
                ended_with(call, s->streams[call->stream].end_ns, 10 * SLOW_CALL_NS, 80)) {
-        *step = (struct step){.hold = HOLD_BY_RULE, .scope = WAIT_STREAM}; /* staging ran out */
+        *step = (struct step){.hold = HOLD_BY_RULE,
+                              .scope = WAIT_STREAM,
+                              .is_from_timeline = true}; /* staging ran out */
     } else if (ended_with(call, context_ns, UNEXPLAINED_WAIT_NS, 95)) {
         *step = (struct step){.hold = HOLD_UNEXPLAINED, .scope = WAIT_DEVICE};
     } else if (call->stream != NONE &&

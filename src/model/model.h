@@ -28,9 +28,10 @@ enum hold {
 struct step {
     int64_t blocked_ns; /* spent waiting for the GPU; the rest of the call is its own work */
     int64_t tail_ns;
-    uint32_t gate, work; /* or NONE */
-    uint32_t ahead;      /* HOLD_QUEUE: the call whose work made room */
-    uint8_t hold, scope; /* enum hold, enum wait_scope */
+    uint32_t gate, work;   /* or NONE */
+    uint32_t ahead;        /* HOLD_QUEUE: the call whose work made room */
+    uint8_t hold, scope;   /* enum hold, enum wait_scope */
+    bool is_from_timeline; /* the rule has a condition that only the timeline shows to be met */
     bool is_handed_over; /* other threads ran before it in this one's place; see struct handover */
 };
 
@@ -100,6 +101,9 @@ void model_free(struct model *m);
  * `end_ns` is by node, or NULL for the recording. */
 int64_t model_ready_ns(const struct model *m, const struct graph *g, const int64_t *end_ns,
                        uint32_t node, uint32_t *last);
+
+/* The first of a call's handovers, if it has any. */
+const struct handover *first_handover(const struct model *m, uint32_t call);
 
 /* The share of its device, from 0 to 1, that a kernel's blocks take up. */
 double kernel_share(const struct kernel *k, const struct device *device);

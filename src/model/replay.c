@@ -100,19 +100,6 @@ static bool reach(struct run *r, struct host *h, uint32_t vertex, int64_t *ns)
     return false;
 }
 
-static const struct handover *first_handover(const struct model *m, uint32_t call)
-{
-    uint32_t low = 0, high = m->handovers.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (m->handovers.at[middle].call < call)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return &m->handovers.at[low];
-}
-
 static bool begin_call(struct run *r, struct host *h)
 {
     const struct model *m = r->m;

@@ -18,7 +18,7 @@ enum { MOST_CALLBACKS = 2048 };
 #define SLOW_NS 50000
 /* While a loop asks the same question, one answer is recorded in so long, and the last. */
 #define POLL_NS (100 * MS)
-enum { POLLS_RECORDED = 4 };
+enum { POLLS_RECORDED = 4, REFUSALS_FLUSHED = 16 };
 
 static struct callback {
     const char *name;
@@ -31,6 +31,7 @@ static struct callback {
 static bool pinpoints;
 static _Atomic int captures; /* under way, during which a wait of ours would break the graph */
 static _Atomic bool fault_seen;
+static _Atomic uint64_t refusals;
 
 static THREAD_LOCAL struct {
     struct call_record call;
@@ -184,8 +185,9 @@ static void write_call(unsigned flags)
                has_tail ? sizeof *call : offsetof(struct call_record, object), NULL, 0);
     log_open_call(NULL);
     /* Programs answer errors with abort(), which would take the evidence along. */
-    if (api_is_fault((int)call->result) ? !atomic_exchange(&fault_seen, true)
-                                        : call->result && call->shape)
+    if (api_is_fault((int)call->result)
+            ? !atomic_exchange(&fault_seen, true)
+            : call->result && call->shape && refusals++ < REFUSALS_FLUSHED)
         log_flush();
 }
 

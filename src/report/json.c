@@ -1,6 +1,6 @@
 /* The report for programs. docs/report.schema.json describes it; fields are added, never changed.
  */
-#include "base/json.h"
+#include "report/answers.h"
 #include "report/report.h"
 
 enum { SCHEMA = 1 };
@@ -22,7 +22,7 @@ static void write_location(json *j, const char *key, const struct location *wher
     json_object_end(j);
 }
 
-static void write_texts(json *j, const char *key, const texts *list)
+void write_texts(json *j, const char *key, const texts *list)
 {
     json_array(j, key);
     for (uint32_t i = 0; i < list->count; i++)

@@ -1,37 +1,16 @@
 /* Addresses into frames, with libdw. Two of its look-ups are replaced by sorted indices:
  * dwfl_module_addrname scans all symbols each time, of which PyTorch has half a million, and
  * dwfl_module_addrdie needs .debug_aranges, which clang does not write. */
-#include "symbols/binary.h"
+#include "symbols/scopes.h"
 
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
-
-enum { DEEPEST_SCOPE = 256 };
-
-struct span {
-    uint64_t start, end;
-    union {
-        const char *function;
-        Dwarf_Die *unit;
-    };
-};
-typedef VEC(struct span) spans;
-
-struct binary {
-    Dwfl *dwfl;
-    Dwfl_Module *module;
-    Dwarf_Addr elf_bias, dwarf_bias;
-    spans functions, units;
-};
 
 /* The standard search would also ask debuginfod servers, and take minutes over CUDA's libraries. */
 static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
@@ -56,7 +35,7 @@ static int compare_spans(const void *left, const void *right)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-static const struct span *span_around(const spans *sorted, uint64_t address)
+const struct span *span_around(const spans *sorted, uint64_t address)
 {
     uint32_t low = 0, high = sorted->count;
     while (low < high) {
@@ -147,9 +126,7 @@ static bool is_function(int tag)
     return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
 }
 
-/* Collects the functions around `address` under `parent`, outermost first. A function may be
- * described inside a namespace, a module, a class or another function whose code is elsewhere. */
-static size_t find_functions(Dwarf_Die *parent, Dwarf_Addr address, Dwarf_Die *found, int depth)
+size_t find_functions(Dwarf_Die *parent, Dwarf_Addr address, Dwarf_Die *found, int depth)
 {
     Dwarf_Die child;
     if (depth == DEEPEST_SCOPE || dwarf_child(parent, &child) != 0)
@@ -168,7 +145,7 @@ static size_t find_functions(Dwarf_Die *parent, Dwarf_Addr address, Dwarf_Die *f
     return 0;
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name)
+const char *die_text(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
@@ -186,7 +163,7 @@ static void visit_frame(Dwarf_Die *unit, struct source_frame frame, frame_visito
                         void *closure)
 {
     const char *folder =
-        unit && frame.file && *frame.file != '/' ? text_of(unit, DW_AT_comp_dir) : NULL;
+        unit && frame.file && *frame.file != '/' ? die_text(unit, DW_AT_comp_dir) : NULL;
     char *function = plain_name(frame.function ? frame.function : "");
     char *file =
         folder ? xasprintf("%s/%s", folder, frame.file) : xstrdup(frame.file ? frame.file : "");
@@ -217,7 +194,7 @@ void binary_look_up(struct binary *b, uint64_t address, frame_visitor *visit, vo
         dwarf_getsrcfiles(unit, &files, NULL);
     while (count--) {
         Dwarf_Die *die = &functions[count];
-        const char *linked = text_of(die, DW_AT_linkage_name), *name = text_of(die, DW_AT_name);
+        const char *linked = die_text(die, DW_AT_linkage_name), *name = die_text(die, DW_AT_name);
         bool is_main_program = dwarf_hasattr(die, DW_AT_main_subprogram);
         frame.function = linked && !is_main_program ? linked : name;
         if (!count && symbol &&
@@ -229,4 +206,10 @@ void binary_look_up(struct binary *b, uint64_t address, frame_visitor *visit, vo
             files ? dwarf_filesrc(files, number_of(die, DW_AT_call_file), NULL, NULL) : NULL;
         frame.line = (uint32_t)number_of(die, DW_AT_call_line);
     }
+}
+
+const char *binary_function_at(const struct binary *b, uint64_t address)
+{
+    const struct span *symbol = span_around(&b->functions, address + b->elf_bias);
+    return symbol ? symbol->function : NULL;
 }

@@ -25,4 +25,16 @@ void binary_close(struct binary *b);
  * was inlined, none where nothing is known. */
 void binary_look_up(struct binary *b, uint64_t address, frame_visitor *visit, void *closure);
 
+/* The symbol of the function around an address, or NULL. */
+const char *binary_function_at(const struct binary *b, uint64_t address);
+
+/* The addresses after the jumps that lead from a call to the function that turned up on the stack,
+ * innermost first. There are none unless exactly one way leads there. */
+struct jumps {
+    uint32_t count;
+    uint64_t after[3];
+};
+
+struct jumps binary_jumps(struct binary *b, uint64_t return_address, const char *callee);
+
 #endif

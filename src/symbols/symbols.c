@@ -1,4 +1,4 @@
-/* Looks up each place of a recording once, binary by binary, then fetches the source lines. */
+/* Looks up each place of a recording once, then fetches the source lines. */
 #include "symbols/symbols.h"
 
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/progress.h"
-#include "symbols/binary.h"
+#include "symbols/tail_calls.h"
 
 enum { LONGEST_SOURCE_LINE = 400 };
 
@@ -44,9 +44,12 @@ static struct binary *open_module(struct recording *r, const struct module *modu
     return b;
 }
 
-static void add_symbols(struct recording *r)
+typedef VEC(struct place) place_list;
+
+/* Sorted, with repeats. */
+static place_list places_in_stacks(const struct recording *r)
 {
-    VEC(struct place) places = {0};
+    place_list places = {0};
     for (uint32_t s = 0; s < r->stacks.count; s++) {
         for (uint32_t i = 0; i < r->stacks.at[s].head.addresses; i++) {
             struct place place = recording_place(r, &r->stacks.at[s], i);
@@ -55,18 +58,31 @@ static void add_symbols(struct recording *r)
         }
     }
     VEC_SORT(&places, compare_places);
-    struct binary *b = NULL;
+    return places;
+}
+
+static void add_symbols(struct recording *r)
+{
+    struct binary **binaries = xcalloc(r->modules.count, sizeof *binaries);
+    place_list places = places_in_stacks(r);
+    for (uint32_t i = 0; i < places.count; i++) {
+        uint32_t module = places.at[i].module;
+        if (!i || module != places.at[i - 1].module)
+            binaries[module] = open_module(r, &r->modules.at[module]);
+    }
+    free(places.at);
+    restore_tail_calls(r, binaries);
+    places = places_in_stacks(r);
     for (uint32_t i = 0; i < places.count; i++) {
         struct visit visit = {r, places.at[i]};
-        if (!i || visit.place.module != places.at[i - 1].module) {
-            progress_show("finding symbols for", r->path, i, places.count);
-            binary_close(b);
-            b = open_module(r, &r->modules.at[visit.place.module]);
-        }
-        if (b && (!i || compare_places(&visit.place, &places.at[i - 1]) != 0))
-            binary_look_up(b, visit.place.offset, add_symbol, &visit);
+        progress_show("finding symbols for", r->path, i, places.count);
+        if (binaries[visit.place.module] &&
+            (!i || compare_places(&visit.place, &places.at[i - 1]) != 0))
+            binary_look_up(binaries[visit.place.module], visit.place.offset, add_symbol, &visit);
     }
-    binary_close(b);
+    for (uint32_t i = 0; i < r->modules.count; i++)
+        binary_close(binaries[i]);
+    free(binaries);
     free(places.at);
 }
 

@@ -1,0 +1,21 @@
+/* Holds the model's rules against a recording. */
+#ifndef WHYWAIT_MODEL_CHECK_H
+#define WHYWAIT_MODEL_CHECK_H
+
+#include "model/model.h"
+
+/* A call counts as blocking if it takes this long. */
+#define BLOCKING_NS (1 * MS)
+
+struct model_check {
+    uint64_t calls;     /* that enqueue, wait or free */
+    uint64_t blocked;   /* of those, in the recording */
+    uint64_t predicted; /* of those, rightly said to block or not to */
+    uint64_t broken_orders;
+};
+
+/* The prediction uses the table of calls, the ordering rules and the times of the GPU's work, and
+ * nothing of how long the call took. */
+struct model_check model_check(const struct model *m);
+
+#endif

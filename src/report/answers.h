@@ -1,0 +1,18 @@
+/* The writers of `whywait replay` and `whywait order`. Each prints the answer for one process. */
+#ifndef WHYWAIT_REPORT_ANSWERS_H
+#define WHYWAIT_REPORT_ANSWERS_H
+
+#include "base/json.h"
+#include "diagnose/order.h"
+#include "diagnose/what_if.h"
+
+/* `changes` describes the what-ifs, or is NULL if there are none. */
+void print_prediction(const struct prediction *p, const char *changes, FILE *out);
+void write_prediction(const struct prediction *p, json *j);
+void print_order(const struct order *order, FILE *out);
+void write_order(const struct order *order, json *j);
+
+/* Shared with json.c. */
+void write_texts(json *j, const char *key, const texts *list);
+
+#endif
