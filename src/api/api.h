@@ -61,6 +61,8 @@ bool api_is_per_thread(const char *name);
 /* Whether the call puts something into a stream. */
 bool api_enqueues(enum api_kind kind);
 bool api_is_explicit_wait(enum api_kind kind);
+/* Whether, while it waits, it keeps other threads out of its context. */
+bool api_may_hold_lock(enum api_kind kind);
 /* When and why calls of this row hold the host, in a sentence or two. */
 const char *api_behaviour(const struct api *api);
 

@@ -323,6 +323,11 @@ void describe_group(const struct diagnosis *d, uint32_t group, struct finding *f
     add_saving(d, g, f);
     f->evidence = usual_evidence(d, g, f);
     g->worst.describe(d, g, f);
+    if (g->locked_out_ns >= WARNING_NS)
+        add_detail(f,
+                   "it holds a lock in the driver meanwhile, which kept other threads' calls "
+                   "waiting for %s",
+                   duration(g->locked_out_ns).text);
     add_library_advice(d, g, f);
     advise_fortran(d, g, f);
 }

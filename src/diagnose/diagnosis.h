@@ -37,6 +37,7 @@ struct group {
     struct sighting worst;
     uint64_t count, hidden_count; /* calls that took time, and that would after other fixes */
     int64_t blocked_ns, hidden_ns, own_ns, idle_after_ns;
+    int64_t locked_out_ns;                              /* other threads, by its calls */
     int64_t saving_ns, saving_alone_ns, saving_last_ns; /* the latter with all else fixed */
     uint32_t last_gap, first_tally;
     enum remedy remedy;

@@ -57,7 +57,7 @@ void find_hidden_waits(struct diagnosis *d)
 /* No fix gains more than this. What is hidden counts in full only once per run. */
 static int64_t stake_ns(const struct diagnosis *d, const struct group *g)
 {
-    return g->blocked_ns + g->own_ns + min64(g->hidden_ns, d->saving_ns);
+    return g->blocked_ns + g->own_ns + g->locked_out_ns + min64(g->hidden_ns, d->saving_ns);
 }
 
 struct stake {

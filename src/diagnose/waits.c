@@ -286,4 +286,9 @@ void diagnose_waits(struct diagnosis *d)
         if (group != NONE && partner != NONE)
             sight_also(d, group, partner, remedy);
     }
+    for (const struct lockout *l = d->t->lockouts.at;
+         l && l < d->t->lockouts.at + d->t->lockouts.count; l++)
+        if (d->group_of[l->holder] != NONE)
+            d->groups.at[d->group_of[l->holder]].locked_out_ns +=
+                call_at(d, l->call)->start_ns - l->since_ns;
 }

@@ -19,6 +19,14 @@ static bool counts(const struct pairs *p, const struct call *call)
     return call->thread < p->count && !(call->flags & CALL_UNSEEN);
 }
 
+static void add_overlap(struct pairs *p, const struct call *a, const struct call *b)
+{
+    if (counts(p, a) && counts(p, b)) {
+        p->overlaps[a->thread * p->count + b->thread]++;
+        p->overlaps[b->thread * p->count + a->thread]++;
+    }
+}
+
 static void count_overlaps(const struct trace *t, struct pairs *p)
 {
     VEC(uint32_t) open = {0};
@@ -32,14 +40,16 @@ static void count_overlaps(const struct trace *t, struct pairs *p)
             if (other->end_ns <= call->start_ns)
                 continue;
             open.at[kept++] = open.at[j];
-            p->overlaps[call->thread * p->count + other->thread]++;
-            p->overlaps[other->thread * p->count + call->thread]++;
+            add_overlap(p, call, other);
         }
         open.count = kept;
         VEC_PUSH(&open, i);
         p->calls[call->thread]++;
     }
     free(open.at);
+    for (uint32_t i = 0; i < t->lockouts.count; i++)
+        add_overlap(p, &t->calls.at[t->lockouts.at[i].call],
+                    &t->calls.at[t->lockouts.at[i].holder]);
 }
 
 /* One overlap in a thousand calls is forgiven. */

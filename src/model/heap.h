@@ -18,6 +18,12 @@ static inline bool due_before(struct due a, struct due b)
     return a.ns != b.ns ? a.ns < b.ns : a.node < b.node;
 }
 
+static inline int compare_dues(const void *left, const void *right)
+{
+    const struct due *a = left, *b = right;
+    return due_before(*b, *a) - due_before(*a, *b);
+}
+
 static inline int64_t heap_first_ns(const heap *h)
 {
     return h->count ? h->at[0].ns : INT64_MAX;

@@ -112,10 +112,16 @@ static bool begin_call(struct run *r, struct host *h)
             return false;
         recorded_ns = max64(recorded_ns, m->trace->calls.at[o->from].end_ns);
     }
+    const struct lockout *lockout = trace_lockout(m->trace, h->call);
+    int64_t made_ns = lockout ? lockout->since_ns : m->trace->calls.at[h->call].start_ns,
+            let_in_ns = 0;
+    if (lockout && !remedy_of(r->s, lockout->holder) &&
+        !reach(r, h, m->nodes.count + lockout->holder, &let_in_ns))
+        return false;
     uint32_t tool_us = map_get(&r->tool_us, h->call);
-    h->cost = cost_of_call(m, r->s, h->call, m->trace->calls.at[h->call].start_ns - recorded_ns,
+    h->cost = cost_of_call(m, r->s, h->call, max64(0, made_ns - recorded_ns),
                            tool_us == NONE ? 0 : tool_us * US);
-    h->start_ns = free_ns + h->cost.pause_ns;
+    h->start_ns = max64(free_ns + h->cost.pause_ns, let_in_ns);
     if (h->cost.waits || h->cost.waits_for_own)
         flush_batch(r, h, h->start_ns);
     return true;

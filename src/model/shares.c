@@ -56,12 +56,6 @@ static void assign_share(const struct model *m, struct node *node)
     }
 }
 
-static int compare_dues(const void *left, const void *right)
-{
-    const struct due *a = left, *b = right;
-    return due_before(*b, *a) - due_before(*a, *b);
-}
-
 /* While a node runs, its work_ns holds the unit's clock at its start. */
 static void finish_until(struct model *m, struct unit_state *u, int64_t ns, int64_t *freed_ns)
 {

@@ -77,11 +77,6 @@ static void stretch_untimed(struct model *m)
     free(limit_ns);
 }
 
-static int compare_ends(const void *left, const void *right)
-{
-    return compare64(((const struct due *)left)->ns, ((const struct due *)right)->ns);
-}
-
 /* Work that was launched earlier and ended just before `id` started. */
 static uint32_t just_before(const struct model *m, const heap *ends, uint32_t id)
 {
@@ -162,7 +157,7 @@ void find_timing(struct model *m)
         if (node->flags & NODE_TIMED && !(m->trace->evidence & SHOWS_ARGUMENTS))
             VEC_PUSH(&ends, (struct due){node->end_ns, id});
     }
-    VEC_SORT(&ends, compare_ends);
+    VEC_SORT(&ends, compare_dues);
     if (has_untimed)
         stretch_untimed(m);
     int64_t *crowded_until_ns = xcalloc(m->nodes.count, sizeof *crowded_until_ns);

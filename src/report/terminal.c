@@ -166,13 +166,13 @@ static void print_footer(const struct screen *s, const struct analysis *a, const
             append(&text, "%s%u %s%s", text ? ", " : "", hidden[severity], severity_names[severity],
                    plural(hidden[severity]));
     if (text)
-        append(&text, " hidden (--all). ");
+        append(&text, " hidden (--all).");
     if (a->suppressed.count)
-        append(&text, "%u suppressed. ", a->suppressed.count);
+        append(&text, "%s%u suppressed.", text ? " " : "", a->suppressed.count);
     if (a->dropped)
-        append(&text, "%s records dropped. ", grouped(a->dropped).text);
+        append(&text, "%s%s records dropped.", text ? " " : "", grouped(a->dropped).text);
     if (trace)
-        append(&text, "Trace: %s", trace);
+        append(&text, "%sTrace: %s", text ? " " : "", trace);
     if (text || a->notices.count || (a->is_worth_fixing && a->doubts.count))
         fputc('\n', s->out);
     for (uint32_t i = 0; i < a->notices.count; i++)

@@ -47,18 +47,6 @@ static void start_at_zero(struct trace *t)
     t->start_ns = 0;
 }
 
-/* Own traces arrive nearly or wholly sorted, and qsort would copy them to find that out. */
-static void sort_unless_sorted(void *items, size_t count, size_t each,
-                               int (*compare)(const void *, const void *))
-{
-    for (size_t i = 1; i < count; i++) {
-        if (compare((char *)items + (i - 1) * each, (char *)items + i * each) > 0) {
-            sort(items, count, each, compare);
-            return;
-        }
-    }
-}
-
 /* With coarse clocks, calls start together; the correlation then tells which was made first. */
 static int compare_calls(const void *left, const void *right)
 {
@@ -246,8 +234,8 @@ static void add_stand_ins(struct trace *t)
     free(ops);
 }
 
-/* While the stand-ins are sorted in, first_op holds each call's former index. */
-static int compare_with_stand_ins(const void *left, const void *right)
+/* While the calls are sorted again, first_op holds each call's former index. */
+static int compare_linked_calls(const void *left, const void *right)
 {
     const struct call *a = left, *b = right;
     if (a->start_ns != b->start_ns)
@@ -257,11 +245,11 @@ static int compare_with_stand_ins(const void *left, const void *right)
     return compare64(a->first_op, b->first_op);
 }
 
-static void sort_in_stand_ins(struct trace *t)
+static void sort_linked_calls(struct trace *t)
 {
     for (uint32_t i = 0; i < t->calls.count; i++)
         t->calls.at[i].first_op = i;
-    VEC_SORT(&t->calls, compare_with_stand_ins);
+    VEC_SORT(&t->calls, compare_linked_calls);
     uint32_t *moved_to = new_indices(t->calls.count);
     for (uint32_t i = 0; i < t->calls.count; i++)
         moved_to[t->calls.at[i].first_op] = i;
@@ -270,7 +258,22 @@ static void sort_in_stand_ins(struct trace *t)
     for (uint32_t i = 0; i < t->marks.count; i++)
         if (t->marks.at[i].call != NONE)
             t->marks.at[i].call = moved_to[t->marks.at[i].call];
+    for (uint32_t i = 0; i < t->lockouts.count; i++) {
+        t->lockouts.at[i].call = moved_to[t->lockouts.at[i].call];
+        t->lockouts.at[i].holder = moved_to[t->lockouts.at[i].holder];
+    }
+    VEC_SORT(&t->lockouts, compare_lockouts);
     free(moved_to);
+}
+
+static void index_ops(struct trace *t)
+{
+    VEC_SORT(&t->ops, compare_ops);
+    for (uint32_t i = 0, op = 0; i < t->calls.count; i++) {
+        t->calls.at[i].first_op = op;
+        while (op < t->ops.count && t->ops.at[op].call == i)
+            op++;
+    }
 }
 
 static void link_ops(struct trace *t, const struct correlations *c)
@@ -282,14 +285,9 @@ static void link_ops(struct trace *t, const struct correlations *c)
     }
     if (orphans) {
         add_stand_ins(t);
-        sort_in_stand_ins(t);
+        sort_linked_calls(t);
     }
-    sort_unless_sorted(t->ops.at, t->ops.count, sizeof *t->ops.at, compare_ops);
-    for (uint32_t i = 0, op = 0; i < t->calls.count; i++) {
-        t->calls.at[i].first_op = op;
-        while (op < t->ops.count && t->ops.at[op].call == i)
-            op++;
-    }
+    index_ops(t);
 }
 
 static void learn_from_ops(struct trace *t, struct call *call, uint32_t count)
@@ -341,7 +339,7 @@ static void fill_in(struct trace *t)
 
 void trace_sort_calls(struct trace *t)
 {
-    sort_unless_sorted(t->calls.at, t->calls.count, sizeof *t->calls.at, compare_calls);
+    VEC_SORT(&t->calls, compare_calls);
 }
 
 void trace_finish(struct trace *t)
@@ -356,4 +354,9 @@ void trace_finish(struct trace *t)
     link_ops(t, &correlations);
     free_correlations(&correlations);
     fill_in(t);
+    find_lockouts(t);
+    if (t->lockouts.count) {
+        sort_linked_calls(t);
+        index_ops(t);
+    }
 }

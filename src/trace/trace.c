@@ -28,9 +28,9 @@ void trace_close(struct trace *t)
 {
     if (!t)
         return;
-    void *arrays[] = {t->calls.at,    t->ops.at,     t->marks.at,      t->ranges.at,  t->reads.at,
-                      t->settings.at, t->notices.at, t->call_names.at, t->kernels.at, t->streams.at,
-                      t->contexts.at, t->devices.at, t->threads.at,    t->frames.at};
+    void *arrays[] = {t->calls.at,   t->ops.at,      t->marks.at,   t->lockouts.at,   t->ranges.at,
+                      t->reads.at,   t->settings.at, t->notices.at, t->call_names.at, t->kernels.at,
+                      t->streams.at, t->contexts.at, t->devices.at, t->threads.at,    t->frames.at};
     struct map *maps[] = {&t->call_name_index, &t->kernel_index, &t->stream_index,
                           &t->context_index,   &t->device_index, &t->thread_index,
                           &t->frame_index,     &t->source_lines};

@@ -23,6 +23,7 @@ enum call_flag {
     CALL_LOADED = 1 << 6,     /* the driver loaded or compiled code in it */
     CALL_POLLED = 1 << 7,     /* it stands for a whole loop of queries */
     CALL_UNSEEN = 1 << 8,     /* it stands in for a launch that the trace lacks */
+    CALL_LOCKED_OUT = 1 << 9, /* see struct lockout */
 };
 
 /* A CUDA call. Start from new_call(), which makes the indices NONE. */
@@ -128,6 +129,13 @@ struct mark {
     enum mark_kind kind;
 };
 
+/* A call was made at since_ns, but stood at the driver's lock until another thread's call had
+ * ended. Its start_ns is that end. */
+struct lockout {
+    int64_t since_ns;
+    uint32_t call, holder;
+};
+
 /* An NVTX range or a framework's annotation. */
 struct range {
     int64_t start_ns, end_ns;
@@ -187,6 +195,7 @@ struct trace {
     VEC(struct call) calls; /* finished: by start; no two of one thread overlap */
     VEC(struct op) ops;     /* finished: by call, then by start */
     VEC(struct mark) marks;
+    VEC(struct lockout) lockouts; /* made by trace_finish(); by call */
     VEC(struct range) ranges;     /* finished: by start */
     VEC(struct clock_read) reads; /* finished: by time */
     VEC(uint32_t) settings;       /* "CUDA_NAME=value" */
@@ -236,6 +245,8 @@ static inline struct call new_call(void)
 const char *trace_text(const struct trace *t, uint32_t name);
 /* NULL if the variable was not set. */
 const char *trace_setting(const struct trace *t, const char *variable);
+/* NULL if the call was not locked out. */
+const struct lockout *trace_lockout(const struct trace *t, uint32_t call);
 /* NULL if the line was not saved. */
 const char *trace_source(const struct trace *t, uint32_t file, uint32_t line);
 

@@ -375,7 +375,8 @@ SCENE(free_waits_for_other_thread)
 {
     std::thread worker([] {
         spin<<<1, 1, 0, cudaStreamPerThread>>>(120 * MS, total);
-        cudaStreamSynchronize(cudaStreamPerThread);
+        cudaStreamSynchronize(cudaStreamPerThread); // finds: sync note
+        compute(MS);
     });
     void *scratch;
     cudaMalloc(&scratch, 4096);
@@ -383,6 +384,23 @@ SCENE(free_waits_for_other_thread)
     if (!mended)
         cudaFree(scratch); // finds: free warning
     compute(90 * MS);
+    worker.join();
+}
+
+// While cudaFree waits, the other thread cannot even launch.
+SCENE(free_locks_out_other_thread) // traits: gain
+{
+    void *scratch;
+    cudaMalloc(&scratch, 4096);
+    cudaStream_t stream = new_stream(cudaStreamNonBlocking);
+    std::thread worker([stream] {
+        compute(10 * MS);
+        spin<<<1, 1, 0, stream>>>(90 * MS, total);
+        compute(MS);
+    });
+    spin<<<1, 1>>>(100 * MS, total);
+    if (!mended)
+        cudaFree(scratch); // finds: free warning
     worker.join();
 }
 
