@@ -9,6 +9,7 @@
 
 #include "base/output.h"
 #include "base/text.h"
+#include "diagnose/fixes.h"
 #include "report/report.h"
 
 static void (*const writers[OUTPUT_COUNT])(const struct analysis *a, FILE *out) = {
@@ -78,12 +79,21 @@ bool outputs_use_stdout(const struct outputs *o)
     return false;
 }
 
+bool outputs_need_trace(const struct outputs *o)
+{
+    for (int i = 0; i < OUTPUT_COUNT; i++)
+        if (o->paths[i] && i != OUTPUT_JSON)
+            return true;
+    return o->fail_on;
+}
+
 bool outputs_write(const struct outputs *o, struct analysis *a, FILE *terminal, const char *trace,
                    struct outcome *outcome, struct error *err)
 {
     if (terminal)
         report_terminal(a, terminal, o->all, trace);
     outcome->gate_failed = a->findings.count && a->findings.at[0].severity >= o->gate;
+    outcome->gate_failed |= a->fixes && a->fixes->fault_at_exit;
     for (int i = 0; i < OUTPUT_COUNT; i++) {
         FILE *out = o->paths[i] ? output_open(o->paths[i], err) : NULL;
         if (out)

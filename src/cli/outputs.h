@@ -58,6 +58,8 @@ void judging_free(struct judging *j);
 /* Checks all that can be checked before the work: levels, the profile, the files' places. */
 bool outputs_prepare(struct outputs *o, const texts *inputs, struct error *err);
 bool outputs_use_stdout(const struct outputs *o);
+/* Whether anything is asked for that a run with --no-record cannot give. */
+bool outputs_need_trace(const struct outputs *o);
 /* `terminal` may be NULL. `trace` is where the trace was left, or NULL. */
 bool outputs_write(const struct outputs *o, struct analysis *a, FILE *terminal, const char *trace,
                    struct outcome *outcome, struct error *err);

@@ -10,16 +10,19 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/child.h"
+#include "cli/fix.h"
 #include "cli/inject.h"
 #include "cli/outputs.h"
 #include "cli/ranks.h"
+#include "report/fixes.h"
 #include "trace/format.h"
 
 struct run {
     struct outputs outputs;
     word_list command; /* ends with NULL */
     const char *wanted_folder;
-    bool pinpoint;
+    struct fix fix;
+    bool pinpoint, no_record;
     double timeout_s;
 
     struct job job;
@@ -37,6 +40,8 @@ static bool read_request(int argc, char **argv, struct run *run, struct error *e
         {"-o", .value = &run->wanted_folder},
         {"--pinpoint", .flag = &run->pinpoint},
         {"--timeout", .value = &timeout},
+        {"--no-record", .flag = &run->no_record},
+        FIX_OPTIONS(&run->fix),
         OUTPUT_OPTIONS(&run->outputs),
         {0},
     };
@@ -48,7 +53,13 @@ static bool read_request(int argc, char **argv, struct run *run, struct error *e
     VEC_PUSH(&run->command, NULL);
     if (outputs_use_stdout(&run->outputs))
         return fail(err, "standard output belongs to the program; name a file instead of -");
-    return true;
+    if (run->no_record && !run->fix.list)
+        return fail(err, "--no-record needs --fix; without both there is nothing to do");
+    if (run->no_record &&
+        (run->wanted_folder || run->pinpoint || outputs_need_trace(&run->outputs)))
+        return fail(
+            err, "--no-record leaves no trace; of the outputs, only --json and --all go with it");
+    return fix_prepare(&run->fix, run->command.at[0], err);
 }
 
 static bool make_folders(char *path)
@@ -131,10 +142,29 @@ static void note_earlier_files(const struct run *run, struct analysis *a)
     texts_free(&all);
 }
 
+static struct fixes *collect_fixes(const struct run *run)
+{
+    const struct diagnose_options *options = &run->outputs.judging.options;
+    return fix_collect(&run->fix, &options->libraries, &options->mine);
+}
+
+static bool report_fixes_alone(const struct run *run, struct outcome *outcome, struct error *err)
+{
+    struct analysis *a = xcalloc(1, sizeof *a);
+    struct screen s = screen_of(stderr);
+    a->fixes = collect_fixes(run);
+    print_fixes(&s, a->fixes, run->outputs.all);
+    bool done = outputs_write(&run->outputs, a, NULL, NULL, outcome, err);
+    analysis_free(a);
+    return done;
+}
+
 static bool report(struct run *run, struct outcome *outcome, struct error *err)
 {
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit then fails like any other */
     signal(SIGPIPE, SIG_IGN);
+    if (run->no_record)
+        return report_fixes_alone(run, outcome, err);
     run->files = files_in(run->folder, run->name, TRACE_SUFFIX);
     if (run->job.size && !gather_ranks(run))
         return true;
@@ -146,6 +176,7 @@ static bool report(struct run *run, struct outcome *outcome, struct error *err)
         print_line(stderr, "whywait: %s never started CUDA, so there is nothing to report",
                    run->command.at[0]);
     note_earlier_files(run, a);
+    a->fixes = collect_fixes(run);
     char *trace = xasprintf("%s/", run->folder);
     bool done = outputs_write(&run->outputs, a, a->processes ? stderr : NULL, trace, outcome, err);
     free(trace);
@@ -156,15 +187,19 @@ static bool report(struct run *run, struct outcome *outcome, struct error *err)
 static bool run_program(int argc, char **argv, struct outcome *outcome, struct error *err)
 {
     struct run run = {.job = job_from_environment()};
-    bool done = read_request(argc, argv, &run, err) && make_folder(&run, err) &&
-                outputs_prepare(&run.outputs, NULL, err) && prepare_recording(&run, err) &&
-                child_run((char *const *)run.command.at, run.timeout_s, &run.end, err) &&
-                report(&run, outcome, err);
+    bool done = read_request(argc, argv, &run, err) && (run.no_record || make_folder(&run, err)) &&
+                outputs_prepare(&run.outputs, NULL, err) &&
+                (run.no_record || prepare_recording(&run, err));
+    if (done)
+        fix_inject(&run.fix);
+    done = done && child_run((char *const *)run.command.at, run.timeout_s, &run.end, err) &&
+           report(&run, outcome, err);
     outcome->program_status = run.end.status;
     outcome->program_signal = run.end.signal;
     if (run.made_folder && !run.job.size)
         rmdir(run.folder); /* which succeeds only if nothing was written */
     outputs_free(&run.outputs);
+    fix_free(&run.fix);
     texts_free(&run.files);
     free(run.command.at);
     free(run.folder);
@@ -179,7 +214,8 @@ const struct verb run_verb = {
     "exit status is the program's.\n\n"
     "  -o DIR             the folder for the trace (default: whywait.PROGRAM.N)\n"
     "  --pinpoint         wait after each launch, to name the kernel that faults\n"
-    "  --timeout SECONDS  stop the program then, and say what it was waiting for\n" OUTPUT_HELP
+    "  --timeout SECONDS  stop the program then, and say what it was waiting for\n" FIX_HELP
+    "  --no-record        with --fix: no trace and no CUPTI, for production runs\n" OUTPUT_HELP
     "\nexamples:\n"
     "  whywait ./solver input.dat\n"
     "  whywait --json report.json python train.py\n"

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "diagnose/fixes.h"
 
 enum { WORTH_SHOWING_NS = 100000, WORTH_FIXING_NS = 1000000 };
 
@@ -71,6 +72,7 @@ void analysis_free(struct analysis *a)
         free(owned[i]);
     texts_free(&a->notices);
     texts_free(&a->doubts);
+    fixes_free(a->fixes);
     free(a);
 }
 

@@ -67,8 +67,9 @@ struct analysis {
     bool is_upper_bound, is_worth_fixing;
     uint64_t api_calls, kernels, dropped;
     VEC(struct finding) findings, suppressed;
-    texts notices; /* what the trace lacks */
-    texts doubts;  /* why the predictions may be off */
+    texts notices;       /* what the trace lacks */
+    texts doubts;        /* why the predictions may be off */
+    struct fixes *fixes; /* or NULL, if the run was without --fix */
 };
 
 void analysis_free(struct analysis *a);

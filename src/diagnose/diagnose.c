@@ -77,7 +77,7 @@ static int64_t host_wait_ns(const struct diagnosis *d)
     for (uint32_t i = 0; i < d->t->calls.count; i++) {
         const struct call *call = call_at(d, i);
         int64_t ns = call->flags & CALL_UNFINISHED ? call_ns(call) : d->m->steps[i].blocked_ns;
-        if (ns && d->group_of[i] != NONE)
+        if (ns && (d->group_of[i] != NONE || is_remedys_call(d, i)))
             VEC_PUSH(&waits, (struct span){call->start_ns, call->start_ns + ns});
     }
     int64_t total_ns = spans_join(&waits);

@@ -94,6 +94,8 @@ int64_t judged_ns(const struct diagnosis *d);
 char *process_text(const struct trace *t);
 
 /* groups.c */
+/* Whether --fix made the call, not the program. */
+bool is_remedys_call(const struct diagnosis *d, uint32_t call);
 /* Returns the group, or NONE if the sighting lies outside what is judged. */
 uint32_t sight(struct diagnosis *d, struct sighting sighting);
 /* Counts `call` towards a group that blames another call. */

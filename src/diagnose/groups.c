@@ -2,6 +2,7 @@
  * for, and how long the GPU then had nothing to do. */
 #include "base/hash.h"
 #include "diagnose/diagnosis.h"
+#include "remedy/ledger.h"
 
 /* Less than this is the cost of asking, not a wait. */
 #define LEAST_WAIT_NS (5 * US)
@@ -123,8 +124,17 @@ static uint64_t group_key(const struct diagnosis *d, const struct sighting *s)
     return hash_word(key, key_pair(call->name, is_about_kernel ? kernel_name(d, call) : 0));
 }
 
+bool is_remedys_call(const struct diagnosis *d, uint32_t call)
+{
+    return ends_with(trace_text(d->t, d->t->frames.at[call_at(d, call)->stack].module),
+                     FIX_LIBRARY);
+}
+
 static bool is_judged(const struct diagnosis *d, const struct sighting *s)
 {
+    /* A fault or a hang is the program's, in whichever call it shows. */
+    if (is_remedys_call(d, s->call) && s->cause != CAUSE_DEVICE_FAULT && s->cause != CAUSE_HANG)
+        return false;
     int64_t ns = call_at(d, s->call)->start_ns;
     uint32_t next = span_after(&d->judged, ns);
     return !d->judged.count || causes[s->cause].least == SEVERITY_ERROR ||

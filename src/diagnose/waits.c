@@ -1,6 +1,9 @@
 /* Names the cause of each call that waits for the GPU, or could. The model has already said how
  * long it waited, and by which mechanism. */
+#include <stdlib.h>
+
 #include "diagnose/diagnosis.h"
+#include "remedy/ledger.h"
 
 #define AT_ONCE_NS (200 * US)
 enum { READBACK_BYTES = 4096, MOST_CALLS_BETWEEN = 16 };
@@ -115,6 +118,15 @@ static enum remedy remedy_for(const struct diagnosis *d, enum cause cause, uint3
     }
 }
 
+/* Not where --fix was on already. */
+static void suggest_fix(const struct diagnosis *d, const char *list, struct finding *f)
+{
+    char *program = program_words(d->t);
+    if (d->t->own_format && !d->t->was_fixed && f->severity != SEVERITY_NOTE)
+        set_text(&f->command, "whywait --fix%s %s", list, program);
+    free(program);
+}
+
 static void describe_free(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     set_text(&f->message, "%s waits for all work on the GPU", f->api);
@@ -126,6 +138,8 @@ static void describe_free(const struct diagnosis *d, const struct group *g, stru
                        ? "nothing else waits before it ends"
                        : "nothing else guards what the GPU writes to host memory");
         set_text(&f->fix, "put an explicit wait there before you move or remove the call");
+    } else if (call_at(d, g->worst.call)->memory != MEMORY_MANAGED) {
+        suggest_fix(d, "", f);
     }
 }
 
@@ -143,6 +157,9 @@ static void describe_copy(const struct diagnosis *d, const struct group *g, stru
     else
         set_text(&f->message, "%s%s waits for the work before it", f->api, with_wait);
     f->is_upper_bound = f->cause != CAUSE_PAGEABLE_COPY && call->direction != COPY_H2D;
+    if (call->direction == COPY_H2D && call->memory == MEMORY_PAGEABLE &&
+        call->bytes <= FIX_UPLOAD_BYTES && !call_api(d->t, call)->async)
+        suggest_fix(d, "", f);
     if (call->direction == COPY_H2H)
         set_text(&f->fix, "use memcpy: a copy between host buffers waits in either form");
     if (g->remedy == REMEDY_NONE)
@@ -192,7 +209,9 @@ static void describe_launch_blocking(const struct diagnosis *d, const struct gro
     f->is_inferred = !setting;
     set_text(&f->message, "each launch waits for its own kernel%s%s",
              setting ? ", because CUDA_LAUNCH_BLOCKING=" : "", setting ? setting : "");
-    if (!setting)
+    if (setting)
+        suggest_fix(d, "=env", f);
+    else
         add_detail(
             f,
             "inferred from the timeline: CUDA_LAUNCH_BLOCKING, a debugger or a profiler does that");

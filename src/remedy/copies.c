@@ -6,8 +6,6 @@
 #include "remedy/hazards.h"
 #include "remedy/sites.h"
 
-/* Well below the megabyte or so that drivers stage without waiting. */
-enum { MOST_UPLOAD_BYTES = 64 << 10 };
 /* A ticket costs some 7 µs on an H200, which a shorter wait than this does not repay. */
 enum { SHORT_WAIT_NS = 15000 };
 
@@ -55,8 +53,10 @@ static void pay_for_copy(const struct call *call, struct gpu *gpu, uintptr_t add
 CUresult on_download(struct call *call)
 {
     struct gpu *gpu = gpu_current();
-    pay_for_copy(call, gpu, call->word[1]);
-    return forward_wait(call, call->word[2] ? gpu : NULL, call_stream(call, 0));
+    if (gpus_are_several())
+        pay_for_copy(call, gpu, call->word[1]);
+    return gpu_pay_after(gpu, call,
+                         forward_wait(call, call->word[2] ? gpu : NULL, call_stream(call, 0)));
 }
 
 /* Needs the lock. Until the copy is in the stream, the program's own call can still be made. */
@@ -83,7 +83,7 @@ static enum fate stage(struct gpu *gpu, const struct call *call, const struct le
 static enum fate upload_without_waiting(struct gpu *gpu, const struct call *call,
                                         const struct ledger_site *site)
 {
-    if (call->word[2] > MOST_UPLOAD_BYTES)
+    if (call->word[2] > FIX_UPLOAD_BYTES)
         return FATE_LARGE;
     if (buffer_id(call->word[1])) /* the driver would read it later, vouched for or not */
         return FATE_PINNED;
@@ -146,7 +146,8 @@ static bool is_device_memory(uintptr_t address)
 /* cuMemcpy, whose pointers tell its direction. */
 CUresult on_any_copy(struct call *call)
 {
-    if (!is_device_memory(call->word[0]))
-        return on_host_copy(call);
-    return is_device_memory(call->word[1]) ? on_device_copy(call) : on_upload(call);
+    bool from_device = is_device_memory(call->word[1]);
+    if (is_device_memory(call->word[0]))
+        return from_device ? on_device_copy(call) : on_upload(call);
+    return from_device ? on_download(call) : on_host_copy(call);
 }

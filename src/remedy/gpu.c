@@ -196,3 +196,9 @@ CUresult gpus_pay(struct gpu *only, const char *call)
         site_count(site_here(call), FATE_PAID, waited_ns);
     return first_error;
 }
+
+CUresult gpu_pay_after(struct gpu *gpu, const struct call *call, CUresult result)
+{
+    CUresult paid = gpus_pay(gpu, call->name);
+    return result ? result : paid;
+}

@@ -59,5 +59,8 @@ CUresult ticket_wait(struct gpu *gpu, uint64_t ticket);
 
 /* Pays the debts of one context, or with NULL of all, before the named call. */
 CUresult gpus_pay(struct gpu *only, const char *call);
+/* For a call that has waited by itself, and so has mostly paid: that keeps the time the program's
+ * own. It concerns one context, and other threads' debts must not hold it up. */
+CUresult gpu_pay_after(struct gpu *gpu, const struct call *call, CUresult result);
 
 #endif

@@ -15,6 +15,9 @@
     "WHYWAIT_FIX_VOUCHED" /* "INODE:FROM-TO ", in hex, for each range of code \
                            */
 
+/* What an H100 stages without waiting. A driver that stages less waits in the Async copy. */
+enum { FIX_UPLOAD_BYTES = 1 << 20 };
+
 /* What became of a call's wait. The sentences complete "kept, because". */
 #define FATES(X)                                                                          \
     X(REMOVED, "removed", "")                                                             \
@@ -34,7 +37,7 @@
     X(UNREAD, "unread-code", "a kernel whose code could not be read may be pending")      \
     X(CAPTURE, "capture", "a graph was being captured, or a context destroyed")           \
     X(LIMIT, "limit", "the cap on what is held back was reached")                         \
-    X(LARGE, "large", "the copy is larger than 64 KiB")                                   \
+    X(LARGE, "large", "the copy is larger than 1 MiB")                                    \
     X(OTHER_CONTEXT, "other-context", "the memory may be in use in another context")      \
     X(EXITING, "exiting", "the program was exiting")                                      \
     X(UNKNOWN_CALL, "unknown-call", "the program made a call that whywait does not know") \

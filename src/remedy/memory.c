@@ -7,6 +7,8 @@
 #include "remedy/hazards.h"
 #include "remedy/sites.h"
 
+enum { CHEAP_BYTES = 1 << 20, SOON_NS = 100000 };
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct table live;
 
@@ -182,6 +184,20 @@ static enum fate free_without_waiting(struct gpu *gpu, struct block *block,
     return fate;
 }
 
+/* Beside a long wait such a block is not worth caching, and the wait should stay the program's. */
+static bool is_cheap(const struct block *block)
+{
+    return block->request.kind == BLOCK_DEVICE && block->bytes < CHEAP_BYTES;
+}
+
+static bool ends_soon(CUevent event)
+{
+    for (int64_t until_ns = now_ns() + SOON_NS; driver.EventQuery(event) == CUDA_ERROR_NOT_READY;)
+        if (now_ns() > until_ns)
+            return false;
+    return true;
+}
+
 /* Waits as the driver would, yet saves the next allocation's cost. cuCtxSynchronize would spoil a
  * capture that another thread began meanwhile, so the wait is for an event. */
 static bool wait_and_hold(struct gpu *gpu, struct block *block, const struct ledger_site *site)
@@ -192,7 +208,7 @@ static bool wait_and_hold(struct gpu *gpu, struct block *block, const struct led
     pthread_mutex_lock(&gpu->lock);
     bool done = !gpus_paused && !driver.CtxRecordEvent(gpu->context, all);
     pthread_mutex_unlock(&gpu->lock);
-    done = done && !driver.EventSynchronize(all);
+    done = done && (!is_cheap(block) || ends_soon(all)) && !driver.EventSynchronize(all);
     driver.EventDestroy_v2(all);
     pthread_mutex_lock(&gpu->lock);
     done = done && judge(gpu, block, site) <= FATE_PAGEABLE && hold(gpu, block, false);

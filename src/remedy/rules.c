@@ -41,26 +41,22 @@ static CUresult on_unknown(struct call *call)
     return whywait_forward(call);
 }
 
-/* An explicit wait concerns one context, and other threads' debts must not hold it up. */
 static CUresult on_event_wait(struct call *call)
 {
-    gpus_pay(gpu_current(), call->name);
-    return whywait_forward(call);
+    return gpu_pay_after(gpu_current(), call, whywait_forward(call));
 }
 
 static CUresult on_stream_wait(struct call *call)
 {
     struct gpu *gpu = gpu_current();
-    gpus_pay(gpu, call->name);
-    return forward_wait(call, gpu, call_stream(call, call->word[0]));
+    return gpu_pay_after(gpu, call, forward_wait(call, gpu, call_stream(call, call->word[0])));
 }
 
 /* Its newer form names a context, which is surely the current one only if there is no other. */
 static CUresult on_context_wait(struct call *call)
 {
     struct gpu *gpu = gpu_current();
-    gpus_pay(gpu, call->name);
-    return forward_wait(call, gpus_are_several() ? NULL : gpu, NULL);
+    return gpu_pay_after(gpu, call, forward_wait(call, gpus_are_several() ? NULL : gpu, NULL));
 }
 
 static CUresult on_host_function(struct call *call)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/fixes.h"
 #include "report/report.h"
 #include "report/screen.h"
 
@@ -198,6 +199,10 @@ void report_terminal(const struct analysis *a, FILE *out, bool all, const char *
             print_finding(&s, f, a);
         else
             hidden[f->severity]++;
+    }
+    if (a->fixes) {
+        fputc('\n', out);
+        print_fixes(&s, a->fixes, all);
     }
     print_footer(&s, a, hidden, trace);
 }

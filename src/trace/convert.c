@@ -1,6 +1,9 @@
 /* Turns a recording's ids into a trace's indices. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/text.h"
+#include "remedy/ledger.h"
 #include "trace/recording.h"
 
 /* The recorder is gone this soon after an exit; if it lived on, that was an exec that failed. */
@@ -22,6 +25,15 @@ static uint32_t push_symbols(struct recording *r, struct frame frame, uint32_t s
     return frame.outer;
 }
 
+/* Of the frames of --fix only the innermost stays, and only in a call of its own. */
+static uint32_t without_remedy(struct trace *t, uint32_t stack, uint32_t outside)
+{
+    struct frame innermost = t->frames.at[stack];
+    innermost.outer = outside;
+    bool is_programs = strcmp(trace_text(t, innermost.function), FIX_FORWARDER) == 0;
+    return is_programs ? outside : trace_frame(t, innermost);
+}
+
 static uint32_t frames_of(struct recording *r, const struct raw_stack *stack)
 {
     uint32_t outer = 0;
@@ -31,6 +43,7 @@ static uint32_t frames_of(struct recording *r, const struct raw_stack *stack)
         if (symbol != NONE)
             outer = push_symbols(r, (struct frame){.outer = outer, .kind = FRAME_PYTHON}, symbol);
     }
+    uint32_t outside_remedy = outer;
     for (uint32_t i = stack->head.addresses; i-- > 0;) {
         struct place place = recording_place(r, stack, i);
         if (place.module == NONE || r->modules.at[place.module].is_tool)
@@ -38,8 +51,10 @@ static uint32_t frames_of(struct recording *r, const struct raw_stack *stack)
         struct frame frame = {place.offset, outer, .module = r->modules.at[place.module].path};
         uint32_t symbol = map_get(&r->symbol_at, place_key(place));
         outer = symbol == NONE ? trace_frame(r->trace, frame) : push_symbols(r, frame, symbol);
+        if (!ends_with(trace_text(r->trace, frame.module), FIX_LIBRARY))
+            outside_remedy = outer;
     }
-    return outer;
+    return outer == outside_remedy ? outer : without_remedy(r->trace, outer, outside_remedy);
 }
 
 static uint32_t kernel_of(struct recording *r, const struct shape_record *shape)

@@ -108,6 +108,7 @@ static void take_module(struct recording *r, struct record *record)
     module.build_id = next_text(r, record);
     const char *name = base_name(trace_text(r->trace, module.path));
     module.is_tool = contains_any(name, "libwhywait-record|libcupti|libcuda.so");
+    r->trace->was_fixed |= starts_with(name, "libwhywait-fix");
     r->trace->uses_mpi |= starts_with(name, "libmpi");
     VEC_PUSH(&r->modules, module);
 }

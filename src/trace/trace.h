@@ -188,6 +188,7 @@ struct trace {
     bool timed_out;  /* whywait sent that signal */
     int late_fault;  /* a fault that only whywait saw, after the program's last call */
     bool pinpointed; /* whywait waited after each launch */
+    bool was_fixed;  /* it ran under --fix */
     bool own_format; /* whywait recorded it */
     bool uses_mpi;   /* or another library through which processes wait for each other */
     uint64_t api_records, kernel_records, dropped_records; /* as counted in the file */

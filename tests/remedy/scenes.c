@@ -88,6 +88,29 @@ SCENE(descriptors)
     say(read_cell(NULL));
 }
 
+SCENE(host_work_between)
+{
+    for (int step = 0; step < 3; step++) {
+        owe();
+        host_work(LONG_NS);
+    }
+    say(read_cell(NULL));
+}
+
+SCENE(one_source)
+{
+    static uint64_t source[(2 << 20) / sizeof(uint64_t)];
+    CUdeviceptr target = allocated(sizeof source);
+    for (size_t bytes = 512; bytes <= sizeof source; bytes *= 2) {
+        for (size_t i = 0; i < COUNT_OF(source); i++)
+            source[i] = bytes + i;
+        launch_fold(fold, NULL, (struct task){.ns = LONG_NS / 5});
+        CHECK(cuMemcpyHtoD(target, source, bytes));
+        launch_fold(fold, NULL, (struct task){.to = cell, .from = target + bytes - 8});
+    }
+    say(read_cell(NULL));
+}
+
 SCENE(order_after_free)
 {
     CUstream earlier = new_stream();
@@ -102,6 +125,15 @@ SCENE(order_in_new_stream)
     CUstream later = new_stream();
     launch_fold(fold, later, (struct task){.to = cell, .value = 1});
     say(read_cell(later));
+}
+
+SCENE(order_before_download)
+{
+    uint64_t value;
+    launch_fold(fold, new_stream(), (struct task){.ns = LONG_NS, .to = cell, .value = 1});
+    free_scratch();
+    CHECK(cuMemcpyDtoH(&value, cell, sizeof value));
+    say(value);
 }
 
 SCENE(order_after_upload)

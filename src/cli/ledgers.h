@@ -1,0 +1,11 @@
+/* Reads the ledgers that libwhywait-fix.so left, and names their sites as a diagnosis would. */
+#ifndef WHYWAIT_CLI_LEDGERS_H
+#define WHYWAIT_CLI_LEDGERS_H
+
+#include "cli/options.h"
+#include "diagnose/fixes.h"
+
+/* A file that is no ledger is left out. The lists are as in struct sites. */
+struct fixes *ledgers_read(const texts *files, const word_list *libraries, const word_list *mine);
+
+#endif

@@ -1,0 +1,66 @@
+"""--fix changes no result on a real GPU."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+import pytest
+from remedy.fix_scenes import CHECKSUM_RULES, SCENES, fates, output, run_fixed, without_rule
+
+RUNTIME_SCENES = {
+    "symbols": {"removed"},
+    "printing": {"prints", "removed"},
+    "threads": {"removed"},
+    "graphs": {"removed"},
+    "reset": {"removed"},
+    "double_free": {"removed"},
+}
+
+
+@pytest.fixture
+def same(whywait, tmp_path):
+    """Runs a command with and without --fix, compares, and returns what became of its waits."""
+
+    def run(*command, **how):
+        done, section = run_fixed(whywait, tmp_path, *command, **how)
+        assert (0, done.stdout) == output(*command, env={})
+        if "pageable-access" in fates(section):
+            pytest.skip("this GPU reaches ordinary host memory, so every wait is kept")
+        return set(fates(section))
+
+    return run
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_driver_api(same, build, scene):
+    assert same(build / "tests/remedy/scenes", scene) == SCENES[scene]
+
+
+@pytest.mark.parametrize("scene", RUNTIME_SCENES)
+def test_static_runtime_beside_the_recorder(same, program, scene):
+    assert same(program("fix_runtime"), scene, options=["--fix"]) == RUNTIME_SCENES[scene]
+
+
+def test_a_managed_variable_keeps_the_wait(same, program):
+    assert same(program("fix_managed")) == {"managed"}
+
+
+def test_output_is_delivered_from_a_vouched_site(same, build):
+    options = ["--fix", "--no-record", "--vouch", "free_scratch"]
+    assert same(build / "tests/remedy/scenes", "printing_last", options=options) <= {"vouched"}
+
+
+def test_random_programs_keep_their_checksums(same, build):
+    found = same(build / "tests/remedy/checksums", 0, 500)
+    assert found >= {"removed", "pinned", "managed", "host-function"}
+
+
+@pytest.mark.parametrize("rule", CHECKSUM_RULES)
+def test_random_programs_notice_a_missing_rule(build, rule):
+    command = build / "tests/remedy/checksums", 0, 100
+    assert output(*command, env=without_rule(build, rule)) != output(*command, env={})
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
+def test_pytorch_gives_the_same_losses(same):
+    assert same(sys.executable, Path(__file__).parent / "programs/fix_torch.py")

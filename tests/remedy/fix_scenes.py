@@ -1,0 +1,73 @@
+"""What the tests of --fix share, on the stand-in driver and on a GPU."""
+
+import collections
+import json
+import os
+import subprocess
+
+# The scenes of scenes.c that run on either driver, and what must become of their waits. A reason
+# stands for a kept wait.
+SCENES = {
+    "descriptors": {"removed"},
+    "one_source": {"removed", "large"},
+    "order_after_free": {"removed"},
+    "order_in_new_stream": {"removed"},
+    "order_before_download": {"removed"},
+    "order_after_upload": {"removed"},
+    "pinned": {"pinned"},
+    "registered": {"pinned"},
+    "managed": {"managed"},
+    "host_function": {"host-function", "removed"},
+    "printing": {"prints", "removed"},
+    "pinned_given_back": {"removed"},
+    "event_query": {"removed"},
+    "stream_query": {"removed"},
+    "free_memory": {"removed"},
+    "bad_frees": {"removed"},
+    "out_of_memory": {"removed"},
+    "many_frees": {"removed", "limit"},
+    "capture": {"capture", "removed"},
+    "reset": {"removed"},
+    "forking": {"removed"},
+    "looked_up": {"removed"},
+}
+
+# The rules that the random programs lean on.
+CHECKSUM_RULES = ["pinned", "managed", "host-function", "order", "pay"]
+
+
+def output(*command, env):
+    done = subprocess.run(
+        list(map(str, command)),
+        env={**os.environ, **env},
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    return done.returncode, done.stdout
+
+
+def without_rule(build, rule):
+    """The environment that loads the test build of the library, with one rule off."""
+    library = build / "tests/remedy/libwhywait-fix.so"
+    return {
+        "LD_PRELOAD": library.name,  # the path may hold spaces
+        "LD_LIBRARY_PATH": f"{library.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}",
+        "WHYWAIT_FIX": "free,upload",
+        "WHYWAIT_BREAK": rule,
+    }
+
+
+def run_fixed(whywait, folder, *command, options=("--fix", "--no-record"), **how):
+    """Returns the finished process and the report's section on --fix."""
+    done = whywait("run", *options, "--json", "fixed.json", "--", *command, **how)
+    return done, json.loads((folder / "fixed.json").read_text())["fix"]
+
+
+def fates(section):
+    counts = collections.Counter()
+    for wait in section["waits"]:
+        if wait["outcome"] != "paid":
+            counts[wait["reason"] or wait["outcome"]] += wait["count"]
+    return counts
