@@ -1,5 +1,6 @@
 // `launches COUNT [THREADS]` prints the host's time per empty launch in nanoseconds, the median of
-// ten rounds, and then the process's peak memory in KiB.
+// ten rounds, and then the process's peak memory in KiB. With a COUNT of 0 it prints a line as
+// soon as its first kernel has run.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -24,6 +25,10 @@ int main(int argc, char **argv)
 {
     long count = argc > 1 ? atol(argv[1]) : 200000;
     std::vector<cudaStream_t> streams(argc > 2 ? atoi(argv[2]) : 1);
+    if (!count) {
+        launch(0, 1);
+        return puts("started"), fflush(stdout);
+    }
     for (cudaStream_t &stream : streams) {
         cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
         launch(stream, 2000);

@@ -1,13 +1,10 @@
-"""What all end-to-end tests share. WHYWAIT_BUILD names the build folder (default: build)."""
+"""What all end-to-end tests share."""
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = Path(os.environ.get("WHYWAIT_BUILD", ROOT / "build")).resolve()
+from paths import BUILD, WHYWAIT
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +18,7 @@ def whywait(tmp_path):
 
     def run(*words, status=0, env=None, **options):
         done = subprocess.run(
-            [os.environ.get("WHYWAIT", BUILD / "whywait"), *map(str, words)],
+            [WHYWAIT, *map(str, words)],
             cwd=tmp_path,
             env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
             capture_output=True,

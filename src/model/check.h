@@ -14,8 +14,8 @@ struct model_check {
     uint64_t broken_orders;
 };
 
-/* The prediction uses the table of calls, the ordering rules and the times of the GPU's work, and
- * nothing of how long the call took. */
+/* The prediction uses the table of calls, the ordering rules, the times of the GPU's work, and the
+ * order in which the driver took the calls; not how long the call itself took. */
 struct model_check model_check(const struct model *m);
 
 #endif

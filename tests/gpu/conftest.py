@@ -13,7 +13,9 @@ HERE = Path(__file__).resolve().parent
 
 @pytest.fixture(scope="session", autouse=True)
 def gpu():
-    listing = shutil.which("nvidia-smi") and subprocess.run(["nvidia-smi", "-L"], capture_output=True)
+    listing = shutil.which("nvidia-smi") and subprocess.run(
+        ["nvidia-smi", "-L"], capture_output=True
+    )
     if not listing or not listing.stdout.startswith(b"GPU"):
         pytest.skip("no GPU")
 

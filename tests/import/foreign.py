@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
-from conftest import BUILD
+from paths import BUILD
 
 
 def dump(path, *options, status=0, env=None, **more):

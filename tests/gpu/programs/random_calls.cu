@@ -1,6 +1,8 @@
 // `random_calls FIRST COUNT` runs the seeded random programs FIRST to FIRST + COUNT - 1, one after
-// another, each with streams and events of its own. Every other one has two threads. Kernels take
-// milliseconds and all else microseconds, so whether a call waited is plain from its length.
+// another, each with streams and events of its own. Every other one has two threads. Those
+// pause between calls, or they would reach the driver's lock together again and again, where chance
+// picks the winner. Kernels take milliseconds and all else microseconds, so whether a call waited
+// is plain from its length.
 #include <cstdio>
 #include <cstdlib>
 #include <cuda_runtime.h>
@@ -91,8 +93,11 @@ static void walk(World *w, int thread, unsigned seed, int steps)
     std::vector<void *> scratch(4);
     for (void *&block : scratch)
         cudaMalloc(&block, 1024);
-    for (int i = 0; i < steps; i++)
+    for (int i = 0; i < steps; i++) {
         step(*w, thread, random, scratch);
+        if (seed % 2)
+            usleep(random() % 500);
+    }
     for (void *block : scratch)
         cudaFree(block);
 }
