@@ -7,6 +7,9 @@ import pytest
 from paths import BUILD, WHYWAIT
 
 
+os.environ["COLUMNS"] = "0"  # reports are not wrapped unless a test asks for it
+
+
 @pytest.fixture(scope="session")
 def build():
     return BUILD

@@ -18,9 +18,11 @@ static void describe_exit(const struct diagnosis *d, const struct group *g, stru
     if (!running)
         set_text(&f->evidence, "it had run, but no wait delivered its output");
     else
-        set_text(&f->evidence, "%s operation%s still queued or running%s%s",
-                 grouped((uint64_t)running).text, plural((uint64_t)running),
-                 left_ns ? ", with work left for " : "", left_ns ? duration(left_ns).text : "");
+        set_text(&f->evidence, "%s operation%s %s%s", grouped((uint64_t)running).text,
+                 plural((uint64_t)running),
+                 left_ns ? "still queued or running, with work left for "
+                         : "that nothing had seen finish",
+                 left_ns ? duration(left_ns).text : "");
     if (g->worst.other != NONE) {
         char *printer = launch_text(d, g->worst.other);
         add_detail(f, "the printf output of %s is lost", printer);

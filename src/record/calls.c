@@ -10,6 +10,7 @@
 #include "record/arguments.h"
 #include "record/clocks.h"
 #include "record/contexts.h"
+#include "record/printing.h"
 #include "record/stack.h"
 
 /* More than CUDA 13 has, since the CUPTI that we meet may be newer than our headers. */
@@ -26,6 +27,7 @@ static struct callback {
     _Atomic uint32_t name_id;
     enum api_kind kind;
     bool per_thread, has_stream;
+    bool waits; /* for the GPU, as a rule */
 } callbacks[MOST_CALLBACKS];
 
 static bool pinpoints;
@@ -58,7 +60,10 @@ CUptiResult calls_start(CUpti_SubscriberHandle subscriber, bool pinpoint)
         const char *name;
         if (cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
             continue;
-        callback->kind = api_find(name)->kind;
+        const struct api *api = api_find(name);
+        callback->kind = api->kind;
+        callback->waits =
+            api_waits_for(api, &(struct api_use){.direction = COPY_D2H}, 0) != WAIT_NOTHING;
         if (callback->kind == API_TRIVIAL) {
             cupti.EnableCallback(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
             continue;
@@ -120,6 +125,8 @@ static void enter(struct callback *callback, const CUpti_CallbackData *data)
         call.stream = callback->per_thread ? HANDLE_PER_THREAD : HANDLE_LEGACY;
     if (callback->kind == API_LAUNCH && callback->arguments)
         call.shape = shape_id(&current.shape, data->symbolName);
+    if (callback->kind == API_LAUNCH && !captures)
+        printing_before_launch(data->symbolName);
     contexts_note(data->context, data->contextUid);
     current.polls = is_query(callback->kind) && asks_again(&call) ? current.polls + 1 : 0;
     if (current.polls)
@@ -169,11 +176,14 @@ static unsigned after_launch(const struct callback *callback, const CUpti_Callba
         call->result == RESULT_INVALID_VALUE || call->result == RESULT_OUT_OF_RESOURCES;
     if (broke_limit && call->shape && data->symbolName && current.function)
         add_limits_of_refused_kernel(data->symbolName);
+    if (callback->kind == API_LAUNCH && !captures)
+        printing_after_launch(data->symbolName);
     if (!pinpoints || call->result || captures || !callback->has_stream)
         return 0;
     CUresult outcome = driver.StreamSynchronize((CUstream)call->stream);
     call->result = api_is_fault((int)outcome) ? outcome : CUDA_SUCCESS;
     call->end_ns = now_ns();
+    printing_after_wait();
     return CALL_RECORD_PINPOINTED;
 }
 
@@ -205,6 +215,8 @@ static void leave(const struct callback *callback, const CUpti_CallbackData *dat
         flags = after_launch(callback, data);
     else if (callback->arguments && !call->result)
         arguments_read_results(callback->arguments, data->functionParams, call);
+    if (callback->waits)
+        printing_after_wait();
     if (callback->kind == API_CAPTURE_BEGIN && !call->result)
         captures++;
     if (callback->kind == API_CAPTURE_END && captures)

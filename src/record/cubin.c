@@ -5,7 +5,7 @@
 #include <elf.h>
 #include <string.h>
 
-#include "record/log.h"
+#include "record/printing.h"
 
 struct image {
     const char *data;
@@ -62,7 +62,7 @@ static void find_sections(struct image *image)
 static void record_printer(const char *name)
 {
     if (name && *name)
-        log_texts(RECORD_PRINTER, 0, NULL, 0, name, NULL);
+        printing_note_kernel(name);
 }
 
 /* The depth bounds both recursive device functions and the work. */

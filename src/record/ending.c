@@ -14,6 +14,7 @@
 #include "record/activity.h"
 #include "record/contexts.h"
 #include "record/log.h"
+#include "record/printing.h"
 
 #define COLLECT_EVERY_NS (250 * MS)
 #define LAST_WORK_NS (250 * MS) /* how long work in flight at exit gets to finish, or to fault */
@@ -27,10 +28,9 @@ static _Atomic unsigned rounds_begun, rounds_done;
 static void collect_last(void)
 {
     int64_t until_ns = now_ns() + LAST_WORK_NS;
-    bool work_left;
-    while ((work_left = activity_collect()) && now_ns() < until_ns)
+    while (activity_collect() && now_ns() < until_ns)
         sleep_ns(2 * MS);
-    struct count_record fault = {work_left ? (uint64_t)contexts_fault() : 0};
+    struct count_record fault = {(uint64_t)contexts_fault()};
     if (fault.count)
         log_record(RECORD_LATE_FAULT, 0, &fault, sizeof fault, NULL, 0);
     activity_collect_all();
@@ -44,9 +44,9 @@ static void collect(void)
         sem_clockwait(&wake, CLOCK_MONOTONIC, &until);
         unsigned round = ++rounds_begun;
         last = is_ending;
-        if (last)
+        if (last && !printing_is_pending())
             collect_last();
-        else
+        else if (!printing_is_pending())
             activity_collect();
         rounds_done = last ? UINT32_MAX : round;
     }

@@ -11,18 +11,32 @@ static _Atomic uint64_t keys[SLOTS];
 static _Atomic uint32_t overflowed;
 static uint64_t epoch;
 
-uint32_t log_id(uint64_t key, bool *is_new)
+/* Returns the key's slot plus one, or 0 if it has none. */
+static uint32_t find(uint64_t key, bool may_add, bool *is_new)
 {
     key = (key + epoch) | UINT64_C(1) << 63; /* 0 marks a free slot */
     for (uint32_t probe = 0; probe < MOST_PROBES; probe++) {
         uint32_t slot = (uint32_t)(key + probe) & (SLOTS - 1);
         uint64_t there = atomic_load_explicit(&keys[slot], memory_order_relaxed);
+        if (!there && !may_add)
+            break;
         *is_new = !there && atomic_compare_exchange_strong(&keys[slot], &there, key);
         if (*is_new || there == key)
             return slot + 1;
     }
-    *is_new = true;
-    return SLOTS + ++overflowed;
+    return 0;
+}
+
+uint32_t log_id(uint64_t key, bool *is_new)
+{
+    uint32_t id = find(key, true, is_new);
+    *is_new |= !id;
+    return id ? id : SLOTS + ++overflowed;
+}
+
+bool log_knows(uint64_t key)
+{
+    return find(key, false, &(bool){false});
 }
 
 uint32_t log_name(const char *text)

@@ -30,6 +30,7 @@ void log_open_call(const struct call_record *call);
 
 /* The id for the thing whose hash is `key`. If *is_new, the caller must record its definition. */
 uint32_t log_id(uint64_t key, bool *is_new);
+bool log_knows(uint64_t key);
 /* The id of a text, defined on first use; 0 for NULL. */
 uint32_t log_name(const char *text);
 /* Makes everything new again. */

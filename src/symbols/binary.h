@@ -35,6 +35,9 @@ struct jumps {
     uint64_t after[3];
 };
 
+/* The driver's frames have no names; this callee stands for any of its entries. */
+#define ANY_DRIVER_CALL "cu*"
+
 struct jumps binary_jumps(struct binary *b, uint64_t return_address, const char *callee);
 
 #endif

@@ -64,6 +64,8 @@ static call_sites call_sites_around(struct binary *b, uint64_t address)
 /* DWARF has only the plain name of a static C++ function, and a symbol may have a suffix. */
 static bool is_called(const char *symbol, const char *name)
 {
+    if (strcmp(symbol, ANY_DRIVER_CALL) == 0)
+        return strncmp(name, "cu", 2) == 0 && name[2] >= 'A' && name[2] <= 'Z';
     if (!strstr(symbol, name))
         return false;
     char *plain = plain_name(symbol);

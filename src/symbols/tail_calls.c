@@ -19,7 +19,10 @@ static const struct jumps *jumps_between(struct restorer *s, struct place inner,
     uint32_t index = map_get(&s->known, key);
     if (index == NONE) {
         struct jumps jumps = {0};
-        const char *callee = binary_function_at(s->binaries[inner.module], inner.offset);
+        const struct binary *b = s->binaries[inner.module];
+        const char *callee = b ? binary_function_at(b, inner.offset)
+                             : s->r->modules.at[inner.module].is_tool ? ANY_DRIVER_CALL
+                                                                      : NULL;
         if (callee)
             jumps = binary_jumps(s->binaries[outer.module], outer.offset + 1, callee);
         map_set(&s->known, key, index = VEC_PUSH(&s->answers, jumps));
@@ -45,7 +48,7 @@ static void restore(struct restorer *s, struct raw_stack stack)
         struct place outer =
             i < stack.head.addresses ? recording_place(r, &stack, i) : (struct place){NONE, 0};
         const struct jumps *jumps =
-            is_readable(s, inner) && is_readable(s, outer) ? jumps_between(s, inner, outer) : NULL;
+            inner.module != NONE && is_readable(s, outer) ? jumps_between(s, inner, outer) : NULL;
         for (uint32_t j = 0; jumps && j < jumps->count; j++, added++)
             VEC_PUSH(&words, jumps->after[j] + r->modules.at[outer.module].place.bias);
         VEC_PUSH(&words, r->words.at[stack.first_word + i]);

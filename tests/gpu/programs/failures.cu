@@ -109,7 +109,7 @@ SCENE(lost_greeting) // traits: exits
 SCENE(greeting_without_wait) // traits: exits
 {
     greet<<<1, 1>>>(); // finds: exit-pending warning
-    compute(20 * MS);
+    compute(400 * MS);
     if (!mended)
         exit(0);
 }

@@ -1,0 +1,16 @@
+/* Collecting CUPTI's records makes the driver deliver what finished kernels have printed (driver
+ * 580), sooner than the program would get it, or when it would get none. So nothing is collected
+ * between the launch of a kernel that prints and the program's next wait. */
+#ifndef WHYWAIT_RECORD_PRINTING_H
+#define WHYWAIT_RECORD_PRINTING_H
+
+#include "record/guest.h"
+
+void printing_note_kernel(const char *name);
+/* The kernel's code may be loaded only during its launch, so both ends of that count. */
+void printing_before_launch(const char *name);
+void printing_after_launch(const char *name);
+void printing_after_wait(void);
+bool printing_is_pending(void);
+
+#endif

@@ -1,0 +1,8 @@
+if(NOT TARGET dep::cuda_headers)
+  return()
+endif()
+
+add_executable(guest guest.c)
+target_link_libraries(guest standin_cuda)
+# The tests look for lines and for a tail call, whatever the build's type.
+target_compile_options(guest PRIVATE -O2 -g)

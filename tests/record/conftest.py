@@ -1,0 +1,26 @@
+"""Runs tests/record/guest.c under whywait, on the stand-in driver and CUPTI."""
+
+import json
+
+import pytest
+from paths import BUILD
+
+
+@pytest.fixture
+def guest(monkeypatch):
+    path = BUILD / "tests/record/guest"
+    if not path.exists():
+        pytest.skip("built without CUDA's headers")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(BUILD / "tests/standin"))
+    return path
+
+
+@pytest.fixture
+def record(whywait, guest, tmp_path):
+    """Gives what was printed, and the JSON report."""
+
+    def run(*words, options=(), **more):
+        done = whywait("-o", "trace", "--json", "report.json", *options, guest, *words, **more)
+        return done, json.loads((tmp_path / "report.json").read_text())
+
+    return run

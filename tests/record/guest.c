@@ -1,0 +1,235 @@
+/* `guest WHAT [COUNT]` does one thing to the stand-in driver. The tests find lines by their marks.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "standin.h"
+
+static char *self;
+static long count;
+static CUcontext context;
+static CUfunction work;
+
+static void launch_many(CUstream stream)
+{
+    for (long i = 0; i < count; i++)
+        CHECK(standin_launch(work, stream, (struct task){0}));
+    CHECK(cuStreamSynchronize(stream));
+}
+
+static void plain(void)
+{
+    launch_many(NULL);
+}
+
+static void frees(void)
+{
+    for (int i = 0; i < 5; i++) {
+        CUdeviceptr scratch;
+        CHECK(cuMemAlloc(&scratch, 64));
+        nvtxRangePushA("step \033[2J");
+        CHECK(standin_launch(work, NULL, (struct task){.ns = 40 * MS})); /* mark: launch */
+        CHECK(cuMemFree(scratch));                                       /* mark: free */
+        nvtxRangePop();
+        host_work(30 * MS);
+    }
+    CHECK(cuCtxSynchronize());
+}
+
+static __attribute__((noinline)) CUresult release(CUdeviceptr scratch)
+{
+    return cuMemFree(scratch); /* mark: tail call */
+}
+
+static void tail_call(void)
+{
+    CUdeviceptr scratch;
+    CHECK(cuMemAlloc(&scratch, 64));
+    CHECK(standin_launch(work, NULL, (struct task){.ns = 200 * MS}));
+    CHECK(release(scratch));
+}
+
+static void *launch_in_thread(void *unused)
+{
+    CHECK(cuCtxSetCurrent(context));
+    launch_many(CU_STREAM_PER_THREAD);
+    return unused;
+}
+
+static void threads(void)
+{
+    pthread_t all[24];
+    for (int round = 0; round < 2; round++) { /* the second takes over the first's rings */
+        for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+            pthread_create(&all[i], NULL, launch_in_thread, NULL);
+        for (size_t i = 0; i < sizeof all / sizeof *all; i++)
+            pthread_join(all[i], NULL);
+    }
+}
+
+static void devices(void)
+{
+    plain();
+    standin_start(1);
+    work = standin_kernel("other");
+    frees();
+}
+
+static void become_plain(void)
+{
+    execv(self, (char *[]){self, (char[]){"plain"}, (char[]){"7"}, NULL});
+    _exit(9);
+}
+
+static void children(void)
+{
+    plain();
+    if (fork() == 0)
+        _exit(0);
+    if (fork() == 0)
+        become_plain();
+    while (wait(NULL) > 0)
+        continue;
+    plain();
+}
+
+static void exec(void)
+{
+    plain();
+    execv("/no/such/program", (char *[]){self, NULL});
+    plain();
+    become_plain();
+}
+
+static void quick_exit_3(void)
+{
+    plain();
+    _exit(3);
+}
+
+static void killed(void)
+{
+    plain();
+    host_work(1000 * MS);
+    raise(SIGKILL);
+}
+
+static void hang(void)
+{
+    CUdeviceptr scratch;
+    CHECK(cuMemAlloc(&scratch, 64));
+    CHECK(standin_launch(work, NULL, (struct task){.ns = FOREVER}));
+    puts("waiting");
+    fflush(stdout);
+    CHECK(cuMemFree(scratch)); /* mark: hang */
+}
+
+static void poll_forever(void)
+{
+    CHECK(standin_launch(work, NULL, (struct task){.ns = FOREVER}));
+    while (cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY) /* mark: poll */
+        continue;
+}
+
+static void pending(void)
+{
+    if (standin_launch(work, NULL, (struct task){.ns = FOREVER})) /* mark: pending */
+        abort();
+}
+
+static void late_fault(void)
+{
+    struct task task = {.ns = 20 * MS, .fault = CUDA_ERROR_ILLEGAL_ADDRESS};
+    CHECK(standin_launch(work, NULL, task)); /* mark: late fault */
+}
+
+static void fault_then_abort(void)
+{
+    struct task task = {.ns = 50 * MS, .fault = CUDA_ERROR_ASSERT};
+    standin_launch(work, NULL, (struct task){0});
+    standin_launch(work, NULL, task); /* mark: fault */
+    standin_launch(work, NULL, (struct task){0});
+    if (cuCtxSynchronize() != CUDA_SUCCESS)
+        abort();
+}
+
+static void timer(void)
+{
+    struct timeval from, to;
+    for (long i = 0; i < count; i++)
+        gettimeofday(&from, NULL);
+    CHECK(cuCtxSynchronize());
+    gettimeofday(&from, NULL);
+    CHECK(standin_launch(work, NULL, (struct task){.ns = 300 * MS}));
+    gettimeofday(&to, NULL); /* mark: timer */
+    CHECK(cuCtxSynchronize());
+}
+
+/* As a daemon does, after which its own file gets the number that the trace had. */
+static void closes_all(void)
+{
+    plain();
+    int own = open("own.txt", O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    for (int descriptor = own + 1; descriptor < 600; descriptor++)
+        dup2(own, descriptor);
+    plain();
+}
+
+static void keeps_errno(void)
+{
+    struct timespec now;
+    for (int i = 0; i < 3; i++) {
+        errno = EDOM;
+        clock_gettime(CLOCK_REALTIME, &now);
+        nvtxRangePushA("range");
+        CHECK(cuStreamQuery(NULL));
+        if (errno != EDOM)
+            exit(4);
+    }
+}
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} things[] = {
+    {"plain", plain},
+    {"frees", frees},
+    {"tail_call", tail_call},
+    {"threads", threads},
+    {"devices", devices},
+    {"children", children},
+    {"exec", exec},
+    {"_exit", quick_exit_3},
+    {"killed", killed},
+    {"hang", hang},
+    {"poll", poll_forever},
+    {"pending", pending},
+    {"late_fault", late_fault},
+    {"fault", fault_then_abort},
+    {"timer", timer},
+    {"closes_all", closes_all},
+    {"errno", keeps_errno},
+};
+
+int main(int argc, char **argv)
+{
+    self = argv[0];
+    count = argc > 2 ? strtol(argv[2], NULL, 10) : 10;
+    context = standin_start(0);
+    work = standin_kernel("work");
+    for (size_t i = 0; argc > 1 && i < sizeof things / sizeof *things; i++) {
+        if (strcmp(argv[1], things[i].name) == 0) {
+            things[i].run();
+            puts("done");
+            return 0;
+        }
+    }
+    return 2;
+}

@@ -1,0 +1,2 @@
+add_executable(unpack unpack.c)
+target_link_libraries(unpack dep::zstd)
