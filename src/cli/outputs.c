@@ -14,6 +14,8 @@
 
 static void (*const writers[OUTPUT_COUNT])(const struct analysis *a, FILE *out) = {
     [OUTPUT_JSON] = report_json,
+    [OUTPUT_HTML] = report_html,
+    [OUTPUT_PERFETTO] = report_perfetto,
 };
 
 bool judging_prepare(struct judging *j, struct error *err)
@@ -68,6 +70,8 @@ bool outputs_prepare(struct outputs *o, const texts *inputs, struct error *err)
         if (!can_write(o->paths[i], inputs, err))
             return false;
     }
+    o->judging.options.charts = (o->paths[OUTPUT_HTML] ? CHART_PREDICTIONS : 0) |
+                                (o->paths[OUTPUT_PERFETTO] ? CHART_DEPTHS : 0);
     return judging_prepare(&o->judging, err);
 }
 

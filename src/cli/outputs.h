@@ -8,7 +8,7 @@
 #include "cli/verbs.h"
 #include "diagnose/diagnose.h"
 
-enum output { OUTPUT_JSON, OUTPUT_COUNT };
+enum output { OUTPUT_JSON, OUTPUT_HTML, OUTPUT_PERFETTO, OUTPUT_COUNT };
 
 struct judging {
     const char *profile;
@@ -33,6 +33,8 @@ struct outputs {
 #define OUTPUT_OPTIONS(o) \
     JUDGING_OPTIONS(&(o)->judging), \
     {"--json", .value = &(o)->paths[OUTPUT_JSON]}, \
+    {"--html", .value = &(o)->paths[OUTPUT_HTML]}, \
+    {"--perfetto", .value = &(o)->paths[OUTPUT_PERFETTO]}, \
     {"--all", .flag = &(o)->all}, \
     {"--fail-on", .value = &(o)->fail_on}
 
@@ -45,6 +47,8 @@ struct outputs {
 #define OUTPUT_HELP \
     "  --all              show every finding, notes too\n" \
     "  --json FILE        write the findings as JSON\n" \
+    "  --html FILE        write a page with the timeline, as recorded and with each fix\n" \
+    "  --perfetto FILE    write the timeline for ui.perfetto.dev\n" \
     "  --fail-on LEVEL    exit with 1 if there is an error, or a warning or worse\n" \
     JUDGING_HELP
 /* clang-format on */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "diagnose/chart.h"
 #include "diagnose/fixes.h"
 
 enum { WORTH_SHOWING_NS = 100000, WORTH_FIXING_NS = 1000000 };
@@ -66,6 +67,9 @@ void analysis_free(struct analysis *a)
         finding_free(&a->findings.at[i]);
     for (uint32_t i = 0; i < a->suppressed.count; i++)
         finding_free(&a->suppressed.at[i]);
+    for (uint32_t i = 0; i < a->charts.count; i++)
+        chart_free(a->charts.at[i]);
+    free(a->charts.at);
     void *owned[] = {a->findings.at, a->suppressed.at, a->command, a->device,
                      a->tool,        a->path,          a->process};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
@@ -126,4 +130,5 @@ void analysis_rank(struct analysis *a)
                       (longest && f->cause == CAUSE_NARROW_LAUNCH &&
                        strcmp(f->kernel, longest->waited_for.at[0].name) == 0);
     }
+    charts_link(a);
 }

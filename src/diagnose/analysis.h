@@ -24,6 +24,15 @@ struct awaited {
     int64_t ns;
 };
 
+enum { STRIP_CELLS = 60 };
+enum cell { CELL_WORKS, CELL_RESTS, CELL_THIS /* the wait, or the gap, that the strip is about */ };
+
+/* A typical wait and the GPU's gap after it, in cells of equal time. All zero is none. */
+struct strip {
+    int64_t wait_ns, gap_ns;
+    uint8_t host[STRIP_CELLS], gpu[STRIP_CELLS]; /* enum cell */
+};
+
 struct finding {
     uint32_t id; /* from 1, in the order of the report */
     enum cause cause;
@@ -46,6 +55,7 @@ struct finding {
     char *library, *inside;     /* whose code made the call, and which part of it */
     char *kernel, *range;
     VEC(struct awaited) waited_for; /* longest first */
+    struct strip strip;
 
     char *process; /* whose figures these are: the worst of `processes` */
     int32_t rank;  /* its rank, or -1 */
@@ -67,9 +77,10 @@ struct analysis {
     bool is_upper_bound, is_worth_fixing;
     uint64_t api_calls, kernels, dropped;
     VEC(struct finding) findings, suppressed;
-    texts notices;       /* what the trace lacks */
-    texts doubts;        /* why the predictions may be off */
-    struct fixes *fixes; /* or NULL, if the run was without --fix */
+    VEC(struct chart *) charts; /* of each process, if they were asked for */
+    texts notices;              /* what the trace lacks */
+    texts doubts;               /* why the predictions may be off */
+    struct fixes *fixes;        /* or NULL, if the run was without --fix */
 };
 
 void analysis_free(struct analysis *a);
@@ -79,6 +90,8 @@ void location_free(struct location *where);
 void texts_add(texts *list, char *text);
 void texts_free(texts *list);
 
+/* Equal for the findings of several processes that are one finding of the job. */
+uint64_t finding_identity(const struct finding *f);
 /* Moves all of `part`, another process of the same job, into `whole`, and frees it. The order of
  * the parts makes no difference. */
 void analysis_merge(struct analysis *whole, struct analysis *part);

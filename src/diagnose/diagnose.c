@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "diagnose/diagnosis.h"
+#include "diagnose/charting.h"
 
 /* Failures and start-up claim their calls before the waits do. Frees become `slow-alloc` only when
  * it is known that they wait neither now nor after other fixes. */
@@ -198,5 +198,8 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
     analysis_rank(a);
     add_notices(d, a);
     add_doubts(d, a);
+    add_strips(d, a);
+    if (d->options->charts)
+        VEC_PUSH(&a->charts, chart_new(d, a));
     return a;
 }

@@ -6,10 +6,14 @@
 #include "diagnose/sites.h"
 #include "model/replay.h"
 
+/* What a chart is to hold besides the recorded run. */
+enum chart_part { CHART_PREDICTIONS = 1 << 0, CHART_DEPTHS = 1 << 1 };
+
 struct diagnose_options {
     struct profile profile;
     word_list libraries, mine;
     const char *range; /* judge only what lies in ranges of this name */
+    unsigned charts;   /* enum chart_part; 0 for no charts, whose size grows with the trace */
 };
 
 /* The working state, which later questions about the same trace need. It borrows the trace. */

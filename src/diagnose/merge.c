@@ -12,7 +12,7 @@ static uint64_t hash_text(uint64_t seed, const char *text)
     return hash_bytes(seed, text ? text : "", text ? strlen(text) : 0);
 }
 
-static uint64_t identity(const struct finding *f)
+uint64_t finding_identity(const struct finding *f)
 {
     const struct location *site = &f->site;
     uint64_t key = hash_word(hash_word(f->cause, site->line), site->line ? 0 : site->offset);
@@ -46,9 +46,9 @@ static void merge_findings(struct analysis *whole, struct analysis *part)
 {
     struct map known = {0};
     for (uint32_t i = 0; i < whole->findings.count; i++)
-        map_set(&known, identity(&whole->findings.at[i]), i);
+        map_set(&known, finding_identity(&whole->findings.at[i]), i);
     for (uint32_t i = 0; i < part->findings.count; i++) {
-        uint64_t key = identity(&part->findings.at[i]);
+        uint64_t key = finding_identity(&part->findings.at[i]);
         uint32_t same = map_get(&known, key);
         if (same == NONE)
             VEC_PUSH(&whole->findings, part->findings.at[i]);
@@ -117,6 +117,8 @@ void analysis_merge(struct analysis *whole, struct analysis *part)
         whole->all_are_ranks ? whole->wall_ns - whole->wall_after_ns : whole->largest_saving_ns;
     merge_headline(whole, part);
     merge_findings(whole, part);
+    while (part->charts.count)
+        VEC_PUSH(&whole->charts, part->charts.at[--part->charts.count]);
     merge_texts(&whole->notices, &part->notices);
     merge_texts(&whole->doubts, &part->doubts);
     analysis_free(part);

@@ -6,6 +6,7 @@
 #include "report/fixes.h"
 #include "report/report.h"
 #include "report/screen.h"
+#include "report/strip.h"
 
 enum { MOST_SHOWN = 8 };
 
@@ -133,6 +134,8 @@ static void print_finding(const struct screen *s, const struct finding *f, const
         print_source(s, f);
     else
         print_point(s, "", f->evidence);
+    if (f->id == 1)
+        print_strip(s, &f->strip);
     print_context(s, f, a);
     if (f->promises_saving && f->idle_after_ns >= max64(1000000, f->saving_ns / 10))
         screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN,
