@@ -209,7 +209,7 @@ const char *api_behaviour(const struct api *api)
 {
     if (api->kind == API_COPY && api->async)
         return "Returns at once with pinned or device memory. Waits for the stream when it "
-               "downloads to pageable memory, uploads more than about 1 MiB from it, or copies "
+               "downloads to pageable memory, uploads more than about 2 MiB from it, or copies "
                "from host to host.";
     return behaviours[api->kind] ? behaviours[api->kind] : "Not known to wait for GPU work.";
 }

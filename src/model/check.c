@@ -14,12 +14,6 @@ static bool is_checked(const struct trace *t, const struct call *call)
            !call->result && !(call->flags & (CALL_LOADED | CALL_UNSEEN | CALL_UNFINISHED));
 }
 
-static int64_t made_ns(const struct trace *t, uint32_t index)
-{
-    const struct lockout *lockout = trace_lockout(t, index);
-    return lockout ? lockout->since_ns : t->calls.at[index].start_ns;
-}
-
 /* When a call's own wait ends by the rules, or 0 if it has none. An upload that waits is staged
  * piece by piece, and so lasts about as long as its transfer. */
 static int64_t released_ns(const struct model *m, uint32_t index)
@@ -71,7 +65,7 @@ struct model_check model_check(const struct model *m)
     heap made = {0};
     for (uint32_t i = 0; i < t->calls.count; i++)
         if (is_checked(t, &t->calls.at[i]))
-            VEC_PUSH(&made, (struct due){made_ns(t, i), i});
+            VEC_PUSH(&made, (struct due){call_made_ns(t, i), i});
     VEC_SORT(&made, compare_dues);
     for (uint32_t i = 0, entered = 0; i < made.count; i++) {
         const struct call *call = &t->calls.at[made.at[i].node];

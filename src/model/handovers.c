@@ -6,6 +6,7 @@
 
 #include "model/build.h"
 
+#define JOIN_NS (2 * MS) /* a call this soon after another thread's last one has waited for it */
 enum { MOST_THREADS = 256 }; /* later ones keep their own pace */
 
 struct pairs {
@@ -58,6 +59,25 @@ static bool take_turns(const struct pairs *p, uint32_t a, uint32_t b)
     return p->overlaps[a * p->count + b] <= min64(p->calls[a], p->calls[b]) / 1000;
 }
 
+static void hand_over(struct model *m, uint32_t call, uint32_t from)
+{
+    VEC_PUSH(&m->handovers, (struct handover){call, from});
+    m->steps[call].is_handed_over = true;
+}
+
+/* A new thread begins in step with whoever was at work then. */
+static void add_spawn(struct model *m, uint32_t call)
+{
+    const struct trace *t = m->trace;
+    for (uint32_t from = call; from-- > 0 && call - from < MOST_THREADS;) {
+        if (t->calls.at[from].end_ns <= call_made_ns(t, call) &&
+            !(t->calls.at[from].flags & CALL_UNSEEN)) {
+            hand_over(m, call, from);
+            return;
+        }
+    }
+}
+
 static void add_handovers(struct model *m, const struct pairs *p)
 {
     const struct trace *t = m->trace;
@@ -67,14 +87,17 @@ static void add_handovers(struct model *m, const struct pairs *p)
         if (!counts(p, call))
             continue;
         uint32_t own = last[call->thread];
-        for (uint32_t other = 0; own != previous && other < p->count; other++) {
+        for (uint32_t other = 0; own != NONE && own != previous && other < p->count; other++) {
             uint32_t from = last[other];
-            if (from != NONE && (own == NONE || from > own) && take_turns(p, call->thread, other) &&
-                t->calls.at[from].end_ns <= call->start_ns) {
-                VEC_PUSH(&m->handovers, (struct handover){i, from});
-                m->steps[i].is_handed_over = true;
-            }
+            if (from == NONE || from <= own)
+                continue;
+            int64_t pause_ns = call_made_ns(t, i) - t->calls.at[from].end_ns;
+            bool is_join = m->next_call[from] == NONE && pause_ns < JOIN_NS;
+            if (pause_ns >= 0 && (is_join || take_turns(p, call->thread, other)))
+                hand_over(m, i, from);
         }
+        if (own == NONE)
+            add_spawn(m, i);
         last[call->thread] = previous = i;
     }
     free(last);

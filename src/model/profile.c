@@ -14,7 +14,7 @@
 
 const struct profile default_profile = {
     .queue_depth = 1021,
-    .staging_bytes = 1 << 20,
+    .staging_bytes = 2 << 20,
     .launch_ns = 4000,
     .upload_bytes_per_ms = 52428800, /* 16 MiB in 0.32 ms */
     .download_bytes_per_ms = 52428800,

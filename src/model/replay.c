@@ -113,8 +113,7 @@ static bool begin_call(struct run *r, struct host *h)
         recorded_ns = max64(recorded_ns, m->trace->calls.at[o->from].end_ns);
     }
     const struct lockout *lockout = trace_lockout(m->trace, h->call);
-    int64_t made_ns = lockout ? lockout->since_ns : m->trace->calls.at[h->call].start_ns,
-            let_in_ns = 0;
+    int64_t made_ns = call_made_ns(m->trace, h->call), let_in_ns = 0;
     if (lockout && !remedy_of(r->s, lockout->holder) &&
         !reach(r, h, m->nodes.count + lockout->holder, &let_in_ns))
         return false;

@@ -194,18 +194,28 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     guest_depth--;
 }
 
+/* The first is indispensable, and the last needs CUPTI 12.4. */
+static const CUpti_ActivityKind kinds[] = {
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+    CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_OVERHEAD};
+
 CUptiResult activity_start(void)
 {
+    uint32_t version = 0;
+    cupti.GetVersion(&version);
     CUptiResult result = cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer);
     if (result == CUPTI_SUCCESS)
-        result = cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY);
-    cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY2);
-    cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET);
-    uint32_t version = 0;
-    if (cupti.GetVersion(&version) == CUPTI_SUCCESS && version >= CUPTI_12_4)
-        cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_OVERHEAD);
+        result = cupti.ActivityEnable(kinds[0]);
+    for (size_t i = 1; i < COUNT_OF(kinds) - (version < CUPTI_12_4); i++)
+        cupti.ActivityEnable(kinds[i]);
     return result;
+}
+
+void activity_stop(void)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        cupti.ActivityDisable(kinds[i]);
+    activity_collect_all(); /* or the next tool would be handed our buffers */
 }
 
 bool activity_collect(void)

@@ -5,6 +5,7 @@
 #include "record/nvidia.h"
 
 CUptiResult activity_start(void);
+void activity_stop(void);
 /* Collects the records of finished work, and says whether any work is left. */
 bool activity_collect(void);
 /* Collects everything. Work that is still running is lost, so this is for the very end. */

@@ -140,7 +140,8 @@ static void enter(struct callback *callback, const CUpti_CallbackData *data)
         call.start_ns = current.poll_start_ns;
     else
         current.poll_start_ns = call.start_ns;
-    log_open_call(&call);
+    if (current.polls <= POLLS_RECORDED)
+        log_open_call(&call);
 }
 
 static uint32_t kernel_attribute(CUfunction_attribute attribute)
@@ -187,13 +188,19 @@ static unsigned after_launch(const struct callback *callback, const CUpti_Callba
     return CALL_RECORD_PINPOINTED;
 }
 
+static bool is_in_polling_loop(void)
+{
+    return current.call.result == CUDA_ERROR_NOT_READY && current.polls >= POLLS_RECORDED;
+}
+
 static void write_call(unsigned flags)
 {
     struct call_record *call = &current.call;
     bool has_tail = call->object || call->bytes || call->flags;
     log_record(RECORD_CALL, flags, call,
                has_tail ? sizeof *call : offsetof(struct call_record, object), NULL, 0);
-    log_open_call(NULL);
+    if (!is_in_polling_loop())
+        log_open_call(NULL);
     /* Programs answer errors with abort(), which would take the evidence along. */
     if (api_is_fault((int)call->result)
             ? !atomic_exchange(&fault_seen, true)
@@ -206,8 +213,7 @@ static void leave(const struct callback *callback, const CUpti_CallbackData *dat
     struct call_record *call = &current.call;
     call->end_ns = now_ns();
     call->result = data->functionReturnValue ? *(CUresult *)data->functionReturnValue : 0;
-    if (call->result == CUDA_ERROR_NOT_READY && current.polls >= POLLS_RECORDED &&
-        call->end_ns - current.poll_recorded_ns < POLL_NS)
+    if (is_in_polling_loop() && call->end_ns - current.poll_recorded_ns < POLL_NS)
         return;
     current.poll_recorded_ns = call->end_ns;
     unsigned flags = 0;

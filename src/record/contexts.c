@@ -67,8 +67,9 @@ void contexts_forget(CUcontext context)
     replace(context, NULL);
 }
 
-int contexts_fault(void)
+int contexts_state(void)
 {
+    int state = 0;
     for (size_t i = 0; i < COUNT_OF(live); i++) {
         CUcontext context = live[i];
         if (!context || driver.CtxSetCurrent(context) != CUDA_SUCCESS)
@@ -76,6 +77,7 @@ int contexts_fault(void)
         int result = (int)driver.StreamQuery(CU_STREAM_LEGACY);
         if (api_is_fault(result))
             return result;
+        state = result == RESULT_NOT_READY ? result : state;
     }
-    return 0;
+    return state;
 }

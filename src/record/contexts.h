@@ -7,7 +7,8 @@
 /* Records the calling thread's current context, if it is new. */
 void contexts_note(CUcontext context, uint32_t id);
 void contexts_forget(CUcontext context);
-/* The fault that has killed a context, or 0. It changes the calling thread's current context. */
-int contexts_fault(void);
+/* The fault that has killed a context; else RESULT_NOT_READY if one is busy, or 0. It changes the
+ * calling thread's current context. */
+int contexts_state(void);
 
 #endif

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "api/api.h"
 #include "record/activity.h"
 #include "record/contexts.h"
 #include "record/log.h"
@@ -27,12 +28,16 @@ static _Atomic unsigned rounds_begun, rounds_done;
 
 static void collect_last(void)
 {
-    int64_t until_ns = now_ns() + LAST_WORK_NS;
-    while (activity_collect() && now_ns() < until_ns)
-        sleep_ns(2 * MS);
-    struct count_record fault = {(uint64_t)contexts_fault()};
-    if (fault.count)
-        log_record(RECORD_LATE_FAULT, 0, &fault, sizeof fault, NULL, 0);
+    int state = 0;
+    for (int64_t until_ns = now_ns() + LAST_WORK_NS; now_ns() < until_ns; sleep_ns(2 * MS)) {
+        bool records_left = activity_collect();
+        state = contexts_state();
+        if (api_is_fault(state) || (!records_left && state != RESULT_NOT_READY))
+            break;
+    }
+    if (api_is_fault(state))
+        log_record(RECORD_LATE_FAULT, 0, &(struct count_record){(uint64_t)state},
+                   sizeof(struct count_record), NULL, 0);
     activity_collect_all();
 }
 
@@ -52,15 +57,13 @@ static void collect(void)
     }
 }
 
-/* An exec may fail and return, so it is no ending `for_good`. Safe in a signal handler. */
-static void leave(bool for_good)
+bool ending_is_watched(void)
 {
-    if (owner != getpid() || !log_is_open() || is_ending)
-        return;
-    int host_errno = errno;
-    if (!guest_depth++) /* else we may have interrupted a record half written */
-        log_record(RECORD_EXIT, 0, &(struct time_record){now_ns()}, sizeof(struct time_record),
-                   NULL, 0);
+    return owner == getpid();
+}
+
+static void finish_round(bool for_good)
+{
     is_ending = for_good;
     unsigned round = for_good ? UINT32_MAX : rounds_begun + 1;
     sem_post(&wake);
@@ -70,6 +73,23 @@ static void leave(bool for_good)
         log_close();
     else
         log_flush();
+}
+
+void ending_stop(void)
+{
+    finish_round(true);
+}
+
+/* An exec may fail and return, so it is no ending `for_good`. Safe in a signal handler. */
+static void leave(bool for_good)
+{
+    if (!ending_is_watched() || !log_is_open() || is_ending)
+        return;
+    int host_errno = errno;
+    if (!guest_depth++) /* else we may have interrupted a record half written */
+        log_record(RECORD_EXIT, 0, &(struct time_record){now_ns()}, sizeof(struct time_record),
+                   NULL, 0);
+    finish_round(for_good);
     guest_depth--;
     errno = host_errno;
 }

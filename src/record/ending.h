@@ -2,6 +2,12 @@
 #ifndef WHYWAIT_RECORD_ENDING_H
 #define WHYWAIT_RECORD_ENDING_H
 
+#include <stdbool.h>
+
 void ending_watch(void);
+/* False in the child of a fork. */
+bool ending_is_watched(void);
+/* Ends the recording while the program goes on. */
+void ending_stop(void);
 
 #endif

@@ -16,6 +16,7 @@
 #include "record/ending.h"
 #include "record/log.h"
 #include "record/stack.h"
+#include "record/yield.h"
 
 static int64_t born_ns;
 
@@ -117,6 +118,7 @@ static bool start_cupti(bool pinpoint)
     }
     for (size_t i = 0; i < COUNT_OF(resources); i++)
         cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+    yield_when_asked(subscriber);
     return true;
 }
 

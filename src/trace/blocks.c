@@ -67,7 +67,7 @@ static bool read_head(struct recording *r, FILE *file, struct error *err)
     if (head.write_errno)
         trace_notice(r->trace, "the recording stopped early, and the program went on: %s",
                      strerror((int)head.write_errno));
-    r->is_cut = head.write_errno;
+    r->is_cut = head.write_errno != 0;
     r->whole_bytes = sizeof head;
     return true;
 }

@@ -74,6 +74,7 @@ enum record_flag {
     PROCESS_PINPOINTS = 1 << 0,
     PROCESS_SEES_CLOCKS = 1 << 1,
     NOTICE_IS_FATAL = 1 << 0, /* nothing could be recorded */
+    NOTICE_IS_LAST = 1 << 1,  /* the program went on unrecorded */
     CALL_RECORD_PINPOINTED = 1 << 0,
     RANGE_OPENS = 1 << 0,
     OUTCOME_TIMED_OUT = 1 << 0,

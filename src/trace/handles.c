@@ -5,6 +5,8 @@
 #include "trace/recording.h"
 #include <string.h>
 
+#define POLLS_STOPPED_NS 500e6
+
 enum { STREAM_FLAG_NON_BLOCKING = 1, HOST_FLAG_MAPPED = 2 };
 
 struct allocation {
@@ -29,23 +31,24 @@ static int compare_calls(const void *left, const void *right)
                      ((const struct raw_call *)right)->record.start_ns);
 }
 
-/* Keeps a thread's open call unless the thread got further. One that stood for a polling loop
- * began before the loop's recorded queries, which all said "not ready". */
+/* Keeps a thread's open call unless the thread got further. One that stands for a polling loop is
+ * older than the loop's recorded queries, and counts only while those keep coming. */
 static void add_open_calls(struct recording *r)
 {
-    for (uint32_t i = 0; i < r->calls.count; i++) {
-        const struct raw_call *call = &r->calls.at[i];
-        uint32_t index = map_get(&r->open_call_of, call->thread);
-        struct call_record *open = index == NONE ? NULL : &r->open_calls.at[index].record;
-        if (open && call->record.start_ns >= open->start_ns &&
-            call->record.result != RESULT_NOT_READY)
-            map_set(&r->open_call_of, call->thread, NONE);
-    }
+    uint32_t *last = new_indices(r->trace->threads.count);
+    for (uint32_t i = 0; i < r->calls.count; i++)
+        last[r->calls.at[i].thread] = i;
     for (uint32_t i = 0; i < r->open_calls.count; i++) {
-        struct raw_call *open = &r->open_calls.at[i];
-        if (map_get(&r->open_call_of, open->thread) != NONE && open->record.end_ns >= r->alive_ns)
-            VEC_PUSH(&r->calls, *open);
+        struct raw_call open = r->open_calls.at[i];
+        const struct call_record *done =
+            last[open.thread] == NONE ? NULL : &r->calls.at[last[open.thread]].record;
+        bool got_further = done && done->start_ns >= open.record.start_ns &&
+                           (done->result != RESULT_NOT_READY ||
+                            (double)r->alive_ns - (double)done->end_ns > POLLS_STOPPED_NS);
+        if (!got_further && open.record.end_ns >= r->alive_ns)
+            VEC_PUSH(&r->calls, open);
     }
+    free(last);
 }
 
 static uint16_t call_name(struct follower *f, uint32_t id)

@@ -63,3 +63,9 @@ const struct lockout *trace_lockout(const struct trace *t, uint32_t call)
     return bsearch(&(struct lockout){.call = call}, t->lockouts.at, t->lockouts.count,
                    sizeof *t->lockouts.at, compare_lockouts);
 }
+
+int64_t call_made_ns(const struct trace *t, uint32_t call)
+{
+    const struct lockout *lockout = trace_lockout(t, call);
+    return lockout ? lockout->since_ns : t->calls.at[call].start_ns;
+}

@@ -64,6 +64,7 @@ static void take_setting(struct recording *r, struct record *record)
 static void take_notice(struct recording *r, struct record *record)
 {
     uint32_t text = next_text(r, record);
+    r->is_cut |= record->flags & NOTICE_IS_LAST;
     if (record->flags & NOTICE_IS_FATAL)
         r->refusal = text;
     else

@@ -248,6 +248,8 @@ const char *trace_text(const struct trace *t, uint32_t name);
 const char *trace_setting(const struct trace *t, const char *variable);
 /* NULL if the call was not locked out. */
 const struct lockout *trace_lockout(const struct trace *t, uint32_t call);
+/* When the program made the call, which is its start unless it was locked out. */
+int64_t call_made_ns(const struct trace *t, uint32_t call);
 /* NULL if the line was not saved. */
 const char *trace_source(const struct trace *t, uint32_t file, uint32_t line);
 

@@ -189,7 +189,7 @@ int cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes)
 
 int cuMemcpyHtoDAsync_v2(uint64_t to, const void *from, size_t bytes, void *stream)
 {
-    bool staged = from == largest_pinned.start || (long)bytes <= knob("FAKE_STAGING", 1 << 20);
+    bool staged = from == largest_pinned.start || (long)bytes <= knob("FAKE_STAGING", 2 << 20);
     return staged ? enqueue(stream) : await_stream(stream);
 }
 

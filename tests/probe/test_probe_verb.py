@@ -33,7 +33,7 @@ def test_a_driver_that_follows_the_rules(probe, tmp_path):
     assert found["asynchronous"] is True
     assert found["exit_waits"] is False
     assert found["queue_depth"] == found["queue_depth_copies"] == 1021
-    assert found["staging_bytes"] == 1 << 20
+    assert found["staging_bytes"] == 2 << 20
     assert (found["concurrent_kernels"], found["independent_streams"]) == (128, 8)
 
     calls = by_name(found["calls"])
@@ -63,13 +63,13 @@ def test_departures_are_listed_and_saved_over_an_old_profile(probe, tmp_path):
         "old.json",
         FAKE_QUEUE=50,
         FAKE_KERNELS=4,
-        FAKE_STAGING=3 << 20,
+        FAKE_STAGING=5 << 20,
         FAKE_QUIRKS="free-returns info-waits exit-waits",
     ).stdout
     departures = text.split("departs from the model")[1]
     assert "queue depth: 50, where the model has 1,021" in departures
     assert "kernels side by side: 4," in departures
-    assert "uploads wait above: 3 MiB," in departures
+    assert "uploads wait above: 5 MiB," in departures
     assert "exit waits for running kernels: yes" in departures
     assert "cuMemFree, 256 B does not wait for work in the same stream" in departures
     assert "cuMemGetInfo waits for work in a non-blocking stream" in departures

@@ -1,5 +1,7 @@
 /* `guest WHAT [COUNT]` does one thing to the stand-in driver. The tests find lines by their marks.
  */
+#include <cupti.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
@@ -182,6 +184,24 @@ static void closes_all(void)
     plain();
 }
 
+static void CUPTIAPI ignore(void *closure, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                            const void *data)
+{
+    (void)closure, (void)domain, (void)id, (void)data;
+}
+
+static void profiles_itself(void)
+{
+    CUpti_SubscriberHandle subscriber;
+    __typeof__(cuptiSubscribe) *subscribe;
+    void *address = dlsym(RTLD_DEFAULT, "cuptiSubscribe");
+    memcpy(&subscribe, &address, sizeof address);
+    plain();
+    if (!subscribe || subscribe(&subscriber, ignore, NULL) != CUPTI_SUCCESS)
+        exit(4);
+    plain();
+}
+
 static void keeps_errno(void)
 {
     struct timespec now;
@@ -216,6 +236,7 @@ static const struct {
     {"timer", timer},
     {"closes_all", closes_all},
     {"errno", keeps_errno},
+    {"profiles", profiles_itself},
 };
 
 int main(int argc, char **argv)

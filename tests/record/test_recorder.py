@@ -84,6 +84,12 @@ def test_each_device_has_its_own_work(record):
     assert (awaited["name"], awaited["stream_name"]) == ("other", "the default stream of GPU 1")
 
 
+def test_a_profiler_of_the_programs_own_gets_cupti(record):
+    done, report = record("profiles", 20)
+    assert (done.stdout, report["counts"]["kernels"]) == ("done\n", 20)
+    assert "the program started another profiler" in done.stderr
+
+
 def test_errno_is_kept(record):
     assert record("errno")[0].stdout == "done\n"
 

@@ -33,9 +33,10 @@ static inline void compute(long long ns)
 }
 
 static std::map<std::string, void (*)()> scenes;
-// A scene is called through a pointer, so a jump out of it would leave no trace of its lines.
+// A scene is called through a pointer, so a jump out of it would leave no trace of its lines;
+// nor may two scenes with the same code be folded into one.
 #define SCENE(name)                                                                                \
-    static void name() __attribute__((optimize("no-optimize-sibling-calls")));                     \
+    static void name() __attribute__((noipa, optimize("no-optimize-sibling-calls")));                     \
     static const bool name##_is_listed = (scenes[#name] = name, true);                             \
     static void name()
 
