@@ -50,6 +50,8 @@ static uint32_t kernel_name(const struct diagnosis *d, const struct call *call)
 void tally_work(struct diagnosis *d, uint32_t group, uint32_t call, int64_t ns)
 {
     const struct call *c = call_at(d, call);
+    if (kind_at(d, call) == API_MEMSET && is_remedys_call(d, call))
+        return; /* it zeroes a freed block, and is nothing that the user knows */
     uint64_t key = hash_word(site_of(&d->sites, c->stack)->key, key_pair(group, c->stream));
     key = hash_word(key, key_pair(kernel_name(d, c), c->name));
     uint32_t index = map_get(&d->tally_index, key);

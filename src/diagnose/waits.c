@@ -51,6 +51,8 @@ static enum cause cause_of_copy(const struct diagnosis *d, uint32_t index, uint3
         *partner = wait;
     if (*partner != NONE || (blocks && !is_async))
         return is_small_download ? CAUSE_READBACK : CAUSE_BLOCKING_COPY;
+    if (blocks && d->t->was_fixed && call->direction == COPY_H2D && call->bytes <= FIX_UPLOAD_BYTES)
+        return CAUSE_UNEXPLAINED; /* see describe_unexplained() */
     if (call->memory == MEMORY_PAGEABLE && is_async &&
         (blocks || call->bytes >= STAGING_TELLS_BYTES))
         return CAUSE_PAGEABLE_COPY;
@@ -257,6 +259,10 @@ static void describe_unexplained(const struct diagnosis *d, const struct group *
 {
     set_text(&f->message, "%s ended with the GPU's work, and no rule says why", f->api);
     f->is_inferred = true;
+    if (d->t->was_fixed)
+        add_detail(f,
+                   "recording under --fix now and then holds a call until the GPU has caught up; "
+                   "--no-record does not");
     if (d->m->free_threads && g->count)
         add_detail(f, "another thread's call may have held a lock in the driver");
 }

@@ -4,16 +4,15 @@
 
 #include "remedy/remedy.h"
 
-#define DRIVER_FUNCTIONS(X)                                                                       \
-    X(DriverGetVersion)                                                                           \
-    X(DeviceGetCount)                                                                             \
-    X(DeviceGetAttribute)                                                                         \
-    X(DeviceTotalMem_v2)                                                                          \
-    X(DevicePrimaryCtxGetState) X(CtxGetCurrent) X(CtxGetDevice) X(CtxGetId) X(CtxPushCurrent_v2) \
-        X(CtxPopCurrent_v2) X(StreamCreate) X(StreamGetCtx) X(StreamQuery) X(StreamWaitEvent)     \
-            X(StreamIsCapturing) X(EventCreate) X(EventDestroy_v2) X(EventRecord) X(EventQuery)   \
-                X(EventSynchronize) X(MemFree_v2) X(MemFreeHost) X(MemsetD8Async)                 \
-                    X(MemcpyHtoDAsync_v2) X(PointerGetAttribute)
+/* clang-format off */
+#define DRIVER_FUNCTIONS(X) \
+    X(DriverGetVersion) X(DeviceGetCount) X(DeviceGetAttribute) X(DeviceTotalMem_v2) \
+    X(DevicePrimaryCtxGetState) X(CtxGetCurrent) X(CtxGetDevice) X(CtxGetId) \
+    X(CtxPushCurrent_v2) X(CtxPopCurrent_v2) X(StreamCreate) X(StreamGetCtx) X(StreamQuery) \
+    X(StreamWaitEvent) X(StreamIsCapturing) X(EventCreate) X(EventDestroy_v2) X(EventRecord) \
+    X(EventQuery) X(EventSynchronize) X(MemFree_v2) X(MemFreeHost) X(MemsetD8Async) \
+    X(MemcpyHtoDAsync_v2) X(PointerGetAttribute)
+/* clang-format on */
 
 struct driver {
 #define AS_MEMBER(name) __typeof__(cu##name) *(name);

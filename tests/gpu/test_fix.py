@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from remedy.fix_scenes import CHECKSUM_RULES, SCENES, fates, output, run_fixed, without_rule
+from fix_scenes import CHECKSUM_RULES, SCENES, fates, output, run_fixed, without_rule
 
 RUNTIME_SCENES = {
     "symbols": {"removed"},
@@ -15,6 +15,13 @@ RUNTIME_SCENES = {
     "reset": {"removed"},
     "double_free": {"removed"},
 }
+
+
+@pytest.fixture
+def built(build):
+    if not (build / "tests/remedy/scenes").exists():
+        pytest.skip("needs the programs that a build from source makes")
+    return build / "tests/remedy"
 
 
 @pytest.fixture
@@ -32,8 +39,8 @@ def same(whywait, tmp_path):
 
 
 @pytest.mark.parametrize("scene", SCENES)
-def test_driver_api(same, build, scene):
-    assert same(build / "tests/remedy/scenes", scene) == SCENES[scene]
+def test_driver_api(same, built, scene):
+    assert same(built / "scenes", scene) == SCENES[scene]
 
 
 @pytest.mark.parametrize("scene", RUNTIME_SCENES)
@@ -45,19 +52,19 @@ def test_a_managed_variable_keeps_the_wait(same, program):
     assert same(program("fix_managed")) == {"managed"}
 
 
-def test_output_is_delivered_from_a_vouched_site(same, build):
+def test_output_is_delivered_from_a_vouched_site(same, built):
     options = ["--fix", "--no-record", "--vouch", "free_scratch"]
-    assert same(build / "tests/remedy/scenes", "printing_last", options=options) <= {"vouched"}
+    assert same(built / "scenes", "printing_last", options=options) <= {"vouched"}
 
 
-def test_random_programs_keep_their_checksums(same, build):
-    found = same(build / "tests/remedy/checksums", 0, 500)
+def test_random_programs_keep_their_checksums(same, built):
+    found = same(built / "checksums", 0, 500)
     assert found >= {"removed", "pinned", "managed", "host-function"}
 
 
 @pytest.mark.parametrize("rule", CHECKSUM_RULES)
-def test_random_programs_notice_a_missing_rule(build, rule):
-    command = build / "tests/remedy/checksums", 0, 100
+def test_random_programs_notice_a_missing_rule(build, built, rule):
+    command = built / "checksums", 0, 100
     assert output(*command, env=without_rule(build, rule)) != output(*command, env={})
 
 

@@ -6,8 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import jsonschema
 import pytest
-from remedy.fix_scenes import fates, run_fixed
+from fix_scenes import fates, run_fixed
 
 SOURCE = (Path(__file__).parent / "scenes.c").read_text().splitlines()
 
@@ -52,6 +53,8 @@ def test_the_report_names_the_sites_and_the_reasons(whywait, tmp_path, scenes):
     assert f"--vouch scenes.c:{line_of('scratch')}" in done.stderr.replace("'", "")
     assert [w["outcome"] for w in section["waits"]] == ["removed", "kept", "paid"]
     assert section["waits"][0]["site"]["function"] == "free_scratch"
+    schema = Path(__file__).parents[2] / "docs/fix.schema.json"
+    jsonschema.validate(section, json.loads(schema.read_text()))
 
 
 @pytest.mark.parametrize("scene", ["ending", "event_query", "descriptors", "free_memory"])

@@ -4,7 +4,7 @@ import signal
 import subprocess
 
 import pytest
-from remedy.fix_scenes import CHECKSUM_RULES, SCENES, fates, output, run_fixed, without_rule
+from fix_scenes import CHECKSUM_RULES, SCENES, fates, output, run_fixed, without_rule
 
 STAND_IN_SCENES = {
     "managed_variable": {"managed"},
