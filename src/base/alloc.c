@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *checked(void *memory)
 {
@@ -15,19 +16,29 @@ static void *checked(void *memory)
     return memory;
 }
 
+/* A long trace's arrays run to gigabytes, and faulting them in by 4 KiB was a third of its time. */
+static void *in_huge_pages(void *memory, size_t bytes)
+{
+    enum { PAGE = 4096, LARGE = 32 << 20 }; /* glibc maps what is this large by itself */
+    uintptr_t start = (uintptr_t)memory & ~(uintptr_t)(PAGE - 1);
+    if (bytes >= LARGE)
+        madvise((void *)start, (uintptr_t)memory - start + bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
 void *xmalloc(size_t bytes)
 {
-    return checked(malloc(bytes ? bytes : 1));
+    return in_huge_pages(checked(malloc(bytes ? bytes : 1)), bytes);
 }
 
 void *xcalloc(size_t count, size_t each)
 {
-    return checked(calloc(count ? count : 1, each));
+    return in_huge_pages(checked(calloc(count ? count : 1, each)), count * each);
 }
 
 void *xrealloc(void *old, size_t bytes)
 {
-    return checked(realloc(old, bytes ? bytes : 1));
+    return in_huge_pages(checked(realloc(old, bytes ? bytes : 1)), bytes);
 }
 
 char *xstrdup(const char *text)

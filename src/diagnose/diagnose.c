@@ -132,7 +132,7 @@ static void add_notices(const struct diagnosis *d, struct analysis *a)
                   xstrdup("the program's timers were not seen: LD_PRELOAD did not reach it"));
     for (uint32_t i = 0; i < a->findings.count; i++) {
         const struct location *site = &a->findings.at[i].site;
-        if (site->module && !site->line && a->findings.at[i].is_shown)
+        if (t->own_format && site->module && !site->line && a->findings.at[i].is_shown)
             texts_add(&a->notices, xasprintf("%s has no line numbers; build it with -g, which "
                                              "keeps its speed, and do not strip it",
                                              base_name(site->module)));

@@ -28,9 +28,19 @@ static int64_t run(const struct bench *b, struct timeline *timeline)
                   timeline);
 }
 
+static bool has_remedy(const struct diagnosis *d, bool for_hidden_waits)
+{
+    for (const struct group *g = d->groups.at; g && g < d->groups.at + d->groups.count; g++)
+        if (g->remedy != REMEDY_NONE && !(for_hidden_waits && g->worst.cause == CAUSE_QUEUE_FULL))
+            return true;
+    return false;
+}
+
 /* With every fix made, the calls that find work pending are those that the first waits hid. */
 void find_hidden_waits(struct diagnosis *d)
 {
+    if (!has_remedy(d, true))
+        return;
     struct bench b = {d, xcalloc(d->groups.count, 1), 0};
     struct timeline timeline;
     fix_all(&b, true);
@@ -143,7 +153,7 @@ void find_savings(struct diagnosis *d)
     for (uint32_t i = 0; is_broken && i < d->groups.count; i++)
         d->groups.at[i].remedy = REMEDY_NONE;
     fix_all(&b, true);
-    b.all_fixed_ns = run(&b, NULL);
+    b.all_fixed_ns = has_remedy(d, false) ? run(&b, NULL) : d->baseline_ns;
     d->saving_ns = max64(0, d->baseline_ns - b.all_fixed_ns);
     rate_groups(&b);
     free(b.remedies);

@@ -37,15 +37,12 @@ static bool is_first_launch(const struct diagnosis *d, const struct call *call,
 void diagnose_start_up(struct diagnosis *d)
 {
     struct map launched = {0};
-    int64_t *tool_ns = xcalloc(d->t->calls.count, sizeof *tool_ns);
     bool *has_started = xcalloc(d->t->contexts.count, sizeof *has_started);
-    for (const struct mark *m = d->t->marks.at; m && m < d->t->marks.at + d->t->marks.count; m++)
-        if (m->kind == MARK_TOOL && m->call != NONE)
-            tool_ns[m->call] += m->end_ns - m->start_ns;
     for (uint32_t i = 0; i < d->fault; i++) {
         const struct call *call = call_at(d, i);
         enum api_kind kind = kind_at(d, i);
-        struct sighting s = {CAUSE_FIRST_CALL, describe_start, i, .ns = call_ns(call) - tool_ns[i],
+        struct sighting s = {CAUSE_FIRST_CALL, describe_start, i,
+                             .ns = call_ns(call) - d->m->steps[i].tool_us * US,
                              .is_start_up = true};
         bool starts =
             kind == API_INIT || kind == API_TEARDOWN ||
@@ -64,5 +61,4 @@ void diagnose_start_up(struct diagnosis *d)
     }
     map_free(&launched);
     free(has_started);
-    free(tool_ns);
 }

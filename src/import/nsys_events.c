@@ -1,8 +1,10 @@
 /* The tables of an export that say what a process did. Each enum follows a list of columns. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "import/nsys.h"
+#include "symbols/demangle.h"
 
 /* Every table of GPU records is selected with these columns first. */
 #define GPU_COLUMNS "start end correlationId deviceId contextId streamId "
@@ -16,6 +18,16 @@ static sqlite3_stmt *select_own(struct nsys *n, const char *table, const char *c
 static uint32_t column_id(sqlite3_stmt *row, int column)
 {
     return (uint32_t)column_number(row, column);
+}
+
+/* Nsight's own entries, such as [Max depth], stay as they are. */
+static uint32_t function_name(struct nsys *n, sqlite3_stmt *row, int column)
+{
+    const char *full = trace_text(n->b.t, nsys_string(n, row, column));
+    char *plain = *full == '[' ? xstrdup(full) : plain_name(full);
+    uint32_t name = trace_name(n->b.t, plain);
+    free(plain);
+    return name;
 }
 
 /* The profiler puts "[Max depth]" and the like where it could not unwind, and an address for the
@@ -32,7 +44,7 @@ static uint32_t read_chain(struct nsys *n, int64_t id)
                               .module = nsys_string(n, row, MODULE),
                               .kind = FRAME_NATIVE};
         if (!column_number(row, UNRESOLVED))
-            frame.function = nsys_string(n, row, SYMBOL);
+            frame.function = function_name(n, row, SYMBOL);
         if (*trace_text(n->b.t, frame.function) != '[')
             stack = trace_frame(n->b.t, frame);
     }

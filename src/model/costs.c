@@ -16,7 +16,7 @@ static void take_out_recorder(const struct model *m, const struct call *call, in
 }
 
 struct call_cost cost_of_call(const struct model *m, const struct scenario *s, uint32_t index,
-                              int64_t pause_ns, int64_t tool_ns)
+                              int64_t pause_ns)
 {
     const struct call *call = &m->trace->calls.at[index];
     const struct step *step = &m->steps[index];
@@ -25,7 +25,7 @@ struct call_cost cost_of_call(const struct model *m, const struct scenario *s, u
     struct call_cost cost = {pause_ns, call_ns(call) - step->blocked_ns, step->tail_ns,
                              .waits = step->hold != HOLD_NONE};
     if (s->without_recorder)
-        take_out_recorder(m, call, tool_ns, &cost);
+        take_out_recorder(m, call, step->tool_us * US, &cost);
     if (remedy == REMEDY_ASYNC)
         cost.own_ns = min64(cost.own_ns, m->profile.launch_ns);
     else if (remedy == REMEDY_GONE)

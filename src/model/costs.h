@@ -24,9 +24,9 @@ static inline int64_t faster(int64_t ns, double speed)
     return speed > 0 ? (int64_t)((double)ns / speed) : ns;
 }
 
-/* `pause_ns` is as recorded, and `tool_ns` is the profiler's own work inside the call. */
+/* `pause_ns` is as recorded. */
 struct call_cost cost_of_call(const struct model *m, const struct scenario *s, uint32_t index,
-                              int64_t pause_ns, int64_t tool_ns);
+                              int64_t pause_ns);
 struct work_cost cost_of_work(const struct model *m, const struct scenario *s,
                               const struct node *node);
 

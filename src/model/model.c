@@ -26,6 +26,14 @@ static int64_t host_end_ns(const struct trace *t)
     return max64(calls_ns, t->exit_ns ? t->exit_ns : t->end_ns > ops_ns ? t->end_ns : 0);
 }
 
+static void add_tool_time(struct model *m)
+{
+    const struct trace *t = m->trace;
+    for (const struct mark *mark = t->marks.at; mark && mark < t->marks.at + t->marks.count; mark++)
+        if (mark->kind == MARK_TOOL && mark->call != NONE)
+            m->steps[mark->call].tool_us += (uint32_t)((mark->end_ns - mark->start_ns) / US);
+}
+
 struct model *model_new(const struct trace *t, const struct profile *profile)
 {
     struct model *m = xcalloc(1, sizeof *m);
@@ -35,6 +43,7 @@ struct model *model_new(const struct trace *t, const struct profile *profile)
     m->host_end_ns = host_end_ns(t);
     chain_calls(m);
     find_holds(m);
+    add_tool_time(m);
     graph_link(m);
     find_timing(m);
     graph_free(&m->graph);

@@ -29,6 +29,7 @@ struct step {
     int64_t blocked_ns; /* spent waiting for the GPU; the rest of the call is its own work */
     int64_t tail_ns;
     uint32_t gate, work;   /* or NONE */
+    uint32_t tool_us;      /* of the profiler's own work inside it */
     uint32_t ahead;        /* HOLD_QUEUE: the call whose work made room */
     uint8_t hold, scope;   /* enum hold, enum wait_scope */
     bool is_from_timeline; /* the rule has a condition that only the timeline shows to be met */

@@ -42,7 +42,6 @@ struct run {
     int64_t *end_ns, *earliest_ns;
     uint32_t *waiter, *unmet; /* unmet: a node's unfinished predecessors, and its own launch */
     uint32_t *ahead;          /* by call: the node that must leave the queue to let it in */
-    struct map tool_us;       /* by call */
     struct host *hosts;
     struct engine *units;
     uint32_t unit_count;
@@ -117,9 +116,7 @@ static bool begin_call(struct run *r, struct host *h)
     if (lockout && !remedy_of(r->s, lockout->holder) &&
         !reach(r, h, m->nodes.count + lockout->holder, &let_in_ns))
         return false;
-    uint32_t tool_us = map_get(&r->tool_us, h->call);
-    h->cost = cost_of_call(m, r->s, h->call, max64(0, made_ns - recorded_ns),
-                           tool_us == NONE ? 0 : tool_us * US);
+    h->cost = cost_of_call(m, r->s, h->call, max64(0, made_ns - recorded_ns));
     h->start_ns = max64(free_ns + h->cost.pause_ns, let_in_ns);
     if (h->cost.waits || h->cost.waits_for_own)
         flush_batch(r, h, h->start_ns);
@@ -294,14 +291,6 @@ static void prepare(struct run *r)
         if (m->nodes.at[id].flags & NODE_GATE)
             meet(r, id, 0);
     }
-    for (const struct mark *mark = t->marks.at; mark && mark < t->marks.at + t->marks.count;
-         mark++) {
-        uint32_t so_far = map_get(&r->tool_us, mark->call);
-        if (mark->kind == MARK_TOOL && mark->call != NONE)
-            map_set(&r->tool_us, mark->call,
-                    (so_far == NONE ? 0 : so_far) +
-                        (uint32_t)((mark->end_ns - mark->start_ns) / US));
-    }
 }
 
 /* After its last call the host goes on for as long as it did in the recording. */
@@ -344,7 +333,6 @@ static void free_run(struct run *r)
                       r->hosts,  r->units,       r->runnable.at, r->starting.at, r->ending.at};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
-    map_free(&r->tool_us);
 }
 
 static bool is_apart(const void *scenario, uint32_t call)
