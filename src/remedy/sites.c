@@ -126,6 +126,7 @@ static void add_frame(struct ledger_site *site, void *address)
     site->modules[site->frames++] = module_index(ledger(), path);
 }
 
+/* Without `fresh`, LEDGER_SITES if the site is new and there is room for it. */
 static size_t index_of(uint64_t key, const struct ledger_site *fresh)
 {
     struct ledger *book = ledger();
@@ -137,8 +138,9 @@ static size_t index_of(uint64_t key, const struct ledger_site *fresh)
         table_put(&by_stack, entry);
         book->sites[book->site_count++] = *fresh;
     }
+    size_t absent = book->site_count < LEDGER_SITES ? LEDGER_SITES : 0;
     pthread_mutex_unlock(&lock);
-    return entry ? (size_t)(entry - entries) : 0;
+    return entry ? (size_t)(entry - entries) : absent;
 }
 
 struct ledger_site *site_here(const char *call)
@@ -147,7 +149,7 @@ struct ledger_site *site_here(const char *call)
     int count = backtrace(addresses, LEDGER_FRAMES);
     uint64_t key = hash_bytes((uintptr_t)call, addresses, count * sizeof *addresses);
     size_t index = index_of(key, NULL);
-    if (!index && ledger()->site_count < LEDGER_SITES) {
+    if (index == LEDGER_SITES) {
         struct ledger_site fresh = {0};
         snprintf(fresh.call, sizeof fresh.call, "%s", call);
         for (int i = 0; i < count; i++)
