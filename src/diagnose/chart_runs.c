@@ -20,16 +20,22 @@ static void add_gap(struct chart_run *run, int64_t start_ns, int64_t end_ns, uin
         VEC_PUSH(&run->gaps, (struct gap){start_ns, end_ns, gpu});
 }
 
-/* Work without a record may have run, so its time is not called idle. */
-static void find_gaps(const struct chart *c, struct chart_run *run)
+/* The GPU that a bar shows to have been busy, or NONE. Work without a record may have run, and a
+ * wait for work that the trace lacks shows that some did. */
+static uint32_t busy_gpu(const struct charting *b, const struct draft *draft)
+{
+    if (draft->kind == BAR_CALL && waits_for_unknown(b->d, draft->source))
+        return b->d->t->contexts.at[call_at(b->d, draft->source)->context].device;
+    return draft->kind == BAR_HELD ? NONE : b->c->lanes.at[draft->track].gpu;
+}
+
+static void find_gaps(const struct charting *b, struct chart_run *run)
 {
     VEC(struct gap) busy = {0};
-    for (uint32_t i = 0; i < c->lanes.count; i++) {
-        const struct lane *lane = &c->lanes.at[i];
-        for (uint32_t bar = lane->first_bar; bar < lane->first_bar + lane->bars; bar++)
-            if (lane->kind == LANE_STREAM && bar_label(c, bar)->kind != BAR_HELD)
-                VEC_PUSH(&busy, (struct gap){run->moments[bar].start_ns, run->moments[bar].end_ns,
-                                             lane->gpu});
+    for (uint32_t i = 0; i < b->drafts.count; i++) {
+        uint32_t gpu = busy_gpu(b, &b->drafts.at[i]);
+        if (gpu != NONE)
+            VEC_PUSH(&busy, (struct gap){run->moments[i].start_ns, run->moments[i].end_ns, gpu});
     }
     VEC_SORT(&busy, compare_gaps);
     int64_t free_ns = 0;
@@ -56,7 +62,7 @@ void add_recorded_run(struct charting *b)
         else if (draft->kind == BAR_HELD)
             run.moments[i].waited_ns = draft->end_ns - draft->start_ns;
     }
-    find_gaps(b->c, &run);
+    find_gaps(b, &run);
     VEC_PUSH(&b->c->runs, run);
 }
 
@@ -147,7 +153,7 @@ static uint32_t add_prediction(struct charting *b, const uint8_t *remedies)
                                   follows ? run.moments[i - 1] : (struct moment){0});
     }
     timeline_free(&p.timeline);
-    find_gaps(b->c, &run);
+    find_gaps(b, &run);
     return VEC_PUSH(&b->c->runs, run);
 }
 

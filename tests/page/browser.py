@@ -124,10 +124,9 @@ class Tab:
             self.mouse(kind, x, y, button="left", clickCount=1)
 
     def click(self, selector: str) -> None:
-        box = self.run(
-            f"(it => (it.scrollIntoView({{block: 'nearest'}}), it.getBoundingClientRect().toJSON()))"
-            f"(document.querySelector({json.dumps(selector)}))"
-        )
+        target = f"document.querySelector({json.dumps(selector)})"
+        self.run(f"{target}.scrollIntoView({{block: 'nearest'}})")
+        box = self.run(f"{target}.getBoundingClientRect().toJSON()")
         self.click_at(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
     def press(self, *keys: str) -> None:

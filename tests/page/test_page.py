@@ -1,0 +1,308 @@
+"""The page, in a browser. Every test also demands a silent console and no request but the file."""
+
+import json
+import os
+import random
+
+import pytest
+from browser import CHROMIUM, Browser, Tab
+from runs import Run, many_waits, taking_turns
+
+MS = 1e6
+HOSTILE = [
+    "</script><script>alert(1)</script>",
+    "<!--<script>",
+    "\"'><img src=x onerror=alert(1)>",
+    "${alert(1)}`\\ &amp; @SCRIPT@ %s \u2028é",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed")
+    started = Browser()
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def show(browser, whywait, tmp_path):
+    """Reports on runs or files, and opens the page. The tab has the JSON report as `report`."""
+    tabs = []
+
+    def open_page(*traces, fragment="", **options):
+        files = [
+            trace.write(tmp_path / f"{i}.json") if isinstance(trace, Run) else trace
+            for i, trace in enumerate(traces)
+        ]
+        done = whywait("report", "--html", "page.html", "--json", "-", *files)
+        tabs.append(tab := Tab(browser, **options))
+        tab.report = json.loads(done.stdout)
+        tab.open(tmp_path / "page.html", fragment)
+        return tab
+
+    yield open_page
+    for tab in tabs:
+        complaints, requests = tab.complaints(), tab.requests()
+        tab.close()
+        assert complaints == []
+        assert requests == [(tmp_path / "page.html").as_uri()]
+
+
+def bars(tab, name, run="view.chart.recorded"):
+    return tab.run(
+        f"barsWhere(view.chart, bar => labelOf(view.chart, bar).name === {json.dumps(name)})"
+        f".map(bar => ({{bar, start: {run}.bars.start[bar], end: {run}.bars.end[bar],"
+        f" waited: waitedIn({run}, bar), link: view.chart.link[bar]}}))"
+    )
+
+
+def point_of(tab, bar):
+    """Where a bar of the recorded run is in the window, just below its top edge."""
+    return tab.run(
+        f"((pane) => {{ const box = pane.boxOf(pane.scene, {bar});"
+        " const at = pane.canvas.getBoundingClientRect();"
+        " return [at.x + (box.left + box.right) / 2, at.y + box.top + 5]; })(view.panes[0])"
+    )
+
+
+def colour_at(tab, x, y):
+    return tab.run(
+        "((canvas, at) => '#' + [...copyOf(canvas).getContext('2d')"
+        f".getImageData({x} - at.x, {y} - at.y, 1, 1).data].slice(0, 3)"
+        ".map(part => part.toString(16).padStart(2, '0')).join(''))"
+        "(view.panes[0].canvas, view.panes[0].canvas.getBoundingClientRect())"
+    )
+
+
+def window(tab):
+    return tab.run("[view.from, view.to]")
+
+
+def test_it_opens_on_a_typical_wait_with_its_work_and_the_gap(show):
+    tab = show(taking_turns())
+    wait, kernel = bars(tab, "cudaFree")[0], bars(tab, "relax")[0]
+    assert tab.text("#title").startswith("cudaFree stops the host")
+    assert "200 ms in 10 calls" in tab.text("#title")
+    assert "train.py:15" in tab.text("#finding-1")
+    assert tab.report["findings"][0]["fix"] in tab.text("#finding-1 .fix")
+    assert tab.run("view.focus") == wait["bar"]
+    assert wait["link"] == kernel["bar"]
+    start, end = window(tab)
+    assert start < kernel["start"] and wait["end"] + 15 * MS < end < 200 * MS
+    assert colour_at(tab, *point_of(tab, wait["bar"])) == tab.run("ink('wait-free')")
+    assert colour_at(tab, *point_of(tab, kernel["bar"])) == tab.run("ink('kernel')")
+    assert tab.run("view.chart.recorded.gaps[0].before.at(-1)") == pytest.approx(150 * MS, rel=0.01)
+
+
+def test_the_predicted_run_is_the_one_that_the_saving_comes_from(show):
+    tab = show(taking_turns())
+    kernels = bars(tab, "relax", "view.predicted")
+    assert [k["start"] for k in kernels] == pytest.approx(
+        [20 * MS * i for i in range(10)], abs=0.1 * MS
+    )
+    assert all(call["waited"] == 0 for call in bars(tab, "cudaFree", "view.predicted"))
+    (last,) = bars(tab, "cudaDeviceSynchronize", "view.predicted")
+    assert last["waited"] == pytest.approx(50 * MS, rel=0.01)
+    gain = tab.run("view.chart.recorded.end - view.predicted.end")
+    assert gain == pytest.approx(tab.report["findings"][0]["saving_ns"], rel=0.001)
+    tab.press("0")
+    assert tab.run("byId('gain').ariaLabel") == "the run ends 150 ms sooner"
+
+
+def test_a_later_occurrence_lines_the_runs_up(show):
+    tab = show(taking_turns())
+    tab.press("n", "n")
+    assert tab.text("#occurrence") == "3 of 10"
+    assert tab.run("location.hash") == "#finding=1&occurrence=3"
+    shift = "view.panes[0].scene.scale.from - view.panes[1].scene.scale.from"
+    assert tab.run(shift) == pytest.approx(2 * 15 * MS, rel=0.01)
+    tab.click("#line-up")
+    tab.until(f"{shift} === 0")
+
+
+def test_choosing_a_finding_by_click_key_link_and_back_button(show):
+    tab = show(many_waits(steps=300, sites=3), fragment="#finding=2")
+    lines = [finding["site"]["line"] for finding in tab.report["findings"]]
+
+    def assert_shows(number):
+        tab.until(f"view.finding.id === {number}")
+        assert tab.run("labelOf(view.chart, view.focus).site") == f"train.py:{lines[number - 1]}"
+        assert tab.run("document.querySelector('.detail').parentNode.id") == f"finding-{number}"
+        start, end = window(tab)
+        assert start < tab.run("view.chart.recorded.bars.start[view.focus]") < end < start + MS
+
+    assert_shows(2)
+    tab.click("#finding-1 > a")
+    assert_shows(1)
+    tab.press("j")
+    assert_shows(2)
+    tab.run("history.back()")
+    assert_shows(1)
+    tab.click_at(*point_of(tab, tab.run("view.focus") + 2))
+    tab.until("view.finding.id !== 1")
+    assert tab.run("featureOf(view.chart, view.focus).finding === view.finding.id")
+
+
+@pytest.mark.parametrize(
+    "fragment", ["#finding=99", "#finding=x&process=y", "#occurrence=-4", "#%"]
+)
+def test_a_wrong_link_still_shows_the_run(show, fragment):
+    start, end = window(show(taking_turns(), fragment=fragment))
+    assert start <= 0 and end > 100 * MS
+
+
+def test_zoom_and_pan(show):
+    tab = show(taking_turns(), fragment="#finding=1&occurrence=4")
+    start, end = window(tab)
+    tab.press("ArrowRight")
+    assert window(tab) == pytest.approx([start + (end - start) / 10, end + (end - start) / 10])
+    tab.press("a", "+", "-")
+    assert window(tab) == pytest.approx([start, end])
+    wait = bars(tab, "cudaFree")[4]["bar"]
+    x, y = point_of(tab, wait)
+    tab.mouse("Wheel", x, y, deltaX=0, deltaY=-120)
+    tab.until(f"view.to - view.from < {end - start} * 0.9")
+    assert point_of(tab, wait)[0] == pytest.approx(x, abs=1)
+    tab.mouse("Pressed", x, y, button="left", clickCount=1)
+    tab.mouse("Moved", x + 80, y, button="left", buttons=1)
+    tab.mouse("Released", x + 80, y, button="left", clickCount=1)
+    tab.press("Shift")
+    assert point_of(tab, wait)[0] == pytest.approx(x + 80, abs=2)
+
+
+def test_hover_and_search(show):
+    tab = show(taking_turns())
+    wait, kernel = bars(tab, "cudaFree")[1], bars(tab, "relax")[1]
+    tab.mouse("Moved", *point_of(tab, wait["bar"]))
+    tab.until("!byId('tip').hidden")
+    assert "waits 20 ms for relax (free)" in tab.text("#tip")
+    assert "at train.py:15" in tab.text("#tip")
+    tab.press("/", *"CUDAfree")
+    assert tab.text("#matches") == "10 matches"
+    assert colour_at(tab, *point_of(tab, wait["bar"])) == tab.run("ink('wait-free')")
+    tab.press("Enter", "Enter")
+    assert tab.run("view.focus") == wait["bar"]
+    assert tab.run(f"strength(view.panes[0].scene, {kernel['bar']}, {kernel['bar'] + 1})") < 1
+
+
+@pytest.mark.parametrize("dark", [False, True])
+def test_the_theme_follows_the_system_and_the_key(show, dark):
+    tab = show(taking_turns(), dark=dark)
+    is_dark = "getComputedStyle(document.body).backgroundColor !== 'rgb(255, 255, 255)'"
+    point = point_of(tab, bars(tab, "relax")[0]["bar"])
+    colour = colour_at(tab, *point)
+    assert tab.run(is_dark) == dark
+    tab.press("t")
+    assert tab.run(is_dark) != dark
+    assert colour_at(tab, *point) != colour
+
+
+@pytest.mark.parametrize("text", HOSTILE)
+def test_names_stay_text(show, tmp_path, text):
+    file = text.replace("/", "") + ".py"
+    run = taking_turns(kernel=text, span=text, file=f"/w/{text}/{file}")
+    tab = show(run.write(tmp_path / f"{file}.json"))
+    finding = tab.report["findings"][0]
+    assert finding["range"] == text and text in finding["site"]["file"]
+    assert f"“{text}”" in tab.text(".detail")
+    assert finding["evidence"] in tab.text(".detail")
+    assert file in tab.text("#finding-1 .place")
+    assert text in tab.run("document.querySelector('.detail .own').title")
+    for bar in (bars(tab, text)[0], bars(tab, finding["waited_for"][0]["name"])[-1]):
+        tab.run(f"view.goTo({bar['bar']})")
+        tab.press("Shift")
+        tab.mouse("Moved", *point_of(tab, bar["bar"]))
+        tab.until(f"view.hovered === {bar['bar']}")
+        assert tab.run(f"labelOf(view.chart, {bar['bar']}).name") in tab.text("#tip")
+    assert tab.run("document.querySelectorAll('img, script:not([type])').length") == 1
+    assert "alert" not in (tmp_path / "page.html").read_text()
+
+
+def test_a_job_opens_on_the_worst_rank_and_offers_the_others(show):
+    healthy = Run(rank=10)
+    healthy.launch("relax", 1000, line=14)
+    healthy.wait(line=20)
+    tab = show(taking_turns(rank=0, kernel_us=5000), healthy, taking_turns(rank=2))
+    names = tab.run("[...byId('process').options].map(option => option.text)")
+    assert names == ["rank 0", "rank 2", "rank 10"]
+    assert tab.run("byId('process').value") == "rank 2"
+    assert "200 ms in 10 calls" in tab.text("#title")
+    tab.run("byId('process').focus()")
+    tab.run("byId('process').value = 'rank 0'; byId('process').onchange()")
+    tab.until("location.hash.endsWith('rank+0') && view.chart.index !== 0")
+    assert "50 ms in 10 calls" in tab.text("#title")
+    assert tab.run("view.predicted.gain") == pytest.approx(50 * MS, rel=0.01)
+    tab.run("location.hash = 'finding=1&process=rank 10'")
+    tab.until("!view.chosen")
+    assert tab.text("#title") == "This finding does not occur in rank 10."
+
+
+def test_findings_beyond_the_ration_say_what_they_show(show):
+    tab = show(many_waits(steps=300, sites=30), fragment="#finding=30")
+    assert tab.run("view.chart.features.filter(feature => feature.run >= 0).length") == 24
+    last = tab.run("view.chart.features.findLast(it => it.cause === 'needless-sync').finding")
+    tab.run(f"location.hash = 'finding={last}'")
+    tab.until(f"view.finding.id === {last}")
+    assert tab.text("#prediction") == "Predicted with all fixes"
+    assert "only the first 24 fixes get a run of their own" in tab.text("#predicted small")
+
+
+def test_drawing_depends_on_the_width_and_not_on_the_events(show):
+    tab = show(many_waits(steps=40, sites=2, launches=1000))
+    tab.run(
+        "window.fills = 0; const kind = CanvasRenderingContext2D.prototype, real = kind.fillRect;"
+        "kind.fillRect = function (...box) { fills++; real.apply(this, box); }"
+    )
+    tab.press("0")
+    assert tab.run("view.chart.bars") > 80_000
+    assert 1000 < tab.run("fills") < 10_000
+
+
+def test_work_without_a_record_is_not_called_idle(show):
+    run = Run()
+    run.launch("seen", 1000)
+    run.wait()
+    run.call("cudaLaunchKernel", 4)
+    run.call("cudaDeviceSynchronize", 50_000)
+    tab = show(run)
+    assert bars(tab, "cudaDeviceSynchronize")[1]["waited"] == 50 * MS
+    assert tab.run("view.chart.recorded.gaps[0].before.at(-1)") < 0.1 * MS
+    assert "no stack" in tab.text(".detail")
+
+
+def test_a_run_without_gpu_work(show):
+    run = Run()
+    run.call("cudaGetDeviceCount", 3)
+    tab = show(run)
+    assert tab.text("#title") == "No GPU work was recorded."
+    tab.press("j", "n", "0", "+", "ArrowLeft")
+
+
+@pytest.mark.parametrize("size", [(420, 900), (1366, 768), (1920, 1080)])
+def test_many_lanes_scroll_and_nothing_overflows(show, size):
+    run, pick = Run(), random.Random(1)
+    for _ in range(5):
+        for stream in range(200):
+            run.launch("k" * 5000, pick.randint(10, 900) + 3000 * (stream == 150), stream=stream)
+        run.wait(line=5)
+        run.compute(2000)
+    tab = show(run, size=size)
+    shows_work = "view.panes[0].visibleRows().includes(view.panes[0].rowOf(view.focus))"
+    assert tab.run(shows_work)
+    assert tab.run("document.documentElement.scrollWidth") <= size[0]
+    assert tab.run("byId('panes').scrollHeight - byId('panes').clientHeight") == 0
+    tab.press("ArrowDown", "ArrowDown", "ArrowDown", "ArrowDown")
+    assert tab.run("view.panes[0].scroller.scrollTop") > 0
+
+
+def test_a_file_that_is_cut_off_says_so(browser, whywait, tmp_path):
+    whywait("report", "--html", "page.html", taking_turns().write(tmp_path / "run.json"))
+    page = tmp_path / "page.html"
+    page.write_text(page.read_text().partition('<script type="text/plain" id="bars-0"')[0])
+    tab = Tab(browser)
+    tab.load(page)
+    tab.until("byId('headline').textContent.includes('cannot be shown')")
+    assert "cut off" in tab.text("#headline")
+    tab.close()

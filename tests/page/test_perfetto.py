@@ -1,0 +1,126 @@
+"""The Perfetto export, held to the rules by which Perfetto reads Chrome's trace format."""
+
+import json
+import random
+from bisect import bisect_right
+from collections import defaultdict
+from itertools import pairwise
+
+import pytest
+from runs import Run, many_waits, taking_turns
+
+
+class Export:
+    """Checks what must hold of every export. Times are nanoseconds."""
+
+    def __init__(self, text):
+        self.events = json.loads(text)["traceEvents"]
+        self.tracks, self.names, ends = defaultdict(list), {}, defaultdict(dict)
+        for event in self.events:
+            event["start"] = round(event.get("ts", 0) * 1000)
+            if event["ph"] == "X":
+                event["end"] = event["start"] + round(event["dur"] * 1000)
+                self.tracks[event["pid"], event["tid"]].append(event)
+            elif event["ph"] == "M":
+                self.names[event["pid"], event.get("tid")] = event["args"]["name"]
+            elif event["ph"] in "sf":
+                assert event["ph"] not in ends[event["id"]]
+                ends[event["id"]][event["ph"]] = event
+        for (pid, tid), slices in self.tracks.items():
+            assert (pid, tid) in self.names and (pid, None) in self.names
+            assert (tid, None) not in self.names
+            assert all(0 <= one["start"] <= one["end"] for one in slices)
+            assert all(one["end"] <= later["start"] for one, later in pairwise(slices))
+        assert all(flow["s"]["start"] < flow["f"]["start"] for flow in ends.values())
+        self.flows = [
+            (f["s"]["name"], self.around(f["s"]), self.around(f["f"])) for f in ends.values()
+        ]
+
+    def around(self, event):
+        """The slice to which an end of a flow binds."""
+        slices = self.tracks[event["pid"], event["tid"]]
+        found = slices[bisect_right(slices, event["start"], key=lambda one: one["start"]) - 1]
+        assert found["start"] <= event["start"] < max(found["end"], found["start"] + 1)
+        return found
+
+    def slices(self, name):
+        found = (event for event in self.events if event["ph"] == "X" and event["name"] == name)
+        return sorted(found, key=lambda event: event["start"])
+
+    def depths(self):
+        return [event["args"]["operations"] for event in self.events if event["ph"] == "C"]
+
+
+@pytest.fixture
+def export(whywait, tmp_path):
+    def of(*traces):
+        files = [
+            trace.write(tmp_path / f"{i}.json") if isinstance(trace, Run) else trace
+            for i, trace in enumerate(traces)
+        ]
+        return Export(whywait("report", "--perfetto", "-", *files).stdout)
+
+    return of
+
+
+def test_flows_run_from_launch_to_kernel_to_wait(export):
+    x = export(taking_turns())
+    launches, kernels, waits = map(x.slices, ["cudaLaunchKernel", "relax", "cudaFree"])
+    expected = [("launch", *pair) for pair in zip(launches, kernels, strict=True)]
+    expected += [("wait", *pair) for pair in zip(kernels, waits, strict=True)]
+    assert len(x.flows) == len(expected) == 20
+    assert all(flow in x.flows for flow in expected)
+    assert {kernel["dur"] for kernel in kernels} == {20_000}
+    assert waits[0]["args"] == {
+        "site": "train.py:15",
+        "cause": "free",
+        "finding": 1,
+        "waited_ns": pytest.approx(20e6, rel=0.001),
+    }
+
+
+def test_the_counter_follows_the_queue(export):
+    run = Run()
+    for _ in range(5):
+        run.launch("queued", 1000)
+    run.wait()
+    assert export(run).depths() == [1, 2, 3, 4, 5, 4, 3, 2, 1, 0]
+
+
+def test_overlapping_slices_get_as_few_lanes_as_they_need(export):
+    run, pick = Run(), random.Random(1)
+    run.call("cudaGraphLaunch", 5)
+    spans = [(1010 + pick.randrange(2000), 1 + pick.randrange(60)) for _ in range(300)]
+    for start, length in spans:
+        run.kernel("node", start, length, stream=7)
+        run.add("user_annotation", "phase", start, length)
+    run.wait()
+    x = export(run)
+    deepest = max(sum(s <= at < s + n for s, n in spans) for at, _ in spans)
+    for name in ("node", "phase"):
+        assert sorted(one["dur"] for one in x.slices(name)) == sorted(n for _, n in spans)
+        assert len({one["tid"] for one in x.slices(name)}) == deepest > 3
+    assert sum(kind == "launch" for kind, _, _ in x.flows) == 300
+
+
+def test_ranks_keep_apart_and_share_their_findings(export):
+    x = export(taking_turns(rank=0), taking_turns(rank=1, kernel_us=5000))
+    processes = {name for (_, tid), name in x.names.items() if tid is None}
+    assert processes == {"rank 0: host", "rank 0: GPU", "rank 1: host", "rank 1: GPU"}
+    assert [wait["args"]["finding"] for wait in x.slices("cudaFree")] == [1] * 20
+    assert len(x.flows) == 40
+    for _, source, target in x.flows:
+        assert x.names[source["pid"], None][:6] == x.names[target["pid"], None][:6]
+
+
+def test_several_streams(export):
+    x = export(many_waits(steps=20, sites=2, launches=30))
+    waits = [(work, wait) for kind, work, wait in x.flows if kind == "wait"]
+    assert len(waits) == 21
+    assert all(0 < wait["end"] - work["end"] < 10_000 for work, wait in waits)
+    assert min(x.depths()) == x.depths()[-1] == 0
+
+
+def test_names_stay_text(export):
+    name = '</script>"\\\n\u2028é'
+    assert len(export(taking_turns(span=name)).slices(name)) == 10
