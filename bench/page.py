@@ -1,6 +1,6 @@
 """Times writing, opening and panning the page of a generated run. Needs Chromium.
 
-The run launches kernels on four streams and waits needlessly at 20 lines. Each launch is two
+The run launches kernels on four streams and waits in cudaFree at 20 lines. Each launch is two
 events, a call and a kernel. Chromium draws without a GPU, in a window of 1920 by 1080.
 """
 

@@ -5,6 +5,7 @@
 #include "diagnose/charting.h"
 
 #define LEAST_GAP_NS (2 * US) /* kernels that queue are this far apart */
+#define UNEXPLAINED_NS (1 * MS)
 /* A prediction takes as much time and room as the recording, so large traces get fewer. */
 enum { PREDICTED_BARS = 3000000, LEAST_PREDICTED = 3, MOST_PREDICTED = 24 };
 
@@ -18,6 +19,12 @@ static void add_gap(struct chart_run *run, int64_t start_ns, int64_t end_ns, uin
 {
     if (end_ns - start_ns >= LEAST_GAP_NS)
         VEC_PUSH(&run->gaps, (struct gap){start_ns, end_ns, gpu});
+}
+
+static bool waits_for_unknown(const struct diagnosis *d, uint32_t call)
+{
+    return api_is_explicit_wait(kind_at(d, call)) &&
+           call_ns(call_at(d, call)) - d->m->steps[call].blocked_ns > UNEXPLAINED_NS;
 }
 
 /* The GPU that a bar shows to have been busy, or NONE. Work without a record may have run, and a

@@ -4,12 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-bool waits_for_unknown(const struct diagnosis *d, uint32_t call)
-{
-    return d->group_of[call] != NONE && d->needs[call] == NEED_UNKNOWN &&
-           d->groups.at[d->group_of[call]].worst.cause == CAUSE_SYNC;
-}
-
 bool is_lost_whole(const struct diagnosis *d, uint32_t call)
 {
     if (d->group_of[call] == NONE)
@@ -17,7 +11,7 @@ bool is_lost_whole(const struct diagnosis *d, uint32_t call)
     const struct sighting *s = &d->groups.at[d->group_of[call]].worst;
     return s->cause == CAUSE_HANG || s->cause == CAUSE_PAGEABLE_COPY ||
            s->cause == CAUSE_SLOW_ALLOC || (s->is_start_up && !d->m->steps[call].blocked_ns) ||
-           waits_for_unknown(d, call);
+           (s->cause == CAUSE_SYNC && d->needs[call] == NEED_UNKNOWN);
 }
 
 int64_t lost_in(const struct diagnosis *d, uint32_t call)

@@ -4,8 +4,6 @@
 
 #include "diagnose/diagnosis.h"
 
-/* Whether the trace lacks the work that the call waited for. */
-bool waits_for_unknown(const struct diagnosis *d, uint32_t call);
 /* Whether the host loses all of the call, and not only the part before earlier work ends. */
 bool is_lost_whole(const struct diagnosis *d, uint32_t call);
 int64_t lost_in(const struct diagnosis *d, uint32_t call);

@@ -25,9 +25,10 @@ void block_open(struct block *b)
 
 void block_number(struct block *b, int64_t number)
 {
-    for (number = max64(0, number); number >= 0x80; number >>= 7)
-        putc_unlocked((int)(number & 0x7f) | 0x80, b->content);
-    putc_unlocked((int)number, b->content);
+    uint64_t bits = number < 0 ? ~((uint64_t)number << 1) : (uint64_t)number << 1;
+    for (; bits >= 0x80; bits >>= 7)
+        putc_unlocked((int)(bits & 0x7f) | 0x80, b->content);
+    putc_unlocked((int)bits, b->content);
 }
 
 static void write_base64(FILE *out, const uint8_t *bytes, size_t length)

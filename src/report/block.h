@@ -13,7 +13,7 @@ struct block {
 };
 
 void block_open(struct block *b);
-/* Seven bits to a byte, the lowest first. A negative number counts as 0. */
+/* The sign in the lowest bit, then seven bits to a byte, the lowest first. */
 void block_number(struct block *b, int64_t number);
 /* Writes the element, whose id must need no escaping, and frees the block. */
 void block_close(struct block *b, FILE *page, const char *id, ...)

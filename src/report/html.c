@@ -140,8 +140,7 @@ static void write_outline(const struct chart *c, FILE *out)
     json_close(j);
 }
 
-/* All labels, then all links: each as the step from the last one, with the sign in the lowest bit,
- * plus 1; or 0 for none. */
+/* All labels, then all links: each as the step from the last one, doubled and plus 1; 0 is none. */
 static void write_bars(struct block *b, const struct chart *c)
 {
     int64_t last = 0;
@@ -149,23 +148,32 @@ static void write_bars(struct block *b, const struct chart *c)
         block_number(b, c->bars.at[i].label);
     for (uint32_t i = 0; i < c->bars.count; i++) {
         uint32_t link = c->bars.at[i].link;
-        int64_t step = link - last;
-        block_number(b, link == NONE ? 0 : step < 0 ? -2 * step : 2 * step + 1);
+        block_number(b, link == NONE ? 0 : 2 * (link - last) + 1);
         last = link == NONE ? last : link;
     }
 }
 
-/* The starts, each from the one before in its lane; the lengths; the waits. */
-static void write_moments(struct block *b, const struct chart *c, const struct moment *m)
+/* A prediction is written as its difference from the recording, which is mostly 0 and packs well.
+ */
+static struct moment difference(const struct chart *c, uint32_t run, uint32_t bar)
 {
-    for (uint32_t lane = 0; lane < c->lanes.count; lane++)
-        for (uint32_t first = c->lanes.at[lane].first_bar, i = first;
-             i < first + c->lanes.at[lane].bars; i++)
-            block_number(b, m[i].start_ns - (i > first ? m[i - 1].start_ns : 0));
+    struct moment m = c->runs.at[run].moments[bar], old = c->runs.at[0].moments[bar];
+    if (run == 0)
+        return m;
+    return (struct moment){m.start_ns - old.start_ns, m.end_ns - old.end_ns,
+                           m.waited_ns - old.waited_ns};
+}
+
+/* The starts, each from the end of the bar before; the lengths; the waits. */
+static void write_moments(struct block *b, const struct chart *c, uint32_t run)
+{
     for (uint32_t i = 0; i < c->bars.count; i++)
-        block_number(b, m[i].end_ns - m[i].start_ns);
+        block_number(b,
+                     difference(c, run, i).start_ns - (i ? difference(c, run, i - 1).end_ns : 0));
     for (uint32_t i = 0; i < c->bars.count; i++)
-        block_number(b, m[i].waited_ns);
+        block_number(b, difference(c, run, i).end_ns - difference(c, run, i).start_ns);
+    for (uint32_t i = 0; i < c->bars.count; i++)
+        block_number(b, difference(c, run, i).waited_ns);
 }
 
 /* For each GPU the number of gaps, then the time before and in each. */
@@ -194,7 +202,7 @@ static void write_chart(const struct chart *c, uint32_t index, FILE *out)
     block_close(&b, out, "bars-%u", index);
     for (uint32_t i = 0; i < c->runs.count; i++) {
         block_open(&b);
-        write_moments(&b, c, c->runs.at[i].moments);
+        write_moments(&b, c, i);
         write_gaps(&b, c, &c->runs.at[i]);
         block_close(&b, out, "run-%u-%u", index, i);
     }

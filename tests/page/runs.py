@@ -1,6 +1,7 @@
 """Makes up runs with known answers, written as PyTorch's profiler writes them. Times are µs."""
 
 import json
+import random
 from pathlib import Path
 from typing import Any
 
@@ -68,14 +69,16 @@ def taking_turns(
 
 
 def many_waits(steps: int, sites: int, launches: int = 1) -> Run:
-    """Needless waits at several lines, the later lines behind longer work on four streams."""
-    run = Run()
+    """Frees at several lines, the later lines behind longer work on four streams. No two times
+    are alike, so that the run packs no better than a real one."""
+    run, pick = Run(), random.Random(1)
     for step in range(steps):
         site = step % sites
         for i in range(launches):
-            run.launch(f"layer{i % 50}", 40 + site, stream=7 + i % 4)
-        run.wait(line=100 + site)
-        run.compute(3 * launches + 20)
+            run.launch(f"layer{i % 50}", 40 + site + pick.randrange(999) / 1000, 7 + i % 4)
+            run.compute(pick.randrange(999) / 1000)
+        run.wait("cudaFree", line=100 + site)
+        run.compute(3 * launches + 60)
     run.launch("last", 10)
     run.wait(line=99)
     return run

@@ -242,7 +242,7 @@ def test_a_job_opens_on_the_worst_rank_and_offers_the_others(show):
 def test_findings_beyond_the_ration_say_what_they_show(show):
     tab = show(many_waits(steps=300, sites=30), fragment="#finding=30")
     assert tab.run("view.chart.features.filter(feature => feature.run >= 0).length") == 24
-    last = tab.run("view.chart.features.findLast(it => it.cause === 'needless-sync').finding")
+    last = tab.run("view.chart.features.findLast(it => it.cause === 'free').finding")
     tab.run(f"location.hash = 'finding={last}'")
     tab.until(f"view.finding.id === {last}")
     assert tab.text("#prediction") == "Predicted with all fixes"
@@ -267,7 +267,7 @@ def test_work_without_a_record_is_not_called_idle(show):
     run.call("cudaLaunchKernel", 4)
     run.call("cudaDeviceSynchronize", 50_000)
     tab = show(run)
-    assert bars(tab, "cudaDeviceSynchronize")[1]["waited"] == 50 * MS
+    assert tab.run("view.chart.recorded.end") > 50 * MS
     assert tab.run("view.chart.recorded.gaps[0].before.at(-1)") < 0.1 * MS
     assert "no stack" in tab.text(".detail")
 

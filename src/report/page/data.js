@@ -53,12 +53,14 @@ class Numbers {
 
   /** Multiplies, because shifts would stop at 32 bits. */
   next() {
-    let value = 0;
-    for (let scale = 1; ; scale *= 128) {
-      const byte = this.bytes[this.at++];
+    let byte = this.bytes[this.at++];
+    const isNegative = byte & 1;
+    let value = (byte & 127) >> 1;
+    for (let scale = 64; byte & 128; scale *= 128) {
+      byte = this.bytes[this.at++];
       value += (byte & 127) * scale;
-      if (!(byte & 128)) return value;
     }
+    return isNegative ? -1 - value : value;
   }
 }
 
@@ -79,21 +81,32 @@ function readGaps(numbers) {
   return gaps;
 }
 
-/** @param {Outline} outline @param {number} chart @param {number} index @returns {Promise<Run>} */
-async function loadRun(outline, chart, index) {
-  const numbers = new Numbers(await unpack(`run-${chart}-${index}`).arrayBuffer());
-  const bars = newSpans(outline.bars);
-  const waitedBefore = new Float64Array(outline.bars + 1);
-  for (const { first, count } of outline.lanes)
-    for (let i = first, at = 0; i < first + count; i++) bars.start[i] = at += numbers.next();
-  for (let i = 0; i < outline.bars; i++) {
-    const length = numbers.next();
-    bars.end[i] = bars.start[i] + length;
-    bars.before[i + 1] = bars.before[i] + length;
+/** @param {Numbers} numbers @param {number} count
+ * @param {?Spans} base what the numbers are differences from */
+function readBars(numbers, count, base) {
+  const { start, end, before } = newSpans(count);
+  for (let i = 0; i < count; i++) start[i] = numbers.next();
+  for (let i = 0, at = 0; i < count; i++) {
+    at += start[i];
+    start[i] = at + (base ? base.start[i] : 0);
+    at += numbers.next();
+    end[i] = at + (base ? base.end[i] : 0);
+    before[i + 1] = before[i] + end[i] - start[i];
   }
-  for (let i = 0; i < outline.bars; i++) waitedBefore[i + 1] = waitedBefore[i] + numbers.next();
-  const gaps = outline.gpus.map(() => readGaps(numbers));
-  return { ...outline.runs[index], index, bars, waitedBefore, gaps };
+  return { start, end, before };
+}
+
+/** @param {Outline & {index: number, recorded?: Run}} chart @param {number} index
+ * @returns {Promise<Run>} */
+async function loadRun(chart, index) {
+  const numbers = new Numbers(await unpack(`run-${chart.index}-${index}`).arrayBuffer());
+  const base = index ? chart.recorded : undefined;
+  const bars = readBars(numbers, chart.bars, base ? base.bars : null);
+  const waitedBefore = new Float64Array(chart.bars + 1);
+  for (let i = 0; i < chart.bars; i++)
+    waitedBefore[i + 1] = waitedBefore[i] + numbers.next() + (base ? waitedIn(base, i) : 0);
+  const gaps = chart.gpus.map(() => readGaps(numbers));
+  return { ...chart.runs[index], index, bars, waitedBefore, gaps };
 }
 
 /** @param {number} index @returns {Promise<Chart>} */
@@ -106,9 +119,9 @@ async function loadChart(index) {
   for (let i = 0; i < outline.bars; i++) label[i] = numbers.next();
   for (let i = 0, last = 0; i < outline.bars; i++) {
     const code = numbers.next();
-    link[i] = code ? (last += code % 2 ? (code - 1) / 2 : -code / 2) : -1;
+    link[i] = code ? (last += (code - 1) / 2) : -1;
   }
-  return { ...outline, index, label, link, recorded: await loadRun(outline, index, 0) };
+  return { ...outline, index, label, link, recorded: await loadRun({ ...outline, index }, 0) };
 }
 
 /** @returns {Promise<Analysis>} */
@@ -116,6 +129,8 @@ async function loadAnalysis() {
   /** @type {Analysis} */
   const analysis = { ...(await unpack("report").json()), ...(await unpack("contents").json()) };
   analysis.findings.forEach((finding, i) => Object.assign(finding, analysis.extras[i]));
+  analysis.charts = analysis.charts.map((name, i, names) =>
+    (names.indexOf(name) < i ? `${name} (${i + 1})` : name)); // as when two runs are given
   return analysis;
 }
 

@@ -114,7 +114,7 @@ function drawAxis(scale) {
 function landmark(chart, predicted, scale) {
   const { recorded } = chart;
   if (recorded.end <= scale.to)
-    return { what: "the run ends", before: recorded.end, after: predicted.end };
+    return { what: "the run ends", before: recorded.end, after: recorded.end - predicted.gain };
   let last = -1;
   for (const { kind, first, count } of chart.lanes) {
     const bar = firstAbove(recorded.bars.end, scale.to, first, first + count) - 1;

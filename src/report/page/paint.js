@@ -25,9 +25,12 @@ const inks = new Map(); // emptied when the theme changes
 
 /** @param {string} name */
 function ink(name) {
-  if (!inks.has(name))
-    inks.set(name, getComputedStyle(document.documentElement).getPropertyValue(`--${name}`));
-  return inks.get(name) || "";
+  let colour = inks.get(name);
+  if (colour === undefined) {
+    colour = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+    inks.set(name, colour);
+  }
+  return colour;
 }
 
 /** @param {HTMLElement} target @param {string} name */
@@ -170,7 +173,8 @@ function caption(pen, box, wordings, colour, halo = "") {
  * @param {Pen} pen @param {Box} box @param {string[]} lines @param {string} colour */
 function captionTwice(pen, box, [name, figure], colour) {
   const room = box.right - box.left - 6;
-  if (box.height < 40 || !fitting(pen, [figure, ""], room)) return false;
+  if (box.height < 40 || !fitting(pen, [figure, ""], room) || !fitting(pen, [name], room))
+    return false;
   const upper = { ...box, top: box.top + box.height / 2 - 18, height: 18 };
   caption(pen, upper, [name], colour);
   caption(pen, { ...upper, top: upper.top + 18 }, [figure], colour);
@@ -181,7 +185,8 @@ function captionTwice(pen, box, [name, figure], colour) {
  * @param {Box} box @returns {Box} */
 function snapped(box) {
   const left = Math.round(box.left);
-  return { ...box, left, right: Math.max(left + 1, Math.round(box.right)) };
+  const right = Math.max(left + 1, Math.round(box.right));
+  return { left, right, top: box.top, height: box.height };
 }
 
 /** Maps the time from `from` to `to` onto a canvas, right of the gutter. */

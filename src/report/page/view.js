@@ -79,7 +79,7 @@ class View {
     const feature = finding && chart.features.find((it) => it.finding === finding.id);
     const run = feature && feature.run >= 0 ? feature.run : chart.allFixed;
     const isWanted = run >= 0 && (!feature || (finding && finding.promises));
-    const predicted = isWanted ? await loadRun(chart, index, run) : null;
+    const predicted = isWanted ? await loadRun(chart, run) : null;
     if (choice !== this.choices) return;
     if (chart !== this.chart) this.matchesBefore = null;
     Object.assign(this, { chart, finding, predicted, chosen: feature, hovered: -1 });
