@@ -15,8 +15,8 @@ enum { EXIT_GATE = 1, EXIT_BAD_INPUT = 2, EXIT_OWN_FAILURE = 125 };
 
 /* The first is the one that needs no name. */
 static const struct verb *const verbs[] = {
-    &run_verb,   &try_verb,     &report_verb, &replay_verb,
-    &order_verb, &explain_verb, &probe_verb,  &layout_verb,
+    &run_verb,  &try_verb,     &report_verb, &replay_verb, &order_verb,
+    &diff_verb, &explain_verb, &probe_verb,  &layout_verb,
 };
 
 static void print_help(FILE *out)

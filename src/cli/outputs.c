@@ -16,6 +16,7 @@ static void (*const writers[OUTPUT_COUNT])(const struct analysis *a, FILE *out) 
     [OUTPUT_JSON] = report_json,
     [OUTPUT_HTML] = report_html,
     [OUTPUT_PERFETTO] = report_perfetto,
+    [OUTPUT_SARIF] = report_sarif,
 };
 
 bool judging_prepare(struct judging *j, struct error *err)
@@ -67,11 +68,17 @@ bool outputs_prepare(struct outputs *o, const texts *inputs, struct error *err)
         for (int earlier = 0; o->paths[i] && earlier < i; earlier++)
             if (o->paths[earlier] && strcmp(o->paths[earlier], o->paths[i]) == 0)
                 return fail(err, "two outputs are to go to %s", o->paths[i]);
+        if (o->paths[i] && o->suppressions_path && is_same_file(o->paths[i], o->suppressions_path))
+            return fail(err, "%s holds the suppressions; name another file for the output",
+                        o->paths[i]);
         if (!can_write(o->paths[i], inputs, err))
             return false;
     }
     o->judging.options.charts = (o->paths[OUTPUT_HTML] ? CHART_PREDICTIONS : 0) |
                                 (o->paths[OUTPUT_PERFETTO] ? CHART_DEPTHS : 0);
+    if (o->suppressions_path && !(o->suppressions = suppressions_load(o->suppressions_path, err)))
+        return false;
+    o->judging.options.suppressions = o->suppressions;
     return judging_prepare(&o->judging, err);
 }
 
@@ -94,6 +101,7 @@ bool outputs_need_trace(const struct outputs *o)
 bool outputs_write(const struct outputs *o, struct analysis *a, FILE *terminal, const char *trace,
                    struct outcome *outcome, struct error *err)
 {
+    suppressions_apply(o->suppressions, a);
     if (terminal)
         report_terminal(a, terminal, o->all, trace);
     outcome->gate_failed = a->findings.count && a->findings.at[0].severity >= o->gate;
@@ -110,5 +118,6 @@ bool outputs_write(const struct outputs *o, struct analysis *a, FILE *terminal, 
 
 void outputs_free(struct outputs *o)
 {
+    suppressions_free(o->suppressions);
     judging_free(&o->judging);
 }

@@ -8,7 +8,7 @@
 #include "cli/verbs.h"
 #include "diagnose/diagnose.h"
 
-enum output { OUTPUT_JSON, OUTPUT_HTML, OUTPUT_PERFETTO, OUTPUT_COUNT };
+enum output { OUTPUT_JSON, OUTPUT_HTML, OUTPUT_PERFETTO, OUTPUT_SARIF, OUTPUT_COUNT };
 
 struct judging {
     const char *profile;
@@ -18,7 +18,8 @@ struct judging {
 struct outputs {
     struct judging judging;
     const char *paths[OUTPUT_COUNT];
-    const char *fail_on;
+    const char *fail_on, *suppressions_path;
+    struct suppressions *suppressions;
     enum severity gate; /* SEVERITY_COUNT for none */
     bool all;
 };
@@ -30,13 +31,18 @@ struct outputs {
     {"--mine", .values = &(j)->options.mine}, \
     {"--range", .value = &(j)->options.range}
 
+#define GATE_OPTIONS(o) \
+    {"--sarif", .value = &(o)->paths[OUTPUT_SARIF]}, \
+    {"--suppressions", .value = &(o)->suppressions_path}, \
+    {"--fail-on", .value = &(o)->fail_on}
+
 #define OUTPUT_OPTIONS(o) \
     JUDGING_OPTIONS(&(o)->judging), \
     {"--json", .value = &(o)->paths[OUTPUT_JSON]}, \
     {"--html", .value = &(o)->paths[OUTPUT_HTML]}, \
     {"--perfetto", .value = &(o)->paths[OUTPUT_PERFETTO]}, \
     {"--all", .flag = &(o)->all}, \
-    {"--fail-on", .value = &(o)->fail_on}
+    GATE_OPTIONS(o)
 
 #define JUDGING_HELP \
     "  --profile FILE     this machine's figures, from whywait probe\n" \
@@ -44,12 +50,17 @@ struct outputs {
     "  --library PATTERN  code in matching files, functions or modules is not yours\n" \
     "  --mine PATTERN     it is yours, wherever it is installed\n"
 
+#define SUPPRESSIONS_HELP \
+    "  --suppressions FILE  leave out the findings that it lists and gives reasons for\n"
+
 #define OUTPUT_HELP \
     "  --all              show every finding, notes too\n" \
     "  --json FILE        write the findings as JSON\n" \
     "  --html FILE        write a page with the timeline, as recorded and with each fix\n" \
     "  --perfetto FILE    write the timeline for ui.perfetto.dev\n" \
+    "  --sarif FILE       write them as SARIF, for annotations on pull requests\n" \
     "  --fail-on LEVEL    exit with 1 if there is an error, or a warning or worse\n" \
+    SUPPRESSIONS_HELP \
     JUDGING_HELP
 /* clang-format on */
 

@@ -18,7 +18,7 @@ struct verb {
     bool (*run)(int argc, char **argv, struct outcome *outcome, struct error *err);
 };
 
-extern const struct verb run_verb, try_verb, report_verb, replay_verb, order_verb, explain_verb,
-    probe_verb, layout_verb;
+extern const struct verb run_verb, try_verb, report_verb, replay_verb, order_verb, diff_verb,
+    explain_verb, probe_verb, layout_verb;
 
 #endif

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "diagnose/diagnosis.h"
-#include "diagnose/libraries.h"
 #include "diagnose/stacks.h"
 #include "symbols/demangle.h"
 
@@ -168,23 +167,6 @@ static char *copy_or_null(const char *text)
     return text ? xstrdup(text) : NULL;
 }
 
-static char *inside_text(const struct diagnosis *d, const struct site *site)
-{
-    const struct frame *f = &d->t->frames.at[site->inside];
-    const char *name = trace_text(d->t, f->function), *file = trace_text(d->t, f->file);
-    const char *installed = strstr(file, "-packages/");
-    if (f->kind == FRAME_PYTHON)
-        return xasprintf("%s (%s:%u)", name, installed ? installed + strlen("-packages/") : file,
-                         f->line);
-    if (starts_with(name, "at::_ops::"))
-        return xasprintf("aten::%.*s", (int)strcspn(name + strlen("at::_ops::"), ":"),
-                         name + strlen("at::_ops::"));
-    if (site->inside)
-        return xstrdup(name);
-    uint32_t callee = d->t->frames.at[site->callee].function;
-    return site->library && site->user && callee ? xstrdup(trace_text(d->t, callee)) : NULL;
-}
-
 static void add_place(const struct diagnosis *d, uint32_t stack, struct finding *f)
 {
     const struct trace *t = d->t;
@@ -196,12 +178,12 @@ static void add_place(const struct diagnosis *d, uint32_t stack, struct finding 
     for (uint32_t outer = user->outer; outer && f->callers.count < MOST_CALLERS;
          outer = t->frames.at[outer].outer) {
         struct location caller = location_of(t, outer);
-        if (caller.line && frame_is_users(&d->sites, outer))
+        if (caller.line && frame_is_users(&d->sites, outer) && !is_fortran_main(&caller))
             texts_add(&f->callers, location_text(&caller));
         location_free(&caller);
     }
     f->library = copy_or_null(site->library);
-    f->inside = inside_text(d, site);
+    f->inside = site_inside_text(t, site);
     /* Deep in a framework, the frames near the user's say more than those near the driver. */
     uint32_t frame = site->runtime ? site->runtime : stack;
     for (uint32_t depth = stack_depth(t, frame) - stack_depth(t, site->user);
@@ -241,8 +223,10 @@ static char *usual_evidence(const struct diagnosis *d, const struct group *g,
                             const struct finding *f)
 {
     char *text = xasprintf("%s call%s, ", grouped(f->count).text, plural(f->count));
-    if (g->count)
+    if (g->blocked_ns)
         append(&text, "%s", duration(g->blocked_ns).text);
+    else if (g->count && !(g->hidden_ns && f->waited_for.count))
+        append(&text, "but the GPU happened to be idle");
     else
         append(&text, "no wait yet: once the waits before it are gone, it will be");
     if (!f->waited_for.count)
@@ -256,31 +240,6 @@ static char *usual_evidence(const struct diagnosis *d, const struct group *g,
         append(&text, ", and for other work");
     free(site);
     return text;
-}
-
-struct route {
-    const struct sites *sites;
-    uint32_t stack;
-};
-
-static bool passes_through(const void *closure, const char *parts)
-{
-    const struct route *route = closure;
-    return stack_passes_through(route->sites, route->stack, parts);
-}
-
-static void add_library_advice(const struct diagnosis *d, const struct group *g, struct finding *f)
-{
-    struct route route = {&d->sites, g->worst.stack};
-    const char *advice =
-        library_advice(site_of(&d->sites, route.stack)->advisor, f->cause, passes_through, &route);
-    if (advice && (g->remedy != REMEDY_NONE || f->cause == CAUSE_SYNC))
-        set_text(&f->fix, "%s", advice);
-    const struct thread *thread = &d->t->threads.at[call_at(d, g->worst.call)->thread];
-    if (!f->site.is_known && (passes_through(&route, "autograd::") ||
-                              contains_any(trace_text(d->t, thread->name), "autograd")))
-        add_detail(
-            f, "this is on autograd's thread, during backward(); no line of yours is on its stack");
 }
 
 static void add_saving(const struct diagnosis *d, const struct group *g, struct finding *f)
@@ -303,7 +262,8 @@ static void add_saving(const struct diagnosis *d, const struct group *g, struct 
 
 void describe_group(const struct diagnosis *d, uint32_t group, struct finding *f)
 {
-    const struct group *g = &d->groups.at[group];
+    struct group shown = d->groups.at[group], *g = &shown;
+    g->remedy = g->declined == REMEDY_NONE ? g->remedy : g->declined;
     const struct call *call = call_at(d, g->worst.call);
     *f = (struct finding){.cause = g->worst.cause,
                           .severity = causes[g->worst.cause].least,
@@ -317,6 +277,8 @@ void describe_group(const struct diagnosis *d, uint32_t group, struct finding *f
                           .rank = d->t->rank,
                           .processes = 1,
                           .group = group};
+    if (g->worst.is_certain) /* the calls that other waits hid are counted already */
+        f->count = g->count;
     add_place(d, g->worst.stack, f);
     add_range(d, call, f);
     add_awaited(d, group, f);
@@ -328,6 +290,6 @@ void describe_group(const struct diagnosis *d, uint32_t group, struct finding *f
                    "it holds a lock in the driver meanwhile, which kept other threads' calls "
                    "waiting for %s",
                    duration(g->locked_out_ns).text);
-    add_library_advice(d, g, f);
+    advise_library(d, g, f);
     advise_fortran(d, g, f);
 }

@@ -7,10 +7,23 @@
 /* Failures and start-up claim their calls before the waits do. Frees become `slow-alloc` only when
  * it is known that they wait neither now nor after other fixes. */
 static void (*const stages[])(struct diagnosis *d) = {
-    find_judged_spans,       classify_clock_reads, find_needs,        find_repeated_allocations,
-    diagnose_failures,       diagnose_endings,     diagnose_start_up, diagnose_waits,
-    diagnose_default_stream, diagnose_timers,      diagnose_regions,  diagnose_narrow_launches,
-    find_hidden_waits,       diagnose_allocations, find_savings,
+    find_judged_spans,
+    find_no_wait_spans,
+    classify_clock_reads,
+    find_needs,
+    find_repeated_allocations,
+    diagnose_failures,
+    diagnose_endings,
+    diagnose_start_up,
+    diagnose_waits,
+    diagnose_default_stream,
+    diagnose_jax,
+    diagnose_timers,
+    diagnose_regions,
+    diagnose_narrow_launches,
+    find_hidden_waits,
+    diagnose_allocations,
+    find_unsuppressed_savings,
 };
 
 static int compare_tallies(const void *left, const void *right)
@@ -51,9 +64,12 @@ void diagnosis_free(struct diagnosis *d)
         return;
     for (uint32_t i = 0; i < d->groups.count; i++)
         free(d->groups.at[i].pays_with.at);
-    void *arrays[] = {d->sites.by_stack, d->busy.at,    d->judged.at, d->is_timer,
-                      d->is_repeated,    d->covered_by, d->needs,     d->groups.at,
-                      d->tallies.at,     d->group_of,   d->fix_of};
+    for (uint32_t i = 0; i < d->t->threads.count; i++)
+        free(d->no_wait[i].at);
+    void *arrays[] = {d->no_wait,   d->outside_waits.at, d->sites.by_stack, d->busy.at,
+                      d->judged.at, d->is_timer,         d->is_repeated,    d->covered_by,
+                      d->needs,     d->groups.at,        d->tallies.at,     d->group_of,
+                      d->fix_of};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     map_free(&d->group_index);
@@ -74,6 +90,8 @@ int64_t judged_ns(const struct diagnosis *d)
 static int64_t host_wait_ns(const struct diagnosis *d)
 {
     spans waits = {0};
+    for (uint32_t i = 0; i < d->outside_waits.count; i++)
+        VEC_PUSH(&waits, d->outside_waits.at[i]);
     for (uint32_t i = 0; i < d->t->calls.count; i++) {
         const struct call *call = call_at(d, i);
         int64_t ns = call->flags & CALL_UNFINISHED ? call_ns(call) : d->m->steps[i].blocked_ns;
@@ -197,6 +215,7 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
             add_finding(d, i, a);
     analysis_rank(a);
     add_notices(d, a);
+    suggest_range(d, a);
     add_doubts(d, a);
     add_strips(d, a);
     if (d->options->charts)

@@ -4,6 +4,7 @@
 
 #include "diagnose/analysis.h"
 #include "diagnose/sites.h"
+#include "diagnose/suppressions.h"
 #include "model/replay.h"
 
 /* What a chart is to hold besides the recorded run. */
@@ -14,6 +15,8 @@ struct diagnose_options {
     word_list libraries, mine;
     const char *range; /* judge only what lies in ranges of this name */
     unsigned charts;   /* enum chart_part; 0 for no charts, whose size grows with the trace */
+    bool every_wait;   /* a call that waits by rule is a finding even if the GPU was idle */
+    const struct suppressions *suppressions; /* or NULL */
 };
 
 /* The working state, which later questions about the same trace need. It borrows the trace. */

@@ -40,8 +40,8 @@ struct group {
     int64_t locked_out_ns;                              /* other threads, by its calls */
     int64_t saving_ns, saving_alone_ns, saving_last_ns; /* the latter with all else fixed */
     uint32_t last_gap, first_tally;
-    enum remedy remedy;
-    bool is_estimated; /* the saving is not from a replay */
+    enum remedy remedy, declined; /* the latter if it is suppressed or gains nothing */
+    bool is_estimated;            /* the saving is not from a replay */
     VEC(uint32_t) pays_with;
 };
 
@@ -58,6 +58,8 @@ struct diagnosis {
 
     spans busy;           /* when some GPU worked; sorted and disjoint */
     spans judged;         /* likewise; empty for the whole run */
+    spans *no_wait;       /* by thread: likewise, where it must not wait */
+    spans outside_waits;  /* in a framework, and in no CUDA call */
     bool *is_timer;       /* by clock read */
     bool *is_repeated;    /* by call: it allocates or frees what a loop allocates again */
     uint32_t *covered_by; /* by node: the first call that waited for it */
@@ -124,6 +126,7 @@ void set_text(char **text, const char *format, ...) __attribute__((format(printf
 
 /* The preparations and the families, in the order in which they run. */
 void find_judged_spans(struct diagnosis *d);
+void find_no_wait_spans(struct diagnosis *d);
 void classify_clock_reads(struct diagnosis *d);
 void find_needs(struct diagnosis *d);
 void find_repeated_allocations(struct diagnosis *d);
@@ -132,15 +135,29 @@ void diagnose_endings(struct diagnosis *d);
 void diagnose_waits(struct diagnosis *d);
 void diagnose_start_up(struct diagnosis *d);
 void diagnose_default_stream(struct diagnosis *d);
+void diagnose_jax(struct diagnosis *d);
 void diagnose_timers(struct diagnosis *d);
 void diagnose_regions(struct diagnosis *d);
 void diagnose_narrow_launches(struct diagnosis *d);
 void find_hidden_waits(struct diagnosis *d);
 void diagnose_allocations(struct diagnosis *d);
 void find_savings(struct diagnosis *d);
+void find_unsuppressed_savings(struct diagnosis *d);
 
 /* The cause of a call's wait, whether or not it took any time; CAUSE_COUNT if it cannot wait. */
 enum cause cause_of_wait(const struct diagnosis *d, uint32_t call);
+/* frameworks.c. Words the fix as the library's users know it. */
+void advise_library(const struct diagnosis *d, const struct group *g, struct finding *f);
+bool is_autograd_call(const struct diagnosis *d, uint32_t call);
+/* regions.c */
+bool must_not_wait(const struct diagnosis *d, uint16_t thread, int64_t ns);
+void sight_violation(struct diagnosis *d, uint32_t call, uint32_t stack, enum cause cause,
+                     int64_t ns);
+/* Adds a notice if savings that matter to the GPU drown in a script's start-up. */
+void suggest_range(const struct diagnosis *d, struct analysis *a);
+/* fortran.c */
+/* The main() that gfortran writes around a program. */
+bool is_fortran_main(const struct location *where);
 /* Recognises what a Fortran compiler puts around a launch, and advises accordingly. */
 void advise_fortran(const struct diagnosis *d, const struct group *g, struct finding *f);
 

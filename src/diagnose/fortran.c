@@ -20,20 +20,32 @@ static bool is_fortran(const char *file)
     return false;
 }
 
+bool is_fortran_main(const struct location *where)
+{
+    return is_fortran(where->file) && where->function && strcmp(where->function, "main") == 0;
+}
+
 static bool at_same_line(const struct diagnosis *d, uint32_t a, uint32_t b)
 {
     return !call_at(d, a)->stack || site_of(&d->sites, call_at(d, a)->stack)->key ==
                                         site_of(&d->sites, call_at(d, b)->stack)->key;
 }
 
+/* A loop with one line in it repeats the pattern; each round ends with its free. */
+static bool begins_round(const struct diagnosis *d, uint32_t index)
+{
+    return index && kind_at(d, index) == API_ALLOC && kind_at(d, index - 1) == API_FREE;
+}
+
 static struct pattern pattern_around(const struct diagnosis *d, uint32_t index)
 {
     struct pattern p = {0};
     uint32_t first = index;
-    while (first && index - first < MOST_CALLS_AT_A_LINE && at_same_line(d, first - 1, index))
+    while (first && index - first < MOST_CALLS_AT_A_LINE && at_same_line(d, first - 1, index) &&
+           !begins_round(d, first))
         first--;
-    for (uint32_t i = first;
-         i < d->t->calls.count && i < index + MOST_CALLS_AT_A_LINE && at_same_line(d, i, index);
+    for (uint32_t i = first; i < d->t->calls.count && i < index + MOST_CALLS_AT_A_LINE &&
+                             at_same_line(d, i, index) && (i == first || !begins_round(d, i));
          i++) {
         const struct call *call = call_at(d, i);
         enum api_kind kind = kind_at(d, i);
@@ -49,6 +61,14 @@ static struct pattern pattern_around(const struct diagnosis *d, uint32_t index)
     return p;
 }
 
+/* Only the source shows that a copy is an assignment, and not a call of a wrapper or of CUDA. */
+static bool is_assignment(const char *line)
+{
+    const char *equals = line ? strchr(line, '=') : NULL;
+    return equals && equals < line + strcspn(line, "!") && !strcasestr(line, "call ") &&
+           !strcasestr(line, "memcpy") && !strcasestr(line, "memset");
+}
+
 void advise_fortran(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     bool is_copy = f->cause == CAUSE_BLOCKING_COPY || f->cause == CAUSE_READBACK;
@@ -57,15 +77,15 @@ void advise_fortran(const struct diagnosis *d, const struct group *g, struct fin
         return;
     struct pattern p = pattern_around(d, g->worst.call);
     if (p.launches && p.upload && p.downloads_after) {
-        add_detail(f, "this line copies before and after its launch: an argument is a "
-                      "non-contiguous section, passed through a temporary");
+        add_detail(f, "inferred: this line copies before and after its launch, so an argument is "
+                      "a non-contiguous section, passed through a temporary");
         set_text(&f->fix, "pass the whole array with its bounds, or a contiguous section");
     } else if (p.launches && p.allocates && p.small_upload && p.frees) {
-        add_detail(f, "this line allocates, uploads, launches and frees: the compiler passes a "
-                      "descriptor for an assumed-shape argument, a(:)");
+        add_detail(f, "inferred: this line allocates, uploads, launches and frees, so the "
+                      "compiler passes a descriptor for an assumed-shape argument, a(:)");
         set_text(&f->fix, "declare the kernel's argument as a(*) or a(n)");
-    } else if (is_copy && !p.launches && f->source_line &&
-               !contains_any(f->source_line, "emcpy|EMCPY")) {
+    } else if (is_copy && !p.launches && g->remedy != REMEDY_NONE &&
+               is_assignment(f->source_line)) {
         set_text(&f->fix, "an assignment between host and device arrays, as in Xdev = X, is a "
                           "blocking copy: use cudaMemcpyAsync with a pinned array");
     }

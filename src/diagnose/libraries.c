@@ -1,6 +1,7 @@
 /* The table of libraries, and the table of their remedies. */
 #include "diagnose/libraries.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -24,21 +25,24 @@ static const struct library libraries[] = {
     {"cuRAND", "libcurand", "curand", NULL},
     {"cuDNN", "libcudnn", "cudnn", NULL},
     {"NCCL", "libnccl", "nccl", NULL},
-    {"MPI", "libmpi|libopen-pal|libuc|mca_", NULL, NULL},
+    {"MPI", "libmpi.|libmpi_|libmpich|libopen-pal|libucp.|libuct|libucm|mca_", NULL, NULL},
     {"OpenACC", "libacchost|libaccdev", "GOACC_|acc_|__pgi_uacc_", NULL},
     {"OpenMP", "libomptarget|libnvomp", "GOMP_target|GOMP_task|__tgt_|omp_target_", NULL},
     {"CUDA Fortran", "libcudafor", "pgf90_dev_|__pgi_dev_|__pgiLaunch", NULL},
-    {NULL,
-     "libcuda|libnv|libc.so|libc-|libstdc++|libc++|libpthread|libgcc|libm.so|ld-linux|libgomp|"
-     "libomp|"
-     "libgfortran|libpython|libffi|libwhywait|libasan|libtsan",
-     "__cuda|libcudart_static_|cudart::|__device_stub_|__wrapper__device_stub|std::|__gnu_cxx::|"
-     "cuda::|"
-     "__libc_|_gfortran_",
-     "/usr/include/|/include/c++/|/lib/gcc/|/include/crt/|-linux/include/|/include/cuda|/include/"
-     "cccl/|"
-     ".cudafe1.stub.c|-packages/|/lib/python3|/lib64/python3|<frozen |<built-in|<decorator-gen|"
+    /* CUDA itself: */
+    {NULL, "libcuda.|libcudart|libcupti|libnvidia-|libnvrtc|libnvJitLink|libnvf.|libnvc.",
+     "__cuda|libcudart_static_|cudart::|__device_stub_|__wrapper__device_stub|cuda::std::|cuda::__",
+     "/include/crt/|-linux/include/|/include/cuda_runtime|/include/cuda/std/|/include/cuda/__|"
+     "/include/cccl/|.cudafe1.stub.c"},
+    /* Python, its installed packages and the code that they generate: */
+    {NULL, "libpython|libffi", NULL,
+     "site-packages/|dist-packages/|/lib/python3|/lib64/python3|<frozen |<built-in|<decorator-gen|"
      "/torchinductor_|<eval_with_key>"},
+    /* The system: */
+    {NULL,
+     "libc.so|libc-|libstdc++|libc++|libpthread|libgcc|libm.so|ld-linux|libgomp|libomp.|"
+     "libgfortran|libwhywait|libasan|libtsan",
+     "std::|__gnu_cxx::|__libc_|_gfortran_", "/usr/include/|/include/c++/|/lib/gcc/"},
 };
 
 static bool starts_with_any(const char *text, const char *prefixes)
@@ -52,20 +56,46 @@ static bool starts_with_any(const char *text, const char *prefixes)
     return false;
 }
 
-/* Where the file is known it decides, since users call their own functions cublasCheck. */
+/* A namespace or a reserved name is proof. A mere prefix is not, since users call their functions
+ * cublasCheck and their modules acc_steps; it counts only for a C function without a source. */
+static bool name_is_of(const char *function, bool has_source, const char *prefixes)
+{
+    bool is_bare = !has_source && !strstr(function, "::");
+    while (prefixes && *prefixes) {
+        size_t length = strcspn(prefixes, "|");
+        if (strncmp(function, prefixes, length) == 0 &&
+            (is_bare || *prefixes == '_' || memchr(prefixes, ':', length)))
+            return true;
+        prefixes += length + (prefixes[length] == '|');
+    }
+    return false;
+}
+
+/* The module's path counts too: a wheel's debug information names the folder it was built in. */
 const struct library *library_of(const char *module, const char *function, const char *file)
 {
-    const char *home = *file ? file : module;
-    for (const struct library *l = libraries; l < libraries + COUNT_OF(libraries); l++) {
-        bool name_tells = !*file || strstr(function, "::") || *function == '_';
+    for (const struct library *l = libraries; l < libraries + COUNT_OF(libraries); l++)
         if (starts_with_any(base_name(module), l->modules) ||
-            (l->files && contains_any(home, l->files)) ||
-            (name_tells && starts_with_any(function, l->functions)))
+            (l->files && (contains_any(file, l->files) || contains_any(module, l->files))) ||
+            name_is_of(function, *file, l->functions))
             return l;
-    }
     bool is_system = starts_with_any(module, "/usr/lib/|/usr/lib64/|/lib/|/lib64/") ||
                      strcmp(function, "_start") == 0;
     return is_system ? &libraries[COUNT_OF(libraries) - 1] : NULL;
+}
+
+const struct library *library_of_import(const char *path)
+{
+    static const char well_known[] =
+        "torch/|torchvision/|torchaudio/|triton/|transformers/|accelerate/|lightning/|numpy/|tqdm/|"
+        "pytorch_lightning/|deepspeed/|multiprocessing/|concurrent/|importlib/|logging/|"
+        "threading.py|contextlib.py|functools.py|runpy.py|typing.py|queue.py";
+    if (!starts_with_any(path, well_known))
+        return NULL;
+    char *installed = xasprintf("site-packages/%s", path);
+    const struct library *library = library_of("", "", installed);
+    free(installed);
+    return library;
 }
 
 #define OF(cause) (1u << CAUSE_##cause)
@@ -80,83 +110,99 @@ static const struct {
     unsigned causes;
     const char *through, *fix;
 } remedies[] = {
-    {"PyTorch", COPIES | SYNCS, "nonzero|masked_select|::index_|aten::index|_unique",
-     "a boolean mask, nonzero() or unique() must tell the host its result's size: use torch.where "
-     "or "
-     "masked_fill, or multiply by the mask"},
     {"PyTorch", COPIES | SYNCS, "is_nonzero|__bool__",
      "`if tensor:` reads the value back: use torch.where, or test less often"},
+    {"PyTorch", COPIES | SYNCS, "nonzero|masked_select|_unique|aten::index",
+     "a boolean mask, nonzero() or unique() must tell the host its result's size: use "
+     "torch.where or masked_fill, or multiply by the mask"},
+    {"PyTorch", COPIES | SYNCS, "linalg_check_errors",
+     "torch.linalg reads an error code back: use the routine's _ex form, such as cholesky_ex"},
     {"PyTorch", COPIES | SYNCS, "_local_scalar_dense|::item",
      ".item() reads the value back: keep the tensor with .detach(), add up on the GPU, and call "
-     ".item() "
-     "once every many steps"},
+     ".item() once every many steps"},
     {"PyTorch", OF(READBACK), NULL,
      ".cpu(), .tolist() and print() read the values back: keep the tensor on the GPU, and read "
      "less often"},
     {"PyTorch", COPIES, NULL,
      "copy with non_blocking=True from or to pinned memory (pin_memory=True in the DataLoader), "
-     "and make "
-     "constants on the GPU once"},
+     "and make constants on the GPU once"},
     {"PyTorch", MEMORY, NULL,
-     "the caching allocator is giving memory back: drop torch.cuda.empty_cache(), or if memory is "
-     "short set "
-     "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"},
+     "the caching allocator is giving memory back: drop torch.cuda.empty_cache(), or if memory "
+     "is short set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"},
     {"PyTorch", OF(NEEDLESS_SYNC), "synchronize|Synchronize",
      "drop torch.cuda.synchronize(): PyTorch waits by itself where a value is read"},
     {"PyTorch", OF(QUEUE_FULL), NULL,
      "fuse small operations with torch.compile, or replay them as a CUDA graph"},
     {"CuPy", COPIES, NULL,
      "float(), `if array:`, .get() and boolean masks read values back: keep them in arrays, use "
-     "cupy.where, "
-     "and copy through pinned memory (cupyx.empty_pinned)"},
-    {"CuPy", MEMORY, NULL,
+     "cupy.where, and copy through pinned memory (cupyx.empty_pinned)"},
+    {"CuPy", MEMORY, "MemoryPool|4cuda_6memory",
      "leave CuPy's memory pool on, and do not call free_all_blocks() in the loop"},
-    {"JAX", COPIES | SYNCS, NULL,
+    {"JAX", COPIES | SYNCS | MEMORY, "Autotun|GpuProfiler",
+     "XLA is timing kernels while it compiles, once for each new shape: keep shapes fixed, and "
+     "set jax_compilation_cache_dir"},
+    {"JAX", COPIES | SYNCS, "BlockUntilReady",
      "float(), print() and block_until_ready() wait for the value: keep the loop inside jit with "
-     "lax.scan or "
-     "lax.while_loop, and fetch once"},
-    {"Numba", COPIES | MEMORY, NULL,
+     "lax.scan or lax.while_loop, and fetch once"},
+    {"Numba", COPIES | MEMORY, "_prepare_args|auto_device|to_device|Kernel.launch",
      "pass device arrays (cuda.to_device, once) and not NumPy arrays, which each launch copies "
-     "both ways; "
-     "call copy_to_host() only at the end"},
-    {"Thrust", OF(READBACK), NULL,
-     "reductions and element accesses return their value to the host: use cub::DeviceReduce, which "
-     "leaves "
-     "it on the device"},
+     "both ways"},
+    {"Numba", COPIES, NULL,
+     "indexing a device array and copy_to_host() wait for the GPU: read less often, or copy into "
+     "a cuda.pinned_array on a stream"},
+    {"Numba", OF(NEEDLESS_SYNC), NULL,
+     "drop cuda.synchronize(): launches run in order, and copy_to_host() waits by itself"},
+    {"Thrust", OF(READBACK) | SYNCS, "::get_value|::reduce_n|::trivial_copy_from_device",
+     "reductions and element accesses return their value to the host, even with par_nosync: use "
+     "cub::DeviceReduce, which leaves it on the device"},
     {"Thrust", SYNCS | MEMORY, NULL,
      "pass thrust::cuda::par_nosync(allocator) with a caching allocator, and keep device_vectors "
-     "across "
-     "iterations"},
-    {"CUB", MEMORY, NULL,
-     "keep the temporary storage, or take it from cub::CachingDeviceAllocator"},
+     "across iterations"},
+    {"CUB", MEMORY, NULL, "keep the temporary storage, or its allocator, across iterations"},
     {"Kokkos", SYNCS | COPIES, NULL,
      "give deep_copy an execution space, reduce into a device View, and drop the fence"},
     {"Kokkos", MEMORY, NULL, "keep Views across iterations: making or dropping one fences"},
+    {"cuBLAS", COPIES | SYNCS | MEMORY, "cublasCreate|cublasDestroy|LtCreate|LtDestroy",
+     "create the handle once and keep it"},
     {"cuBLAS", COPIES | SYNCS, "SetVector|SetMatrix|GetVector|GetMatrix",
      "use the Async form, with pinned memory"},
     {"cuBLAS", COPIES | SYNCS, NULL,
-     "leave scalar results on the device: cublasSetPointerMode(handle, "
-     "CUBLAS_POINTER_MODE_DEVICE)"},
-    {"cuBLAS", MEMORY | SYNCS, NULL, "create the handle once and keep it"},
-    {"cuSOLVER", MEMORY, NULL, "keep the handle and the workspace across calls"},
+     "leave scalar results on the device: "
+     "cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE)"},
+    {"cuSOLVER", COPIES | SYNCS | MEMORY, "Create|Destroy", "keep the handle across calls"},
     {"cuSOLVER", COPIES | SYNCS, NULL,
-     "this routine decides on the host: use a batched form, or run it on a stream and a thread of "
-     "its own"},
+     "this routine decides on the host: use a batched form, or run it on a stream and a thread "
+     "of its own"},
     {"cuSPARSE", COPIES | SYNCS | MEMORY, NULL,
      "keep the handle, descriptors and buffers, and use CUSPARSE_POINTER_MODE_DEVICE"},
     {"cuFFT", COPIES | SYNCS | MEMORY | OF(MODULE_LOAD), NULL, "make each plan once and keep it"},
+    {"cuRAND", COPIES | SYNCS | MEMORY, NULL, "create and seed the generator once, and keep it"},
     {"NCCL", COPIES | SYNCS | MEMORY, NULL,
      "create communicators once, and run each collective once during start-up, when it connects"},
+    {"OpenACC", SYNCS, "GOACC_wait|acc_wait",
+     "wait only where the host needs the result; `wait(1) async(2)` orders queues without it"},
+    {"OpenACC", SYNCS | COPIES | MEMORY, "GOACC_data_|GOACC_enter|GOACC_exit",
+     "move the data region out of the loop, or use `enter data` and `exit data` with async"},
     {"OpenACC", SYNCS | COPIES | MEMORY, NULL,
-     "add async to the directive and one wait where the host needs the result; keep arrays on the "
-     "device "
-     "with a data region"},
+     "add async to the directive and one wait where the host needs the result; keep arrays on "
+     "the device with a data region"},
+    {"OpenMP", SYNCS, "GOMP_taskwait", "wait only where the host needs the result"},
+    {"OpenMP", SYNCS | COPIES | MEMORY, "GOMP_target_data|GOMP_target_end_data",
+     "move the target data region out of the loop"},
     {"OpenMP", SYNCS | COPIES | MEMORY, NULL,
-     "add nowait and depend to the target directive; keep arrays on the device with a target data "
-     "region"},
+     "add nowait and depend to the target directive; keep arrays on the device with a target "
+     "data region"},
     {"CUDA Fortran", COPIES, NULL,
      "an assignment such as Xdev = X is a blocking copy: use cudaMemcpyAsync with a pinned array"},
 };
+
+bool library_has_advice(const char *library)
+{
+    for (size_t i = 0; i < COUNT_OF(remedies); i++)
+        if (strcmp(remedies[i].library, library) == 0)
+            return true;
+    return false;
+}
 
 const char *library_advice(const char *library, enum cause cause, frame_test *passes_through,
                            const void *closure)

@@ -39,50 +39,120 @@ void find_judged_spans(struct diagnosis *d)
     spans_join(&d->judged);
 }
 
-static void describe(const struct diagnosis *d, const struct group *g, struct finding *f)
+void suggest_range(const struct diagnosis *d, struct analysis *a)
 {
-    set_text(&f->message, "%s waits for the GPU inside a no-wait region", f->api);
-    if (!d->m->steps[g->worst.call].blocked_ns)
-        set_text(&f->evidence, "%s call%s; the GPU happened to be idle", grouped(g->count).text,
-                 plural(g->count));
-    add_detail(f, "the cause is `%s`: %s", causes[g->worst.reason].name,
-               causes[g->worst.reason].why);
+    for (uint32_t i = 0; !d->judged.count && d->t->own_format && i < a->findings.count; i++) {
+        const struct finding *f = &a->findings.at[i];
+        if (f->severity == SEVERITY_NOTE && f->site.file && ends_with(f->site.file, ".py") &&
+            f->saving_ns >= max64(5 * MS, d->busy_ns / 20))
+            texts_add(&a->notices,
+                      xstrdup("savings are rated against the whole run, imports and start-up "
+                              "included; put an NVTX range around the steady state, and judge "
+                              "that alone with --range NAME"));
+    }
 }
 
-typedef VEC(const struct range *) range_stack;
+struct edge_in_time {
+    int64_t ns;
+    uint32_t range;
+    bool opens;
+};
 
-/* The innermost marked range around `ns` decides. */
-static bool forbids_waits(const struct diagnosis *d, range_stack *open, int64_t ns)
+static int compare_edges(const void *left, const void *right)
 {
-    while (open->count && open->at[open->count - 1]->end_ns < ns)
-        open->count--;
-    return open->count && starts_with(trace_text(d->t, open->at[open->count - 1]->name), NO_WAIT);
+    const struct edge_in_time *a = left, *b = right;
+    return a->ns != b->ns ? compare64(a->ns, b->ns) : compare64(a->range, b->range);
+}
+
+static bool is_named(const struct trace *t, uint32_t range, const char *prefix)
+{
+    return starts_with(trace_text(t, t->ranges.at[range].name), prefix);
+}
+
+struct nesting {
+    VEC(uint32_t) open; /* ranges; those below the innermost may have ended */
+    int64_t since_ns;
+};
+
+/* The innermost marked range decides. */
+static void pass_edge(struct diagnosis *d, struct nesting *n, const struct edge_in_time *edge)
+{
+    const struct range *ranges = d->t->ranges.at;
+    if (n->open.count && is_named(d->t, n->open.at[n->open.count - 1], NO_WAIT))
+        VEC_PUSH(&d->no_wait[ranges[edge->range].thread], (struct span){n->since_ns, edge->ns});
+    n->since_ns = edge->ns;
+    if (edge->opens)
+        VEC_PUSH(&n->open, edge->range);
+    while (n->open.count && ranges[n->open.at[n->open.count - 1]].end_ns <= edge->ns)
+        n->open.count--;
+}
+
+void find_no_wait_spans(struct diagnosis *d)
+{
+    const struct trace *t = d->t;
+    VEC(struct edge_in_time) edges = {0};
+    for (uint32_t i = 0; i < t->ranges.count; i++) {
+        if (!is_named(t, i, NO_WAIT) && !is_named(t, i, MAY_WAIT))
+            continue;
+        VEC_PUSH(&edges, (struct edge_in_time){t->ranges.at[i].start_ns, i, true});
+        VEC_PUSH(&edges, (struct edge_in_time){t->ranges.at[i].end_ns, i, false});
+    }
+    VEC_SORT(&edges, compare_edges);
+    struct nesting *threads = xcalloc(t->threads.count, sizeof *threads);
+    d->no_wait = xcalloc(t->threads.count, sizeof *d->no_wait);
+    for (uint32_t i = 0; i < edges.count; i++)
+        pass_edge(d, &threads[t->ranges.at[edges.at[i].range].thread], &edges.at[i]);
+    for (uint32_t i = 0; i < t->threads.count; i++)
+        free(threads[i].open.at);
+    free(threads);
+    free(edges.at);
+}
+
+bool must_not_wait(const struct diagnosis *d, uint16_t thread, int64_t ns)
+{
+    const spans *list = &d->no_wait[thread];
+    uint32_t next = span_after(list, ns);
+    return next < list->count && list->at[next].start_ns <= ns;
+}
+
+static void describe(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    if (g->worst.stack != call_at(d, g->worst.call)->stack) /* the wait is in no CUDA call */
+        set_text(&f->api, "%s", f->library ? f->library : "a library");
+    set_text(&f->message, "%s waits for the GPU inside a no-wait region", f->api);
+    if (g->worst.reason == CAUSE_SYNC || g->worst.reason == CAUSE_FIRST_CALL)
+        return;
+    add_detail(f, "outside the region this would be a `%s`", causes[g->worst.reason].name);
+    set_text(&f->fix, "%s", causes[g->worst.reason].fix);
+}
+
+void sight_violation(struct diagnosis *d, uint32_t call, uint32_t stack, enum cause cause,
+                     int64_t ns)
+{
+    sight(d,
+          (struct sighting){CAUSE_NO_WAIT_VIOLATED, describe, call, stack, ns, .is_certain = true,
+                            .reason = cause == CAUSE_COUNT ? CAUSE_FIRST_CALL : (int)cause});
 }
 
 /* Only calls that wait by rule count, so that the verdict does not depend on the run's timing. */
+static bool always_waits(const struct diagnosis *d, uint32_t index)
+{
+    enum hold hold = d->m->steps[index].hold;
+    return (hold == HOLD_BY_RULE && !(call_at(d, index)->flags & CALL_POLLED)) ||
+           (hold == HOLD_BLOCKING_LAUNCH && !d->t->pinpointed);
+}
+
+/* Autograd's thread works for the one that called backward(), which is the last other one heard. */
 void diagnose_regions(struct diagnosis *d)
 {
-    const struct trace *t = d->t;
-    range_stack *open = xcalloc(t->threads.count, sizeof *open);
-    for (uint32_t i = 0, next = 0; i < d->fault && t->ranges.count; i++) {
+    for (uint32_t i = 0, caller = 0; d->t->ranges.count && i < d->fault; i++) {
         const struct call *call = call_at(d, i);
-        for (; next < t->ranges.count && t->ranges.at[next].start_ns <= call->start_ns; next++) {
-            const char *name = trace_text(t, t->ranges.at[next].name);
-            if (starts_with(name, NO_WAIT) || starts_with(name, MAY_WAIT))
-                VEC_PUSH(&open[t->ranges.at[next].thread], &t->ranges.at[next]);
-        }
-        enum hold hold = d->m->steps[i].hold;
-        bool always_waits = (hold == HOLD_BY_RULE && !(call->flags & CALL_POLLED)) ||
-                            (hold == HOLD_BLOCKING_LAUNCH && !t->pinpointed);
-        if (!always_waits || !forbids_waits(d, &open[call->thread], call->start_ns))
+        caller = is_autograd_call(d, i) ? caller : call->thread;
+        if (!always_waits(d, i) || !(must_not_wait(d, call->thread, call->start_ns) ||
+                                     must_not_wait(d, (uint16_t)caller, call->start_ns)))
             continue;
         enum cause cause =
             d->group_of[i] == NONE ? cause_of_wait(d, i) : d->groups.at[d->group_of[i]].worst.cause;
-        sight(d, (struct sighting){CAUSE_NO_WAIT_VIOLATED, describe, i,
-                                   .ns = d->m->steps[i].blocked_ns, .is_certain = true,
-                                   .reason = cause == CAUSE_COUNT ? CAUSE_FIRST_CALL : (int)cause});
+        sight_violation(d, i, call->stack, cause, d->m->steps[i].blocked_ns);
     }
-    for (uint32_t i = 0; i < t->threads.count; i++)
-        free(open[i].at);
-    free(open);
 }

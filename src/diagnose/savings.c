@@ -36,6 +36,12 @@ static bool has_remedy(const struct diagnosis *d, bool for_hidden_waits)
     return false;
 }
 
+/* It is listed only because it could wait. A free costs time even so. */
+static bool is_harmless(const struct group *g)
+{
+    return g->worst.is_certain && !g->blocked_ns && !g->hidden_ns && g->worst.cause != CAUSE_FREE;
+}
+
 /* With every fix made, the calls that find work pending are those that the first waits hid. */
 void find_hidden_waits(struct diagnosis *d)
 {
@@ -54,12 +60,15 @@ void find_hidden_waits(struct diagnosis *d)
                             !call_api(d->t, call_at(d, g->worst.call))->async);
         g->hidden_ns += timeline.pending_ns[i];
         uint32_t work = lasting_before(d, step_waits_at(&d->m->steps[i]));
-        if (!g->count && work != NONE)
+        if (!g->blocked_ns && work != NONE)
             tally_work(d, d->fix_of[i], d->m->nodes.at[work].call, 0);
     }
-    for (uint32_t i = 0; i < d->groups.count; i++)
-        if (!group_is_finding(&d->groups.at[i]))
-            d->groups.at[i].remedy = REMEDY_NONE;
+    for (struct group *g = d->groups.at; g && g < d->groups.at + d->groups.count; g++) {
+        if (group_is_finding(g) && is_harmless(g))
+            g->declined = g->remedy;
+        if (!group_is_finding(g) || is_harmless(g))
+            g->remedy = REMEDY_NONE;
+    }
     timeline_free(&timeline);
     free(b.remedies);
 }

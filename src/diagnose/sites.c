@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -39,13 +40,8 @@ static const struct library *library_at(const struct sites *s, uint32_t frame)
     const char *file = trace_text(t, f->file);
     const struct library *library =
         library_of(trace_text(t, f->module), function_of(t, frame), file);
-    /* PyTorch's profiler cuts the folder of installed packages off its paths. */
-    if (!library && f->flags & FRAME_LINE_IS_FIRST && *file != '/' &&
-        (starts_with(file, "torch") ||
-         contains_any(file,
-                      "transformers/|threading.py|contextlib.py|runpy.py|typing.py|multiprocessing/"
-                      "|numpy/")))
-        return starts_with(file, "torch/") ? library_of("libtorch", "", "") : &unnamed;
+    if (!library && f->kind == FRAME_PYTHON && !t->own_format)
+        library = library_of_import(file); /* PyTorch's profiler cuts sys.path off its paths */
     bool has_no_source = f->kind == FRAME_OPERATOR || (f->kind == FRAME_PYTHON && !f->file);
     return library || !(has_no_source || matches(t, f, s->libraries)) ? library : &unnamed;
 }
@@ -64,8 +60,7 @@ static bool is_runtime_entry(const struct trace *t, uint32_t frame)
            isupper((unsigned char)name[4]);
 }
 
-/* nvcc wraps each launch stub in a function with the kernel's name and the line of its definition.
- */
+/* nvcc wraps each launch stub in a function with the kernel's name and its definition's line. */
 static bool wraps_stub(const struct trace *t, uint32_t frame, uint32_t inner)
 {
     const char *stub = function_of(t, inner), *name = function_of(t, frame),
@@ -104,8 +99,9 @@ static void pass_library_frame(const struct sites *s, struct site *site, uint32_
     const struct frame *f = &s->t->frames.at[frame];
     if (library && library->name) {
         site->library = library->name;
-        if (!site->advisor || strcmp(library->name, "Transformers") != 0)
+        if (library_has_advice(library->name))
             site->advisor = library->name;
+        site->maker = site->maker ? site->maker : library->name;
     }
     bool names_operator = f->kind == FRAME_OPERATOR
                               ? starts_with(function_of(s->t, frame), "aten::") || !site->inside
@@ -114,6 +110,27 @@ static void pass_library_frame(const struct sites *s, struct site *site, uint32_
         site->inside = frame;
     site->is_launch |=
         contains_any(function_of(s->t, frame), "__device_stub_|cudaLaunch|__cudaGetKernel");
+}
+
+/* With no line of the user's, the innermost package that is no framework is the program. */
+static uint32_t installed_application(const struct sites *s, uint32_t frame)
+{
+    for (; frame; frame = s->t->frames.at[frame].outer) {
+        const struct library *library = library_at(s, frame);
+        if (library && !library->name &&
+            strstr(trace_text(s->t, s->t->frames.at[frame].file), "-packages/"))
+            break;
+    }
+    return frame;
+}
+
+/* The report names the line's own library, and not that of a decorator around it. */
+static void set_inside(const struct sites *s, struct site *site, uint32_t python)
+{
+    const struct library *library = library_at(s, python);
+    site->inside = python;
+    if (library && library->name)
+        site->library = library->name;
 }
 
 static void find_user(const struct sites *s, struct site *site, uint32_t stack)
@@ -136,11 +153,11 @@ static void find_user(const struct sites *s, struct site *site, uint32_t stack)
         pass_library_frame(s, site, frame);
         site->callee = frame;
     }
-    if (python && !site->user) /* an installed application */
-        site->user = python;
-    else if (python && site->user != python && t->frames.at[site->user].kind == FRAME_PYTHON &&
-             !(t->frames.at[python].flags & FRAME_LINE_IS_FIRST))
-        site->inside = python;
+    if (python && !site->user)
+        site->user = t->own_format ? installed_application(s, python) : python;
+    if (python && site->user != python && !(t->frames.at[python].flags & FRAME_LINE_IS_FIRST) &&
+        (!site->user || t->frames.at[site->user].kind == FRAME_PYTHON))
+        set_inside(s, site, python);
 }
 
 static uint64_t key_of(const struct trace *t, uint32_t frame, uint64_t seed)
@@ -178,6 +195,39 @@ bool stack_passes_through(const struct sites *s, uint32_t stack, const char *par
         if (contains_any(function_of(s->t, frame), parts))
             return true;
     return false;
+}
+
+/* at::_ops::to_dtype_layout::call is aten::to. The overload's name follows an underscore too. */
+static char *operator_text(const char *name)
+{
+    static const char *const overloads[] = {"_dtype_layout", "_memory_format", "_dtype",
+                                            "_device",       "_other",         "_dim",
+                                            "_int",          "_out",           "_generator"};
+    size_t length = 0;
+    while (name[length] && name[length] != ':' &&
+           !(name[length] == '_' && isupper((unsigned char)name[length + 1])))
+        length++;
+    char *text = xasprintf("aten::%.*s", (int)length, name);
+    for (size_t i = 0; i < COUNT_OF(overloads); i++)
+        if (ends_with(text, overloads[i]))
+            text[strlen(text) - strlen(overloads[i])] = '\0';
+    return text;
+}
+
+char *site_inside_text(const struct trace *t, const struct site *site)
+{
+    const struct frame *f = &t->frames.at[site->inside];
+    const char *name = function_of(t, site->inside), *file = trace_text(t, f->file);
+    const char *installed = strstr(file, "-packages/"), *callee = function_of(t, site->callee);
+    if (f->kind == FRAME_PYTHON)
+        return xasprintf("%s (%s:%u)", name, installed ? installed + strlen("-packages/") : file,
+                         f->line);
+    if (starts_with(name, "at::_ops::"))
+        return operator_text(name + strlen("at::_ops::"));
+    if (site->inside)
+        return xstrdup(name);
+    bool is_readable = *callee && !contains_any(callee, "__pyx_|nanobind::|pybind11::");
+    return site->library && site->user && is_readable ? xstrdup(callee) : NULL;
 }
 
 static char *text_or_null(const struct trace *t, uint32_t name)

@@ -290,6 +290,17 @@ static int64_t lost_ns(const struct diagnosis *d, enum cause cause, uint32_t ind
     return is_all_wait ? whole_ns : d->m->steps[index].blocked_ns;
 }
 
+/* A script is often so slow that the GPU is idle, and hides its waits in innocent lines; so they
+ * are listed even then. Frees that take no time are left to `slow-alloc`. */
+static bool counts_when_idle(const struct diagnosis *d, enum cause cause, uint32_t index,
+                             uint32_t partner)
+{
+    uint32_t user = site_of(&d->sites, call_at(d, index)->stack)->user;
+    bool is_script = d->t->frames.at[user].kind == FRAME_PYTHON || is_autograd_call(d, index);
+    return (partner != NONE || d->m->steps[index].hold == HOLD_BY_RULE) &&
+           ((is_script && cause != CAUSE_FREE) || d->options->every_wait);
+}
+
 void diagnose_waits(struct diagnosis *d)
 {
     for (uint32_t i = 0, partner; i < d->fault; i++) {
@@ -299,13 +310,14 @@ void diagnose_waits(struct diagnosis *d)
         if (cause == CAUSE_COUNT)
             continue;
         enum remedy remedy = remedy_for(d, cause, i, partner);
+        bool is_certain = counts_when_idle(d, cause, i, partner);
         /* Of several downloads before one wait, the first is charged with it. */
         if (partner != NONE && d->group_of[partner] != NONE)
             partner = NONE;
         int64_t ns = lost_ns(d, cause, i) + (partner == NONE ? 0 : d->m->steps[partner].blocked_ns);
-        uint32_t group =
-            sight(d, (struct sighting){cause, describers[cause], i, .ns = ns, .remedy = remedy,
-                                       .reason = d->needs[i], .other = partner});
+        uint32_t group = sight(d, (struct sighting){cause, describers[cause], i, .ns = ns,
+                                                    .remedy = remedy, .is_certain = is_certain,
+                                                    .reason = d->needs[i], .other = partner});
         if (group != NONE)
             sight_also(d, group, i, remedy);
         if (group != NONE && partner != NONE)

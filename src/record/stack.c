@@ -11,7 +11,7 @@
 #include "record/modules.h"
 #include "record/python.h"
 
-enum { MOST_ADDRESSES = 96, MOST_PYTHON_FRAMES = 64 };
+enum { MOST_ADDRESSES = 96, MOST_PYTHON_FRAMES = 160 };
 
 static int (*unwind)(void **addresses, int most) = backtrace;
 

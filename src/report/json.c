@@ -1,12 +1,13 @@
 /* The report for programs. docs/report.schema.json describes it; fields are added, never changed.
  */
 #include "report/answers.h"
+#include "report/changes.h"
 #include "report/fixes.h"
 #include "report/report.h"
 
 enum { SCHEMA = 1 };
 
-static void write_location(json *j, const char *key, const struct location *where)
+void write_location(json *j, const char *key, const struct location *where)
 {
     if (!where->is_known) {
         json_null(j, key);
@@ -68,6 +69,7 @@ static void write_finding(json *j, const struct finding *f)
     json_text(j, "command", f->command);
     write_location(j, "site", &f->site);
     json_text(j, "source", f->source_line);
+    json_text(j, "source_before", f->source_before);
     json_text(j, "library", f->library);
     json_text(j, "inside", f->inside);
     json_text(j, "kernel", f->kernel);

@@ -9,6 +9,7 @@
 /* `trace` is where the trace was left, or NULL. */
 void report_terminal(const struct analysis *a, FILE *out, bool all, const char *trace);
 void report_json(const struct analysis *a, FILE *out);
+void report_sarif(const struct analysis *a, FILE *out);
 /* These two need the analysis's charts. */
 void report_html(const struct analysis *a, FILE *out);
 void report_perfetto(const struct analysis *a, FILE *out);

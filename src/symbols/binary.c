@@ -196,7 +196,9 @@ void binary_look_up(struct binary *b, uint64_t address, frame_visitor *visit, vo
         Dwarf_Die *die = &functions[count];
         const char *linked = die_text(die, DW_AT_linkage_name), *name = die_text(die, DW_AT_name);
         bool is_main_program = dwarf_hasattr(die, DW_AT_main_subprogram);
-        frame.function = linked && !is_main_program ? linked : name;
+        /* Fortran's external procedures gain only an underscore. */
+        bool says_more = linked && (!name || *linked == '_' || !ends_with(linked, "_"));
+        frame.function = says_more && !is_main_program ? linked : name;
         if (!count && symbol &&
             (!frame.function || (!linked && starts_with(symbol->function, "_Z"))))
             frame.function = symbol->function; /* a lambda's tells more than "operator()" */

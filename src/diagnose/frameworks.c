@@ -1,0 +1,72 @@
+/* What a finding inside a library says beyond the cause's own words. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "diagnose/diagnosis.h"
+#include "diagnose/libraries.h"
+
+struct route {
+    const struct sites *sites;
+    uint32_t stack;
+};
+
+static bool passes_through(const void *closure, const char *parts)
+{
+    const struct route *route = closure;
+    return stack_passes_through(route->sites, route->stack, parts);
+}
+
+bool is_autograd_call(const struct diagnosis *d, uint32_t call)
+{
+    const struct thread *thread = &d->t->threads.at[call_at(d, call)->thread];
+    return strstr(trace_text(d->t, thread->name), "autograd");
+}
+
+/* backward() makes its first gradient on the caller's thread, unless it is given one. */
+static uint32_t stack_of_backward(const struct diagnosis *d, uint32_t call)
+{
+    while (call && is_autograd_call(d, call))
+        call--;
+    uint32_t stack = call_at(d, call)->stack;
+    return stack_passes_through(&d->sites, stack, "_make_grads") ? stack : 0;
+}
+
+/* torch::autograd::generated::IndexBackward0::apply stands for the node IndexBackward0. */
+static void append_node(const struct trace *t, uint32_t frame, char **text)
+{
+    static const char prefix[] = "torch::autograd::generated::";
+    for (; frame; frame = t->frames.at[frame].outer) {
+        const char *name = trace_text(t, t->frames.at[frame].function);
+        if (starts_with(name, prefix) && ends_with(name, "::apply")) {
+            name += strlen(prefix);
+            append(text, ", in %.*s", (int)strcspn(name, ":"), name);
+            return;
+        }
+    }
+}
+
+static void explain_autograd(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    char *site = site_text(d, stack_of_backward(d, g->worst.call));
+    char *text = xasprintf("this is on autograd's thread, during backward()%s", site);
+    append_node(d->t, g->worst.stack, &text);
+    texts_add(&f->details, text);
+    free(site);
+}
+
+void advise_library(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    struct route route = {&d->sites, g->worst.stack};
+    bool is_violation = f->cause == CAUSE_NO_WAIT_VIOLATED;
+    enum cause cause = is_violation ? (enum cause)g->worst.reason : f->cause;
+    const struct site *site = site_of(&d->sites, route.stack);
+    const char *advice = library_advice(site->advisor, cause, passes_through, &route);
+    advice = advice ? advice : library_advice(site->maker, cause, passes_through, &route);
+    if (advice && (g->remedy != REMEDY_NONE || f->cause == CAUSE_SYNC || is_violation))
+        set_text(&f->fix, "%s", advice);
+    if (advice && f->library && passes_through(&route, "GOACC_parallel|GOMP_target_ext"))
+        add_detail(f, "the %s runtime inserted this call", f->library);
+    if (is_autograd_call(d, g->worst.call) ||
+        (!f->site.is_known && passes_through(&route, "autograd::")))
+        explain_autograd(d, g, f);
+}

@@ -1,0 +1,101 @@
+/* JAX waits in no CUDA call: its thread sleeps on a lock until a host function wakes it. But that
+ * sleep has a time limit, so it begins with a clock read, whose stack shows both the wait and the
+ * user's line. The wait is taken to last until the thread's work has ended or the thread moves on.
+ * A replay knows only calls, so no saving is worked out. */
+#include <stdlib.h>
+
+#include "diagnose/diagnosis.h"
+
+struct sleeper {
+    uint32_t work;  /* the thread's last call that has a GPU record, or NONE */
+    uint32_t stack; /* of the wait that it is in, or 0 */
+    int64_t since_ns;
+};
+
+static void describe(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    bool fetches = stack_passes_through(&d->sites, g->worst.stack, "Numpy");
+    set_text(&f->api, "block_until_ready");
+    set_text(&f->message, "JAX waits for an array%s", fetches ? ", to read it on the host" : "");
+    f->is_inferred = true;
+    free(f->kernel);
+    f->kernel = NULL;
+    add_detail(f, "inferred: JAX waits outside CUDA, so no saving is worked out");
+}
+
+static int64_t work_end_ns(const struct diagnosis *d, uint32_t call)
+{
+    return d->m->nodes.at[d->m->steps[call].work].end_ns;
+}
+
+static void tally_awaited(struct diagnosis *d, uint32_t group, uint32_t last, struct span wait)
+{
+    for (uint32_t node = d->m->steps[last].work; node != NONE; node = lasting_before(d, node)) {
+        const struct node *n = &d->m->nodes.at[node];
+        if (n->end_ns <= wait.start_ns)
+            break;
+        tally_work(d, group, n->call,
+                   max64(0, min64(n->end_ns, wait.end_ns) - max64(n->start_ns, wait.start_ns)));
+    }
+}
+
+static void wake(struct diagnosis *d, struct sleeper *s, int64_t ns)
+{
+    uint32_t stack = s->stack;
+    s->stack = 0;
+    if (!stack || s->work == NONE || work_end_ns(d, s->work) <= s->since_ns)
+        return;
+    struct span wait = {s->since_ns, min64(ns, work_end_ns(d, s->work))};
+    int64_t lost_ns = wait.end_ns - wait.start_ns;
+    if (must_not_wait(d, call_at(d, s->work)->thread, wait.start_ns))
+        sight_violation(d, s->work, stack, CAUSE_SYNC, lost_ns);
+    uint32_t group =
+        sight(d, (struct sighting){CAUSE_SYNC, describe, s->work, stack, .ns = lost_ns});
+    if (group == NONE)
+        return;
+    tally_awaited(d, group, s->work, wait);
+    VEC_PUSH(&d->outside_waits, wait);
+}
+
+static void pass_read(struct diagnosis *d, struct sleeper *s, const struct clock_read *read)
+{
+    if (!d->t->frames.at[read->stack].outer && d->t->frames.at[read->stack].kind == FRAME_NATIVE)
+        return; /* only its caller is known, which may be the same sleep */
+    if (!stack_passes_through(&d->sites, read->stack, "jax::BlockUntilReady")) {
+        wake(d, s, read->at_ns);
+    } else if (!s->stack) {
+        s->stack = read->stack;
+        s->since_ns = read->at_ns;
+    }
+}
+
+static bool uses_jax(const struct trace *t)
+{
+    for (uint32_t i = 0; i < t->frames.count; i++)
+        if (starts_with(trace_text(t, t->frames.at[i].function), "jax::"))
+            return true;
+    return false;
+}
+
+void diagnose_jax(struct diagnosis *d)
+{
+    const struct trace *t = d->t;
+    if (!t->reads.count || !uses_jax(t))
+        return;
+    struct sleeper *threads = xcalloc(t->threads.count, sizeof *threads);
+    for (uint32_t i = 0; i < t->threads.count; i++)
+        threads[i].work = NONE;
+    for (uint32_t i = 0, read = 0; i <= d->fault; i++) {
+        int64_t until_ns = i < t->calls.count ? call_at(d, i)->start_ns : INT64_MAX;
+        for (; read < t->reads.count && t->reads.at[read].at_ns < until_ns; read++)
+            pass_read(d, &threads[t->reads.at[read].thread], &t->reads.at[read]);
+        if (i == d->fault)
+            break;
+        struct sleeper *s = &threads[call_at(d, i)->thread];
+        wake(d, s, until_ns);
+        s->work = call_ops(t, i) && d->m->steps[i].work != NONE ? i : s->work;
+    }
+    for (uint32_t i = 0; i < t->threads.count; i++)
+        wake(d, &threads[i], t->end_ns);
+    free(threads);
+}
