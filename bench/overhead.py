@@ -34,7 +34,7 @@ def compare_launch_costs(tools: dict[str, Command], program: Command, rounds: in
     bare = statistics.median(times["bare"])
     added = {name: statistics.median(ns) - bare for name, ns in times.items()}
     for name, ns in times.items():
-        ratio = f"  whywait adds {added['whywait'] / added[name]:.2f} of that" * ("nsys" in name)
+        ratio = f"  ratio {added['whywait'] / added[name]:.2f}" if "nsys" in name else ""
         print(f"  {name:18} {statistics.median(ns):6.0f} ns, added {added[name]:5.0f} {ns}{ratio}")
 
 

@@ -149,7 +149,7 @@ static enum need need_ahead(const struct diagnosis *d, uint32_t index, const str
                             struct streams waited_on)
 {
     const struct call *call = call_at(d, index);
-    bool downloads = kind_at(d, index) == API_COPY && call->direction == COPY_D2H;
+    bool downloads = call->direction == COPY_D2H && !call_api(d->t, call)->async;
     if (!f->threads[call->thread].waits || (downloads && !f->has_launch))
         return NEED_LAST;
     if (!is_deliberate_wait(d, index))
@@ -192,6 +192,28 @@ static void look_ahead(struct diagnosis *d, const struct streams *waited_on)
     free(f.threads);
 }
 
+/* A line cannot be removed for some of its rounds, so one that is mostly needed is needed. */
+static void join_rounds(struct diagnosis *d)
+{
+    struct votes {
+        int32_t balance;
+        enum need need;
+    } *by_stack = xcalloc(d->t->frames.count, sizeof *by_stack);
+    for (uint32_t i = 0; i < d->fault; i++) {
+        struct votes *votes = &by_stack[call_at(d, i)->stack];
+        if (!is_deliberate_wait(d, i) || d->needs[i] == NEED_LAST)
+            continue;
+        votes->balance += d->needs[i] ? 1 : -1;
+        votes->need = d->needs[i] ? d->needs[i] : votes->need;
+    }
+    for (uint32_t i = 0; i < d->fault; i++) {
+        uint32_t stack = call_at(d, i)->stack;
+        if (stack && is_deliberate_wait(d, i) && !d->needs[i] && by_stack[stack].balance > 0)
+            d->needs[i] = by_stack[stack].need;
+    }
+    free(by_stack);
+}
+
 void find_needs(struct diagnosis *d)
 {
     struct streams *waited_on = xcalloc(d->t->calls.count, sizeof *waited_on);
@@ -199,5 +221,6 @@ void find_needs(struct diagnosis *d)
     d->needs = xcalloc(d->t->calls.count, sizeof *d->needs);
     look_back(d, waited_on);
     look_ahead(d, waited_on);
+    join_rounds(d);
     free(waited_on);
 }

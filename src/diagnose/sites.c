@@ -4,11 +4,13 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "diagnose/libraries.h"
+#include "symbols/demangle.h"
 
 static const char *function_of(const struct trace *t, uint32_t frame)
 {
@@ -133,6 +135,21 @@ static void set_inside(const struct sites *s, struct site *site, uint32_t python
         site->library = library->name;
 }
 
+/* Without debug information, a stub that was inlined into its wrapper does not show. */
+static bool is_named_as_kernel(const struct trace *t, uint32_t frame)
+{
+    const char *name = function_of(t, frame), *colon = strrchr(name, ':');
+    bool found = false;
+    for (uint32_t i = 0; i < t->kernels.count && *name && !t->frames.at[frame].line && !found;
+         i++) {
+        const char *kernel = trace_text(t, t->kernels.at[i].name);
+        char *plain = strstr(kernel, colon ? colon + 1 : name) ? plain_name(kernel) : NULL;
+        found = plain && strcmp(plain, name) == 0;
+        free(plain);
+    }
+    return found;
+}
+
 static void find_user(const struct sites *s, struct site *site, uint32_t stack)
 {
     const struct trace *t = s->t;
@@ -144,7 +161,8 @@ static void find_user(const struct sites *s, struct site *site, uint32_t stack)
         /* Under Python, native code without lines is some extension, and the script says more. */
         bool may_be_users =
             frame != site->runtime && (!python || f->kind != FRAME_NATIVE || f->line);
-        if (site->callee && wraps_stub(t, frame, site->callee)) {
+        if (site->is_launch && (wraps_stub(t, frame, site->callee) ||
+                                (site->callee == site->runtime && is_named_as_kernel(t, frame)))) {
             site->kernel = frame;
         } else if (may_be_users && frame_is_users(s, frame)) {
             site->user = frame;

@@ -23,7 +23,8 @@
  * might call. */
 #define NEXT(name)                            \
     static _Atomic(__typeof__(name) *) found; \
-    __typeof__(name) *next = found ? found : (found = dlsym(RTLD_NEXT, #name))
+    __typeof__(name) *next = found;           \
+    found = next = next ? next : (__typeof__(name) *)dlsym(RTLD_NEXT, #name)
 
 /* Above 0 while this thread is inside CUDA or the recorder. What happens then is not the
  * program's doing, and must not enter the recorder again. */
