@@ -44,6 +44,10 @@ def seed_nsight(corpus):
     export.write(corpus / "run")
 
 
+def seed_suppressions(corpus):
+    (corpus / "sample").write_bytes((TESTS / "gate/version-1.supp").read_bytes())
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -52,7 +56,11 @@ def main():
     parser.add_argument("--seconds", type=int, default=60, help="for each fuzzer")
     args = parser.parse_args()
     folder = args.build.resolve() / "tests/fuzz"
-    for name, seed in [("pytorch", seed_pytorch), ("nsight", seed_nsight)]:
+    for name, seed in [
+        ("pytorch", seed_pytorch),
+        ("nsight", seed_nsight),
+        ("suppressions", seed_suppressions),
+    ]:
         corpus = folder / f"corpus_{name}"
         corpus.mkdir(exist_ok=True)
         seed(corpus)

@@ -1,0 +1,18 @@
+whywait_unit_test(names ww_diagnose)
+if(NOT TARGET dep::cuda_headers)
+  return()
+endif()
+
+foreach(name regions regions_without_nvtx future_python)
+  string(REPLACE _without_nvtx "" source ${name})
+  add_executable(gate_${name} ${source}.c)
+  target_link_libraries(gate_${name} standin_cuda)
+  target_include_directories(gate_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(gate_${name} PRIVATE -g -O0)
+  set_target_properties(gate_${name} PROPERTIES OUTPUT_NAME ${name} ENABLE_EXPORTS ON)
+endforeach()
+target_compile_definitions(gate_regions_without_nvtx PRIVATE WHYWAIT_WITHOUT_NVTX_HEADER)
+
+add_library(gate_binding MODULE binding.c)
+target_link_libraries(gate_binding dep::cuda_headers ${CMAKE_DL_LIBS})
+target_include_directories(gate_binding PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -1,0 +1,33 @@
+"""Recordings of the programs that tests/gpu/test_languages.py runs; WHYWAIT_KEEP renews them."""
+
+from pathlib import Path
+
+import pytest
+from marks import assert_marks_are_found
+
+HERE = Path(__file__).resolve().parent
+RECORDINGS = sorted((HERE / "recordings").glob("*.wwt"))
+
+
+@pytest.mark.parametrize("trace", RECORDINGS, ids=lambda path: path.stem)
+def test_marks(report, trace):
+    (source,) = (HERE.parent / "gpu/programs").glob(f"{trace.stem}.*")
+    assert_marks_are_found(source, report(trace))
+
+
+def test_a_wait_without_a_line_names_its_backward_pass(report):
+    findings = report(HERE / "recordings/uses_torch.wwt")["findings"]
+    (mask,) = (f for f in findings if f["cause"] == "readback" and not f["site"])
+    assert "backward() at uses_torch.py:41, in IndexBackward0" in mask["details"][0]
+    assert {"aten::to", "aten::index", "aten::item"} <= {f["inside"] for f in findings}
+
+
+def test_fortran_shows_no_frame_of_the_compilers(whywait):
+    text = whywait("report", "--all", HERE / "recordings/uses_openacc.wwt").stdout
+    assert "--> uses_openacc.f90:9 in acc_steps::relax, from uses_openacc.f90:41\n" in text
+    assert "the OpenACC runtime inserted this call" in text
+
+
+def test_a_short_script_is_pointed_to_range(report):
+    notices = report(HERE / "recordings/uses_torch.wwt")["notices"]
+    assert any("--range" in notice for notice in notices)
