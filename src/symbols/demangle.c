@@ -2,11 +2,10 @@
 #include "symbols/demangle.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
+#include <libiberty/demangle.h> /* which declares xstrdup and its like, as base/alloc.h does */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "base/text.h"
 
 /* The length of what an operator's name holds beyond letters: "()", "<<=" or " float". */
@@ -28,10 +27,12 @@ static bool follows_operator(const char *name, const char *at)
 /* The length of what is to be left out here, beside brackets. */
 static size_t noise_length(const char *at)
 {
-    static const char *const noise[] = {"(anonymous namespace)::", " const", " &&", " &"};
-    for (size_t i = 0; i < COUNT_OF(noise); i++)
+    static const char *const noise[] = {"(anonymous namespace)::", " &&", " &"};
+    for (size_t i = 0; i < ARRAY_SIZE(noise); i++)
         if (starts_with(at, noise[i]))
             return strlen(noise[i]);
+    if (starts_with(at, " const") && !isalnum((unsigned char)at[6]) && at[6] != '_')
+        return strlen(" const");
     /* Inline namespaces that hold a version and a list of architectures: */
     bool is_versioned = (starts_with(at, "::THRUST_") && isdigit((unsigned char)at[9])) ||
                         (starts_with(at, "::CUB_") && isdigit((unsigned char)at[6]));
@@ -72,7 +73,7 @@ static size_t length_of_origin(const char *name)
     static const char *const marks[] = {"$_omp_fn$", "._omp_fn.", ".isra.",    ".constprop.",
                                         ".part.",    ".cold",     ".lto_priv."};
     size_t length = strlen(name);
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
         const char *mark = strstr(name, marks[i]);
         if (mark && mark > name && (size_t)(mark - name) < length)
             length = (size_t)(mark - name);

@@ -23,6 +23,7 @@ static void names_are_plain(void **state)
         {"_ZN3LoglsIiEEvT_", "Log::operator<<"},
         {"_ZZNO3Run2goEvENKUlvE_clEv", "Run::go::{lambda#1}::operator()"},
         {"void fill<float, 4>(float*) [clone .kd]", "fill"},
+        {"void constants::load<int>(int)", "constants::load"},
         {"<module>", "<module>"},
         {"", ""},
     };
