@@ -66,6 +66,8 @@ void advise_library(const struct diagnosis *d, const struct group *g, struct fin
         set_text(&f->fix, "%s", advice);
     if (advice && f->library && passes_through(&route, "GOACC_parallel|GOMP_target_ext"))
         add_detail(f, "the %s runtime inserted this call", f->library);
+    /* Else XLA's autotuning would be the longest wait of every short run. */
+    f->is_start_up |= f->cause == CAUSE_SYNC && passes_through(&route, "xla::gpu::GpuProfiler");
     if (is_autograd_call(d, g->worst.call) ||
         (!f->site.is_known && passes_through(&route, "autograd::")))
         explain_autograd(d, g, f);

@@ -144,13 +144,13 @@ static const struct {
     {"JAX", COPIES | SYNCS, "BlockUntilReady",
      "float(), print() and block_until_ready() wait for the value: keep the loop inside jit with "
      "lax.scan or lax.while_loop, and fetch once"},
-    {"Numba", COPIES | MEMORY, "_prepare_args|auto_device|to_device|Kernel.launch",
+    {"Numba", COPIES | SYNCS | MEMORY, "launch|_prepare_args",
      "pass device arrays (cuda.to_device, once) and not NumPy arrays, which each launch copies "
      "both ways"},
-    {"Numba", COPIES, NULL,
+    {"Numba", COPIES, "to_host|getitem",
      "indexing a device array and copy_to_host() wait for the GPU: read less often, or copy into "
      "a cuda.pinned_array on a stream"},
-    {"Numba", OF(NEEDLESS_SYNC), NULL,
+    {"Numba", OF(NEEDLESS_SYNC), "Context.synchronize",
      "drop cuda.synchronize(): launches run in order, and copy_to_host() waits by itself"},
     {"Thrust", OF(READBACK) | SYNCS, "::get_value|::reduce_n|::trivial_copy_from_device",
      "reductions and element accesses return their value to the host, even with par_nosync: use "

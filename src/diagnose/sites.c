@@ -237,6 +237,8 @@ char *site_inside_text(const struct trace *t, const struct site *site)
     const struct frame *f = &t->frames.at[site->inside];
     const char *name = function_of(t, site->inside), *file = trace_text(t, f->file);
     const char *installed = strstr(file, "-packages/"), *callee = function_of(t, site->callee);
+    for (const char *local; (local = strstr(name, "<locals>."));)
+        name = local + strlen("<locals>.");
     if (f->kind == FRAME_PYTHON)
         return xasprintf("%s (%s:%u)", name, installed ? installed + strlen("-packages/") : file,
                          f->line);

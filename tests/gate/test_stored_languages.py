@@ -31,3 +31,13 @@ def test_fortran_shows_no_frame_of_the_compilers(whywait):
 def test_a_short_script_is_pointed_to_range(report):
     notices = report(HERE / "recordings/uses_torch.wwt")["notices"]
     assert any("--range" in notice for notice in notices)
+
+
+def test_jax_shows_the_users_wait_and_not_its_autotuning(whywait):
+    text = whywait("report", HERE / "recordings/uses_jax.wwt").stdout
+    assert "JAX waits for an array" in text and "XLA is timing" not in text
+
+
+def test_only_the_profiled_part_is_judged(report):
+    findings = report(HERE / "recordings/profiled.wwt")["findings"]
+    assert [f["site"]["line"] for f in findings if f["cause"] == "free"] == [19]
