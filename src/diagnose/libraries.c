@@ -150,6 +150,7 @@ static const struct {
     {"Numba", COPIES, "to_host|getitem",
      "indexing a device array and copy_to_host() wait for the GPU: read less often, or copy into "
      "a cuda.pinned_array on a stream"},
+    {"Numba", COPIES, "to_device", "upload once, or from a cuda.pinned_array on a stream"},
     {"Numba", OF(NEEDLESS_SYNC), "Context.synchronize",
      "drop cuda.synchronize(): launches run in order, and copy_to_host() waits by itself"},
     {"Thrust", OF(READBACK) | SYNCS, "::get_value|::reduce_n|::trivial_copy_from_device",

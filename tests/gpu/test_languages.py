@@ -69,11 +69,14 @@ def test_fortran_directives(record, tmp_path, model):
     source = PROGRAMS / f"uses_{model.lower()}.f90"
     binary = Path(os.environ.get("WHYWAIT_PROGRAMS") or tmp_path) / source.stem
     if not binary.exists():
-        ask = ["gfortran", *OFFLOAD, "-fopenmp", "-E", "-x", "f95-cpp-input", "/dev/null"]
-        if not shutil.which("gfortran") or subprocess.run(ask, capture_output=True).returncode:
-            pytest.skip("no gfortran that offloads")
+        if not shutil.which("gfortran"):
+            pytest.skip("gfortran is not installed")
         flags = ["-O2", "-g", f"-f{model.lower()}", *OFFLOAD, INCLUDE / "whywait.f90"]
-        subprocess.run(["gfortran", *flags, source, "-o", binary], cwd=tmp_path, check=True)
+        command = ["gfortran", *flags, source, "-o", binary]
+        built = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        if built.returncode and ("mkoffload" in built.stderr or "-foffload" in built.stderr):
+            pytest.skip("this gfortran cannot offload to nvptx")
+        assert built.returncode == 0, built.stderr
     report, _ = record(source.stem, binary)
     assert_marks_are_found(source, report)
     (wait,) = (f for f in report["findings"] if f["cause"] == "needless-sync")
