@@ -9,9 +9,10 @@
 #include "base/alloc.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "cli/options.h"
 #include "cli/verbs.h"
 
-enum { EXIT_GATE = 1, EXIT_BAD_INPUT = 2, EXIT_OWN_FAILURE = 125 };
+enum { EXIT_GATE = 1, EXIT_BAD_INPUT = 2, EXIT_OWN_FAILURE = 125, EXIT_NOT_FOUND = 127 };
 
 /* The first is the one that needs no name. */
 static const struct verb *const verbs[] = {
@@ -44,6 +45,17 @@ static const struct verb *find_verb(const char *name)
     return NULL;
 }
 
+/* A mistyped verb is taken for a program, and not found. */
+static void suggest_verb(const char *word, struct error *err)
+{
+    const char *nearest = NULL;
+    for (size_t i = 0, best = 0; i < COUNT_OF(verbs); i++)
+        if (is_nearer(word, verbs[i]->name, &best))
+            nearest = verbs[i]->name;
+    if (nearest)
+        error_set(err, "%s; did you mean whywait %s?", err->text, nearest);
+}
+
 /* A shell stops its script only if the command really died of the signal. */
 static void die_as_program_did(int signal_number)
 {
@@ -60,6 +72,8 @@ static int perform(const struct verb *verb, int argc, char **argv)
     progress_end();
     if (done && (fflush(stdout) != 0 || ferror(stdout)))
         done = fail(&err, "cannot write to standard output: %s", strerror(errno));
+    if (!done && outcome.program_status == EXIT_NOT_FOUND && argv[0] == verb->name)
+        suggest_verb(argv[1], &err);
     if (!done) {
         char *text = as_printable(err.text);
         fprintf(stderr, "whywait: %s\n", text);

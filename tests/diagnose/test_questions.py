@@ -85,12 +85,10 @@ def test_order_gives_the_chain(scene, a, b, through, in_chain, ask):
 
 
 def test_order_follows_events(ask):
-    trace = DATA / "random_1000.wwt"
-    answers = (
-        ask("order", trace, f"spin#{n}", f"spin#{n + k}") for n in range(2, 300) for k in (1, 2)
-    )
-    chain = next(answer for answer in answers if answer["through"] == "event")["chain"]
-    assert "cudaEventRecord" in " ".join(chain) and "cudaStreamWaitEvent" in " ".join(chain)
+    answer = ask("order", DATA / "random_1000.wwt", "spin#179", "spin#184")
+    chain = " ".join(answer["chain"])
+    assert answer["through"] == "event"
+    assert chain.index("cudaEventRecord") < chain.index("cudaStreamWaitEvent")
 
 
 def test_order_takes_lines_in_either_order(ask):

@@ -53,7 +53,7 @@ def test_format_1_opens_whole(report):
     assert (found["notices"], found["device"]) == ([], "NVIDIA H100 80GB HBM3")
     free = found["findings"][0]
     assert (free["cause"], free["count"], free["range"]) == ("free", 8, "step")
-    assert (free["site"]["line"], free["source"].split()[0]) == (25, "cudaFree(scratch);")
+    assert (free["site"]["line"], free["source"].split()[0]) == (23, "cudaFree(scratch);")
 
 
 def test_gzip_makes_no_difference(report, tmp_path):

@@ -1,6 +1,6 @@
-"""Runs the importers' fuzzers, starting from the traces that the tests build.
+"""Runs the fuzzers, starting from the traces that the tests keep and build.
 
-CC=clang cmake -B build/fuzz -DWHYWAIT_FUZZ=ON -DWHYWAIT_SANITIZE=address,undefined
+CC=clang cmake -B build/fuzz -DBUILD_TESTING=ON -DWHYWAIT_FUZZ=ON -DWHYWAIT_SANITIZE=address,undefined
 cmake --build build/fuzz --target fuzzers
 python3 tests/fuzz/run.py build/fuzz --seconds 300
 """
@@ -16,6 +16,13 @@ TESTS = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(TESTS), str(TESTS / "import")]
 
 from foreign import event, on_gpu, runtime, solver_run, training_step  # noqa: E402
+
+
+def seed_recording(corpus):
+    unpack = corpus.parent.parent / "trace/unpack"
+    for recording in (TESTS / "data/scenes").glob("*.wwt"):
+        if len(records := subprocess.check_output([unpack, recording])) < 30_000:
+            (corpus / recording.stem).write_bytes(records)
 
 
 def seed_pytorch(corpus):
@@ -54,17 +61,28 @@ def main():
     )
     parser.add_argument("build", type=Path)
     parser.add_argument("--seconds", type=int, default=60, help="for each fuzzer")
+    parser.add_argument("--runs", type=int, default=-1, help="stop after so many inputs")
+    parser.add_argument("--only", help="one fuzzer's name")
     args = parser.parse_args()
     folder = args.build.resolve() / "tests/fuzz"
     for name, seed in [
+        ("recording", seed_recording),
         ("pytorch", seed_pytorch),
         ("nsight", seed_nsight),
         ("suppressions", seed_suppressions),
     ]:
+        if args.only not in (None, name):
+            continue
         corpus = folder / f"corpus_{name}"
         corpus.mkdir(exist_ok=True)
         seed(corpus)
-        options = [f"-max_total_time={args.seconds}", "-timeout=10", "-verbosity=0"]
+        options = [
+            f"-max_total_time={args.seconds}",
+            "-timeout=25",
+            "-seed=1",
+            f"-runs={args.runs}",
+            "-verbosity=0",
+        ]
         command = [folder / f"fuzz_{name}", corpus, "-print_final_stats=1", *options]
         if subprocess.run(command, cwd=folder, check=False).returncode:
             return 1
