@@ -68,7 +68,7 @@ struct feature {
     uint32_t bar; /* a typical occurrence, or NONE */
     uint32_t run; /* with its fix, or NONE */
     uint64_t count;
-    int64_t blocked_ns, saving_ns;
+    int64_t blocked_ns, saving_ns, saving_alone_ns;
 };
 
 /* From then on, so much work had been launched on a GPU and not ended. */

@@ -204,9 +204,10 @@ static void add_features(struct charting *b, const struct analysis *a)
     const struct diagnosis *d = b->d;
     for (uint32_t i = 0; i < a->findings.count; i++) {
         const struct finding *f = &a->findings.at[i];
-        b->feature_of_group[f->group] = VEC_PUSH(
-            &b->c->features, (struct feature){finding_identity(f), f->group, f->id, f->cause, NONE,
-                                              NONE, f->count, f->blocked_ns, f->saving_ns});
+        b->feature_of_group[f->group] =
+            VEC_PUSH(&b->c->features,
+                     (struct feature){finding_identity(f), f->group, f->id, f->cause, NONE, NONE,
+                                      f->count, f->blocked_ns, f->saving_ns, f->saving_alone_ns});
     }
     for (uint32_t i = 0; i < d->t->calls.count; i++)
         if (d->group_of[i] != NONE)

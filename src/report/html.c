@@ -96,6 +96,7 @@ static void write_feature(json *j, const struct feature *f)
     json_integer(j, "count", (int64_t)f->count);
     json_integer(j, "blocked", f->blocked_ns);
     json_integer(j, "saving", f->saving_ns);
+    json_integer(j, "alone", f->saving_alone_ns);
     json_object_end(j);
 }
 

@@ -23,7 +23,7 @@
  * @typedef {{kind: string, state: string, name: string, site: string, detail: string,
  *   feature: number}} Label
  * @typedef {{finding: number, cause: string, bar: number, run: number, count: number,
- *   blocked: number, saving: number}} Feature
+ *   blocked: number, saving: number, alone: number}} Feature
  * @typedef {{end: number, gain: number, fixes: number}} RunOutline
  * @typedef {{bars: number, leftOut: number, mostPredicted: number, allFixed: number,
  *   gpus: string[], lanes: Lane[], labels: Label[], features: Feature[],

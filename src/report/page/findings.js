@@ -144,6 +144,21 @@ function storyOf(f, feature, chart) {
     : "Fixing it gains little here.")];
 }
 
+/** Why a predicted run gains something other than the finding's saving, if it does.
+ * @param {Run} run @param {Feature} feature @param {Chart} chart */
+function remarkOn(run, feature, chart) {
+  const [gain, saving] = [duration(run.gain), duration(feature.saving)];
+  if (feature.run < 0)
+    return `with ${counted(chart.bars, "event")}, only the first ${chart.mostPredicted} fixes ` +
+      "get a run of their own";
+  const difference = Math.abs(run.gain - feature.saving);
+  if (difference <= feature.saving / 20 || difference < run.end / 1000) return "";
+  if (run.fixes > 1) return `together they gain ${gain}`;
+  return feature.alone < feature.saving * 0.97
+    ? `alone it gains ${gain}; once the other waits are fixed, ${saving}`
+    : `it gains ${gain} here, and ${saving} without the profiler's own cost`;
+}
+
 /** @param {Analysis} a @returns {Child[]} */
 function healthOf(a) {
   const share = a.gpu_busy_ns ? ((100 * a.overlap_ns) / a.gpu_busy_ns).toFixed(0) : "";

@@ -115,16 +115,8 @@ class View {
     const isOwn = feature && feature.run >= 0;
     const partners = run.fixes > 1 ? ` and ${run.fixes - 1} more that it needs` : "";
     fill(byId("prediction"), `Predicted with ${isOwn ? `this fix${partners}` : "all fixes"}`);
-    let remark = "";
-    if (feature && !isOwn)
-      remark = `with ${counted(this.chart.bars, "event")}, only the first ` +
-        `${this.chart.mostPredicted} fixes get a run of their own`;
-    else if (feature && Math.abs(run.gain - feature.saving) > feature.saving / 20 &&
-      Math.max(run.gain, feature.saving) >= run.end / 200)
-      remark = `it gains ${duration(run.gain)} here; the ${duration(feature.saving)} above is ` +
-        "rated without the profiler's cost, or with other fixes made";
     const small = part("#predicted small", HTMLElement);
-    small.textContent = small.title = remark;
+    small.textContent = small.title = feature ? remarkOn(run, feature, this.chart) : "";
   }
 
   /** Zooms to a bar, or for -1 to the whole run.
