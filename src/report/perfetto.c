@@ -114,6 +114,13 @@ static uint32_t lane_of(const struct chart *c, uint32_t bar)
     return low;
 }
 
+/* An end of a flow binds to the innermost slice around its time. At a slice's very start, that may
+ * be a neighbour of no length. */
+static int64_t inside_ns(struct moment m)
+{
+    return m.start_ns + (m.end_ns - m.start_ns > 1);
+}
+
 static void write_flow_end(struct writer *w, const char *phase, const char *name, uint32_t bar,
                            int64_t ns)
 {
@@ -125,19 +132,35 @@ static void write_flow_end(struct writer *w, const char *phase, const char *name
     json_object_end(w->j);
 }
 
-/* Each end binds to the slice around its time, and a flow must not run backwards. Where the host's
- * and the GPU's clocks disagree so far that it would, there is none. */
+/* Perfetto 52 turns a flow round if its target starts before its source, as a wait often does. So
+ * the flow goes to a slice of its own inside the wait: the part after the work had ended. */
+static struct moment write_resumption(struct writer *w, uint32_t bar, struct moment work)
+{
+    struct moment m = w->c->runs.at[0].moments[bar];
+    m.start_ns = max64(m.start_ns + 1, min64(work.end_ns, m.end_ns - 1));
+    if (m.start_ns >= m.end_ns || m.start_ns <= inside_ns(work))
+        return (struct moment){0};
+    begin_on_lane(w, "X", "resumes", lane_of(w->c, bar));
+    json_text(w->j, "cat", "resumption");
+    write_time(w->j, "ts", m.start_ns);
+    write_time(w->j, "dur", m.end_ns - m.start_ns);
+    json_object_end(w->j);
+    return m;
+}
+
+/* Where the host's and the GPU's clocks disagree so far that a flow would run backwards, there is
+ * none. */
 static void write_flow(struct writer *w, uint32_t to)
 {
     uint32_t from = w->c->bars.at[to].link, kind = bar_label(w->c, to)->kind;
-    const struct moment *moments = w->c->runs.at[0].moments;
-    const char *name = kind == BAR_CALL || kind == BAR_HELD ? "wait" : "launch";
-    int64_t to_ns = max64(moments[to].start_ns, moments[from].start_ns + 1);
-    if (to_ns >= max64(moments[to].end_ns, moments[to].start_ns + 1))
+    bool is_wait = kind == BAR_CALL || kind == BAR_HELD;
+    struct moment source = w->c->runs.at[0].moments[from];
+    struct moment target = is_wait ? write_resumption(w, to, source) : w->c->runs.at[0].moments[to];
+    if (target.start_ns <= inside_ns(source))
         return;
     w->flows++;
-    write_flow_end(w, "s", name, from, moments[from].start_ns);
-    write_flow_end(w, "f", name, to, to_ns);
+    write_flow_end(w, "s", is_wait ? "wait" : "launch", from, inside_ns(source));
+    write_flow_end(w, "f", is_wait ? "wait" : "launch", to, inside_ns(target));
 }
 
 static void write_depth(struct writer *w, const struct depth *depth)

@@ -20,7 +20,8 @@ class Export:
             event["start"] = round(event.get("ts", 0) * 1000)
             if event["ph"] == "X":
                 event["end"] = event["start"] + round(event["dur"] * 1000)
-                self.tracks[event["pid"], event["tid"]].append(event)
+                if event["cat"] != "resumption":
+                    self.tracks[event["pid"], event["tid"]].append(event)
             elif event["ph"] == "M":
                 self.names[event["pid"], event.get("tid")] = event["args"]["name"]
             elif event["ph"] in "sf":
@@ -31,13 +32,20 @@ class Export:
             assert (tid, None) not in self.names
             assert all(0 <= one["start"] <= one["end"] for one in slices)
             assert all(one["end"] <= later["start"] for one, later in pairwise(slices))
-        assert all(flow["s"]["start"] < flow["f"]["start"] for flow in ends.values())
+        resumptions = {(e["tid"], e["end"]): e for e in self.slices("resumes")}
+        assert all(self.around(e)["end"] == e["end"] for e in resumptions.values())
+        for flow in ends.values():
+            target = self.around(flow["f"])
+            if flow["f"]["name"] == "wait":
+                target = resumptions[target["tid"], target["end"]]
+            # Perfetto would turn the flow round if its target started first.
+            assert flow["s"]["start"] < target["start"] <= flow["f"]["start"]
         self.flows = [
             (f["s"]["name"], self.around(f["s"]), self.around(f["f"])) for f in ends.values()
         ]
 
     def around(self, event):
-        """The slice to which an end of a flow binds."""
+        """The outermost slice around an event."""
         slices = self.tracks[event["pid"], event["tid"]]
         found = slices[bisect_right(slices, event["start"], key=lambda one: one["start"]) - 1]
         assert found["start"] <= event["start"] < max(found["end"], found["start"] + 1)
