@@ -18,6 +18,7 @@ FLAGS = [
     "--remote-debugging-pipe",
     "--no-sandbox",  # which cannot start as root, or in most containers
     "--disable-gpu",
+    "--disable-lcd-text",
     "--disable-dev-shm-usage",
     "--no-first-run",
     "--disable-background-networking",

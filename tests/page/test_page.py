@@ -6,9 +6,11 @@ import random
 
 import pytest
 from browser import CHROMIUM, Browser, Tab
+from paths import DATA
 from runs import Run, many_waits, taking_turns
 
 MS = 1e6
+SCENES = DATA / "scenes"
 HOSTILE = [
     "</script><script>alert(1)</script>",
     "<!--<script>",
@@ -270,6 +272,57 @@ def test_work_without_a_record_is_not_called_idle(show):
     assert tab.run("view.chart.recorded.end") > 50 * MS
     assert tab.run("view.chart.recorded.gaps[0].before.at(-1)") < 0.1 * MS
     assert "no stack" in tab.text(".detail")
+
+
+def test_a_recording_shows_its_source_and_stack(show):
+    tab = show(SCENES / "scratch_free.wwt")
+    finding = tab.report["findings"][0]
+    assert tab.text(".detail mark").split()[:2] == [
+        str(finding["site"]["line"]),
+        "cudaFree(scratch);",
+    ]
+    assert tab.text(".detail .own").startswith("scratch_free waits.cu:")
+    assert tab.run("document.querySelectorAll('.detail ol li').length") == len(finding["stack"])
+
+
+def test_every_finding_of_every_scene_comes_into_view(show):
+    tab = show(SCENES)  # as the processes of one job
+    assert len(tab.report["findings"]) > 50
+    for finding in tab.report["findings"]:
+        tab.run(f"history.replaceState(null, '', '#finding={finding['id']}'); view.followAddress()")
+        tab.run("view.draw()")
+        start, end = window(tab)
+        assert tab.run("view.chosen.cause") == finding["cause"]
+        assert tab.run("byId('process').value") == finding["worst_process"]
+        assert start <= tab.run("view.chart.recorded.bars.start[view.focus]") < end, finding
+
+
+def test_the_default_stream_holds_work_back_until_it_is_fixed(show):
+    tab = show(SCENES / "legacy_between_streams.wwt")
+    assert tab.run("labelOf(view.chart, view.focus).kind") == "held"
+    assert tab.run("laneOf(view.chart, view.chart.link[view.focus]).name") == "default stream"
+    assert tab.run("waitedIn(view.chart.recorded, view.focus)") > 10 * MS
+    assert tab.run("waitedIn(view.predicted, view.focus)") == 0
+    assert tab.run("byId('gain').ariaLabel").endswith(" ms sooner")
+
+
+def test_a_hang_points_to_work_without_a_record(show):
+    tab = show(SCENES / "free_behind_endless.wwt")
+    wait, work = tab.run(
+        "[view.focus, view.chart.link[view.focus]].map(i => labelOf(view.chart, i))"
+    )
+    assert (wait["name"], wait["state"]) == ("cudaFree", "unfinished")
+    assert (work["name"], work["kind"]) == ("spin", "untimed")
+    assert tab.run(
+        "view.chart.recorded.gaps[0].end.at(-1) < view.chart.recorded.bars.start[view.focus]"
+    )
+    assert tab.run("byId('predicted').hidden")
+
+
+def test_a_refused_launch_is_marked(show):
+    tab = show(SCENES / "too_many_threads.wwt")
+    assert tab.run("labelOf(view.chart, view.focus).state") == "failed"
+    assert colour_at(tab, *point_of(tab, tab.run("view.focus"))) == tab.run("ink('wait-failure')")
 
 
 def test_a_run_without_gpu_work(show):

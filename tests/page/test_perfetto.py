@@ -7,6 +7,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 import pytest
+from paths import DATA
 from runs import Run, many_waits, taking_turns
 
 
@@ -127,6 +128,14 @@ def test_several_streams(export):
     assert len(waits) == 21
     assert all(0 < wait["end"] - work["end"] < 10_000 for work, wait in waits)
     assert min(x.depths()) == x.depths()[-1] == 0
+
+
+def test_real_recordings(export):
+    x = export(DATA / "scenes", *DATA.glob("random_*.wwt"))
+    pairs = {(kind, source["cat"], target["cat"]) for kind, source, target in x.flows}
+    assert {("wait", "untimed", "call"), ("wait", "kernel", "held")} <= pairs
+    assert {source for kind, source, _ in pairs if kind == "launch"} == {"call"}
+    assert max(x.depths()) > 700  # the full queue
 
 
 def test_names_stay_text(export):

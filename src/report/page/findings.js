@@ -128,7 +128,7 @@ function openCard(a, f) {
 /** The finding in one sentence, in the figures of the process that is shown.
  * @param {Finding} f @param {Feature} feature @param {Chart} chart @returns {Child[]} */
 function storyOf(f, feature, chart) {
-  const isPlainWait = f.severity !== "error" && !f.start_up && feature.blocked >= 1e5 &&
+  const isPlainWait = f.promises && feature.blocked >= 1e5 &&
     feature.bar >= 0 && labelOf(chart, feature.bar).kind === "call" && chart.link[feature.bar] >= 0;
   const times = feature.count > 1 ? ` in ${grouped(feature.count)} calls` : "";
   const subject = f.message.startsWith(f.api) ? f.api : "";
@@ -152,7 +152,7 @@ function remarkOn(run, feature, chart) {
     return `with ${counted(chart.bars, "event")}, only the first ${chart.mostPredicted} fixes ` +
       "get a run of their own";
   const difference = Math.abs(run.gain - feature.saving);
-  if (difference <= feature.saving / 20 || difference < run.end / 1000) return "";
+  if (difference <= feature.saving / 50 || difference < run.end / 1000) return "";
   if (run.fixes > 1) return `together they gain ${gain}`;
   return feature.alone < feature.saving * 0.97
     ? `alone it gains ${gain}; once the other waits are fixed, ${saving}`

@@ -68,7 +68,7 @@ function captionWait(scene, box, bar) {
   let doing = `${isStart ? "starts CUDA:" : isOwnTime ? "takes" : "waits"} ${time}`;
   if (state === "unfinished") doing = `not back after ${time}`;
   if (state === "failed") doing = `fails after ${time}`;
-  if (!captionTwice(pen, box, [name, doing], colour))
+  if (![doing, time].some((figure) => captionTwice(pen, box, [name, figure], colour)))
     caption(pen, box, [`${name} ${doing}`, doing, time, ""], colour);
 }
 
@@ -153,11 +153,36 @@ function drawHostCode({ pen, scale, run }, { first, count }, band) {
   captionBefore(firstAbove(start, scale.to, first, last + 1));
 }
 
+/** Names the solid stretches of work whose pieces are too narrow for names of their own.
+ * @param {Scene} scene @param {Lane} lane @param {Band} band */
+function captionStretches({ pen, scale, run }, lane, band) {
+  const { start, end, before } = run.bars;
+  let [first, last] = [lane.first, lane.first];
+  const finish = () => {
+    if (last - first < 2 || coverage(run.bars, before, first, last, scale) < 0.8) return;
+    const box = scale.box(start[first], end[last - 1], band);
+    if (box.right - box.left >= 60) caption(pen, box, ["GPU works", ""], "on-work", "kernel");
+  };
+  visit(run.bars, lane.first, lane.first + lane.count, scale, (bar) => add(bar, bar + 1), add);
+  finish();
+
+  /** @param {number} from @param {number} to */
+  function add(from, to) {
+    const isWide = end[to - 1] - start[from] > 12 * scale.nsPerPixel;
+    if (isWide || from !== last || start[from] - end[last - 1] > 3 * scale.nsPerPixel) {
+      finish();
+      first = isWide ? to : from;
+    }
+    last = to;
+  }
+}
+
 /** @param {Scene} scene @param {Lane} lane @param {Band} band */
 function drawLane(scene, lane, band) {
   if (lane.kind === "thread") drawHostCode(scene, lane, band);
   visit(scene.run.bars, lane.first, lane.first + lane.count, scene.scale,
     (bar) => drawBar(scene, band, bar), (first, last) => drawCrowd(scene, band, first, last));
+  if (lane.kind === "stream" && !scene.matchesBefore) captionStretches(scene, lane, band);
 }
 
 /** @param {Scene} scene @param {Spans} gaps @param {Band} band */

@@ -14,10 +14,13 @@ function groupGap(rowHeight) {
 
 /** @param {Lane[]} lanes @param {number} rowHeight @param {Set<Lane>} featured @returns {Row[]} */
 function stackRows(lanes, rowHeight, featured) {
+  const hasThread = [...featured].some((lane) => lane.kind === "thread");
   let top = EDGE;
   return lanes.map((lane, i) => {
     const isMinor = lane.kind === "ranges" || (lane.depth && !featured.has(lane));
-    const height = isMinor ? RANGE_ROW : Math.max(rowHeight, featured.has(lane) ? 26 : 0);
+    const isBystander = lane.kind === "thread" && hasThread && !featured.has(lane);
+    const most = isMinor ? RANGE_ROW : isBystander ? 24 : TALLEST_ROW;
+    const height = clamp(rowHeight, featured.has(lane) && !isMinor ? 26 : 0, most);
     if (i && lane.gpu !== lanes[i - 1].gpu) top += groupGap(rowHeight);
     top += height + ROW_GAP;
     return { lane, top: top - height - ROW_GAP, height };

@@ -34,7 +34,7 @@ function surroundings(chart, bar, later) {
     gaps.start[gap] < end[bar] + 20e3 ? Math.min(gaps.end[gap] + size / 2, end[bar] + 4 * size) : 0,
     ...later.map((next) => end[next]),
   ];
-  let to = Math.max(start[bar] + size, ...ends.filter((ns) => ns < from + 9 * size));
+  let to = Math.max(start[bar] + 2.5 * size, ...ends.filter((ns) => ns < from + 9 * size));
   if (chart.recorded.end < to + (to - from) / 3) to = chart.recorded.end;
   return [from - (to - from) * 0.04, to + (to - from) * 0.04];
 }

@@ -1,0 +1,34 @@
+"""Makes docs/page.png from solver.wwt, a recording of examples/solver.cu on an H100.
+
+It needs Chromium and pngquant.
+
+usage: python3 tests/page/screenshot.py [WHYWAIT]
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from browser import Browser, Tab
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+
+
+def main():
+    whywait = sys.argv[1] if len(sys.argv) > 1 else ROOT / "build" / "whywait"
+    with tempfile.TemporaryDirectory() as folder:
+        page = Path(folder, "page.html")
+        subprocess.run([whywait, "report", "--html", page, HERE / "solver.wwt"], check=True)
+        browser = Browser()
+        tab = Tab(browser, (1400, 700))
+        tab.open(page)
+        picture = tab.screenshot()
+        browser.close()
+    shrink = ["pngquant", "--nofs", "--force", "--output", ROOT / "docs" / "page.png", "128", "-"]
+    subprocess.run(shrink, input=picture, check=True)
+
+
+if __name__ == "__main__":
+    main()
