@@ -206,8 +206,8 @@ static void explain_chain(const struct diagnosis *d, const struct chain *chain, 
     order->to_allow_overlap = xstrdup(bonds[chain->frailest].to_allow_overlap);
     if (chain->frailest >= BOND_HIDDEN_WAIT)
         order->to_force_order = xstrdup(FORCE_ORDER);
-    for (const struct link *link = chain->links.at; link < chain->links.at + chain->links.count;
-         link++) {
+    for (const struct link *link = chain->links.at;
+         link && link < chain->links.at + chain->links.count; link++) {
         bool is_launch = launches_kernels(kind_at(d, link->call)) && link->bond != BOND_HIDDEN_WAIT;
         char *call = is_launch ? launch_text(d, link->call) : call_text(d, link->call);
         VEC_PUSH(&order->chain, xasprintf("%s %s", call, bonds[link->bond].link));

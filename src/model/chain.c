@@ -52,9 +52,9 @@ static void wait_at(struct search *s, uint32_t index, uint32_t node)
 static void take_handovers(struct search *s, uint32_t index)
 {
     const struct model *m = s->m;
-    for (const struct handover *h = first_handover(m, index);
-         h < m->handovers.at + m->handovers.count && h->call == index; h++) {
-        const struct reach *other = &s->threads[m->trace->calls.at[h->from].thread];
+    for (uint32_t h = first_handover(m, index);
+         h < m->handovers.count && m->handovers.at[h].call == index; h++) {
+        const struct reach *other = &s->threads[m->trace->calls.at[m->handovers.at[h].from].thread];
         improve(&s->threads[m->trace->calls.at[index].thread], other->frailest, BOND_INFERRED,
                 other->from);
     }
@@ -64,8 +64,7 @@ static void visit(struct search *s, uint32_t index)
 {
     const struct step *step = &s->m->steps[index];
     const struct reach *thread = &s->threads[s->m->trace->calls.at[index].thread];
-    if (step->is_handed_over)
-        take_handovers(s, index);
+    take_handovers(s, index);
     if (step->gate != NONE && step->gate > s->first) {
         reach_node(s, step->gate);
         wait_at(s, index, step->gate);

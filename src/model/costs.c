@@ -56,6 +56,8 @@ struct work_cost cost_of_work(const struct model *m, const struct scenario *s,
 {
     const struct call *call = &m->trace->calls.at[node->call];
     struct work_cost cost = {node->latency_ns, node->gap_ns, node->work_ns};
+    if (s->without_recorder) /* what held the call up also held its work up */
+        cost.latency_ns = max64(0, cost.latency_ns - m->steps[node->call].tool_us * US);
     if (node->unit == UNIT_SMS && node->flags & NODE_TIMED)
         cost.work_ns = faster(cost.work_ns, s->gpu_speed);
     if (remedy_of(s, node->call) == REMEDY_ASYNC) {

@@ -122,9 +122,9 @@ void find_handovers(struct model *m)
     free(p.calls);
 }
 
-const struct handover *first_handover(const struct model *m, uint32_t call)
+uint32_t first_handover(const struct model *m, uint32_t call)
 {
-    uint32_t low = 0, high = m->handovers.count;
+    uint32_t high = m->handovers.count, low = m->steps[call].is_handed_over ? 0 : high;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (m->handovers.at[middle].call < call)
@@ -132,5 +132,5 @@ const struct handover *first_handover(const struct model *m, uint32_t call)
         else
             high = middle;
     }
-    return &m->handovers.at[low];
+    return low;
 }

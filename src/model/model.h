@@ -103,8 +103,8 @@ void model_free(struct model *m);
 int64_t model_ready_ns(const struct model *m, const struct graph *g, const int64_t *end_ns,
                        uint32_t node, uint32_t *last);
 
-/* The first of a call's handovers, if it has any. */
-const struct handover *first_handover(const struct model *m, uint32_t call);
+/* The index of a call's first handover; past the last if it has none. */
+uint32_t first_handover(const struct model *m, uint32_t call);
 
 /* The share of its device, from 0 to 1, that a kernel's blocks take up. */
 double kernel_share(const struct kernel *k, const struct device *device);

@@ -103,13 +103,12 @@ static bool begin_call(struct run *r, struct host *h)
 {
     const struct model *m = r->m;
     int64_t free_ns = h->free_ns, recorded_ns = h->recorded_free_ns;
-    const struct handover *end = m->handovers.at + m->handovers.count;
-    for (const struct handover *o = m->steps[h->call].is_handed_over ? first_handover(m, h->call)
-                                                                     : end;
-         o < end && o->call == h->call; o++) {
-        if (!reach(r, h, m->nodes.count + o->from, &free_ns))
+    for (uint32_t o = first_handover(m, h->call);
+         o < m->handovers.count && m->handovers.at[o].call == h->call; o++) {
+        uint32_t from = m->handovers.at[o].from;
+        if (!reach(r, h, m->nodes.count + from, &free_ns))
             return false;
-        recorded_ns = max64(recorded_ns, m->trace->calls.at[o->from].end_ns);
+        recorded_ns = max64(recorded_ns, m->trace->calls.at[from].end_ns);
     }
     const struct lockout *lockout = trace_lockout(m->trace, h->call);
     int64_t made_ns = call_made_ns(m->trace, h->call), let_in_ns = 0;

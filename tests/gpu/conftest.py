@@ -39,11 +39,11 @@ def program(tmp_path_factory):
 
 @pytest.fixture
 def keep():
-    """Copies a folder's one recording to WHYWAIT_KEEP, under a new name."""
+    """Copies a folder's largest recording to WHYWAIT_KEEP, under a new name."""
 
     def copy(folder, name):
         if target := os.environ.get("WHYWAIT_KEEP"):
-            (recording,) = folder.glob("*.wwt")
+            recording = max(folder.glob("*.wwt"), key=lambda path: path.stat().st_size)
             shutil.copy(recording, Path(target) / f"{name}.wwt")
 
     return copy
