@@ -259,7 +259,7 @@ def test_drawing_depends_on_the_width_and_not_on_the_events(show):
     )
     tab.press("0")
     assert tab.run("view.chart.bars") > 80_000
-    assert 1000 < tab.run("fills") < 10_000
+    assert 100 < tab.run("fills") < 10_000
 
 
 def test_work_without_a_record_is_not_called_idle(show):

@@ -15,9 +15,11 @@ const DIMMED = 0.15;
  * @param {(i: number) => void} single @param {(first: number, last: number) => void} crowd
  */
 function visit({ start, end }, first, last, scale, single, crowd) {
+  let reach = 1; // a crowd is about as large as the last, and a short search stays in the cache
   for (let i = firstAbove(end, scale.from, first, last); i < last && start[i] < scale.to; ) {
-    const x = Math.floor(scale.x(start[i]) / COLUMN) * COLUMN;
-    let next = firstAbove(start, scale.time(x + COLUMN), i + 1, last);
+    const until = scale.time((Math.floor(scale.x(start[i]) / COLUMN) + 1) * COLUMN);
+    while (i + reach < last && start[i + reach] <= until) reach *= 2;
+    let next = firstAbove(start, until, i + 1, Math.min(last, i + reach));
     if (next > i + 1 && end[next - 1] - start[next - 1] > COLUMN * scale.nsPerPixel) next--;
     if (next === i + 1) single(i);
     else crowd(i, next);
@@ -121,19 +123,21 @@ function drawBar(scene, band, bar) {
 }
 
 /** A crowd is as dark as it is dense, and its waits rise from the bottom by their share of it.
- * @param {Scene} scene @param {Band} band @param {number} first @param {number} last */
-function drawCrowd(scene, band, first, last) {
-  const { pen, scale, chart, run } = scene;
+ * @param {Scene} scene @param {Band} band @param {number} first @param {number} last
+ * @param {Brush} brush */
+function drawCrowd(scene, band, first, last, brush) {
+  const { scale, chart, run } = scene;
   const alpha = strength(scene, first, last);
   const box = snapped(scale.box(run.bars.start[first], run.bars.end[last - 1], band));
   const filled = Math.min(1, coverage(run.bars, run.bars.before, first, last, scale));
   const label = labelOf(chart, weightiest(run.bars.before, first, last));
-  if (filled || !run.index) fillBox(pen, box, inkOfLabel(label), alpha * (0.35 + 0.65 * filled));
   const share = Math.min(1, coverage(run.bars, run.waitedBefore, first, last, scale));
   const height = Math.round(share * band.height);
+  const { left, right } = box;
+  if (filled || !run.index) brush.fill(box, inkOfLabel(label), alpha * (0.4 + 0.6 * filled));
   if (!height) return;
   const colour = inkOfWait(chart, weightiest(run.waitedBefore, first, last));
-  fillBox(pen, { ...box, top: band.top + band.height - height, height }, colour, alpha);
+  brush.fill({ left, right, top: band.top + band.height - height, height }, colour, alpha);
 }
 
 /** What a thread does between its CUDA calls is not recorded, so it is only called host code.
@@ -180,13 +184,21 @@ function captionStretches({ pen, scale, run }, lane, band) {
 /** @param {Scene} scene @param {Lane} lane @param {Band} band */
 function drawLane(scene, lane, band) {
   if (lane.kind === "thread") drawHostCode(scene, lane, band);
-  visit(scene.run.bars, lane.first, lane.first + lane.count, scene.scale,
-    (bar) => drawBar(scene, band, bar), (first, last) => drawCrowd(scene, band, first, last));
+  const brush = new Brush(scene.pen);
+  /** @param {number} bar */
+  const single = (bar) => {
+    brush.lift();
+    drawBar(scene, band, bar);
+  };
+  visit(scene.run.bars, lane.first, lane.first + lane.count, scene.scale, single,
+    (first, last) => drawCrowd(scene, band, first, last, brush));
+  brush.lift();
   if (lane.kind === "stream" && !scene.matchesBefore) captionStretches(scene, lane, band);
 }
 
 /** @param {Scene} scene @param {Spans} gaps @param {Band} band */
 function drawGaps({ pen, scale }, gaps, band) {
+  const brush = new Brush(pen);
   /** @param {number} i */
   const single = (i) => {
     const box = scale.box(gaps.start[i], gaps.end[i], band);
@@ -198,6 +210,7 @@ function drawGaps({ pen, scale }, gaps, band) {
   };
   visit(gaps, 0, gaps.start.length, scale, single, (first, last) => {
     const box = snapped(scale.box(gaps.start[first], gaps.end[last - 1], band));
-    fillBox(pen, box, "hatch", 0.5 * coverage(gaps, gaps.before, first, last, scale));
+    brush.fill(box, "hatch", 0.5 * coverage(gaps, gaps.before, first, last, scale));
   });
+  brush.lift();
 }

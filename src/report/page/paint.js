@@ -189,6 +189,38 @@ function snapped(box) {
   return { left, right, top: box.top, height: box.height };
 }
 
+/** Joins neighbouring boxes that look the same, since each fill has a cost of its own. */
+class Brush {
+  /** @param {Pen} pen */
+  constructor(pen) {
+    this.pen = pen;
+    /** @type {?Box} */
+    this.box = null;
+    this.colour = "";
+    this.alpha = 0;
+  }
+
+  /** @param {Box} box @param {string} colour @param {number} exact its alpha, before rounding */
+  fill(box, colour, exact) {
+    const alpha = Math.round(exact * 8) / 8;
+    const open = this.box;
+    if (open && box.left <= open.right && box.top === open.top && colour === this.colour &&
+      alpha === this.alpha) {
+      open.right = box.right;
+      return;
+    }
+    this.lift();
+    this.box = box;
+    this.colour = colour;
+    this.alpha = alpha;
+  }
+
+  lift() {
+    if (this.box) fillBox(this.pen, this.box, this.colour, this.alpha);
+    this.box = null;
+  }
+}
+
 /** Maps the time from `from` to `to` onto a canvas, right of the gutter. */
 class Scale {
   /** @param {number} from @param {number} to @param {number} width */
