@@ -76,6 +76,21 @@ void sort(void *items, size_t count, size_t each, int (*compare)(const void *, c
     }
 }
 
+uint32_t count_below(const void *items, uint32_t count, size_t each, size_t offset, int64_t limit)
+{
+    uint32_t low = 0;
+    while (low < count) {
+        uint32_t middle = low + (count - low) / 2;
+        int64_t key;
+        memcpy(&key, (const char *)items + middle * each + offset, sizeof key);
+        if (key < limit)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 void *vec_doubled(void *at, uint32_t *room, size_t each)
 {
     if (*room > UINT32_MAX / 4)

@@ -24,6 +24,9 @@ uint32_t *new_indices(size_t count) __attribute__((returns_nonnull));
  * order, and qsort would copy them all to find that out. */
 void sort(void *items, size_t count, size_t each, int (*compare)(const void *, const void *));
 
+/* Of items that are sorted by the 64-bit field at `offset`, how many have it below `limit`. */
+uint32_t count_below(const void *items, uint32_t count, size_t each, size_t offset, int64_t limit);
+
 /* A growing array. All zero is empty; free(v.at) releases it. A push may move the elements. */
 #define VEC(type)             \
     struct {                  \
@@ -35,6 +38,8 @@ typedef VEC(const char *) word_list; /* borrowed */
 #define VEC_PUSH(v, ...)                                                    \
     ((v)->at = vec_grown((v)->at, (v)->count, &(v)->room, sizeof *(v)->at), \
      (v)->at[(v)->count] = (__VA_ARGS__), (v)->count++)
+#define VEC_BELOW(v, field, limit) \
+    count_below((v)->at, (v)->count, sizeof *(v)->at, offsetof(__typeof__(*(v)->at), field), limit)
 #define VEC_SORT(v, compare) sort((v)->at, (v)->count, sizeof *(v)->at, compare)
 
 void *vec_doubled(void *at, uint32_t *room, size_t each) __attribute__((returns_nonnull));

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/output.h"
 #include "base/text.h"
 #include "cli/options.h"
 #include "cli/verbs.h"
@@ -126,16 +127,12 @@ static bool choose(const struct catalog *catalog, const struct request *request,
 
 static bool deliver(const struct layout *layout, const char *path, struct error *err)
 {
-    bool json_alone = path && strcmp(path, "-") == 0;
-    (json_alone ? layout_write_json : layout_print)(layout, stdout);
-    if (!path || json_alone)
-        return true;
-    FILE *out = fopen(path, "we");
-    if (!out)
-        return fail(err, "cannot create %s: %s", path, strerror(errno));
-    layout_write_json(layout, out);
-    bool failed = ferror(out);
-    return (fclose(out) == 0 && !failed) || fail(err, "cannot write %s: %s", path, strerror(errno));
+    if (!is_stdout(path))
+        layout_print(layout, stdout);
+    FILE *out = path ? output_open(path, err) : NULL;
+    if (out)
+        layout_write_json(layout, out);
+    return !path || (out && output_close(out, path, err));
 }
 
 static bool read_request(int argc, char **argv, struct request *request, struct error *err)

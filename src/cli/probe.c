@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/output.h"
 #include "base/text.h"
 #include "cli/options.h"
 #include "cli/verbs.h"
@@ -57,17 +58,15 @@ static bool may_replace(const char *path, struct error *err)
 
 static bool save(const struct probe *probe, const char *path, struct error *err)
 {
-    FILE *out = fopen(path, "we");
-    if (!out)
-        return fail(err, "cannot create %s: %s", path, strerror(errno));
-    probe_write_json(probe, out);
-    bool failed = ferror(out);
-    return (fclose(out) == 0 && !failed) || fail(err, "cannot write %s: %s", path, strerror(errno));
+    FILE *out = output_open(path, err);
+    if (out)
+        probe_write_json(probe, out);
+    return out && output_close(out, path, err);
 }
 
 static bool deliver(const struct probe *probe, const struct request *request, struct error *err)
 {
-    bool json_alone = request->json && strcmp(request->json, "-") == 0;
+    bool json_alone = is_stdout(request->json);
     FILE *remarks = json_alone ? stderr : stdout;
     (json_alone ? probe_write_json : probe_print)(probe, stdout);
     if (request->json && !json_alone && !save(probe, request->json, err))

@@ -32,6 +32,10 @@ void find_repeated_allocations(struct diagnosis *d)
 static void describe(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     const struct call *call = call_at(d, g->worst.call);
+    f->is_inferred = !(d->t->evidence & SHOWS_ADDRESSES);
+    if (f->is_inferred)
+        add_detail(
+            f, "inferred: the trace has no addresses, so any earlier free counts as this buffer's");
     const char *doing = kind_at(d, g->worst.call) == API_FREE ? "frees"
                         : call->memory == MEMORY_PINNED       ? "pins"
                                                               : "allocates";

@@ -36,7 +36,8 @@ const struct cause_text causes[CAUSE_COUNT] = {
          "A synchronous copy, or a memset of pinned memory, first waits for the earlier work in "
          "the "
          "default stream, and so in all blocking streams.",
-         "use the Async form, with pinned memory if it is large, and wait only where the data is "
+         "use the Async form in the stream that needs it, with pinned memory if it is large, and "
+         "wait only where the data is "
          "needed",
          "step<<<g, b>>>(d_now);\ncudaMemcpy(d_next, &next, 16, cudaMemcpyDefault);",
          "step<<<g, b>>>(d_now);\ncudaMemcpyAsync(d_next, &next, 16, cudaMemcpyDefault);"},

@@ -31,15 +31,7 @@ int64_t spans_join(spans *list)
 
 uint32_t span_after(const spans *list, int64_t ns)
 {
-    uint32_t low = 0, high = list->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (list->at[middle].end_ns <= ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return VEC_BELOW(list, end_ns, ns + 1);
 }
 
 static uint32_t kernel_name(const struct diagnosis *d, const struct call *call)

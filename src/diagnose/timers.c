@@ -15,15 +15,7 @@ struct timer {
 
 static uint32_t first_call_after(const struct trace *t, int64_t ns)
 {
-    uint32_t low = 0, high = t->calls.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (t->calls.at[middle].start_ns < ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return VEC_BELOW(&t->calls, start_ns, ns);
 }
 
 static void describe(const struct diagnosis *d, const struct group *g, struct finding *f)

@@ -62,15 +62,7 @@ static void drop_unstarted_ops(struct trace *t)
 
 static uint32_t calls_started_by(const struct trace *t, int64_t ns)
 {
-    uint32_t low = 0, high = t->calls.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (t->calls.at[middle].start_ns <= ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return ns == INT64_MAX ? t->calls.count : VEC_BELOW(&t->calls, start_ns, ns + 1);
 }
 
 /* The latest call that holds the mark. A wait on another thread may hold it by chance. */

@@ -191,6 +191,8 @@ static uint64_t link_all(struct graph *g, const struct model *m, bool is_recordi
 void graph_link(struct model *m)
 {
     m->broken_orders = link_all(&m->graph, m, true, NULL, NULL);
+    for (uint32_t e = 0; e < m->graph.edges.count; e++)
+        m->has_legacy_edges |= m->graph.edges.at[e].kind == EDGE_LEGACY;
 }
 
 static void index_successors(struct graph *g, uint32_t node_count)

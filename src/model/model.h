@@ -88,7 +88,7 @@ struct model {
 
     int64_t host_end_ns;
     int64_t queue_depth; /* the profile's, or the deepest seen if that is more */
-    bool launches_block;
+    bool launches_block, has_legacy_edges;
     uint32_t free_threads;  /* that ran beside others, at a pace that the trace cannot explain */
     uint64_t untimed_work;  /* launches and copies that have no GPU record */
     uint64_t broken_orders; /* times that the recording contradicts a guaranteed order */

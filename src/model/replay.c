@@ -337,12 +337,13 @@ static void free_run(struct run *r)
 static bool is_apart(const void *scenario, uint32_t call)
 {
     const struct scenario *s = scenario;
-    return s->per_thread_streams || remedy_of(s, call) == REMEDY_OWN_STREAM;
+    enum remedy remedy = remedy_of(s, call); /* an Async copy is given a stream too */
+    return s->per_thread_streams || remedy == REMEDY_OWN_STREAM || remedy == REMEDY_ASYNC;
 }
 
 static bool changes_order(const struct model *m, const struct scenario *s)
 {
-    for (uint32_t i = 0; i < m->trace->calls.count; i++)
+    for (uint32_t i = 0; m->has_legacy_edges && i < m->trace->calls.count; i++)
         if (is_apart(s, i))
             return true;
     return false;

@@ -81,14 +81,7 @@ static void stretch_untimed(struct model *m)
 static uint32_t just_before(const struct model *m, const heap *ends, uint32_t id)
 {
     int64_t start_ns = m->nodes.at[id].start_ns;
-    uint32_t low = 0, high = ends->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (ends->at[middle].ns <= start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t low = VEC_BELOW(ends, ns, start_ns + 1);
     for (int tried = 0; tried < 8 && low-- > 0 && start_ns - ends->at[low].ns < TELLING_DELAY_NS;
          tried++)
         if (ends->at[low].node < id)

@@ -37,14 +37,7 @@ static int compare_spans(const void *left, const void *right)
 
 const struct span *span_around(const spans *sorted, uint64_t address)
 {
-    uint32_t low = 0, high = sorted->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (sorted->at[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t low = VEC_BELOW(sorted, start, (int64_t)(address + 1));
     return low && address < sorted->at[low - 1].end ? &sorted->at[low - 1] : NULL;
 }
 

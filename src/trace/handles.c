@@ -95,15 +95,7 @@ static uint32_t stream_of(struct follower *f, const struct call *call,
 /* The index of the first allocation that starts after `address`. */
 static uint32_t first_after(const struct follower *f, uint64_t address)
 {
-    uint32_t low = 0, high = f->live.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (f->live.at[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return VEC_BELOW(&f->live, start, (int64_t)(address + 1));
 }
 
 static struct allocation *allocation_at(const struct follower *f, uint64_t address)

@@ -33,13 +33,15 @@ def scene_named(name):
     ("variant", "flags", "scene"),
     [
         ("shared", ["-cudart=shared"], "scratch_free"),
+        ("shared", ["-cudart=shared"], "lost_greeting"),
         ("per_thread", ["--default-stream=per-thread"], "symbol_upload"),
     ],
 )
 def test_other_ways_of_building(variant, flags, scene, program, record):
-    _, report = record(program("waits", *flags, variant=f"waits_{variant}"), scene)
-    assert_finds(scene_named(scene), report)
-    assert report["findings"][0]["api"] in ("cudaFree", "cudaMemcpyToSymbol")
+    scene = scene_named(scene)
+    _, report = record(program(scene.program, *flags, variant=f"{scene.program}_{variant}"), scene)
+    assert_finds(scene, report)
+    assert report["findings"][0]["api"] in ("cudaFree", "cudaLaunchKernel", "cudaMemcpyToSymbol")
 
 
 def test_a_stripped_program_says_how_to_get_lines(program, record, tmp_path):

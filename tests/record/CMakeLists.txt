@@ -6,3 +6,6 @@ add_executable(guest guest.c)
 target_link_libraries(guest standin_cuda)
 # The tests look for lines and for a tail call, whatever the build's type.
 target_compile_options(guest PRIVATE -O2 -g)
+
+add_library(launch SHARED launch.c)
+target_link_libraries(launch standin_cuda)

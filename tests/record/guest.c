@@ -174,6 +174,17 @@ static void timer(void)
     CHECK(cuCtxSynchronize());
 }
 
+static void mpi_timer(void)
+{
+    double (*wtime)(void);
+    void *address = dlsym(dlopen(getenv("GUEST_MPI"), RTLD_NOW | RTLD_NODELETE), "MPI_Wtime");
+    memcpy(&wtime, &address, sizeof address);
+    double from = wtime();
+    CHECK(standin_launch(work, NULL, (struct task){.ns = 300 * MS}));
+    fprintf(stderr, "%f\n", wtime() - from); /* mark: mpi timer */
+    CHECK(cuCtxSynchronize());
+}
+
 /* As a daemon does, after which its own file gets the number that the trace had. */
 static void closes_all(void)
 {
@@ -234,6 +245,7 @@ static const struct {
     {"late_fault", late_fault},
     {"fault", fault_then_abort},
     {"timer", timer},
+    {"mpi_timer", mpi_timer},
     {"closes_all", closes_all},
     {"errno", keeps_errno},
     {"profiles", profiles_itself},

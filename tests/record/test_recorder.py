@@ -1,5 +1,6 @@
 """The recorder as a guest: threads, children, endings, a full disk, and what it must not touch."""
 
+import ctypes.util
 import json
 import os
 import resource
@@ -204,3 +205,24 @@ def test_millions_of_clock_reads_leave_a_small_trace_and_one_timer(record, tmp_p
     _, report = record("timer", 3_000_000)
     assert the(report, "timer-misses-work")["site"]["line"] == line_of("timer")
     assert sum(path.stat().st_size for path in (tmp_path / "trace").iterdir()) < 20_000
+
+
+@pytest.mark.skipif(not shutil.which("gfortran"), reason="no gfortran")
+def test_fortrans_timers(whywait, guest, tmp_path):
+    source = Path(__file__).with_name("timers.f90")
+    libraries = [
+        guest.with_name("liblaunch.so"),
+        f"-Wl,--allow-shlib-undefined,-rpath,{guest.parent}",
+    ]
+    subprocess.run(["gfortran", "-g", "-O2", source, *libraries], cwd=tmp_path, check=True)
+    whywait("--json", "report.json", "./a.out")
+    findings = json.loads((tmp_path / "report.json").read_text())["findings"]
+    lines = sorted(f["site"]["line"] for f in findings if f["cause"] == "timer-misses-work")
+    marked = enumerate(source.read_text().splitlines(), 1)
+    assert lines == [number for number, line in marked if line.endswith("! misses")]
+
+
+@pytest.mark.skipif(not ctypes.util.find_library("mpi"), reason="no MPI")
+def test_mpis_timer(record):
+    _, report = record("mpi_timer", env={"GUEST_MPI": ctypes.util.find_library("mpi")})
+    assert the(report, "timer-misses-work")["site"]["line"] == line_of("mpi timer")

@@ -439,3 +439,18 @@ SCENE(reset) // traits: healthy
     cudaMemset(total, 0, sizeof *total);
     spin<<<1, 1>>>(20 * MS, total);
 }
+
+// The copy is on the legacy stream too, so it also keeps the streams apart.
+SCENE(copy_between_streams) // traits: gain
+{
+    cudaStream_t streams[] = {new_stream(), new_stream(), new_stream()};
+    int *slot, value = 0;
+    cudaMalloc(&slot, sizeof *slot);
+    for (cudaStream_t stream : streams) {
+        if (mended)
+            cudaMemcpyAsync(slot, &value, 4, cudaMemcpyDefault, stream);
+        else
+            cudaMemcpy(slot, &value, 4, cudaMemcpyDefault); // finds: blocking-copy warning
+        spin<<<1, 1, 0, stream>>>(40 * MS, total);
+    }
+}
