@@ -22,6 +22,7 @@ struct host {
     struct call_cost cost;
     int64_t start_ns;
     int64_t free_ns, recorded_free_ns; /* when its last call ended, here and in the recording */
+    bool has_endless_queue; /* a full queue was fixed, which the next launch must not undo */
     uint32_t next_waiter;
     VEC(uint32_t) batch;
 };
@@ -116,6 +117,7 @@ static bool begin_call(struct run *r, struct host *h)
         !reach(r, h, m->nodes.count + lockout->holder, &let_in_ns))
         return false;
     h->cost = cost_of_call(m, r->s, h->call, max64(0, made_ns - recorded_ns));
+    h->has_endless_queue |= m->steps[h->call].hold == HOLD_QUEUE && remedy_of(r->s, h->call);
     h->start_ns = max64(free_ns + h->cost.pause_ns, let_in_ns);
     if (h->cost.waits || h->cost.waits_for_own)
         flush_batch(r, h, h->start_ns);
@@ -135,8 +137,7 @@ static uint32_t gate_of(const struct run *r, const struct host *h)
 
 static uint32_t queue_limit_of(const struct run *r, const struct host *h)
 {
-    bool is_lifted = r->m->steps[h->call].hold == HOLD_QUEUE && remedy_of(r->s, h->call);
-    return is_lifted ? NONE : r->ahead[h->call];
+    return h->has_endless_queue ? NONE : r->ahead[h->call];
 }
 
 static bool pass_gate(struct run *r, struct host *h)

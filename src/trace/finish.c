@@ -6,6 +6,8 @@
 /* Times are cut off after about 13 days, so that sums of many of them cannot overflow. */
 #define LONGEST_RUN_NS (INT64_C(1) << 50)
 
+enum { FIRST_WORK_NS = 20000000, QUEUED_GAP_NS = 100000 };
+
 /* A loop is this many queries in a row that found the GPU busy. */
 enum { LEAST_POLLS = 2 };
 
@@ -212,7 +214,8 @@ static struct call stand_in_for(struct trace *t, const struct op *op, int64_t at
 }
 
 /* Gives each op without a call a stand-in, no later than its stream's next launch, so that the
- * order of calls stays the order of the stream. */
+ * order of calls stays the order of the stream. Work that runs on without a gap from the start of a
+ * trace was launched before that. */
 static void add_stand_ins(struct trace *t)
 {
     struct op **ops = xmalloc(t->ops.count * sizeof *ops);
@@ -226,6 +229,13 @@ static void add_stand_ins(struct trace *t)
         int64_t launch_ns =
             ops[i]->call == NONE ? ops[i]->start_ns : t->calls.at[ops[i]->call].start_ns;
         due_ns[i] = next_ns = min64(next_ns, launch_ns);
+    }
+    for (uint32_t i = 0; i < t->ops.count && !(t->evidence & SHOWS_START); i++) {
+        bool is_first = !i || ops[i - 1]->stream != ops[i]->stream;
+        bool was_queued = is_first ? ops[i]->start_ns < FIRST_WORK_NS
+                                   : ops[i - 1]->call == NONE && !due_ns[i - 1] &&
+                                         ops[i]->start_ns - ops[i - 1]->end_ns < QUEUED_GAP_NS;
+        due_ns[i] = was_queued ? 0 : due_ns[i];
     }
     for (uint32_t i = 0; i < t->ops.count; i++)
         if (ops[i]->call == NONE)

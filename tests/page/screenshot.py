@@ -1,4 +1,4 @@
-"""Makes docs/page.png from solver.wwt, a recording of examples/solver.cu on an H100.
+"""Makes docs/page.png from examples/solver.wwt.
 
 It needs Chromium and pngquant.
 
@@ -20,7 +20,10 @@ def main():
     whywait = sys.argv[1] if len(sys.argv) > 1 else ROOT / "build" / "whywait"
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder, "page.html")
-        subprocess.run([whywait, "report", "--html", page, HERE / "solver.wwt"], check=True)
+        subprocess.run(
+            [whywait, "report", "--html", page, HERE.parent.parent / "examples/solver.wwt"],
+            check=True,
+        )
         browser = Browser()
         tab = Tab(browser, (1400, 700))
         tab.open(page)

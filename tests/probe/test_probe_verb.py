@@ -63,13 +63,13 @@ def test_departures_are_listed_and_saved_over_an_old_profile(probe, tmp_path):
         "old.json",
         FAKE_QUEUE=50,
         FAKE_KERNELS=4,
-        FAKE_STAGING=5 << 20,
+        FAKE_STAGING=7 << 19,
         FAKE_QUIRKS="free-returns info-waits exit-waits",
     ).stdout
     departures = text.split("departs from the model")[1]
     assert "queue depth: 50, where the model has 1,021" in departures
     assert "kernels side by side: 4," in departures
-    assert "uploads wait above: 5 MiB," in departures
+    assert "uploads wait above: 3.5 MiB," in departures
     assert "exit waits for running kernels: yes" in departures
     assert "cuMemFree, 256 B does not wait for work in the same stream" in departures
     assert "cuMemGetInfo waits for work in a non-blocking stream" in departures

@@ -317,6 +317,35 @@ TEST(a_full_queue_holds_the_host_back)
     free_program(p, m);
 }
 
+TEST(a_fixed_queue_does_not_fill_at_the_next_launch)
+{
+    struct trace *t = trace_new("full");
+    struct profile profile = default_profile;
+    uint32_t stream = trace_stream(t, trace_context(t, 0, 0), 0), fix_of[] = {NONE, NONE, 0, NONE};
+    /* Two fit. The third launch waits for a long kernel; the fourth then finds room. */
+    const int64_t launched_ms[] = {0, 1, 2, 103}, ended_ms[] = {100, 101, 102, 104};
+    for (uint32_t i = 0; i < COUNT_OF(fix_of); i++) {
+        struct call call = new_call();
+        call.start_ns = launched_ms[i] * MS;
+        call.end_ns = (i == 2 ? 100 * MS : call.start_ns) + LAUNCH_NS;
+        call.flags = i == 2 ? CALL_QUEUE_FULL : 0;
+        call.correlation = i + 1;
+        call.name = trace_call_name(t, "cudaLaunchKernel");
+        call.thread = trace_thread(t, 1);
+        VEC_PUSH(&t->calls, call);
+        VEC_PUSH(&t->ops, (struct op){i ? (ended_ms[i] - 1) * MS : 0, ended_ms[i] * MS, 0, i + 1,
+                                      stream, NONE, .kind = OP_KERNEL});
+    }
+    t->end_ns = 200 * MS;
+    trace_finish(t);
+    profile.queue_depth = 2;
+    struct model *m = model_new(t, &profile);
+    struct scenario fixed = {fix_of, (uint8_t[]){REMEDY_NO_WAIT}, .batch = 0};
+    assert_int_equal(replay(m, &fixed, NULL) / MS, 103);
+    model_free(m);
+    trace_close(t);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -327,6 +356,7 @@ int main(void)
         cmocka_unit_test(chains_are_found_exactly_where_the_rules_give_an_order),
         cmocka_unit_test(kernels_overlap_as_far_as_the_gpu_has_room),
         cmocka_unit_test(a_full_queue_holds_the_host_back),
+        cmocka_unit_test(a_fixed_queue_does_not_fill_at_the_next_launch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
