@@ -129,6 +129,11 @@ bool api_is_explicit_wait(enum api_kind kind)
     return kind == API_SYNC_DEVICE || kind == API_SYNC_STREAM || kind == API_SYNC_EVENT;
 }
 
+bool api_is_query(enum api_kind kind)
+{
+    return kind == API_QUERY_STREAM || kind == API_QUERY_EVENT;
+}
+
 bool api_may_hold_lock(enum api_kind kind)
 {
     return kind == API_FREE || kind == API_COPY || kind == API_MEMSET;

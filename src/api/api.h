@@ -61,6 +61,7 @@ bool api_is_per_thread(const char *name);
 /* Whether the call puts something into a stream. */
 bool api_enqueues(enum api_kind kind);
 bool api_is_explicit_wait(enum api_kind kind);
+bool api_is_query(enum api_kind kind);
 /* Whether, while it waits, it keeps other threads out of its context. */
 bool api_may_hold_lock(enum api_kind kind);
 /* When and why calls of this row hold the host, in a sentence or two. */
@@ -86,6 +87,9 @@ struct api_use {
 /* `staging_bytes` is the largest pageable upload that an Async copy takes without waiting. */
 enum wait_scope api_waits_for(const struct api *api, const struct api_use *use,
                               uint64_t staging_bytes);
+
+/* A host that pauses longer between two queries is not polling, but working. */
+enum { POLL_PAUSE_NS = 2000000 };
 
 /* Result codes. The runtime and the driver give these the same numbers. */
 enum {

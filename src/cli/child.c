@@ -12,6 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/group.h"
+
 #define SECOND INT64_C(1000000000)
 #define GRACE_NS (2 * SECOND) /* between SIGTERM and SIGKILL */
 
@@ -43,9 +45,10 @@ static void signal_tree(pid_t pid, int signal_number)
     kill(pid, signal_number);
 }
 
-/* What the terminal sends reaches the program by itself; what a process sends us is passed on. */
-static int wait_for(pid_t pid, const sigset_t *watched, double timeout_s, bool *timed_out)
+/* What is sent to the group reaches the program by itself; what is sent to us is passed on. */
+static int wait_for(struct run_end *end, const sigset_t *watched, int group, double timeout_s)
 {
+    pid_t pid = (pid_t)end->pid;
     int64_t until_ns = timeout_s > 0 ? now_ns() + (int64_t)(timeout_s * (double)SECOND) : INT64_MAX;
     int status = 0;
     while (waitpid(pid, &status, WNOHANG) == 0) {
@@ -53,12 +56,14 @@ static int wait_for(pid_t pid, const sigset_t *watched, double timeout_s, bool *
         siginfo_t info;
         int caught =
             sigtimedwait(watched, &info, &(struct timespec){left_ns / SECOND, left_ns % SECOND});
-        if (caught > 0 && caught != SIGCHLD && info.si_code <= 0 && info.si_pid != pid) {
-            kill(pid, caught);
+        end->was_interrupted |= caught == SIGINT || caught == SIGTERM || caught == SIGHUP;
+        if (caught > 0 && caught != SIGCHLD && info.si_code <= 0) {
+            if (!group_got_too(group, caught) && info.si_pid != pid)
+                kill(pid, caught);
         } else if (now_ns() >= until_ns) {
-            signal_tree(pid, *timed_out ? SIGKILL : SIGTERM);
+            signal_tree(pid, end->timed_out ? SIGKILL : SIGTERM);
             until_ns = now_ns() + GRACE_NS;
-            *timed_out = true;
+            end->timed_out = true;
         }
     }
     return status;
@@ -96,11 +101,13 @@ bool child_run(char *const *argv, double timeout_s, struct run_end *end, struct 
         sigaddset(&watched, passed_on[i]);
     sigprocmask(SIG_BLOCK, &watched, &mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
-    int exec_errno = 0;
+    int exec_errno = 0, group = group_watch(&watched);
     *end = (struct run_end){.pid = start(argv, &mask, &on_child, &exec_errno)};
     if (end->pid < 0)
         error_set(err, "cannot start a process: %s", strerror(errno));
-    int status = end->pid < 0 ? 0 : wait_for((pid_t)end->pid, &watched, timeout_s, &end->timed_out);
+    int status = end->pid < 0 ? 0 : wait_for(end, &watched, group, timeout_s);
+    if (group >= 0)
+        close(group);
     while (sigtimedwait(&watched, NULL, &(struct timespec){0}) > 0)
         continue; /* a Ctrl-C that ended the program must not end us before the report */
     sigprocmask(SIG_SETMASK, &mask, NULL);

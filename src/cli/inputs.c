@@ -97,8 +97,10 @@ static void seal(struct recording *r, const struct run_end *end)
         r->is_cut = true;
         return;
     }
-    recording_add(r, RECORD_OUTCOME, end->timed_out ? OUTCOME_TIMED_OUT : 0, &outcome,
-                  sizeof outcome, NULL, NULL);
+    recording_add(r, RECORD_OUTCOME,
+                  (end->timed_out ? OUTCOME_TIMED_OUT : 0) |
+                      (end->was_interrupted ? OUTCOME_INTERRUPTED : 0),
+                  &outcome, sizeof outcome, NULL, NULL);
     if (!recording_seal(r, &err))
         trace_notice(r->trace, "%s", err.text);
 }

@@ -9,7 +9,7 @@
 struct run_end {
     int64_t pid, at_ns;
     int status, signal;
-    bool timed_out;
+    bool timed_out, was_interrupted;
 };
 
 /* Adds a file, or the traces in a folder. The paths are allocated. */

@@ -124,9 +124,11 @@ static bool gather_ranks(struct run *run)
     for (uint32_t i = 0; i < run->files.count; i++)
         inputs_read(run->files.at[i], &run->end, NULL, NULL, &err);
     bool reports = job_leave(&run->job, run->folder, &run->files);
-    if (!reports && run->end.status && run->files.count) /* the launcher may now kill the others */
-        print_line(stderr, "whywait: rank %ld ended with status %d; see whywait report %s",
-                   run->job.rank, run->end.status, run->folder);
+    if (!reports && (run->job.rank == 0 || run->end.status)) /* there may be no last one */
+        print_line(stderr,
+                   "whywait: rank %ld has ended. The last rank reports; if none does, run whywait "
+                   "report %s",
+                   run->job.rank, run->folder);
     return reports;
 }
 

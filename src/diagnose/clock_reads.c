@@ -3,6 +3,7 @@
  * point both ways a read is taken for no timer. */
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "diagnose/diagnosis.h"
 #include "diagnose/stacks.h"
@@ -31,11 +32,17 @@ static bool python_line_reads_clock(const struct trace *t, const struct frame *f
            contains_any(line, "time()|time_ns()|perf_counter|monotonic|timer()|clock()|now()");
 }
 
+/* "log" alone is also mathematics, so it must be a whole word, of a function that returns nothing.
+ */
 static bool names_a_logger(const struct trace *t, uint32_t frame)
 {
     const char *name = function_of(t, frame), *colon = strrchr(name, ':');
-    return starts_with(colon ? colon + 1 : name, "log") || ends_with(name, "log") ||
-           contains_any(name, "Log|log_|_log|logg|progress|Progress|heartbeat|LOG");
+    const char *own = colon ? colon + 1 : name;
+    bool has_word = strcasecmp(own, "log") == 0 || strncasecmp(own, "log_", 4) == 0 ||
+                    ends_with(own, "_log") || ends_with(own, "Log");
+    return (has_word && t->frames.at[frame].flags & FRAME_RETURNS_NOTHING) ||
+           contains_any(name,
+                        "logger|Logger|logging|Logging|LogMessage|progress|Progress|heartbeat");
 }
 
 static bool is_users_read(const struct diagnosis *d, const struct clock_read *read)

@@ -1,4 +1,5 @@
 /* What was unfinished when the program ended: work at an exit, and calls at a signal. */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "diagnose/diagnosis.h"
@@ -109,9 +110,17 @@ static void diagnose_hangs(struct diagnosis *d)
     }
 }
 
+/* A program that crashed by itself was not stuck, whatever its other threads were in. */
+static bool was_stopped(const struct trace *t)
+{
+    bool crashed = t->signal == SIGABRT || t->signal == SIGSEGV || t->signal == SIGBUS ||
+                   t->signal == SIGFPE || t->signal == SIGILL;
+    return t->was_interrupted || (t->ending == ENDING_SIGNAL && !crashed);
+}
+
 void diagnose_endings(struct diagnosis *d)
 {
-    if (d->t->ending == ENDING_SIGNAL)
+    if (was_stopped(d->t))
         diagnose_hangs(d);
     else if (d->t->exit_ns && d->fault == d->t->calls.count && !d->t->late_fault)
         diagnose_exit(d);

@@ -94,6 +94,28 @@ static void describe_refusal(const struct diagnosis *d, const struct group *g, s
         set_text(&f->fix, "compile for this GPU, with nvcc -arch=native");
 }
 
+/* The program tried a size, and on the refusal went on at once to a smaller one, until it worked.
+ */
+static bool was_retried(const struct diagnosis *d, uint32_t index)
+{
+    enum { MOST_CALLS_BETWEEN = 32 };
+    const struct call *call = call_at(d, index);
+    for (int between = 0; call->kernel != NONE && between < MOST_CALLS_BETWEEN &&
+                          (index = d->m->next_call[index]) != NONE;
+         between++) {
+        const struct call *next = call_at(d, index);
+        if (next->kernel == NONE || next->result)
+            continue;
+        const struct kernel *tried = &d->t->kernels.at[call->kernel],
+                            *ran = &d->t->kernels.at[next->kernel];
+        return call->stack && next->stack == call->stack && ran->name == tried->name &&
+               volume(ran->grid) >= volume(tried->grid) && volume(tried->grid) &&
+               (volume(ran->block) < volume(tried->block) ||
+                ran->shared_bytes < tried->shared_bytes);
+    }
+    return false;
+}
+
 /* A kernel with no code for this GPU fails while the runtime looks it up, before any launch. */
 static bool is_refused_launch(const struct diagnosis *d, uint32_t index)
 {
@@ -208,7 +230,7 @@ static void describe_fault(const struct diagnosis *d, const struct group *g, str
 void diagnose_failures(struct diagnosis *d)
 {
     for (uint32_t i = 0; i < d->fault; i++)
-        if (is_refused_launch(d, i))
+        if (is_refused_launch(d, i) && !was_retried(d, i))
             d->group_of[i] = sight(
                 d, (struct sighting){CAUSE_LAUNCH_FAILED, describe_refusal, i, .is_certain = true});
     int code = d->fault < d->t->calls.count ? call_at(d, d->fault)->result : d->t->late_fault;

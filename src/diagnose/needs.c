@@ -119,77 +119,112 @@ static bool covers(const struct diagnosis *d, uint32_t index)
            (step->hold == HOLD_BY_RULE || step->hold == HOLD_BLOCKING_LAUNCH);
 }
 
+/* A hidden wait may be removed, so the thread's next deliberate one inherits what it guarded. */
 static void look_back(struct diagnosis *d, struct streams *waited_on)
 {
     node_list todo = {0};
     struct map shared = {0};
     uint32_t shared_count = 0;
+    uint8_t *inherited = xcalloc(d->t->threads.count, sizeof *inherited);
     for (uint32_t i = 0; i < d->fault; i++) {
+        uint8_t *need = &d->needs[i], *heir = &inherited[call_at(d, i)->thread];
         waited_on[i].only = NONE;
         if (covers(d, i))
-            d->needs[i] = cover(d, i, &todo, &waited_on[i]);
-        if (!d->needs[i] && shared_count && is_deliberate_wait(d, i))
-            d->needs[i] = NEED_SHARED_MEMORY;
+            *need = cover(d, i, &todo, &waited_on[i]);
+        if (is_deliberate_wait(d, i)) {
+            *need = *need ? *need : *heir;
+            *heir = NEED_NONE;
+        } else if (*need && *need != NEED_UNKNOWN) {
+            *heir = *need;
+        }
+        if (!*need && shared_count && (is_deliberate_wait(d, i) || kind_at(d, i) == API_FREE))
+            *need = NEED_SHARED_MEMORY;
         count_shared(d, call_at(d, i), &shared, &shared_count);
     }
     free(todo.at);
+    free(inherited);
     map_free(&shared);
 }
 
+/* What lies ahead, for one thread or for all. */
 struct future {
     struct streams next; /* that get work before the host waits again */
-    bool wait_comes_first, has_launch;
-    struct {
-        bool waits;       /* again; after its last wait, a thread may be joined for its results */
-        bool reads_timer; /* before its next launch or wait for the whole device */
-    } * threads;
+    bool wait_comes_first, launches, waits;
+    bool reads_timer; /* before the next launch or wait for the whole device */
 };
 
-static enum need need_ahead(const struct diagnosis *d, uint32_t index, const struct future *f,
-                            struct streams waited_on)
+/* The sites at which more than one thread waits. Such threads are peers, each at its own work; any
+ * other thread may be consuming what this one has waited for. */
+static struct map find_shared_sites(const struct diagnosis *d)
+{
+    struct map threads = {0};
+    for (uint32_t i = 0; i < d->fault && d->t->threads.count > 1; i++) {
+        uint64_t site =
+            is_deliberate_wait(d, i) ? site_of(&d->sites, call_at(d, i)->stack)->key : 0;
+        uint32_t thread = call_at(d, i)->thread, known = map_get(&threads, site);
+        if (site)
+            map_set(&threads, site, known == NONE || known == thread ? thread : MANY);
+    }
+    return threads;
+}
+
+static enum need need_ahead(const struct diagnosis *d, uint32_t index, const struct future *all,
+                            const struct future *own, bool has_peers, struct streams waited_on)
 {
     const struct call *call = call_at(d, index);
     bool downloads = call->direction == COPY_D2H && !call_api(d->t, call)->async;
-    if (!f->threads[call->thread].waits || (downloads && !f->has_launch))
-        return NEED_LAST;
     if (!is_deliberate_wait(d, index))
-        return d->needs[index];
-    if (d->needs[index] == NEED_DOWNLOAD && !f->has_launch)
+        return !all->launches && (downloads || !all->waits) ? NEED_LAST : d->needs[index];
+    /* After its last wait, a thread may be joined for its results. */
+    if (!own->waits || (d->needs[index] == NEED_DOWNLOAD && !all->launches))
         return NEED_LAST;
     if (d->needs[index])
         return d->needs[index];
-    if (f->threads[call->thread].reads_timer)
+    if (own->reads_timer)
         return NEED_TIMER;
-    return follows_anyway(d->t, waited_on, f->next) ? NEED_NONE : NEED_ORDER;
+    return follows_anyway(d->t, waited_on, (has_peers ? own : all)->next) ? NEED_NONE : NEED_ORDER;
+}
+
+static void step_back(const struct diagnosis *d, uint32_t index, struct future *f)
+{
+    const struct call *call = call_at(d, index);
+    const struct step *step = &d->m->steps[index];
+    enum api_kind kind = kind_at(d, index);
+    f->wait_comes_first |= is_deliberate_wait(d, index);
+    f->waits |=
+        is_deliberate_wait(d, index) || (step->scope == WAIT_OWN && call->direction == COPY_D2H);
+    if (step->work != NONE && d->m->nodes.at[step->work].flags & NODE_LASTS) {
+        if (f->wait_comes_first)
+            f->next = (struct streams){NONE, false};
+        f->wait_comes_first = false;
+        add_stream(d->t, &f->next, call->stream);
+    }
+    f->launches |= launches_kernels(kind);
+    if (launches_kernels(kind) || kind == API_SYNC_DEVICE || kind == API_EVENT_ELAPSED)
+        f->reads_timer = kind == API_EVENT_ELAPSED;
 }
 
 static void look_ahead(struct diagnosis *d, const struct streams *waited_on)
 {
     const struct trace *t = d->t;
-    struct future f = {{NONE, false}, .threads = xcalloc(t->threads.count, sizeof *f.threads)};
-    uint32_t read = t->reads.count;
-    for (uint32_t i = d->fault; i-- > 0;) {
+    struct future all = {.next = {NONE, false}},
+                  *threads = xcalloc(t->threads.count, sizeof *threads);
+    struct map shared_sites = find_shared_sites(d);
+    for (uint32_t i = 0; i < t->threads.count; i++)
+        threads[i] = all;
+    for (uint32_t i = d->fault, read = t->reads.count; i-- > 0;) {
         const struct call *call = call_at(d, i);
-        const struct step *step = &d->m->steps[i];
         for (; read && t->reads.at[read - 1].at_ns >= call->end_ns; read--)
-            f.threads[t->reads.at[read - 1].thread].reads_timer |= d->is_timer[read - 1];
-        if (step->hold != HOLD_NONE)
-            d->needs[i] = need_ahead(d, i, &f, waited_on[i]);
-        f.wait_comes_first |= is_deliberate_wait(d, i);
-        f.threads[call->thread].waits |=
-            is_deliberate_wait(d, i) || (step->scope == WAIT_OWN && call->direction == COPY_D2H);
-        if (step->work != NONE && d->m->nodes.at[step->work].flags & NODE_LASTS) {
-            if (f.wait_comes_first)
-                f.next = (struct streams){NONE, false};
-            f.wait_comes_first = false;
-            add_stream(t, &f.next, call->stream);
+            threads[t->reads.at[read - 1].thread].reads_timer |= d->is_timer[read - 1];
+        if (d->m->steps[i].hold != HOLD_NONE) {
+            bool has_peers = map_get(&shared_sites, site_of(&d->sites, call->stack)->key) == MANY;
+            d->needs[i] = need_ahead(d, i, &all, &threads[call->thread], has_peers, waited_on[i]);
         }
-        f.has_launch |= launches_kernels(kind_at(d, i));
-        enum api_kind kind = kind_at(d, i);
-        if (launches_kernels(kind) || kind == API_SYNC_DEVICE || kind == API_EVENT_ELAPSED)
-            f.threads[call->thread].reads_timer = kind == API_EVENT_ELAPSED;
+        step_back(d, i, &all);
+        step_back(d, i, &threads[call->thread]);
     }
-    free(f.threads);
+    map_free(&shared_sites);
+    free(threads);
 }
 
 /* A line cannot be removed for some of its rounds, so one that is mostly needed is needed. */

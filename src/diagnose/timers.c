@@ -78,7 +78,8 @@ static bool is_logger(const struct diagnosis *d, uint32_t a, uint32_t b, struct 
     for (; a && b && a != fork.a && same_line(&frames[a], &frames[b]);
          a = frames[a].outer, b = frames[b].outer)
         if (frames[a].flags & FRAME_RETURNS_NOTHING &&
-            !contains_any(trace_text(d->t, frames[a].function), "time|Time|now|clock"))
+            !contains_any(trace_text(d->t, frames[a].function),
+                          "time|Time|now|clock|lap|split|toc|stop|Stop|Watch|watch"))
             return true;
     return false;
 }
@@ -86,8 +87,19 @@ static bool is_logger(const struct diagnosis *d, uint32_t a, uint32_t b, struct 
 static bool starts_a_timer(const struct trace *t, const struct frame *f)
 {
     const char *line = trace_source(t, f->file, f->line);
-    return line && contains_any(line, "start|Start|begin|Begin|tic(") &&
+    return line && contains_any(line, "start =|start=|&start|start(|Start(|begin =|&begin|tic(") &&
            !contains_any(line, "-|stop|Stop|end|End|lapsed|since");
+}
+
+/* Both reads are on one line, as in a macro. It is a timer if the launch is on that line too. */
+static bool is_around_launch(const struct diagnosis *d, const struct timer *timer)
+{
+    const struct frame *frames = d->t->frames.at;
+    uint32_t read = site_of(&d->sites, d->t->reads.at[timer->to].stack)->user;
+    uint32_t launch = site_of(&d->sites, call_at(d, timer->longest)->stack)->user;
+    struct fork fork = stacks_fork(d->t, read, launch);
+    /* Where the two stacks part, if at all, they have left that line for different functions. */
+    return frames[read].line && !fork.in_one_function;
 }
 
 /* A stop comes after its start in the source; else the two belong to different rounds of a loop. */
@@ -100,6 +112,8 @@ static bool is_start_and_stop(const struct diagnosis *d, const struct timer *tim
     if (!t->frames.at[from].outer && t->frames.at[from].kind == FRAME_NATIVE)
         return true;
     struct fork fork = stacks_fork(t, from, to);
+    if (!fork.a && from != to)
+        return is_around_launch(d, timer);
     const struct frame *a = &t->frames.at[fork.a], *b = &t->frames.at[fork.b];
     return fork.in_one_function && (a->line ? a->line < b->line : a->offset < b->offset) &&
            !starts_a_timer(t, b) && !is_logger(d, from, to, fork);

@@ -134,6 +134,10 @@ static void describe_free(const struct diagnosis *d, const struct group *g, stru
     set_text(&f->message, "%s waits for all work on the GPU", f->api);
     if (call_at(d, g->worst.call)->memory == MEMORY_PINNED)
         set_text(&f->fix, "pin the buffer once and keep it, or release it when the GPU is idle");
+    f->is_inferred = g->worst.reason == NEED_SHARED_MEMORY;
+    if (f->is_inferred)
+        add_detail(f, "the program holds managed or mapped memory: if the host reads that next, it "
+                      "relies on this wait, and needs an explicit one in its place");
     if (g->remedy == REMEDY_NONE) {
         add_detail(f, "the program relies on this hidden wait: %s",
                    g->worst.reason == NEED_LAST
@@ -199,6 +203,8 @@ static void describe_needless_sync(const struct diagnosis *d, const struct group
     f->is_inferred = !(d->t->evidence & SHOWS_CLOCKS) || d->t->uses_mpi;
     if (!(d->t->evidence & SHOWS_CLOCKS))
         add_detail(f, "inferred: the trace would not show a timer after it, or a kernel's printf");
+    if (d->m->free_threads)
+        add_detail(f, "keep it if another thread is told to use the results after it");
     if (d->t->uses_mpi)
         add_detail(f, "inferred: keep it if device memory is handed to MPI after it");
 }

@@ -12,14 +12,17 @@ enum { LONGEST_WALK = 2048 }; /* twice what a queue holds */
 
 typedef VEC(uint32_t) stream_list;
 
+/* Those that take in all that is new in several streams at once. */
+enum joiner { LEGACY_WORK, LEGACY_WAIT, DEVICE_WAIT, JOINER_COUNT };
+
 struct stream_state {
     uint32_t tail;
-    bool is_new_to_legacy, is_new_to_device;
+    bool is_new[JOINER_COUNT];
 };
 
 struct context_state {
-    uint32_t legacy_tail, last_gate;
-    stream_list new_to_legacy, new_to_device;
+    uint32_t last[JOINER_COUNT];
+    stream_list new[JOINER_COUNT];
 };
 
 struct linker {
@@ -43,7 +46,8 @@ static void check_order(struct linker *l, const struct node *from)
     const struct call *call = &l->t->calls.at[l->node->call];
     bool is_gate = l->node->flags & NODE_GATE;
     if (!(from->flags & NODE_TIMED) || !(is_gate || l->node->flags & NODE_TIMED) ||
-        l->t->calls.at[from->call].end_ns > call->start_ns || call->flags & CALL_UNFINISHED)
+        l->t->calls.at[from->call].end_ns > call->start_ns ||
+        call->flags & (CALL_UNFINISHED | CALL_POLLED_MANY))
         return;
     l->broken_orders += from->end_ns > (is_gate ? l->deadline_ns : l->node->start_ns + 2 * US);
 }
@@ -62,20 +66,23 @@ static bool add_edge(struct linker *l, uint32_t from, enum edge_kind kind)
     return from == wanted;
 }
 
-/* Joins the tails of the listed streams. If `settles`, those joined leave the list. */
-static void join(struct linker *l, stream_list *list, enum edge_kind kind, bool settles)
+/* Follows the last node of this kind, and the streams that have had work since. */
+static void join(struct linker *l, struct context_state *c, enum joiner joiner)
 {
+    enum edge_kind kind = joiner == DEVICE_WAIT ? EDGE_DEVICE : EDGE_LEGACY;
+    stream_list *list = &c->new[joiner];
     uint32_t kept = 0;
+    if (joiner != LEGACY_WORK) /* which follows its own stream anyway */
+        add_edge(l, c->last[joiner], EDGE_DEVICE);
     for (uint32_t i = 0; i < list->count; i++) {
         struct stream_state *s = &l->streams[list->at[i]];
-        if (!add_edge(l, s->tail, kind) || !settles)
-            list->at[kept++] = list->at[i];
-        else if (kind == EDGE_LEGACY)
-            s->is_new_to_legacy = false;
+        if (add_edge(l, s->tail, kind))
+            s->is_new[joiner] = false;
         else
-            s->is_new_to_device = false;
+            list->at[kept++] = list->at[i];
     }
     list->count = kept;
+    c->last[joiner] = (uint32_t)(l->node - l->m->nodes.at);
 }
 
 static bool is_blocking(enum stream_kind kind)
@@ -84,35 +91,31 @@ static bool is_blocking(enum stream_kind kind)
 }
 
 /* What work put into the call's stream now would have to follow. */
-static void follow_stream(struct linker *l, const struct call *call, bool is_apart, bool settles)
+static void follow_stream(struct linker *l, const struct call *call, bool is_apart)
 {
     struct context_state *c = &l->contexts[call->context];
     enum stream_kind kind = l->t->streams.at[call->stream].kind;
-    uint32_t tail = l->streams[call->stream].tail;
+    uint32_t tail = l->streams[call->stream].tail, legacy_tail = c->last[LEGACY_WORK];
     add_edge(l, tail, EDGE_STREAM);
     if (kind == STREAM_LEGACY && !is_apart)
-        join(l, &c->new_to_legacy, EDGE_LEGACY, settles);
-    else if (is_blocking(kind) && c->legacy_tail != NONE && (tail == NONE || c->legacy_tail > tail))
-        add_edge(l, c->legacy_tail, EDGE_LEGACY);
+        join(l, c, l->node->flags & NODE_GATE ? LEGACY_WAIT : LEGACY_WORK);
+    else if (is_blocking(kind) && legacy_tail != NONE && (tail == NONE || legacy_tail > tail))
+        add_edge(l, legacy_tail, EDGE_LEGACY);
 }
 
-static void link_gate(struct linker *l, const struct call *call, uint32_t id, bool is_apart)
+static void link_gate(struct linker *l, const struct call *call, bool is_apart)
 {
-    struct context_state *c = &l->contexts[call->context];
     enum wait_scope scope = l->m->steps[l->node->call].scope;
     l->deadline_ns = call->flags & CALL_UNFINISHED ? INT64_MAX : call->end_ns + slack_ns(call);
-    if (scope == WAIT_EVENT) {
+    if (scope == WAIT_EVENT)
         add_edge(l, map_get(&l->events, call->object), EDGE_EVENT);
-    } else if (scope == WAIT_DEVICE) {
-        add_edge(l, c->last_gate, EDGE_DEVICE);
-        join(l, &c->new_to_device, EDGE_DEVICE, true);
-        c->last_gate = id;
-    } else if (call_kind(l->t, call) == API_COPY ||
-               l->t->streams.at[call->stream].kind == STREAM_LEGACY) {
-        follow_stream(l, call, is_apart, false);
-    } else {
+    else if (scope == WAIT_DEVICE)
+        join(l, &l->contexts[call->context], DEVICE_WAIT);
+    else if (call_kind(l->t, call) == API_COPY ||
+             l->t->streams.at[call->stream].kind == STREAM_LEGACY)
+        follow_stream(l, call, is_apart);
+    else
         add_edge(l, l->streams[call->stream].tail, EDGE_STREAM);
-    }
 }
 
 static void link_work(struct linker *l, const struct call *call, uint32_t id, bool is_apart)
@@ -122,7 +125,7 @@ static void link_work(struct linker *l, const struct call *call, uint32_t id, bo
     enum stream_kind kind = l->t->streams.at[call->stream].kind;
     /* By its end, since a kernel may be allowed to start before the one ahead has finished. */
     l->deadline_ns = l->node->flags & NODE_TIMED ? l->node->end_ns : INT64_MAX;
-    follow_stream(l, call, is_apart, true);
+    follow_stream(l, call, is_apart);
     if (call_kind(l->t, call) == API_STREAM_WAIT && call->object)
         add_edge(l, map_get(&l->events, call->object), EDGE_EVENT);
     else if (call_kind(l->t, call) == API_EVENT_RECORD)
@@ -132,13 +135,12 @@ static void link_work(struct linker *l, const struct call *call, uint32_t id, bo
     else if (l->node->inferred != NONE)
         add_edge(l, l->node->inferred, EDGE_INFERRED);
     s->tail = id;
-    if (kind == STREAM_LEGACY && !is_apart)
-        c->legacy_tail = id;
-    if (is_blocking(kind) && !s->is_new_to_legacy)
-        VEC_PUSH(&c->new_to_legacy, call->stream);
-    if (!s->is_new_to_device)
-        VEC_PUSH(&c->new_to_device, call->stream);
-    s->is_new_to_legacy = s->is_new_to_device = true;
+    for (enum joiner joiner = is_blocking(kind) ? 0 : DEVICE_WAIT; joiner < JOINER_COUNT;
+         joiner++) {
+        if (!s->is_new[joiner])
+            VEC_PUSH(&c->new[joiner], call->stream);
+        s->is_new[joiner] = true;
+    }
 }
 
 /* Until find_timing() knows better, what has no record takes no time. */
@@ -167,21 +169,24 @@ static uint64_t link_all(struct graph *g, const struct model *m, bool is_recordi
     for (uint32_t i = 0; i < t->streams.count; i++)
         l.streams[i].tail = NONE;
     for (uint32_t i = 0; i < t->contexts.count; i++)
-        l.contexts[i].legacy_tail = l.contexts[i].last_gate = NONE;
+        for (enum joiner joiner = 0; joiner < JOINER_COUNT; joiner++)
+            l.contexts[i].last[joiner] = NONE;
     *g = (struct graph){.first_edge = xcalloc(m->nodes.count + 1, sizeof *g->first_edge)};
     for (uint32_t id = 0; id < m->nodes.count; id++) {
         l.node = &m->nodes.at[id];
         const struct call *call = &t->calls.at[l.node->call];
         bool apart = is_apart && is_apart(closure, l.node->call);
-        (l.node->flags & NODE_GATE ? link_gate : link_work)(&l, call, id, apart);
+        if (l.node->flags & NODE_GATE)
+            link_gate(&l, call, apart);
+        else
+            link_work(&l, call, id, apart);
         g->first_edge[id + 1] = g->edges.count;
         if (l.is_recording)
             time_by_neighbours(&l, call, id);
     }
-    for (uint32_t i = 0; i < t->contexts.count; i++) {
-        free(l.contexts[i].new_to_legacy.at);
-        free(l.contexts[i].new_to_device.at);
-    }
+    for (uint32_t i = 0; i < t->contexts.count; i++)
+        for (enum joiner joiner = 0; joiner < JOINER_COUNT; joiner++)
+            free(l.contexts[i].new[joiner].at);
     free(l.streams);
     free(l.contexts);
     map_free(&l.events);

@@ -82,7 +82,9 @@ static enum wait_scope scope_by_rule(const struct scan *s, const struct call *ca
     enum wait_scope scope =
         api_waits_for(call_api(s->t, call), &use, (uint64_t)s->m->profile.staging_bytes);
     if (call->flags & CALL_POLLED && (!call->result || call->flags & CALL_UNFINISHED))
-        scope = kind == API_QUERY_EVENT ? WAIT_EVENT : WAIT_STREAM;
+        scope = call->flags & CALL_POLLED_MANY ? WAIT_DEVICE
+                : kind == API_QUERY_EVENT      ? WAIT_EVENT
+                                               : WAIT_STREAM;
     else if (call->flags & (CALL_CAPTURED | CALL_UNSEEN) ||
              (call->result && !api_is_fault(call->result)))
         return WAIT_NOTHING;

@@ -10,6 +10,7 @@
 #include "record/arguments.h"
 #include "record/clocks.h"
 #include "record/contexts.h"
+#include "record/polls.h"
 #include "record/printing.h"
 #include "record/stack.h"
 
@@ -17,9 +18,7 @@
 enum { MOST_CALLBACKS = 2048 };
 /* A call that is not known to wait earns its stack by taking this long. */
 #define SLOW_NS 50000
-/* While a loop asks the same question, one answer is recorded in so long, and the last. */
-#define POLL_NS (100 * MS)
-enum { POLLS_RECORDED = 4, REFUSALS_FLUSHED = 16 };
+enum { REFUSALS_FLUSHED = 16 };
 
 static struct callback {
     const char *name;
@@ -27,7 +26,7 @@ static struct callback {
     _Atomic uint32_t name_id;
     enum api_kind kind;
     bool per_thread, has_stream;
-    bool waits; /* for the GPU, as a rule */
+    bool waits; /* for its stream or the device, whatever its arguments */
 } callbacks[MOST_CALLBACKS];
 
 static bool pinpoints;
@@ -39,9 +38,7 @@ static THREAD_LOCAL struct {
     struct call_record call;
     struct shape_record shape;
     void *function;
-    bool is_open, in_init;
-    uint32_t polls;
-    int64_t poll_start_ns, poll_recorded_ns;
+    bool is_open, in_init, loop_is_open;
 } current;
 
 static bool names_a_stream(enum api_kind kind)
@@ -62,8 +59,9 @@ CUptiResult calls_start(CUpti_SubscriberHandle subscriber, bool pinpoint)
             continue;
         const struct api *api = api_find(name);
         callback->kind = api->kind;
-        callback->waits =
-            api_waits_for(api, &(struct api_use){.direction = COPY_D2H}, 0) != WAIT_NOTHING;
+        enum wait_scope scope =
+            api_waits_for(api, &(struct api_use){.direction = api->direction}, 0);
+        callback->waits = scope != WAIT_NOTHING && scope != WAIT_EVENT;
         if (callback->kind == API_TRIVIAL) {
             cupti.EnableCallback(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
             continue;
@@ -101,16 +99,14 @@ static uint32_t shape_id(struct shape_record *shape, const char *name)
     return id;
 }
 
-static bool is_query(enum api_kind kind)
+static bool is_launch(const struct callback *callback)
 {
-    return kind == API_QUERY_STREAM || kind == API_QUERY_EVENT;
+    return callback->kind == API_LAUNCH || callback->kind == API_GRAPH_LAUNCH;
 }
 
-static bool asks_again(const struct call_record *call)
+static const char *kernel_name(const struct callback *callback, const CUpti_CallbackData *data)
 {
-    const struct call_record *last = &current.call;
-    return last->result == CUDA_ERROR_NOT_READY && last->name == call->name &&
-           last->stream == call->stream && last->object == call->object;
+    return callback->kind == API_LAUNCH ? data->symbolName : NULL;
 }
 
 static void enter(struct callback *callback, const CUpti_CallbackData *data)
@@ -125,23 +121,22 @@ static void enter(struct callback *callback, const CUpti_CallbackData *data)
         call.stream = callback->per_thread ? HANDLE_PER_THREAD : HANDLE_LEGACY;
     if (callback->kind == API_LAUNCH && callback->arguments)
         call.shape = shape_id(&current.shape, data->symbolName);
-    if (callback->kind == API_LAUNCH && !captures)
-        printing_before_launch(data->symbolName);
+    if (is_launch(callback) && !captures)
+        printing_before_launch(kernel_name(callback, data), call.stream);
     contexts_note(data->context, data->contextUid);
-    current.polls = is_query(callback->kind) && asks_again(&call) ? current.polls + 1 : 0;
-    if (current.polls)
+    int64_t loop_start_ns = api_is_query(callback->kind) ? polls_enter() : (polls_end(), 0);
+    if (loop_start_ns)
         call.stack = current.call.stack;
     else if (callback->kind != API_OTHER)
         call.stack = stack_here();
-    clocks_end_gap(current.polls < POLLS_RECORDED);
+    clocks_end_gap(!loop_start_ns);
     call.start_ns = now_ns();
     current.call = call;
-    if (current.polls) /* the loop counts as open since its first query */
-        call.start_ns = current.poll_start_ns;
-    else
-        current.poll_start_ns = call.start_ns;
-    if (current.polls <= POLLS_RECORDED)
+    /* A polling loop is one open call, from its first query on. */
+    call.start_ns = loop_start_ns ? loop_start_ns : call.start_ns;
+    if (!loop_start_ns || !current.loop_is_open)
         log_open_call(&call);
+    current.loop_is_open = loop_start_ns;
 }
 
 static uint32_t kernel_attribute(CUfunction_attribute attribute)
@@ -177,20 +172,17 @@ static unsigned after_launch(const struct callback *callback, const CUpti_Callba
         call->result == RESULT_INVALID_VALUE || call->result == RESULT_OUT_OF_RESOURCES;
     if (broke_limit && call->shape && data->symbolName && current.function)
         add_limits_of_refused_kernel(data->symbolName);
-    if (callback->kind == API_LAUNCH && !captures)
-        printing_after_launch(data->symbolName);
+    if (captures)
+        printing_after_capture(kernel_name(callback, data));
+    else if (!call->result)
+        printing_after_launch(kernel_name(callback, data), call->stream);
     if (!pinpoints || call->result || captures || !callback->has_stream)
         return 0;
     CUresult outcome = driver.StreamSynchronize((CUstream)call->stream);
     call->result = api_is_fault((int)outcome) ? outcome : CUDA_SUCCESS;
     call->end_ns = now_ns();
-    printing_after_wait();
+    printing_after_wait(call->stream);
     return CALL_RECORD_PINPOINTED;
-}
-
-static bool is_in_polling_loop(void)
-{
-    return current.call.result == CUDA_ERROR_NOT_READY && current.polls >= POLLS_RECORDED;
 }
 
 static void write_call(unsigned flags)
@@ -199,7 +191,8 @@ static void write_call(unsigned flags)
     bool has_tail = call->object || call->bytes || call->flags;
     log_record(RECORD_CALL, flags, call,
                has_tail ? sizeof *call : offsetof(struct call_record, object), NULL, 0);
-    if (!is_in_polling_loop())
+    current.loop_is_open &= call->result == CUDA_ERROR_NOT_READY;
+    if (!current.loop_is_open)
         log_open_call(NULL);
     /* Programs answer errors with abort(), which would take the evidence along. */
     if (api_is_fault((int)call->result)
@@ -213,16 +206,15 @@ static void leave(const struct callback *callback, const CUpti_CallbackData *dat
     struct call_record *call = &current.call;
     call->end_ns = now_ns();
     call->result = data->functionReturnValue ? *(CUresult *)data->functionReturnValue : 0;
-    if (is_in_polling_loop() && call->end_ns - current.poll_recorded_ns < POLL_NS)
+    if (api_is_query(callback->kind) && !polls_leave(call))
         return;
-    current.poll_recorded_ns = call->end_ns;
     unsigned flags = 0;
-    if (callback->kind == API_LAUNCH || callback->kind == API_GRAPH_LAUNCH)
+    if (is_launch(callback))
         flags = after_launch(callback, data);
     else if (callback->arguments && !call->result)
         arguments_read_results(callback->arguments, data->functionParams, call);
-    if (callback->waits)
-        printing_after_wait();
+    if (callback->waits && !call->result && (callback->kind != API_FREE || call->object))
+        printing_after_wait(call->stream);
     if (callback->kind == API_CAPTURE_BEGIN && !call->result)
         captures++;
     if (callback->kind == API_CAPTURE_END && captures)

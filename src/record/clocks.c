@@ -5,9 +5,11 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/times.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -55,11 +57,14 @@ int64_t now_ns(void)
 
 static __attribute__((noinline)) void record_read(const char *function)
 {
+    stack_t alternate; /* a signal handler's own stack may be too small to unwind on */
+    gap.stacks_left--;
+    if (sigaltstack(NULL, &alternate) == 0 && alternate.ss_flags & SS_ONSTACK)
+        return;
     int host_errno = errno;
     guest_depth++;
     struct clock_record record = {now_ns(), log_name(function), stack_here()};
     log_record(RECORD_CLOCK, 0, &record, sizeof record, NULL, 0);
-    gap.stacks_left--;
     gap.function = NULL;
     gap.last_is_recorded = true;
     guest_depth--;
@@ -131,6 +136,20 @@ HOOK(clock_t, clock, (void))
     NEXT(clock);
     note_read("clock", __builtin_return_address(0), 0);
     return next();
+}
+
+HOOK(int, timespec_get, (struct timespec * time, int base))
+{
+    NEXT(timespec_get);
+    note_read("timespec_get", __builtin_return_address(0), 0);
+    return next(time, base);
+}
+
+HOOK(clock_t, times, (struct tms * used))
+{
+    NEXT(times);
+    note_read("times", __builtin_return_address(0), 0);
+    return next(used);
 }
 
 /* A logger turns its read into a date; a timer does not. */

@@ -7,18 +7,17 @@
 
 #include "record/guest.h"
 
-#define CUPTI_FUNCTIONS(X)                                                                  \
-    X(Subscribe)                                                                            \
-    X(Unsubscribe)                                                                          \
-    X(EnableDomain) X(EnableCallback) X(GetCallbackName) X(GetResultString) X(GetTimestamp) \
-        X(GetVersion) X(ActivityEnable) X(ActivityDisable) X(ActivityRegisterCallbacks)     \
-            X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) X(ActivityFlushAll)
+/* clang-format off */
+#define CUPTI_FUNCTIONS(X) \
+    X(Subscribe) X(Unsubscribe) X(EnableDomain) X(EnableCallback) X(GetCallbackName) \
+    X(GetResultString) X(GetTimestamp) X(GetVersion) X(ActivityEnable) X(ActivityDisable) \
+    X(ActivityRegisterCallbacks) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) \
+    X(ActivityFlushAll)
 
-#define DRIVER_FUNCTIONS(X)                                                     \
-    X(DriverGetVersion)                                                         \
-    X(CtxGetDevice)                                                             \
-    X(CtxSetCurrent) X(DeviceGetName) X(DeviceGetAttribute) X(FuncGetAttribute) \
-        X(KernelGetAttribute) X(StreamQuery) X(StreamSynchronize)
+#define DRIVER_FUNCTIONS(X) \
+    X(DriverGetVersion) X(CtxGetDevice) X(CtxSetCurrent) X(DeviceGetName) X(DeviceGetAttribute) \
+    X(FuncGetAttribute) X(KernelGetAttribute) X(StreamQuery) X(StreamSynchronize)
+/* clang-format on */
 
 #define AS_CUPTI_POINTER(name) __typeof__(cupti##name) *(name);
 #define AS_DRIVER_POINTER(name) __typeof__(cu##name) *(name);

@@ -7,7 +7,10 @@
 #include "record/activity.h"
 #include "record/log.h"
 
-static _Atomic bool any_prints, is_pending;
+#define SEVERAL_STREAMS UINT64_MAX
+
+static _Atomic bool any_prints, graphs_may_print;
+static _Atomic uint64_t pending_in; /* a stream, or 0 */
 
 static uint64_t key_of(const char *name)
 {
@@ -29,25 +32,41 @@ void printing_note_kernel(const char *name)
     any_prints = true;
 }
 
-void printing_before_launch(const char *name)
+/* Returns whether no output was pending before. */
+static bool note_launch(const char *name, uint64_t stream)
 {
-    if (!printing_is_pending() && prints(name) && !atomic_exchange(&is_pending, true))
+    uint64_t before = 0;
+    if (!(name ? prints(name) : graphs_may_print))
+        return false;
+    if (!atomic_compare_exchange_strong(&pending_in, &before, stream) && before != stream)
+        pending_in = SEVERAL_STREAMS;
+    return !before;
+}
+
+void printing_before_launch(const char *name, uint64_t stream)
+{
+    if (note_launch(name, stream))
         activity_collect(); /* the last chance for a while */
 }
 
-void printing_after_launch(const char *name)
+void printing_after_launch(const char *name, uint64_t stream)
 {
-    if (!printing_is_pending() && prints(name))
-        is_pending = true;
+    note_launch(name, stream);
 }
 
-void printing_after_wait(void)
+void printing_after_capture(const char *name)
 {
-    if (printing_is_pending())
-        is_pending = false;
+    if (prints(name))
+        graphs_may_print = true;
+}
+
+void printing_after_wait(uint64_t stream)
+{
+    if (printing_is_pending() && (!stream || stream == HANDLE_LEGACY || stream == pending_in))
+        pending_in = 0;
 }
 
 bool printing_is_pending(void)
 {
-    return atomic_load_explicit(&is_pending, memory_order_relaxed);
+    return atomic_load_explicit(&pending_in, memory_order_relaxed);
 }

@@ -1,16 +1,19 @@
 /* Collecting CUPTI's records makes the driver deliver what finished kernels have printed (driver
  * 580), sooner than the program would get it, or when it would get none. So nothing is collected
- * between the launch of a kernel that prints and the program's next wait. */
+ * between the launch of a kernel that prints and a wait of the program's that covers it. */
 #ifndef WHYWAIT_RECORD_PRINTING_H
 #define WHYWAIT_RECORD_PRINTING_H
 
 #include "record/guest.h"
 
 void printing_note_kernel(const char *name);
-/* The kernel's code may be loaded only during its launch, so both ends of that count. */
-void printing_before_launch(const char *name);
-void printing_after_launch(const char *name);
-void printing_after_wait(void);
+/* The kernel's code may be loaded only during its launch, so both ends of that count. `name` is
+ * NULL for a graph. */
+void printing_before_launch(const char *name, uint64_t stream);
+void printing_after_launch(const char *name, uint64_t stream);
+void printing_after_capture(const char *name);
+/* `stream` is 0 for the whole device. */
+void printing_after_wait(uint64_t stream);
 bool printing_is_pending(void);
 
 #endif

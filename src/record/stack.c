@@ -31,12 +31,17 @@ static void *open_libunwind(void)
 
 void stack_start(void)
 {
-    void *library = open_libunwind();
+    /* libunwind cleans up after a thread later than ThreadSanitizer does, and then crashes in it.
+     */
+    void (*sanitizer)(void);
+    bool is_sanitized = guest_bind(RTLD_DEFAULT, "__tsan_init", &sanitizer);
+    void *library = is_sanitized ? NULL : open_libunwind();
     if (!library || !guest_bind(library, "unw_backtrace", &unwind)) {
         dlerror();
         unwind = backtrace;
-        log_notice(0, "libunwind is missing, so each launch cost about 3 µs more to record; "
-                      "install libunwind8");
+        if (!is_sanitized)
+            log_notice(0, "libunwind is missing, so each launch cost about 3 µs more to record; "
+                          "install libunwind8");
     }
     python_start();
 }

@@ -24,7 +24,7 @@ static struct slot {
     _Atomic(const struct rule *) rule;
     const char *name; /* this and the rest: only in spare slots */
     enum form form;
-    bool per_thread;
+    _Atomic bool per_thread;
 } slots[EXPORTED + SPARE_THUNKS];
 
 static pthread_mutex_t slots_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -130,16 +130,12 @@ static uint32_t correlated(const struct correlations *c, uint32_t id)
     return id - c->least < c->room ? c->dense[id - c->least] : map_get(&c->sparse, id);
 }
 
-static bool is_query(const struct trace *t, const struct call *call)
-{
-    return call_kind(t, call) == API_QUERY_STREAM || call_kind(t, call) == API_QUERY_EVENT;
-}
-
+/* A loop that asks about several things may hear "ready" of one, and go on. */
 static bool asks_again(const struct trace *t, const struct call *last, const struct call *call)
 {
-    return is_query(t, call) && last->result == RESULT_NOT_READY && last->name == call->name &&
-           last->object == call->object && last->stream == call->stream &&
-           last->stack == call->stack;
+    bool goes_on = last->result == RESULT_NOT_READY || last->flags & CALL_POLLED_MANY;
+    return api_is_query(call_kind(t, call)) && api_is_query(call_kind(t, last)) && goes_on &&
+           call->start_ns - last->end_ns <= POLL_PAUSE_NS;
 }
 
 /* Folds `call` into its thread's `last` call if it lies inside that one or repeats its query.
@@ -153,6 +149,8 @@ static bool fold(const struct trace *t, struct call *last, const struct call *ca
     }
     if (!asks_again(t, last, call))
         return false;
+    if (last->object != call->object || last->stream != call->stream)
+        last->flags |= CALL_POLLED_MANY;
     last->end_ns = call->end_ns;
     last->result = call->result;
     last->flags |= call->flags | (++*polls > LEAST_POLLS ? CALL_POLLED : 0);

@@ -78,6 +78,7 @@ enum record_flag {
     CALL_RECORD_PINPOINTED = 1 << 0,
     RANGE_OPENS = 1 << 0,
     OUTCOME_TIMED_OUT = 1 << 0,
+    OUTCOME_INTERRUPTED = 1 << 1,
     SYMBOL_RETURNS_NOTHING = 1 << 0,
 };
 

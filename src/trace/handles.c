@@ -12,8 +12,7 @@ enum { STREAM_FLAG_NON_BLOCKING = 1, HOST_FLAG_MAPPED = 2 };
 struct allocation {
     uint64_t start, bytes;
     uint32_t call;
-    enum memory memory;
-    bool is_pooled, is_copied;
+    bool is_copied;
 };
 
 struct follower {
@@ -22,7 +21,9 @@ struct follower {
     struct map call_names, streams;                 /* by name id; by handle */
     struct map capture_of_stream, capture_of_event; /* the call that began it */
     struct map open_captures;
-    VEC(struct allocation) live; /* by address */
+    struct map allocated_by;       /* by address: the call */
+    VEC(struct allocation) pinned; /* by address */
+    bool has_blind_copy;
 };
 
 static int compare_calls(const void *left, const void *right)
@@ -95,83 +96,86 @@ static uint32_t stream_of(struct follower *f, const struct call *call,
 /* The index of the first allocation that starts after `address`. */
 static uint32_t first_after(const struct follower *f, uint64_t address)
 {
-    return VEC_BELOW(&f->live, start, (int64_t)(address + 1));
+    return VEC_BELOW(&f->pinned, start, (int64_t)(address + 1));
 }
 
-static struct allocation *allocation_at(const struct follower *f, uint64_t address)
+static struct allocation *pinned_at(const struct follower *f, uint64_t address)
 {
     uint32_t next = first_after(f, address);
-    struct allocation *a = next ? &f->live.at[next - 1] : NULL;
+    struct allocation *a = next ? &f->pinned.at[next - 1] : NULL;
     return a && (address == a->start || address - a->start < a->bytes) ? a : NULL;
 }
 
 static void allocate(struct follower *f, struct call *call, const struct call_record *raw)
 {
-    const struct api *api = call_api(f->t, call);
-    struct allocation a = {raw->object, raw->bytes, f->t->calls.count, api->memory,
-                           .is_pooled = api->kind == API_POOL_ALLOC};
-    if (api->memory == MEMORY_PINNED && raw->flags & HOST_FLAG_MAPPED)
+    map_set(&f->allocated_by, raw->object, f->t->calls.count);
+    if (call_api(f->t, call)->memory != MEMORY_PINNED)
+        return;
+    if (raw->flags & HOST_FLAG_MAPPED)
         call->flags |= CALL_MAPPED;
-    uint32_t at = first_after(f, a.start), last = VEC_PUSH(&f->live, a);
-    memmove(&f->live.at[at + 1], &f->live.at[at], (last - at) * sizeof a);
-    f->live.at[at] = a;
+    struct allocation a = {raw->object, raw->bytes, f->t->calls.count, false};
+    uint32_t at = first_after(f, a.start), last = VEC_PUSH(&f->pinned, a);
+    memmove(&f->pinned.at[at + 1], &f->pinned.at[at], (last - at) * sizeof a);
+    f->pinned.at[at] = a;
 }
 
 /* Pinned memory that no copy ever touched can only have been meant for kernels. */
 static void retire(struct follower *f, const struct allocation *a)
 {
-    if (a->memory == MEMORY_PINNED && !a->is_copied)
+    if (!a->is_copied && !f->has_blind_copy)
         f->t->calls.at[a->call].flags |= CALL_MAPPED;
 }
 
-static void release(struct follower *f, struct call *call)
+static void release(struct follower *f, struct call *call, struct allocation *pinned)
 {
-    struct allocation *a = allocation_at(f, call->object);
-    if (!call->object || (a && a->is_pooled))
+    uint32_t index = map_get(&f->allocated_by, call->object);
+    const struct call *made = index == NONE ? NULL : &f->t->calls.at[index];
+    if (!call->object || (made && call_kind(f->t, made) == API_POOL_ALLOC))
         call->flags |= CALL_POOLED;
-    if (!a || a->start != call->object)
-        return;
-    call->bytes = a->bytes;
-    call->memory = a->memory;
-    retire(f, a);
-    memmove(a, a + 1, (size_t)(&f->live.at[--f->live.count] - a) * sizeof *a);
+    if (made) {
+        call->bytes = made->bytes;
+        call->memory = call_api(f->t, made)->memory;
+    }
+    map_set(&f->allocated_by, call->object, NONE);
+    if (pinned && pinned->start == call->object) {
+        retire(f, pinned);
+        memmove(pinned, pinned + 1,
+                (size_t)(&f->pinned.at[--f->pinned.count] - pinned) * sizeof *pinned);
+    }
 }
 
-/* What its GPU record says counts for more, but a copy between host buffers has none. */
+/* For a copy whose GPU record, which knows better, is lost. */
 static void classify_copy(struct follower *f, struct call *call, const struct call_record *raw)
 {
-    struct allocation *to = allocation_at(f, raw->object), *from = allocation_at(f, raw->source);
-    bool to_pinned = to && to->memory == MEMORY_PINNED;
-    bool from_pinned = from && from->memory == MEMORY_PINNED;
-    if (to_pinned)
+    struct allocation *to = pinned_at(f, raw->object), *from = pinned_at(f, raw->source);
+    enum direction direction = call_api(f->t, call)->direction;
+    f->has_blind_copy |= !raw->source; /* in two or three dimensions, or a batch */
+    if (to)
         to->is_copied = true;
-    if (from_pinned)
+    if (from)
         from->is_copied = true;
-    if (from_pinned || call_api(f->t, call)->direction == COPY_H2D)
+    if (from || direction == COPY_H2D)
         call->object = raw->source;
-    if (to_pinned || from_pinned)
+    if (to || from)
         call->memory = MEMORY_PINNED;
-    else if (raw->source && (!to || !from) && call_api(f->t, call)->direction != COPY_D2D)
+    else if (raw->source && (direction == COPY_H2D || direction == COPY_D2H))
         call->memory = MEMORY_PAGEABLE;
-    if (raw->source && (to_pinned || !to) && (from_pinned || !from) &&
-        !call_api(f->t, call)->direction)
-        call->direction = COPY_H2H;
 }
 
 static void follow_memory(struct follower *f, struct call *call, const struct call_record *raw)
 {
     enum api_kind kind = call_kind(f->t, call);
-    struct allocation *a = raw->object ? allocation_at(f, raw->object) : NULL;
+    struct allocation *pinned = raw->object ? pinned_at(f, raw->object) : NULL;
     if ((kind == API_ALLOC || kind == API_POOL_ALLOC) && raw->object)
         allocate(f, call, raw);
     else if (kind == API_FREE || kind == API_POOL_FREE)
-        release(f, call);
+        release(f, call, pinned);
     else if (kind == API_COPY)
         classify_copy(f, call, raw);
-    else if (kind == API_MEMSET && a)
-        call->memory = a->memory;
-    else if (kind == API_SHARE && a && a->memory == MEMORY_PINNED)
-        f->t->calls.at[a->call].flags |= CALL_MAPPED;
+    else if (kind == API_MEMSET && pinned)
+        call->memory = MEMORY_PINNED;
+    else if (kind == API_SHARE && pinned)
+        f->t->calls.at[pinned->call].flags |= CALL_MAPPED;
 }
 
 static uint32_t open_capture(const struct follower *f, const struct map *of, uint64_t key)
@@ -235,13 +239,13 @@ void recording_resolve_calls(struct recording *r, const uint32_t *stacks, const 
         call.kernel = through(&r->shape_of, kernels, r->calls.at[i].record.shape, NONE);
         VEC_PUSH(&f.t->calls, call);
     }
-    for (uint32_t i = 0; i < f.live.count; i++)
-        retire(&f, &f.live.at[i]);
-    struct map *maps[] = {&f.call_names, &f.streams, &f.capture_of_stream, &f.capture_of_event,
-                          &f.open_captures};
+    for (uint32_t i = 0; i < f.pinned.count; i++)
+        retire(&f, &f.pinned.at[i]);
+    struct map *maps[] = {&f.call_names,       &f.streams,       &f.capture_of_stream,
+                          &f.capture_of_event, &f.open_captures, &f.allocated_by};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
-    free(f.live.at);
+    free(f.pinned.at);
     free(r->calls.at);
     r->calls.at = NULL;
 }

@@ -243,6 +243,7 @@ static void take_late_fault(struct recording *r, struct record *record)
 static void take_outcome(struct recording *r, struct record *record)
 {
     r->trace->signal = record->outcome.signal;
+    r->trace->was_interrupted = record->flags & (OUTCOME_TIMED_OUT | OUTCOME_INTERRUPTED);
     r->trace->timed_out = record->flags & OUTCOME_TIMED_OUT;
 }
 

@@ -19,11 +19,12 @@ enum call_flag {
     CALL_POOLED = 1 << 3,     /* it freed nothing: a null pointer, or memory from a pool */
     CALL_PINPOINTED = 1 << 4, /* whywait waited for its work; `result` is the outcome of that */
     /* Set by trace_finish(): */
-    CALL_QUEUE_FULL = 1 << 5, /* the driver said that its queue was full */
-    CALL_LOADED = 1 << 6,     /* the driver loaded or compiled code in it */
-    CALL_POLLED = 1 << 7,     /* it stands for a whole loop of queries */
-    CALL_UNSEEN = 1 << 8,     /* it stands in for a launch that the trace lacks */
-    CALL_LOCKED_OUT = 1 << 9, /* see struct lockout */
+    CALL_QUEUE_FULL = 1 << 5,   /* the driver said that its queue was full */
+    CALL_LOADED = 1 << 6,       /* the driver loaded or compiled code in it */
+    CALL_POLLED = 1 << 7,       /* it stands for a whole loop of queries */
+    CALL_UNSEEN = 1 << 8,       /* it stands in for a launch that the trace lacks */
+    CALL_LOCKED_OUT = 1 << 9,   /* see struct lockout */
+    CALL_POLLED_MANY = 1 << 10, /* that loop asked about several streams or events */
 };
 
 /* A CUDA call. Start from new_call(), which makes the indices NONE. */
@@ -183,14 +184,15 @@ struct trace {
     int64_t start_ns, end_ns; /* trace_finish() widens them to hold all calls and ops */
 
     enum ending ending;
-    int64_t exit_ns; /* when the program began to exit, or 0 if the trace does not say */
-    int signal;      /* that stopped it, if known */
-    bool timed_out;  /* whywait sent that signal */
-    int late_fault;  /* a fault that only whywait saw, after the program's last call */
-    bool pinpointed; /* whywait waited after each launch */
-    bool was_fixed;  /* it ran under --fix */
-    bool own_format; /* whywait recorded it */
-    bool uses_mpi;   /* or another library through which processes wait for each other */
+    int64_t exit_ns;      /* when the program began to exit, or 0 if the trace does not say */
+    int signal;           /* that stopped it, if known */
+    bool timed_out;       /* whywait sent that signal */
+    bool was_interrupted; /* it was told to stop, whether or not it died of that */
+    int late_fault;       /* a fault that only whywait saw, after the program's last call */
+    bool pinpointed;      /* whywait waited after each launch */
+    bool was_fixed;       /* it ran under --fix */
+    bool own_format;      /* whywait recorded it */
+    bool uses_mpi;        /* or another library through which processes wait for each other */
     uint64_t api_records, kernel_records, dropped_records; /* as counted in the file */
 
     VEC(struct call) calls; /* finished: by start; no two of one thread overlap */

@@ -115,7 +115,7 @@ def test_ranks_share_a_folder_and_one_reports(program, whywait, tmp_path):
         command, cwd=tmp_path, capture_output=True, text=True, timeout=120, check=True
     )
     print(done.stderr)
-    assert done.stderr.count("whywait:") == 1
+    assert done.stderr.count(" ran ") == 1
     assert "in 8 ranks" in done.stderr
     assert len(list((tmp_path / "job").iterdir())) == 8
     report = json.loads(whywait("report", "--json", "-", "job").stdout)

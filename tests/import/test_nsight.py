@@ -35,7 +35,7 @@ def test_a_whole_run(path):
     assert pick(wait, "stream", "stream_kind", "object") == (14, "non-blocking", 0)
     assert pick(copy, "direction", "memory", "bytes") == ("D2H", "pageable", 4096)
     assert copy["stream_kind"] == "legacy"
-    assert functions(copy) == ["", "solve()", "main"]
+    assert functions(copy) == ["", "solve", "main"]
     assert pick(copy["stack"][0], "kind", "module") == ("native", "libcuda.so")
     assert failed["result"] == 716
 

@@ -49,7 +49,7 @@ def test_bash_completes(typed, offered):
 @pytest.mark.skipif(not shutil.which("zsh"), reason="no zsh")
 @pytest.mark.parametrize(("typed", "offered"), [("re", "replay:"), ("replay --g", "--gpu-speed:")])
 def test_zsh_completes(typed, offered):
-    script = f"""_describe() {{ print -l ${{(P)2}} }}; _command_names() {{ }}
+    script = f"""_describe() {{ print -l -- ${{(P)2}} }}; _command_names() {{ }}
         words=("$0" {typed}); CURRENT=$#words; PREFIX=$words[-1]
         () {{ source {ROOT}/completion/whywait.zsh }}"""
     assert offered in subprocess.check_output(["zsh", "-fc", script, WHYWAIT], text=True)

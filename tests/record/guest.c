@@ -8,6 +8,8 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -185,6 +187,66 @@ static void mpi_timer(void)
     CHECK(cuCtxSynchronize());
 }
 
+static volatile sig_atomic_t signals;
+
+static void count_signal(int number)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    signals += number == SIGUSR1;
+}
+
+static void counts_signals(void)
+{
+    signal(SIGUSR1, count_signal);
+    puts("ready");
+    fflush(stdout);
+    while (!signals)
+        host_work(MS);
+    host_work(400 * MS);
+    printf("%d\n", (int)signals);
+}
+
+/* The stack has room for the kernel's frame and little else, and a guard page below it. */
+static void small_stack(void)
+{
+    size_t bytes = (getauxval(AT_MINSIGSTKSZ) ? getauxval(AT_MINSIGSTKSZ) : 4096) + 4096,
+           page = 4096;
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    bytes += 1 << 16;
+#endif
+    char *memory =
+        mmap(NULL, page + bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now); /* binds it, which takes much stack */
+    mprotect(memory, page, PROT_NONE);
+    sigaltstack(&(stack_t){.ss_sp = memory + page, .ss_size = bytes}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_ONSTACK},
+              NULL);
+    plain();
+    raise(SIGUSR1);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
+static void works_and_asks(void)
+{
+    CHECK(standin_launch(work, NULL, (struct task){.ns = 200 * MS}));
+    while (cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY)
+        host_work(20 * MS);
+}
+
+static void leave_at_once(int number)
+{
+    (void)number;
+    _exit(5);
+}
+
+static void hang_with_handler(void)
+{
+    signal(SIGTERM, leave_at_once);
+    hang();
+}
+
 /* As a daemon does, after which its own file gets the number that the trace had. */
 static void closes_all(void)
 {
@@ -245,6 +307,10 @@ static const struct {
     {"late_fault", late_fault},
     {"fault", fault_then_abort},
     {"timer", timer},
+    {"counts_signals", counts_signals},
+    {"small_stack", small_stack},
+    {"works_and_asks", works_and_asks},
+    {"hang_with_handler", hang_with_handler},
     {"mpi_timer", mpi_timer},
     {"closes_all", closes_all},
     {"errno", keeps_errno},

@@ -226,3 +226,17 @@ def test_fortrans_timers(whywait, guest, tmp_path):
 def test_mpis_timer(record):
     _, report = record("mpi_timer", env={"GUEST_MPI": ctypes.util.find_library("mpi")})
     assert the(report, "timer-misses-work")["site"]["line"] == line_of("mpi timer")
+
+
+def test_a_handler_on_a_small_stack_may_read_the_clock(record):
+    assert record("small_stack")[0].stdout == "done\n"
+
+
+def test_a_loop_that_works_between_queries_is_not_waiting(record):
+    _, report = record("works_and_asks")
+    assert "sync" not in {f["cause"] for f in report["findings"] if f["api"] == "cuStreamQuery"}
+
+
+def test_a_handler_that_exits_still_leaves_the_hang(record):
+    _, report = record("hang_with_handler", options=["--timeout", "1"], status=5)
+    assert the(report, "hang")["site"]["line"] == line_of("hang")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -76,7 +77,7 @@ def test_of_a_jobs_ranks_one_reports_for_all(rank, size, whywait, guest, tmp_pat
         return subprocess.Popen(command, cwd=tmp_path, env=env, stderr=subprocess.PIPE, text=True)
 
     reports = [process.communicate()[1] for process in [start(number) for number in range(4)]]
-    (report,) = [text for text in reports if text]
+    (report,) = [text for text in reports if " ran " in text]
     assert "in 4 ranks" in report
     assert "in 1 of 4 ranks; the times are those of the worst, rank 2" in report
     assert [path.suffix for path in (tmp_path / "job").iterdir()] == [".wwt"] * 4
@@ -90,3 +91,13 @@ def test_a_launchers_children_are_merged_as_ranks(whywait, guest, tmp_path):
     free = report["findings"][0]
     assert (free["cause"], free["processes"], free["count"]) == ("free", 3, 15)
     assert 0 < report["predicted_saving_ns"] < 2 * free["saving_ns"]
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_reaches_the_program_once(send, guest, tmp_path):
+    command = [WHYWAIT, guest, "counts_signals"]
+    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen(command, **options) as running:
+        assert running.stdout.readline() == "ready\n"
+        send(running.pid, signal.SIGUSR1)
+        assert running.stdout.readline() == "1\n"

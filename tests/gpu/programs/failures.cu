@@ -156,3 +156,21 @@ SCENE(one_block)
     cudaMalloc(&values, sizeof(float) << 20);
     scale<<<1, 256>>>(values, mended ? 10 : 600000); // finds: narrow-launch note
 }
+
+SCENE(retried_launch) // traits: healthy
+{
+    for (int threads = 4096;; threads /= 2) {
+        tile<<<4096 / threads, threads, 16384>>>(total);
+        if (cudaGetLastError() == cudaSuccess)
+            break;
+    }
+}
+
+SCENE(greeting_before_empty_free) // traits: exits
+{
+    greet<<<1, 1>>>(); // finds: exit-pending warning
+    cudaFree(nullptr);
+    compute(400 * MS);
+    if (!mended)
+        exit(0);
+}

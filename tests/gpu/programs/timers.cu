@@ -125,3 +125,17 @@ SCENE(busy_wait) // traits: healthy
             continue;
     }
 }
+
+#define TIMED(...)                                                                                 \
+    do {                                                                                           \
+        timespec from, to;                                                                         \
+        timespec_get(&from, TIME_UTC);                                                             \
+        __VA_ARGS__;                                                                               \
+        timespec_get(&to, TIME_UTC);                                                               \
+        fprintf(stderr, "%ld\n", to.tv_nsec - from.tv_nsec);                                       \
+    } while (0)
+
+SCENE(macro_timer)
+{
+    TIMED(launch()); // finds: timer-misses-work warning
+}

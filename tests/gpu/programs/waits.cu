@@ -454,3 +454,60 @@ SCENE(copy_between_streams) // traits: gain
         spin<<<1, 1, 0, stream>>>(40 * MS, total);
     }
 }
+
+// With the free gone, only the wait guards the download.
+SCENE(wait_after_free)
+{
+    int *seen;
+    cudaMallocHost(&seen, sizeof *seen);
+    for (int i = 0; i < 6; i++) {
+        void *scratch = nullptr;
+        if (!mended)
+            cudaMalloc(&scratch, 4096);
+        spin<<<1, 1>>>(12 * MS, total);
+        cudaMemcpyAsync(seen, total, sizeof *seen, cudaMemcpyDeviceToHost);
+        compute(MS);
+        cudaFree(scratch); // finds: free note
+        cudaStreamSynchronize(0);
+        compute(9 * MS + *seen);
+    }
+}
+
+SCENE(free_in_worker) // traits: gain
+{
+    std::thread([] {
+        for (int i = 0; i < 8; i++) {
+            void *scratch = nullptr;
+            if (!mended)
+                cudaMalloc(&scratch, 4096);
+            spin<<<1, 1>>>(12 * MS, total);
+            if (!mended)
+                cudaFree(scratch); // finds: free warning
+            compute(9 * MS);
+        }
+    }).join();
+}
+
+SCENE(checks_in_two_threads)
+{
+    auto steps = [] {
+        for (int i = 0; i < 16; i++) {
+            spin<<<1, 1, 0, cudaStreamPerThread>>>(6 * MS, total);
+            if (!mended)
+                cudaStreamSynchronize(cudaStreamPerThread); // finds: needless-sync warning
+            compute(5 * MS);
+        }
+    };
+    std::thread first(steps), second(steps);
+    first.join();
+    second.join();
+}
+
+SCENE(polling_two_streams) // traits: healthy
+{
+    cudaStream_t a = new_stream(), b = new_stream();
+    spin<<<1, 1, 0, a>>>(30 * MS, total);
+    spin<<<1, 1, 0, b>>>(150 * MS, total);
+    while (cudaStreamQuery(a) + cudaStreamQuery(b) != cudaSuccess) // finds: sync note
+        continue;
+}
