@@ -152,7 +152,7 @@ def test_cupti_is_found_where_it_is_installed(variable, folder, record, tmp_path
     standin = BUILD / "tests/standin"
     (tmp_path / "driver/libcuda.so.1").symlink_to(standin / "libcuda.so.1")
     for major in (12, 13):
-        (tmp_path / "root" / folder / f"libcupti.so.{major}").symlink_to(standin / "libcupti.so.13")
+        (tmp_path / "root" / folder / f"libcupti.so.{major}").symlink_to(standin / "libcupti.so")
     env = {variable: tmp_path / "root", "LD_LIBRARY_PATH": tmp_path / "driver"}
     assert record("plain", env=env)[1]["counts"]["kernels"] == 10
 
