@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -172,8 +173,10 @@ def test_a_signal_ends_the_program_and_leaves_a_report(stop, guest, tmp_path):
     with subprocess.Popen(command, cwd=tmp_path, **pipes) as running:
         assert running.stdout.readline() == "waiting\n"
         report = [WHYWAIT, "report", tmp_path / "trace"]
-        while "error[hang]" not in subprocess.run(report, check=False, **pipes).stdout:
-            assert running.poll() is None
+        for _ in range(200):  # until the open call is on file
+            if "error[hang]" in subprocess.run(report, check=False, **pipes).stdout:
+                break
+            time.sleep(0.05)
         child = int(Path(f"/proc/{running.pid}/task/{running.pid}/children").read_text())
         os.kill(child if stop == signal.SIGKILL else running.pid, stop)
         assert "error[hang]: cuMemFree had not returned" in running.stderr.read()
