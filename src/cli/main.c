@@ -1,5 +1,6 @@
 /* Picks the verb, prints its error if it has one, and chooses the exit code. */
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,6 +91,9 @@ static int perform(const struct verb *verb, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    /* Each replay frees what the next one allocates, and the kernel would clear it each time. */
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
     if (argc < 2 || asks_for_help(argv[1])) {
         print_help(argc < 2 ? stderr : stdout);
         return argc < 2 ? EXIT_BAD_INPUT : 0;

@@ -2,6 +2,7 @@
  * fixed alone, and left alone while all others are fixed. It is rated by the larger gain. */
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/progress.h"
 #include "diagnose/diagnosis.h"
 
@@ -13,6 +14,8 @@ struct bench {
     struct diagnosis *d;
     uint8_t *remedies;
     int64_t all_fixed_ns;
+    struct map known; /* by the hash of the remedies: an index in `ends_ns` */
+    VEC(int64_t) ends_ns;
 };
 
 static void fix_all(struct bench *b, bool fixed)
@@ -28,10 +31,19 @@ static int64_t run(const struct bench *b, struct timeline *timeline)
                   timeline);
 }
 
-static bool has_remedy(const struct diagnosis *d, bool for_hidden_waits)
+/* With few groups, the same set of fixes comes up again and again. */
+static int64_t end_ns(struct bench *b)
+{
+    uint64_t key = hash_bytes(0, b->remedies, b->d->groups.count);
+    if (map_get(&b->known, key) == NONE)
+        map_set(&b->known, key, VEC_PUSH(&b->ends_ns, run(b, NULL)));
+    return b->ends_ns.at[map_get(&b->known, key)];
+}
+
+static bool may_hide_waits(const struct diagnosis *d)
 {
     for (const struct group *g = d->groups.at; g && g < d->groups.at + d->groups.count; g++)
-        if (g->remedy != REMEDY_NONE && !(for_hidden_waits && g->worst.cause == CAUSE_QUEUE_FULL))
+        if (g->remedy != REMEDY_NONE && g->worst.cause != CAUSE_QUEUE_FULL)
             return true;
     return false;
 }
@@ -45,9 +57,9 @@ static bool is_harmless(const struct group *g)
 /* With every fix made, the calls that find work pending are those that the first waits hid. */
 void find_hidden_waits(struct diagnosis *d)
 {
-    if (!has_remedy(d, true))
+    if (!may_hide_waits(d))
         return;
-    struct bench b = {d, xcalloc(d->groups.count, 1), 0};
+    struct bench b = {d, .remedies = xcalloc(d->groups.count, 1)};
     struct timeline timeline;
     fix_all(&b, true);
     run(&b, &timeline);
@@ -90,19 +102,16 @@ static int compare_stakes(const void *left, const void *right)
     return a->ns != b->ns ? compare64(b->ns, a->ns) : compare64(a->group, b->group);
 }
 
-static void rate(struct bench *b, uint32_t index, bool is_only_one)
+static void rate(struct bench *b, uint32_t index)
 {
     struct diagnosis *d = b->d;
     struct group *g = &d->groups.at[index];
-    g->saving_ns = g->saving_alone_ns = g->saving_last_ns = d->saving_ns;
-    if (is_only_one)
-        return;
     fix_all(b, false);
     b->remedies[index] = g->remedy;
-    g->saving_alone_ns = max64(0, d->baseline_ns - run(b, NULL));
+    g->saving_alone_ns = max64(0, d->baseline_ns - end_ns(b));
     fix_all(b, true);
     b->remedies[index] = REMEDY_NONE;
-    g->saving_last_ns = max64(0, run(b, NULL) - b->all_fixed_ns);
+    g->saving_last_ns = max64(0, end_ns(b) - b->all_fixed_ns);
     g->saving_ns = max64(g->saving_alone_ns, g->saving_last_ns);
 }
 
@@ -119,7 +128,7 @@ static void find_partners(struct bench *b, uint32_t index, const struct stake *s
             continue;
         fix_all(b, true);
         b->remedies[index] = b->remedies[stakes[i].group] = REMEDY_NONE;
-        if ((run(b, NULL) - b->all_fixed_ns - other->saving_last_ns) * 2 < g->saving_ns)
+        if ((end_ns(b) - b->all_fixed_ns - other->saving_last_ns) * 2 < g->saving_ns)
             VEC_PUSH(&g->pays_with, stakes[i].group);
     }
 }
@@ -143,7 +152,7 @@ static void rate_groups(struct bench *b)
             g->saving_ns = g->saving_alone_ns =
                 min64(min64(g->blocked_ns, g->idle_after_ns), d->saving_ns);
         else
-            rate(b, stakes.at[i].group, stakes.count == 1);
+            rate(b, stakes.at[i].group);
     }
     for (uint32_t i = 0; i < stakes.count && i < MOST_PARTNERS; i++)
         find_partners(b, stakes.at[i].group, stakes.at, stakes.count);
@@ -154,16 +163,18 @@ static void rate_groups(struct bench *b)
 
 void find_savings(struct diagnosis *d)
 {
-    struct bench b = {d, xcalloc(d->groups.count, 1), 0};
+    struct bench b = {d, .remedies = xcalloc(d->groups.count, 1)};
     d->unchanged_ns = replay(d->m, &(struct scenario){0}, NULL);
-    d->baseline_ns = run(&b, NULL);
+    d->baseline_ns = end_ns(&b);
     /* Waits of our own, or a run that was cut short, leave nothing to predict from. */
     bool is_broken = d->t->pinpointed || d->fault < d->t->calls.count;
     for (uint32_t i = 0; is_broken && i < d->groups.count; i++)
         d->groups.at[i].remedy = REMEDY_NONE;
     fix_all(&b, true);
-    b.all_fixed_ns = has_remedy(d, false) ? run(&b, NULL) : d->baseline_ns;
+    b.all_fixed_ns = end_ns(&b);
     d->saving_ns = max64(0, d->baseline_ns - b.all_fixed_ns);
     rate_groups(&b);
+    map_free(&b.known);
+    free(b.ends_ns.at);
     free(b.remedies);
 }

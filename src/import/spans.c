@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
+
 /* Python stops recursing at 1,000 calls. Spans inside this many others are left out. */
 enum { DEEPEST_STACK = 4096 };
 
@@ -42,32 +44,37 @@ static bool precedes(const struct span *a, const struct span *b)
     return a->end_ns != b->end_ns ? a->end_ns > b->end_ns : a->serial < b->serial;
 }
 
-static void sift_down(struct span *heap, size_t at, size_t count)
+static int compare_backwards(const void *left, const void *right)
 {
-    struct span sinking = heap[at];
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
-        if (!precedes(&heap[child], &sinking))
-            break;
-        heap[at] = heap[child];
+    return precedes(left, right) - precedes(right, left);
+}
+
+/* Puts the first span last. glibc's qsort would take a second copy of what is often the bulk of a
+ * trace, so it gets only pieces, which are split off in place around arbitrary pivots. */
+static void sort_backwards(struct span *spans, size_t count)
+{
+    enum { PIECE = 1 << 13 };
+    while (count > PIECE) {
+        struct span pivot = spans[hash_word(count, (uint64_t)spans[0].start_ns) % (count - 1)];
+        size_t low = 0, high = count - 1;
+        for (;; low++, high--) {
+            while (precedes(&pivot, &spans[low]))
+                low++;
+            while (precedes(&spans[high], &pivot))
+                high--;
+            if (low >= high)
+                break;
+            struct span swapped = spans[low];
+            spans[low] = spans[high];
+            spans[high] = swapped;
+        }
+        if (high + 1 == count) /* the pivot's equal was last, and is in its place */
+            high--;
+        sort_backwards(spans, high + 1);
+        spans += high + 1;
+        count -= high + 1;
     }
-    heap[at] = sinking;
-}
-
-/* The spans become a heap, not a sorted array: glibc's qsort would take a second copy of what is
- * often the bulk of a trace. */
-static void make_heap(struct lane *lane)
-{
-    for (size_t i = lane->spans.count / 2; i-- > 0;)
-        sift_down(lane->spans.at, i, lane->spans.count);
-}
-
-static struct span take_first(struct lane *lane)
-{
-    struct span first = lane->spans.at[0];
-    lane->spans.at[0] = lane->spans.at[--lane->spans.count];
-    sift_down(lane->spans.at, 0, lane->spans.count);
-    return first;
+    sort(spans, count, sizeof *spans, compare_backwards);
 }
 
 /* Times are rounded and come from two clocks, so edges can stick out. The middle does not. */
@@ -85,8 +92,8 @@ static void close_until(struct lane *lane, int64_t ns)
 static void advance(struct lane *lane, int64_t ns)
 {
     close_until(lane, ns);
-    while (lane->spans.count && lane->spans.at[0].start_ns <= ns) {
-        struct span span = take_first(lane);
+    while (lane->spans.count && lane->spans.at[lane->spans.count - 1].start_ns <= ns) {
+        struct span span = lane->spans.at[--lane->spans.count];
         if (span.end_ns > ns && lane->open.count < DEEPEST_STACK)
             VEC_PUSH(&lane->open, (struct open_span){span.end_ns, span.label, 0, 0});
     }
@@ -121,7 +128,7 @@ static uint32_t innermost_frame(const struct spans *spans, struct trace *t, stru
 void spans_give_stacks(struct spans *spans, struct trace *t)
 {
     for (uint32_t i = 0; i < spans->lanes.count; i++)
-        make_heap(&spans->lanes.at[i]);
+        sort_backwards(spans->lanes.at[i].spans.at, spans->lanes.at[i].spans.count);
     for (uint32_t i = 0; i < t->calls.count; i++) {
         struct call *call = &t->calls.at[i];
         if (call->stack || call->thread >= spans->lanes.count)

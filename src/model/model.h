@@ -62,8 +62,8 @@ enum edge_kind { EDGE_STREAM, EDGE_EVENT, EDGE_LEGACY, EDGE_DEVICE, EDGE_INFERRE
 
 struct edge {
     uint32_t from;
-    enum edge_kind kind;
-};
+    uint8_t kind; /* enum edge_kind */
+} __attribute__((packed));
 
 /* Node n's edges are first_edge[n] up to first_edge[n + 1]; likewise the nodes after it. */
 struct graph {

@@ -6,13 +6,13 @@
 #include "model/replay.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "model/build.h"
 #include "model/costs.h"
 #include "model/unit.h"
 
-#define UNKNOWN (-1)
+/* An end that is not known yet is negative: ~h if host h is the last to wait for it. */
+#define UNAWAITED (~(int64_t)NONE)
 
 enum phase { BEFORE_CALL, AT_GATE, IN_CALL };
 
@@ -34,15 +34,15 @@ struct engine {
 
 typedef VEC(uint32_t) list;
 
-/* `end_ns` and `waiter` are by vertex: the nodes, then the calls. */
+/* `end_ns` is by vertex: the nodes, then the calls. */
 struct run {
     const struct model *m;
     const struct scenario *s;
     const struct graph *g;
     struct timeline *timeline;
     int64_t *end_ns, *earliest_ns;
-    uint32_t *waiter, *unmet; /* unmet: a node's unfinished predecessors, and its own launch */
-    uint32_t *ahead;          /* by call: the node that must leave the queue to let it in */
+    uint32_t *unmet; /* a node's unfinished predecessors, and its own launch */
+    uint32_t *ahead; /* by call: the node that must leave the queue to let it in */
     struct host *hosts;
     struct engine *units;
     uint32_t unit_count;
@@ -53,10 +53,11 @@ struct run {
 
 static void complete(struct run *r, uint32_t vertex, int64_t ns)
 {
+    for (uint32_t host = (uint32_t)~r->end_ns[vertex]; host != NONE;
+         host = r->hosts[host].next_waiter)
+        VEC_PUSH(&r->runnable, host);
     r->end_ns[vertex] = ns;
     r->last_ns = max64(r->last_ns, ns);
-    for (uint32_t host = r->waiter[vertex]; host != NONE; host = r->hosts[host].next_waiter)
-        VEC_PUSH(&r->runnable, host);
 }
 
 static void meet(struct run *r, uint32_t node, int64_t ns)
@@ -90,13 +91,13 @@ static bool reach(struct run *r, struct host *h, uint32_t vertex, int64_t *ns)
 {
     if (vertex == NONE)
         return true;
-    if (r->end_ns[vertex] != UNKNOWN) {
+    if (r->end_ns[vertex] >= 0) {
         *ns = max64(*ns, r->end_ns[vertex]);
         return true;
     }
     flush_batch(r, h, h->phase == BEFORE_CALL ? h->free_ns : h->start_ns);
-    h->next_waiter = r->waiter[vertex];
-    r->waiter[vertex] = (uint32_t)(h - r->hosts);
+    h->next_waiter = (uint32_t)~r->end_ns[vertex];
+    r->end_ns[vertex] = ~(h - r->hosts);
     return false;
 }
 
@@ -111,8 +112,10 @@ static bool begin_call(struct run *r, struct host *h)
             return false;
         recorded_ns = max64(recorded_ns, m->trace->calls.at[from].end_ns);
     }
-    const struct lockout *lockout = trace_lockout(m->trace, h->call);
-    int64_t made_ns = call_made_ns(m->trace, h->call), let_in_ns = 0;
+    const struct lockout *lockout =
+        m->trace->lockouts.count ? trace_lockout(m->trace, h->call) : NULL;
+    int64_t made_ns = lockout ? lockout->since_ns : m->trace->calls.at[h->call].start_ns,
+            let_in_ns = 0;
     if (lockout && !remedy_of(r->s, lockout->holder) &&
         !reach(r, h, m->nodes.count + lockout->holder, &let_in_ns))
         return false;
@@ -189,7 +192,10 @@ static void start_node(struct run *r, uint32_t id, int64_t ns)
     int64_t work_ns = cost_of_work(r->m, r->s, node).work_ns;
     r->earliest_ns[id] = ns;
     if (!u) {
-        heap_push(&r->ending, ns + work_ns, id);
+        if (work_ns)
+            heap_push(&r->ending, ns + work_ns, id);
+        else
+            finish_node(r, id, ns);
         return;
     }
     unit_advance(&u->state, ns);
@@ -273,10 +279,10 @@ static void prepare(struct run *r)
     const struct model *m = r->m;
     const struct trace *t = m->trace;
     size_t vertices = (size_t)m->nodes.count + t->calls.count;
-    r->end_ns =
-        memset(xmalloc(vertices * sizeof *r->end_ns), UNKNOWN, vertices * sizeof *r->end_ns);
+    r->end_ns = xmalloc(vertices * sizeof *r->end_ns);
+    for (size_t i = 0; i < vertices; i++)
+        r->end_ns[i] = UNAWAITED;
     r->earliest_ns = xcalloc(m->nodes.count, sizeof *r->earliest_ns);
-    r->waiter = new_indices(vertices);
     r->unmet = new_indices(m->nodes.count);
     r->ahead = find_queue_limits(m, r->s->queue_depth ? r->s->queue_depth : m->queue_depth);
     r->unit_count = t->devices.count * UNIT_COUNT;
@@ -309,6 +315,9 @@ static void fill_timeline(struct run *r)
 {
     const struct model *m = r->m;
     struct timeline *timeline = r->timeline;
+    free(r->unmet); /* first, since this is the peak of the analysis's memory */
+    free(r->ahead);
+    r->unmet = r->ahead = NULL;
     timeline->pending_ns = xcalloc(m->trace->calls.count, sizeof *timeline->pending_ns);
     for (uint32_t i = 0, last; i < m->trace->calls.count; i++) {
         uint32_t at = step_waits_at(&m->steps[i]);
@@ -329,8 +338,8 @@ static void free_run(struct run *r)
         free(r->units[i].state.running.at);
         free(r->units[i].waiting.at);
     }
-    void *arrays[] = {r->end_ns, r->earliest_ns, r->waiter,      r->unmet,       r->ahead,
-                      r->hosts,  r->units,       r->runnable.at, r->starting.at, r->ending.at};
+    void *arrays[] = {r->end_ns, r->earliest_ns, r->unmet,       r->ahead,    r->hosts,
+                      r->units,  r->runnable.at, r->starting.at, r->ending.at};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
 }
