@@ -27,12 +27,6 @@ if(WHYWAIT_SANITIZE)
 endif()
 include_directories(src)
 
-# The replay's inner loop spans several files. Sanitizers and fuzzers do without this.
-include(CheckIPOSupported)
-if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT WHYWAIT_SANITIZE)
-  check_ipo_supported(RESULT has_lto)
-endif()
-
 # Each folder of src/ is one static library, ww_<folder>, made of all its C files.
 function(whywait_part name)
   file(GLOB sources CONFIGURE_DEPENDS *.c)

@@ -6,7 +6,6 @@ import subprocess
 import pytest
 from paths import BUILD, WHYWAIT
 
-
 os.environ["COLUMNS"] = "0"  # reports are not wrapped unless a test asks for it
 
 

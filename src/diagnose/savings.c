@@ -35,9 +35,12 @@ static int64_t run(const struct bench *b, struct timeline *timeline)
 static int64_t end_ns(struct bench *b)
 {
     uint64_t key = hash_bytes(0, b->remedies, b->d->groups.count);
-    if (map_get(&b->known, key) == NONE)
-        map_set(&b->known, key, VEC_PUSH(&b->ends_ns, run(b, NULL)));
-    return b->ends_ns.at[map_get(&b->known, key)];
+    uint32_t index = map_get(&b->known, key);
+    if (index < b->ends_ns.count)
+        return b->ends_ns.at[index];
+    int64_t result_ns = run(b, NULL);
+    map_set(&b->known, key, VEC_PUSH(&b->ends_ns, result_ns));
+    return result_ns;
 }
 
 static bool may_hide_waits(const struct diagnosis *d)

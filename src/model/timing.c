@@ -80,6 +80,8 @@ static void stretch_untimed(struct model *m)
 /* Work that was launched earlier and ended just before `id` started. */
 static uint32_t just_before(const struct model *m, const heap *ends, uint32_t id)
 {
+    if (!ends->count)
+        return NONE;
     int64_t start_ns = m->nodes.at[id].start_ns;
     uint32_t low = VEC_BELOW(ends, ns, start_ns + 1);
     for (int tried = 0; tried < 8 && low-- > 0 && start_ns - ends->at[low].ns < TELLING_DELAY_NS;

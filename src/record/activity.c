@@ -21,7 +21,7 @@ static _Atomic size_t lent_bytes;
 
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records)
 {
-    static THREAD_LOCAL size_t wanted;
+    static THREAD_LOCAL size_t wanted = SMALLEST_BUFFER;
     static THREAD_LOCAL int64_t last_ns;
     int64_t at_ns = now_ns();
     if (at_ns - last_ns > SLOW_FILL_NS)

@@ -1,6 +1,7 @@
 """Runs the fuzzers, starting from the traces that the tests keep and build.
 
-CC=clang cmake -B build/fuzz -DBUILD_TESTING=ON -DWHYWAIT_FUZZ=ON -DWHYWAIT_SANITIZE=address,undefined
+CC=clang cmake -B build/fuzz -DBUILD_TESTING=ON -DWHYWAIT_FUZZ=ON \\
+    -DWHYWAIT_SANITIZE=address,undefined
 cmake --build build/fuzz --target fuzzers
 python3 tests/fuzz/run.py build/fuzz --seconds 300
 """

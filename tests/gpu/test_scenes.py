@@ -43,7 +43,7 @@ def test_scene(scene, program, whywait, tmp_path, keep):
         before, after = elapsed_ms(faulty.stdout), elapsed_ms(alone(binary, scene.name, "m").stdout)
         predicted = report["predicted_saving_ns"] / 1e6
         print(
-            f"\n{scene}: predicted {predicted:.1f} ms, measured {before - after:.1f} of {before:.0f}"
+            f"\n{scene}: predicted {predicted:.1f} ms, gained {before - after:.1f} of {before:.0f}"
         )
         assert abs(predicted - (before - after)) <= GAIN_TOLERANCE * before
     if "healthy" not in traits:
