@@ -42,8 +42,6 @@ endforeach()
 
 include(cmake/Packages.cmake)
 
-install(FILES include/whywait.h include/whywait.f90 TYPE INCLUDE)
-
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
