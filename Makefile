@@ -41,7 +41,7 @@ deb: all
 	cd $(BUILD) && cpack -G DEB
 
 install: all
-	cmake --install $(BUILD) $(if $(PREFIX),--prefix $(PREFIX))
+	cmake --install $(BUILD) $(if $(PREFIX),--prefix "$(PREFIX)")
 
 clean:
 	rm -rf $(BUILD)
