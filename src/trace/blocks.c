@@ -111,8 +111,12 @@ void recording_close(struct recording *r)
 
 static void push_bytes(struct recording *r, const void *data, size_t bytes)
 {
-    for (size_t i = 0; i < bytes; i++)
-        VEC_PUSH(&r->appendix, ((const char *)data)[i]);
+    if (!bytes)
+        return;
+    while (r->appendix.room < r->appendix.count + bytes)
+        r->appendix.at = vec_doubled(r->appendix.at, &r->appendix.room, 1);
+    memcpy(r->appendix.at + r->appendix.count, data, bytes);
+    r->appendix.count += (uint32_t)bytes;
 }
 
 void recording_add(struct recording *r, enum record_kind kind, unsigned flags, const void *body,

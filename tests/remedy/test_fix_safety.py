@@ -1,5 +1,6 @@
 """--fix changes no result on the stand-in driver, and each safety rule is what prevents it."""
 
+import os
 import signal
 import subprocess
 
@@ -96,9 +97,10 @@ def test_a_fault_that_a_removed_wait_would_have_returned_is_told(whywait, tmp_pa
 
 
 def test_random_programs_keep_their_checksums(whywait, tmp_path, scenes):
-    command = scenes.parent / "checksums", 0, 500
+    count = int(os.environ.get("WHYWAIT_CHECKSUM_PROGRAMS", "500"))
+    command = scenes.parent / "checksums", 0, count
     done, section = run_fixed(whywait, tmp_path, *command)
-    assert len(done.stdout.splitlines()) == 500
+    assert len(done.stdout.splitlines()) == count
     assert (0, done.stdout) == output(*command, env={})
     assert set(fates(section)) >= {"removed", "pinned", "managed", "host-function"}
 
