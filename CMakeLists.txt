@@ -44,4 +44,5 @@ include(cmake/Packages.cmake)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

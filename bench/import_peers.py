@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from import_timing import Command, compare
+from timing import Command, compare
 
 HTA = """
 import sys

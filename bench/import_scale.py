@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from import_timing import compare
+from timing import compare
 
 LAYERS, LAYER_US, KERNEL_US, STEP_US = 50, 20, 30, 2000
 EPOCH_US = 1_712_195_495_000_000

@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from import_timing import compare
+from timing import compare
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "tests" / "page"))

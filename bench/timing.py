@@ -1,4 +1,4 @@
-"""Times commands side by side, for the other import_*.py."""
+"""Times commands side by side."""
 
 import os
 import statistics
