@@ -117,28 +117,6 @@ bool api_is_per_thread(const char *name)
     return strstr(name, "_ptsz") || strstr(name, "_ptds");
 }
 
-bool api_enqueues(enum api_kind kind)
-{
-    return kind == API_LAUNCH || kind == API_GRAPH_LAUNCH || kind == API_HOST_FUNCTION ||
-           kind == API_COPY || kind == API_MEMSET || kind == API_STREAM_TASK ||
-           kind == API_EVENT_RECORD || kind == API_STREAM_WAIT;
-}
-
-bool api_is_explicit_wait(enum api_kind kind)
-{
-    return kind == API_SYNC_DEVICE || kind == API_SYNC_STREAM || kind == API_SYNC_EVENT;
-}
-
-bool api_is_query(enum api_kind kind)
-{
-    return kind == API_QUERY_STREAM || kind == API_QUERY_EVENT;
-}
-
-bool api_may_hold_lock(enum api_kind kind)
-{
-    return kind == API_FREE || kind == API_COPY || kind == API_MEMSET;
-}
-
 static enum wait_scope copy_waits_for(const struct api *api, const struct api_use *use,
                                       uint64_t staging_bytes)
 {

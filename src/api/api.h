@@ -58,12 +58,31 @@ const struct api *api_find(const char *name);
 size_t api_stem(const char *name);
 /* Whether stream 0 means the calling thread's own default stream. */
 bool api_is_per_thread(const char *name);
+
 /* Whether the call puts something into a stream. */
-bool api_enqueues(enum api_kind kind);
-bool api_is_explicit_wait(enum api_kind kind);
-bool api_is_query(enum api_kind kind);
+static inline bool api_enqueues(enum api_kind kind)
+{
+    return kind == API_LAUNCH || kind == API_GRAPH_LAUNCH || kind == API_HOST_FUNCTION ||
+           kind == API_COPY || kind == API_MEMSET || kind == API_STREAM_TASK ||
+           kind == API_EVENT_RECORD || kind == API_STREAM_WAIT;
+}
+
+static inline bool api_is_explicit_wait(enum api_kind kind)
+{
+    return kind == API_SYNC_DEVICE || kind == API_SYNC_STREAM || kind == API_SYNC_EVENT;
+}
+
+static inline bool api_is_query(enum api_kind kind)
+{
+    return kind == API_QUERY_STREAM || kind == API_QUERY_EVENT;
+}
+
 /* Whether, while it waits, it keeps other threads out of its context. */
-bool api_may_hold_lock(enum api_kind kind);
+static inline bool api_may_hold_lock(enum api_kind kind)
+{
+    return kind == API_FREE || kind == API_COPY || kind == API_MEMSET;
+}
+
 /* When and why calls of this row hold the host, in a sentence or two. */
 const char *api_behaviour(const struct api *api);
 

@@ -66,16 +66,6 @@ uint32_t *new_indices(size_t count)
     return memset(xmalloc(count * sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
 }
 
-void sort(void *items, size_t count, size_t each, int (*compare)(const void *, const void *))
-{
-    for (size_t i = 1; i < count; i++) {
-        if (compare((char *)items + (i - 1) * each, (char *)items + i * each) > 0) {
-            qsort(items, count, each, compare);
-            return;
-        }
-    }
-}
-
 uint32_t count_below(const void *items, uint32_t count, size_t each, size_t offset, int64_t limit)
 {
     uint32_t low = 0;

@@ -20,8 +20,7 @@ char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), re
 /* `count` indices, each NONE. */
 uint32_t *new_indices(size_t count) __attribute__((returns_nonnull));
 
-/* qsort, except that it first looks whether there is anything to do: events mostly arrive in
- * order, and qsort would copy them all to find that out. */
+/* As qsort, but stable, and quick on what is nearly in order. */
 void sort(void *items, size_t count, size_t each, int (*compare)(const void *, const void *));
 
 /* Of items that are sorted by the 64-bit field at `offset`, how many have it below `limit`. */

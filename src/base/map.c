@@ -1,24 +1,7 @@
 /* Open addressing with linear probing, at most half full. */
 #include "base/map.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
-
-#include "base/hash.h"
-
-struct map_slot {
-    uint64_t key;
-    uint32_t index;
-    bool taken;
-};
-
-static struct map_slot *slot_for(const struct map *map, uint64_t key)
-{
-    uint32_t at = (uint32_t)hash_word(0, key) & (map->room - 1);
-    while (map->slots[at].taken && map->slots[at].key != key)
-        at = (at + 1) & (map->room - 1);
-    return &map->slots[at];
-}
 
 static void grow(struct map *map)
 {
@@ -27,23 +10,15 @@ static void grow(struct map *map)
     map->slots = xcalloc(map->room, sizeof *map->slots);
     for (uint32_t i = 0; i < old.room; i++)
         if (old.slots[i].taken)
-            *slot_for(map, old.slots[i].key) = old.slots[i];
+            *map_slot_for(map, old.slots[i].key) = old.slots[i];
     free(old.slots);
-}
-
-uint32_t map_get(const struct map *map, uint64_t key)
-{
-    if (!map->room)
-        return NONE;
-    const struct map_slot *slot = slot_for(map, key);
-    return slot->taken ? slot->index : NONE;
 }
 
 void map_set(struct map *map, uint64_t key, uint32_t index)
 {
     if (map->used >= map->room / 2)
         grow(map);
-    struct map_slot *slot = slot_for(map, key);
+    struct map_slot *slot = map_slot_for(map, key);
     map->used += !slot->taken;
     *slot = (struct map_slot){key, index, true};
 }

@@ -14,7 +14,7 @@ void find_repeated_allocations(struct diagnosis *d)
         if (call->result || (kind != API_ALLOC && kind != API_FREE) || call->flags & CALL_POOLED)
             continue;
         uint64_t address =
-            has_addresses ? call->object : call_api(d->t, call)->memory == MEMORY_PINNED;
+            has_addresses ? call_object(d->t, call) : call_api(d->t, call)->memory == MEMORY_PINNED;
         uint32_t made = kind == API_ALLOC ? i : map_get(&allocation_at, address);
         if (made == NONE)
             continue;
@@ -40,7 +40,7 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
                         : call->memory == MEMORY_PINNED       ? "pins"
                                                               : "allocates";
     set_text(&f->message, "%s %s %s again and again", f->api, doing,
-             call->bytes ? size(call->bytes).text : "memory");
+             call_bytes(d->t, call) ? size(call_bytes(d->t, call)).text : "memory");
 }
 
 /* A free that waits, now or after other fixes, stays a `free`. */

@@ -177,7 +177,7 @@ static void find_places(const struct charting *b, struct places *p, const uint32
         } else if (draft->kind == BAR_HELD) {
             p->of_hold[draft->source] = i;
         } else if (draft->kind != BAR_RANGE) {
-            uint32_t node = d->m->steps[call_of_draft(d, draft)].work;
+            uint32_t node = d->m->work_of[call_of_draft(d, draft)];
             if (node != NONE &&
                 (p->of_node[node] == NONE || b->drafts.at[p->of_node[node]].end_ns < draft->end_ns))
                 p->of_node[node] = i;
@@ -223,7 +223,7 @@ static uint32_t typical_bar(const struct diagnosis *d, const struct places *p, u
     bool is_about_work = worst->cause == CAUSE_NARROW_LAUNCH ||
                          worst->cause == CAUSE_EXIT_PENDING || worst->cause == CAUSE_DEVICE_FAULT ||
                          worst->cause == CAUSE_TIMER_MISSES_WORK;
-    uint32_t node = d->m->steps[is_held ? worst->other : call].work, bar = NONE;
+    uint32_t node = d->m->work_of[is_held ? worst->other : call], bar = NONE;
     if (node != NONE && (is_held || is_about_work))
         bar = is_held ? p->of_hold[node] : p->of_node[node];
     return bar == NONE ? p->of_call[call] : bar;

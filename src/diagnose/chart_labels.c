@@ -61,7 +61,7 @@ static char *call_detail(const struct diagnosis *d, uint32_t index)
         return xstrdup("a loop of such calls");
     if (launches_kernels(kind_at(d, index)))
         return work_text(d, index);
-    return call->bytes ? xstrdup(size(call->bytes).text) : NULL;
+    return call_bytes(d->t, call) ? xstrdup(size(call_bytes(d->t, call)).text) : NULL;
 }
 
 static void word_call(struct charting *b, uint32_t index, struct label *label)
@@ -127,7 +127,7 @@ static uint64_t key_of(const struct diagnosis *d, const struct draft *draft, uin
     if (draft->kind == BAR_RANGE)
         return hash_word(key, d->t->ranges.at[draft->source].name);
     const struct call *call = call_at(d, call_of_draft(d, draft));
-    key = hash_word(hash_word(key, key_pair(call->stack, call->kernel)), call->bytes);
+    key = hash_word(hash_word(key, key_pair(call->stack, call->kernel)), call_bytes(d->t, call));
     key = hash_word(key, key_pair(call->name, call->direction));
     key = hash_word(key, key_pair(call->result, call->flags));
     if (draft->kind != BAR_KERNEL && draft->kind != BAR_COPY)

@@ -24,7 +24,7 @@ static void add_gap(struct chart_run *run, int64_t start_ns, int64_t end_ns, uin
 static bool waits_for_unknown(const struct diagnosis *d, uint32_t call)
 {
     return api_is_explicit_wait(kind_at(d, call)) &&
-           call_ns(call_at(d, call)) - d->m->steps[call].blocked_ns > UNEXPLAINED_NS;
+           call_ns(call_at(d, call)) - call_step(d->m, call)->blocked_ns > UNEXPLAINED_NS;
 }
 
 /* The GPU that a bar shows to have been busy, or NONE. Work without a record may have run, and a
@@ -85,7 +85,7 @@ static struct moment predicted_call(const struct prediction *p, uint32_t call)
     const struct diagnosis *d = p->d;
     struct moment m = {p->timeline.call_start_ns[call], p->timeline.call_end_ns[call], 0};
     bool is_fixed = d->fix_of[call] != NONE && p->remedies[d->fix_of[call]] != REMEDY_NONE;
-    int64_t own_ns = call_ns(call_at(d, call)) - d->m->steps[call].blocked_ns;
+    int64_t own_ns = call_ns(call_at(d, call)) - call_step(d->m, call)->blocked_ns;
     m.waited_ns = m.end_ns - m.start_ns - (is_lost_whole(d, call) && !is_fixed ? 0 : own_ns);
     return m;
 }
@@ -93,7 +93,7 @@ static struct moment predicted_call(const struct prediction *p, uint32_t call)
 /* The ops of one launch, such as a graph's, keep their places within it. */
 static struct moment predicted_work(const struct prediction *p, const struct draft *draft)
 {
-    uint32_t call = call_of_draft(p->d, draft), id = p->d->m->steps[call].work;
+    uint32_t call = call_of_draft(p->d, draft), id = p->d->m->work_of[call];
     if (id == NONE) {
         int64_t moved_ns = p->timeline.call_start_ns[call] - call_at(p->d, call)->start_ns;
         return (struct moment){draft->start_ns + moved_ns, draft->end_ns + moved_ns, 0};

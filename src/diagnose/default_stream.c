@@ -62,7 +62,7 @@ static void blame_run(struct diagnosis *d, uint32_t last, uint32_t victim, int64
         return;
     for (uint32_t node = last; node != NONE && node >= first; node = d->m->nodes.at[node].before) {
         uint32_t call = d->m->nodes.at[node].call;
-        if (d->m->steps[call].hold != HOLD_NONE)
+        if (call_step(d->m, call)->hold != HOLD_NONE)
             continue;
         uint32_t group =
             sight(d, (struct sighting){CAUSE_DEFAULT_STREAM, describe, call, .ns = delay_ns,

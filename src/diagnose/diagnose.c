@@ -7,6 +7,7 @@
 /* Failures and start-up claim their calls before the waits do. Frees become `slow-alloc` only when
  * it is known that they wait neither now nor after other fixes. */
 static void (*const stages[])(struct diagnosis *d) = {
+    find_busy_stretches,
     find_judged_spans,
     find_no_wait_spans,
     classify_clock_reads,
@@ -46,10 +47,6 @@ struct diagnosis *diagnosis_new(const struct trace *t, const struct diagnose_opt
     d->fix_of = new_indices(t->calls.count);
     while (d->fault < t->calls.count && !api_is_fault(t->calls.at[d->fault].result))
         d->fault++;
-    for (uint32_t i = 0; i < t->ops.count; i++)
-        if (t->ops.at[i].direction != COPY_H2H)
-            VEC_PUSH(&d->busy, (struct span){t->ops.at[i].start_ns, t->ops.at[i].end_ns});
-    d->busy_ns = spans_join(&d->busy);
     for (size_t i = 0; i < COUNT_OF(stages); i++)
         stages[i](d);
     VEC_SORT(&d->tallies, compare_tallies);
@@ -94,7 +91,7 @@ static int64_t host_wait_ns(const struct diagnosis *d)
         VEC_PUSH(&waits, d->outside_waits.at[i]);
     for (uint32_t i = 0; i < d->t->calls.count; i++) {
         const struct call *call = call_at(d, i);
-        int64_t ns = call->flags & CALL_UNFINISHED ? call_ns(call) : d->m->steps[i].blocked_ns;
+        int64_t ns = call->flags & CALL_UNFINISHED ? call_ns(call) : call_step(d->m, i)->blocked_ns;
         if (ns && (d->group_of[i] != NONE || is_remedys_call(d, i)))
             VEC_PUSH(&waits, (struct span){call->start_ns, call->start_ns + ns});
     }

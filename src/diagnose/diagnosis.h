@@ -39,7 +39,8 @@ struct group {
     int64_t blocked_ns, hidden_ns, own_ns, idle_after_ns;
     int64_t locked_out_ns;                              /* other threads, by its calls */
     int64_t saving_ns, saving_alone_ns, saving_last_ns; /* the latter with all else fixed */
-    uint32_t last_gap, first_tally;
+    int64_t last_gap_ns; /* the end of the last gap in idle_after_ns */
+    uint32_t first_tally;
     enum remedy remedy, declined; /* the latter if it is suppressed or gains nothing */
     bool is_estimated;            /* the saving is not from a replay */
     VEC(uint32_t) pays_with;
@@ -50,21 +51,26 @@ struct span {
 };
 typedef VEC(struct span) spans;
 
+/* Work without a gap. */
+struct stretch {
+    uint32_t first_op, last_op;
+};
+
 struct diagnosis {
     const struct trace *t;
     const struct diagnose_options *options;
     struct model *m;
     struct sites sites;
 
-    spans busy;           /* when some GPU worked; sorted and disjoint */
-    spans judged;         /* likewise; empty for the whole run */
-    spans *no_wait;       /* by thread: likewise, where it must not wait */
-    spans outside_waits;  /* in a framework, and in no CUDA call */
-    bool *is_timer;       /* by clock read */
-    bool *is_repeated;    /* by call: it allocates or frees what a loop allocates again */
-    uint32_t *covered_by; /* by node: the first call that waited for it */
-    uint8_t *needs;       /* by call: enum need */
-    uint32_t fault;       /* the first call that returned a fault, or the number of calls */
+    VEC(struct stretch) busy; /* sorted and disjoint */
+    spans judged;             /* likewise; empty for the whole run */
+    spans *no_wait;           /* by thread: likewise, where it must not wait */
+    spans outside_waits;      /* in a framework, and in no CUDA call */
+    bool *is_timer;           /* by clock read */
+    bool *is_repeated;        /* by call: it allocates or frees what a loop allocates again */
+    uint32_t *covered_by;     /* by node: the first call that waited for it */
+    uint8_t *needs;           /* by call: enum need */
+    uint32_t fault;           /* the first call that returned a fault, or the number of calls */
 
     VEC(struct group) groups;
     VEC(struct tally) tallies;
@@ -110,6 +116,12 @@ int64_t spans_join(spans *list);
 /* The first that ends after `ns`. */
 uint32_t span_after(const spans *list, int64_t ns);
 
+/* busy.c */
+/* How long some GPU worked in that time. */
+int64_t busy_within(const struct diagnosis *d, struct span span);
+/* The start of the work that goes on, or comes next, after a call; INT64_MAX if there is none. */
+int64_t next_work_ns(const struct diagnosis *d, const struct call *call);
+
 /* describe.c. The texts are allocated. */
 void describe_group(const struct diagnosis *d, uint32_t group, struct finding *f);
 bool group_is_finding(const struct group *g);
@@ -125,6 +137,7 @@ void add_detail(struct finding *f, const char *format, ...) __attribute__((forma
 void set_text(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The preparations and the families, in the order in which they run. */
+void find_busy_stretches(struct diagnosis *d);
 void find_judged_spans(struct diagnosis *d);
 void find_no_wait_spans(struct diagnosis *d);
 void classify_clock_reads(struct diagnosis *d);
@@ -169,6 +182,11 @@ static inline const struct call *call_at(const struct diagnosis *d, uint32_t ind
 static inline enum api_kind kind_at(const struct diagnosis *d, uint32_t index)
 {
     return call_kind(d->t, call_at(d, index));
+}
+
+static inline int64_t overlap_ns(struct span a, struct span b)
+{
+    return max64(0, min64(a.end_ns, b.end_ns) - max64(a.start_ns, b.start_ns));
 }
 
 static inline bool launches_kernels(enum api_kind kind)

@@ -72,7 +72,7 @@ static void describe_hang(const struct diagnosis *d, const struct group *g, stru
     if (g->count > 1)
         add_detail(f, "%s threads were in this call", grouped(g->count).text);
     enum api_kind kind = kind_at(d, g->worst.call);
-    if (d->m->steps[g->worst.call].hold == HOLD_BY_RULE && !api_is_explicit_wait(kind))
+    if (call_step(d->m, g->worst.call)->hold == HOLD_BY_RULE && !api_is_explicit_wait(kind))
         add_detail(f, "%s: %s", f->api, api_behaviour(call_api(t, call_at(d, g->worst.call))));
     f->is_inferred = f->waited_for.count > 1;
     if (f->is_inferred)
@@ -84,7 +84,7 @@ static void tally_unfinished(struct diagnosis *d, uint32_t group, uint32_t index
 {
     const struct call *call = call_at(d, index);
     int64_t ns = call_ns(call);
-    enum wait_scope scope = d->m->steps[index].scope;
+    enum wait_scope scope = call_step(d->m, index)->scope;
     for (uint32_t id = 0; id < d->m->nodes.count && d->m->nodes.at[id].call <= index; id++) {
         const struct node *node = &d->m->nodes.at[id];
         uint32_t cover = d->covered_by[id];

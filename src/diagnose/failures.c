@@ -143,7 +143,7 @@ static call_list suspects_of(const struct diagnosis *d)
         VEC_PUSH(&suspects, d->fault);
     for (uint32_t i = 0; i < d->fault && !blames_itself; i++) {
         const struct call *call = call_at(d, i);
-        uint32_t work = d->m->steps[i].work;
+        uint32_t work = d->m->work_of[i];
         uint32_t name = call->kernel == NONE ? 0 : d->t->kernels.at[call->kernel].name;
         if (work == NONE || !launches_kernels(kind_at(d, i)))
             continue;

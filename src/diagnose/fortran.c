@@ -52,10 +52,10 @@ static struct pattern pattern_around(const struct diagnosis *d, uint32_t index)
         p.allocates |= kind == API_ALLOC;
         p.frees |= kind == API_FREE;
         p.launches |= kind == API_LAUNCH;
-        p.small_upload |=
-            kind == API_COPY && call->direction == COPY_H2D && call->bytes <= DESCRIPTOR_BYTES;
+        p.small_upload |= kind == API_COPY && call->direction == COPY_H2D &&
+                          call_bytes(d->t, call) <= DESCRIPTOR_BYTES;
         p.upload |= kind == API_COPY && !p.launches &&
-                    (call->direction == COPY_D2D || call->bytes > DESCRIPTOR_BYTES);
+                    (call->direction == COPY_D2D || call_bytes(d->t, call) > DESCRIPTOR_BYTES);
         p.downloads_after |= kind == API_COPY && p.launches && call->direction != COPY_H2D;
     }
     return p;

@@ -67,11 +67,11 @@ uint32_t lasting_before(const struct diagnosis *d, uint32_t node)
 /* Follows the chain of work that ended last, back to the start of the call. */
 static void tally_chain(struct diagnosis *d, uint32_t group, uint32_t index)
 {
-    const struct step *step = &d->m->steps[index];
+    const struct step *step = call_step(d->m, index);
     const struct call *call = call_at(d, index);
-    uint32_t node = step_waits_at(step);
+    uint32_t node = call_waits_at(d->m, index);
     if (step->hold == HOLD_QUEUE)
-        node = step->ahead == NONE ? NONE : d->m->steps[step->ahead].work;
+        node = step->ahead;
     else if (node != NONE && step->hold != HOLD_BLOCKING_LAUNCH)
         node = lasting_before(d, node);
     for (; node != NONE; node = lasting_before(d, node)) {
@@ -85,11 +85,11 @@ static void tally_chain(struct diagnosis *d, uint32_t group, uint32_t index)
 
 static void add_idle_after(const struct diagnosis *d, struct group *g, const struct call *call)
 {
-    uint32_t next = span_after(&d->busy, call->end_ns + 20 * US); /* past the call's own copy */
-    if (next == d->busy.count || next == g->last_gap)
+    int64_t until_ns = next_work_ns(d, call);
+    if (until_ns == INT64_MAX || until_ns == g->last_gap_ns)
         return;
-    g->idle_after_ns += max64(0, d->busy.at[next].start_ns - call->end_ns);
-    g->last_gap = next;
+    g->idle_after_ns += max64(0, until_ns - call->end_ns);
+    g->last_gap_ns = until_ns;
 }
 
 void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum remedy remedy)
@@ -99,9 +99,9 @@ void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum remedy 
     if (remedy != REMEDY_NONE) {
         d->fix_of[call] = group;
         g->remedy = remedy;
-        g->own_ns += call_ns(call_at(d, call)) - d->m->steps[call].blocked_ns;
+        g->own_ns += call_ns(call_at(d, call)) - call_step(d->m, call)->blocked_ns;
     }
-    if (d->m->steps[call].blocked_ns >= LEAST_WAIT_NS) {
+    if (call_step(d->m, call)->blocked_ns >= LEAST_WAIT_NS) {
         tally_chain(d, group, call);
         add_idle_after(d, g, call_at(d, call));
     }
@@ -143,8 +143,7 @@ uint32_t sight(struct diagnosis *d, struct sighting s)
     uint64_t key = group_key(d, &s);
     uint32_t index = map_get(&d->group_index, key);
     if (index == NONE)
-        map_set(&d->group_index, key,
-                index = VEC_PUSH(&d->groups, (struct group){s, .last_gap = NONE}));
+        map_set(&d->group_index, key, index = VEC_PUSH(&d->groups, (struct group){.worst = s}));
     struct group *g = &d->groups.at[index];
     if (s.is_start_up == g->worst.is_start_up ? s.ns > g->worst.ns : g->worst.is_start_up)
         g->worst = s;

@@ -25,12 +25,12 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
 
 static int64_t work_end_ns(const struct diagnosis *d, uint32_t call)
 {
-    return d->m->nodes.at[d->m->steps[call].work].end_ns;
+    return d->m->nodes.at[d->m->work_of[call]].end_ns;
 }
 
 static void tally_awaited(struct diagnosis *d, uint32_t group, uint32_t last, struct span wait)
 {
-    for (uint32_t node = d->m->steps[last].work; node != NONE; node = lasting_before(d, node)) {
+    for (uint32_t node = d->m->work_of[last]; node != NONE; node = lasting_before(d, node)) {
         const struct node *n = &d->m->nodes.at[node];
         if (n->end_ns <= wait.start_ns)
             break;
@@ -93,7 +93,7 @@ void diagnose_jax(struct diagnosis *d)
             break;
         struct sleeper *s = &threads[call_at(d, i)->thread];
         wake(d, s, until_ns);
-        s->work = call_ops(t, i) && d->m->steps[i].work != NONE ? i : s->work;
+        s->work = call_ops(t, i) && d->m->work_of[i] != NONE ? i : s->work;
     }
     for (uint32_t i = 0; i < t->threads.count; i++)
         wake(d, &threads[i], t->end_ns);

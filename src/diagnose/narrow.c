@@ -51,7 +51,7 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
 static bool is_narrow(const struct diagnosis *d, uint32_t index)
 {
     const struct call *call = call_at(d, index);
-    const struct node *node = &d->m->nodes.at[d->m->steps[index].work];
+    const struct node *node = &d->m->nodes.at[d->m->work_of[index]];
     if (call->kernel == NONE || !(node->flags & NODE_TIMED) ||
         node->end_ns - node->start_ns < LONG_KERNEL_NS)
         return false;

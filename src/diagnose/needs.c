@@ -40,7 +40,7 @@ static enum need need_of_work(const struct diagnosis *d, uint32_t index)
     bool is_host_memory = call->memory == MEMORY_PINNED || call->memory == MEMORY_MANAGED;
     if (kind == API_HOST_FUNCTION)
         return NEED_HOST_FUNCTION;
-    if ((kind == API_COPY || kind == API_MEMSET) && d->m->steps[index].scope != WAIT_OWN &&
+    if ((kind == API_COPY || kind == API_MEMSET) && call_step(d->m, index)->scope != WAIT_OWN &&
         is_host_memory)
         return call->direction == COPY_H2D ? NEED_UPLOAD : NEED_DOWNLOAD;
     if (kind == API_COPY && call->direction == COPY_D2H && call_api(d->t, call)->async)
@@ -64,7 +64,7 @@ static enum need cover(struct diagnosis *d, uint32_t index, node_list *todo,
                        struct streams *waited_on)
 {
     const struct graph *g = &d->m->graph;
-    uint32_t root = step_waits_at(&d->m->steps[index]), covered = 0;
+    uint32_t root = call_waits_at(d->m, index), covered = 0;
     enum need need = NEED_NONE;
     for (VEC_PUSH(todo, root); todo->count;) {
         uint32_t id = todo->at[--todo->count];
@@ -85,7 +85,7 @@ static enum need cover(struct diagnosis *d, uint32_t index, node_list *todo,
     }
     d->covered_by[root] = index;
     bool waited_for_unseen =
-        d->m->steps[index].blocked_ns > 50 * US || call_ns(call_at(d, index)) > MS;
+        call_step(d->m, index)->blocked_ns > 50 * US || call_ns(call_at(d, index)) > MS;
     return !covered && waited_for_unseen ? NEED_UNKNOWN : need;
 }
 
@@ -97,11 +97,12 @@ static void count_shared(const struct diagnosis *d, const struct call *call, str
     bool is_shared = call_api(d->t, call)->memory == MEMORY_MANAGED || call->flags & CALL_MAPPED;
     if (call->result)
         return;
-    if ((kind == API_ALLOC && is_shared) || (kind == API_SHARE && !call->object)) {
-        map_set(live, call->object, true);
+    if ((kind == API_ALLOC && is_shared) || (kind == API_SHARE && !call_object(d->t, call))) {
+        map_set(live, call_object(d->t, call), true);
         ++*count;
-    } else if (kind == API_FREE && call->object && map_get(live, call->object) != NONE) {
-        map_set(live, call->object, NONE);
+    } else if (kind == API_FREE && call_object(d->t, call) &&
+               map_get(live, call_object(d->t, call)) != NONE) {
+        map_set(live, call_object(d->t, call), NONE);
         --*count;
     }
 }
@@ -114,8 +115,8 @@ static bool is_deliberate_wait(const struct diagnosis *d, uint32_t index)
 /* Only these are sure to wait in every version of the program, so only they cover work. */
 static bool covers(const struct diagnosis *d, uint32_t index)
 {
-    const struct step *step = &d->m->steps[index];
-    return step_waits_at(step) != NONE &&
+    const struct step *step = call_step(d->m, index);
+    return call_waits_at(d->m, index) != NONE &&
            (step->hold == HOLD_BY_RULE || step->hold == HOLD_BLOCKING_LAUNCH);
 }
 
@@ -188,12 +189,12 @@ static enum need need_ahead(const struct diagnosis *d, uint32_t index, const str
 static void step_back(const struct diagnosis *d, uint32_t index, struct future *f)
 {
     const struct call *call = call_at(d, index);
-    const struct step *step = &d->m->steps[index];
+    const struct step *step = call_step(d->m, index);
     enum api_kind kind = kind_at(d, index);
     f->wait_comes_first |= is_deliberate_wait(d, index);
     f->waits |=
         is_deliberate_wait(d, index) || (step->scope == WAIT_OWN && call->direction == COPY_D2H);
-    if (step->work != NONE && d->m->nodes.at[step->work].flags & NODE_LASTS) {
+    if (d->m->work_of[index] != NONE && d->m->nodes.at[d->m->work_of[index]].flags & NODE_LASTS) {
         if (f->wait_comes_first)
             f->next = (struct streams){NONE, false};
         f->wait_comes_first = false;
@@ -216,7 +217,7 @@ static void look_ahead(struct diagnosis *d, const struct streams *waited_on)
         const struct call *call = call_at(d, i);
         for (; read && t->reads.at[read - 1].at_ns >= call->end_ns; read--)
             threads[t->reads.at[read - 1].thread].reads_timer |= d->is_timer[read - 1];
-        if (d->m->steps[i].hold != HOLD_NONE) {
+        if (call_step(d->m, i)->hold != HOLD_NONE) {
             bool has_peers = map_get(&shared_sites, site_of(&d->sites, call->stack)->key) == MANY;
             d->needs[i] = need_ahead(d, i, &all, &threads[call->thread], has_peers, waited_on[i]);
         }

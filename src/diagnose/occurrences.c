@@ -10,27 +10,27 @@ bool is_lost_whole(const struct diagnosis *d, uint32_t call)
         return false;
     const struct sighting *s = &d->groups.at[d->group_of[call]].worst;
     return s->cause == CAUSE_HANG || s->cause == CAUSE_PAGEABLE_COPY ||
-           s->cause == CAUSE_SLOW_ALLOC || (s->is_start_up && !d->m->steps[call].blocked_ns) ||
+           s->cause == CAUSE_SLOW_ALLOC || (s->is_start_up && !call_step(d->m, call)->blocked_ns) ||
            (s->cause == CAUSE_SYNC && d->needs[call] == NEED_UNKNOWN);
 }
 
 int64_t lost_in(const struct diagnosis *d, uint32_t call)
 {
-    return is_lost_whole(d, call) ? call_ns(call_at(d, call)) : d->m->steps[call].blocked_ns;
+    return is_lost_whole(d, call) ? call_ns(call_at(d, call)) : call_step(d->m, call)->blocked_ns;
 }
 
 uint32_t awaited_node(const struct diagnosis *d, uint32_t call)
 {
-    const struct step *step = &d->m->steps[call];
+    const struct step *step = call_step(d->m, call);
     if (step->hold == HOLD_QUEUE)
-        return step->ahead == NONE ? NONE : d->m->steps[step->ahead].work;
+        return step->ahead;
     if (step->hold == HOLD_BLOCKING_LAUNCH)
-        return step->work;
-    if (step_waits_at(step) == NONE || !lost_in(d, call))
+        return d->m->work_of[call];
+    if (call_waits_at(d->m, call) == NONE || !lost_in(d, call))
         return NONE;
     if (!step->blocked_ns && step->scope == WAIT_OWN)
-        return step->work;
-    uint32_t node = lasting_before(d, step_waits_at(step));
+        return d->m->work_of[call];
+    uint32_t node = lasting_before(d, call_waits_at(d->m, call));
     if (node == NONE || !(d->m->nodes.at[node].flags & NODE_TIMED))
         return node;
     return d->m->nodes.at[node].end_ns > call_at(d, call)->start_ns ? node : NONE;

@@ -67,8 +67,7 @@ static picks pick_launches(const struct diagnosis *d, const char *selector)
     for (uint32_t i = 0; i < t->calls.count; i++) {
         const struct call *call = call_at(d, i);
         struct pick pick = {i, call_ops(t, i) ? call->first_op : NONE};
-        if (d->m->steps[i].work == NONE ||
-            !(d->m->nodes.at[d->m->steps[i].work].flags & NODE_LASTS))
+        if (d->m->work_of[i] == NONE || !(d->m->nodes.at[d->m->work_of[i]].flags & NODE_LASTS))
             continue;
         bool is_meant = line ? passes_line(t, call->stack, wanted, line)
                              : call->kernel != NONE && matches[call->kernel] == best;
@@ -119,16 +118,15 @@ static pairs pair_up(const picks *a, const picks *b)
 
 static struct span span_of(const struct diagnosis *d, struct pick pick)
 {
-    const struct node *node = &d->m->nodes.at[d->m->steps[pick.call].work];
+    const struct node *node = &d->m->nodes.at[d->m->work_of[pick.call]];
     if (pick.op != NONE && call_at(d, pick.call)->kernel == NONE)
         return (struct span){d->t->ops.at[pick.op].start_ns, d->t->ops.at[pick.op].end_ns};
     return (struct span){node->start_ns, node->end_ns};
 }
 
-static int64_t overlap_ns(const struct diagnosis *d, struct pair pair)
+static int64_t together_ns(const struct diagnosis *d, struct pair pair)
 {
-    struct span a = span_of(d, pair.first), b = span_of(d, pair.second);
-    return max64(0, min64(a.end_ns, b.end_ns) - max64(a.start_ns, b.start_ns));
+    return overlap_ns(span_of(d, pair.first), span_of(d, pair.second));
 }
 
 static struct chain chain_of(const struct diagnosis *d, struct pair pair)
@@ -146,7 +144,7 @@ static struct pair most_usual(const struct diagnosis *d, const pairs *all, struc
     size_t best = 0;
     for (uint32_t i = 0; i < all->count; i++) {
         struct chain chain = chain_of(d, all->at[i]);
-        size_t kind = chain.frailest + (chain.frailest == BOND_NONE && overlap_ns(d, all->at[i]));
+        size_t kind = chain.frailest + (chain.frailest == BOND_NONE && together_ns(d, all->at[i]));
         if (!counts[kind]++)
             firsts[kind] = all->at[i];
         best = counts[kind] >= counts[best] ? kind : best;
@@ -224,8 +222,8 @@ static void explain_chain(const struct diagnosis *d, const struct chain *chain, 
 static void explain_distance(const struct diagnosis *d, struct pick early, struct pick late,
                              struct order *order)
 {
-    uint32_t node = d->m->steps[late.call].work, holder = lasting_before(d, node);
-    const struct node *earlier = &d->m->nodes.at[d->m->steps[early.call].work];
+    uint32_t node = d->m->work_of[late.call], holder = lasting_before(d, node);
+    const struct node *earlier = &d->m->nodes.at[d->m->work_of[early.call]];
     int64_t end_ns = span_of(d, early).end_ns, launched_ns = call_at(d, late.call)->end_ns;
     if (launched_ns >= end_ns) {
         set_text(&order->kept_apart_by,
@@ -283,7 +281,7 @@ static void answer(const struct diagnosis *d, const pairs *all, struct order *or
     struct chain chain = chain_of(d, pair);
     order->first = pick_text(d, pair.first);
     order->second = pick_text(d, pair.second);
-    order->overlap_ns = overlap_ns(d, pair);
+    order->overlap_ns = together_ns(d, pair);
     if (chain.frailest == BOND_NONE)
         explain_freedom(d, pair, order);
     else

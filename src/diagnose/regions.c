@@ -137,7 +137,7 @@ void sight_violation(struct diagnosis *d, uint32_t call, uint32_t stack, enum ca
 /* Only calls that wait by rule count, so that the verdict does not depend on the run's timing. */
 static bool always_waits(const struct diagnosis *d, uint32_t index)
 {
-    enum hold hold = d->m->steps[index].hold;
+    enum hold hold = call_step(d->m, index)->hold;
     return (hold == HOLD_BY_RULE && !(call_at(d, index)->flags & CALL_POLLED)) ||
            (hold == HOLD_BLOCKING_LAUNCH && !d->t->pinpointed);
 }
@@ -153,6 +153,6 @@ void diagnose_regions(struct diagnosis *d)
             continue;
         enum cause cause =
             d->group_of[i] == NONE ? cause_of_wait(d, i) : d->groups.at[d->group_of[i]].worst.cause;
-        sight_violation(d, i, call->stack, cause, d->m->steps[i].blocked_ns);
+        sight_violation(d, i, call->stack, cause, call_step(d->m, i)->blocked_ns);
     }
 }

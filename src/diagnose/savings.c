@@ -24,11 +24,13 @@ static void fix_all(struct bench *b, bool fixed)
         b->remedies[i] = fixed ? b->d->groups.at[i].remedy : REMEDY_NONE;
 }
 
-static int64_t run(const struct bench *b, struct timeline *timeline)
+/* `pending_ns` may be NULL. */
+static int64_t run(const struct bench *b, int64_t *pending_ns)
 {
-    progress_show("replaying", trace_text(b->d->t, b->d->t->path), 0, 0);
-    return replay(b->d->m, &(struct scenario){b->d->fix_of, b->remedies, .without_recorder = true},
-                  timeline);
+    struct diagnosis *d = b->d;
+    struct scenario s = {d->fix_of, b->remedies, .without_recorder = true};
+    progress_show("replaying", trace_text(d->t, d->t->path), 0, 0);
+    return pending_ns ? replay_pending(d->m, &s, pending_ns) : replay(d->m, &s, NULL);
 }
 
 /* With few groups, the same set of fixes comes up again and again. */
@@ -63,18 +65,18 @@ void find_hidden_waits(struct diagnosis *d)
     if (!may_hide_waits(d))
         return;
     struct bench b = {d, .remedies = xcalloc(d->groups.count, 1)};
-    struct timeline timeline;
+    int64_t *pending_ns = xcalloc(d->m->steps.count, sizeof *pending_ns);
     fix_all(&b, true);
-    run(&b, &timeline);
+    run(&b, pending_ns);
     for (uint32_t i = 0; i < d->t->calls.count; i++) {
         struct group *g = d->fix_of[i] == NONE ? NULL : &d->groups.at[d->fix_of[i]];
-        if (!g || timeline.pending_ns[i] < LEAST_HIDDEN_NS)
+        if (!g || pending_ns[d->m->step_of[i]] < LEAST_HIDDEN_NS)
             continue;
-        g->hidden_count += d->m->steps[i].blocked_ns < LEAST_HIDDEN_NS &&
+        g->hidden_count += call_step(d->m, i)->blocked_ns < LEAST_HIDDEN_NS &&
                            (kind_at(d, i) == kind_at(d, g->worst.call) ||
                             !call_api(d->t, call_at(d, g->worst.call))->async);
-        g->hidden_ns += timeline.pending_ns[i];
-        uint32_t work = lasting_before(d, step_waits_at(&d->m->steps[i]));
+        g->hidden_ns += pending_ns[d->m->step_of[i]];
+        uint32_t work = lasting_before(d, call_waits_at(d->m, i));
         if (!g->blocked_ns && work != NONE)
             tally_work(d, d->fix_of[i], d->m->nodes.at[work].call, 0);
     }
@@ -84,7 +86,7 @@ void find_hidden_waits(struct diagnosis *d)
         if (!group_is_finding(g) || is_harmless(g))
             g->remedy = REMEDY_NONE;
     }
-    timeline_free(&timeline);
+    free(pending_ns);
     free(b.remedies);
 }
 

@@ -42,20 +42,20 @@ void diagnose_start_up(struct diagnosis *d)
         const struct call *call = call_at(d, i);
         enum api_kind kind = kind_at(d, i);
         struct sighting s = {CAUSE_FIRST_CALL, describe_start, i,
-                             .ns = call_ns(call) - d->m->steps[i].tool_us * US,
+                             .ns = call_ns(call) - call_step(d->m, i)->tool_us * US,
                              .is_start_up = true};
         bool starts =
             kind == API_INIT || kind == API_TEARDOWN ||
             (!d->t->own_format && !has_started[call->context] && s.ns > HIDDEN_START_NS &&
-             !api_is_explicit_wait(kind) && kind != API_LOAD && !d->m->steps[i].blocked_ns &&
+             !api_is_explicit_wait(kind) && kind != API_LOAD && !call_step(d->m, i)->blocked_ns &&
              (kind != API_COPY || d->t->evidence & SHOWS_START));
         bool loads = is_first_launch(d, call, &launched) && !d->t->own_format;
         loads |= kind == API_LOAD || call->flags & CALL_LOADED;
         has_started[call->context] |= call_ops(d->t, i) > 0;
         if (!starts)
             s = (struct sighting){CAUSE_MODULE_LOAD, describe_load, i,
-                                  .ns = s.ns - d->m->steps[i].blocked_ns, .is_start_up = true};
-        if ((starts || (loads && d->m->steps[i].hold == HOLD_NONE)) && s.ns >= SLOW_START_NS &&
+                                  .ns = s.ns - call_step(d->m, i)->blocked_ns, .is_start_up = true};
+        if ((starts || (loads && call_step(d->m, i)->hold == HOLD_NONE)) && s.ns >= SLOW_START_NS &&
             !(call->flags & CALL_UNFINISHED))
             d->group_of[i] = sight(d, s);
     }

@@ -6,18 +6,9 @@
 /* More than the first, since another may be first once ranks are merged or findings suppressed. */
 enum { MOST_STRIPS = 4 };
 
-static int64_t overlap_ns(struct span a, int64_t start_ns, int64_t end_ns)
-{
-    return max64(0, min64(a.end_ns, end_ns) - max64(a.start_ns, start_ns));
-}
-
 static enum cell gpu_cell(const struct diagnosis *d, struct span cell)
 {
-    int64_t busy_ns = 0;
-    for (uint32_t i = span_after(&d->busy, cell.start_ns);
-         i < d->busy.count && d->busy.at[i].start_ns < cell.end_ns; i++)
-        busy_ns += overlap_ns(cell, d->busy.at[i].start_ns, d->busy.at[i].end_ns);
-    return busy_ns * 2 >= cell.end_ns - cell.start_ns ? CELL_WORKS : CELL_RESTS;
+    return busy_within(d, cell) * 2 >= cell.end_ns - cell.start_ns ? CELL_WORKS : CELL_RESTS;
 }
 
 /* `*call` moves along its thread, to the first call that later cells need. */
@@ -29,23 +20,16 @@ static enum cell host_cell(const struct diagnosis *d, struct span cell, uint32_t
     for (uint32_t i = *call; i != NONE && call_at(d, i)->start_ns < cell.end_ns;
          i = d->m->next_call[i]) {
         int64_t start_ns = call_at(d, i)->start_ns;
-        waited_ns += overlap_ns(cell, start_ns, start_ns + lost_in(d, i));
+        waited_ns += overlap_ns(cell, (struct span){start_ns, start_ns + lost_in(d, i)});
     }
     return waited_ns * 2 >= cell.end_ns - cell.start_ns ? CELL_RESTS : CELL_WORKS;
-}
-
-/* The GPU's idle time from the return of the call, past its own copy, to the next work. */
-static int64_t gap_after_ns(const struct diagnosis *d, const struct call *call)
-{
-    uint32_t next = span_after(&d->busy, call->end_ns + 20 * US);
-    int64_t until_ns = next < d->busy.count ? d->busy.at[next].start_ns : d->t->end_ns;
-    return max64(0, until_ns - call->end_ns);
 }
 
 static struct strip strip_around(const struct diagnosis *d, uint32_t index)
 {
     const struct call *call = call_at(d, index);
-    struct strip s = {.wait_ns = lost_in(d, index), .gap_ns = gap_after_ns(d, call)};
+    int64_t gap_end_ns = min64(next_work_ns(d, call), d->t->end_ns);
+    struct strip s = {.wait_ns = lost_in(d, index), .gap_ns = max64(0, gap_end_ns - call->end_ns)};
     int64_t shown_ns = call_ns(call) + min64(s.gap_ns, 2 * call_ns(call));
     int64_t start_ns = max64(0, call->start_ns - shown_ns / 10);
     int64_t end_ns = min64(d->t->end_ns, call->start_ns + shown_ns + shown_ns / 10);

@@ -34,12 +34,13 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
     uint32_t absorber = NONE;
     for (uint32_t i = first_call_after(d->t, read->at_ns);
          i < d->fault && call_at(d, i)->start_ns < read->at_ns + real_ns - shown_ns; i++)
-        if (d->m->steps[i].blocked_ns > (absorber == NONE ? 0 : d->m->steps[absorber].blocked_ns))
+        if (call_step(d->m, i)->blocked_ns >
+            (absorber == NONE ? 0 : call_step(d->m, absorber)->blocked_ns))
             absorber = i;
     if (absorber != NONE) {
         char *call = call_text(d, absorber);
         add_detail(f, "%s then waited %s for it, and looks slow in its place", call,
-                   duration(d->m->steps[absorber].blocked_ns).text);
+                   duration(call_step(d->m, absorber)->blocked_ns).text);
         free(call);
     }
     if (d->t->frames.at[read->stack].kind == FRAME_PYTHON)
@@ -58,7 +59,7 @@ static void find_work(const struct diagnosis *d, struct timer *timer)
         i++;
     for (; i < d->fault && call_at(d, i)->start_ns < to->at_ns; i = d->m->next_call[i]) {
         const struct node *node =
-            d->m->steps[i].work == NONE ? NULL : &d->m->nodes.at[d->m->steps[i].work];
+            d->m->work_of[i] == NONE ? NULL : &d->m->nodes.at[d->m->work_of[i]];
         if (!node || !(node->flags & NODE_TIMED) || node->end_ns <= to->at_ns)
             continue;
         timer->work_end_ns = max64(timer->work_end_ns, node->end_ns);

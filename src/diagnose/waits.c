@@ -43,18 +43,20 @@ static bool is_one_statement(const struct diagnosis *d, uint32_t a, uint32_t b)
 static enum cause cause_of_copy(const struct diagnosis *d, uint32_t index, uint32_t *partner)
 {
     const struct call *call = call_at(d, index);
-    bool blocks = d->m->steps[index].hold == HOLD_BY_RULE, is_async = call_api(d->t, call)->async;
-    bool is_small_download = is_download(d, index) && call->bytes <= READBACK_BYTES;
-    uint32_t wait = is_async && d->m->steps[index].work != NONE ? wait_at_once(d, index) : NONE;
+    bool blocks = call_step(d->m, index)->hold == HOLD_BY_RULE,
+         is_async = call_api(d->t, call)->async;
+    bool is_small_download = is_download(d, index) && call_bytes(d->t, call) <= READBACK_BYTES;
+    uint32_t wait = is_async && d->m->work_of[index] != NONE ? wait_at_once(d, index) : NONE;
     if (wait != NONE && (is_small_download || blocks ||
                          (call->direction != COPY_D2D && is_one_statement(d, index, wait))))
         *partner = wait;
     if (*partner != NONE || (blocks && !is_async))
         return is_small_download ? CAUSE_READBACK : CAUSE_BLOCKING_COPY;
-    if (blocks && d->t->was_fixed && call->direction == COPY_H2D && call->bytes <= FIX_UPLOAD_BYTES)
+    if (blocks && d->t->was_fixed && call->direction == COPY_H2D &&
+        call_bytes(d->t, call) <= FIX_UPLOAD_BYTES)
         return CAUSE_UNEXPLAINED; /* see describe_unexplained() */
     if (call->memory == MEMORY_PAGEABLE && is_async &&
-        (blocks || call->bytes >= STAGING_TELLS_BYTES))
+        (blocks || call_bytes(d->t, call) >= STAGING_TELLS_BYTES))
         return CAUSE_PAGEABLE_COPY;
     return blocks ? CAUSE_BLOCKING_COPY : CAUSE_COUNT;
 }
@@ -67,7 +69,7 @@ static enum cause cause_of(const struct diagnosis *d, uint32_t index, uint32_t *
                                          [HOLD_RECONFIGURE] = CAUSE_RECONFIGURE,
                                          [HOLD_UNEXPLAINED] = CAUSE_UNEXPLAINED};
     const struct call *call = call_at(d, index);
-    enum hold hold = d->m->steps[index].hold;
+    enum hold hold = call_step(d->m, index)->hold;
     enum api_kind kind = kind_at(d, index);
     *partner = NONE;
     if (hold > HOLD_BY_RULE)
@@ -94,7 +96,7 @@ static bool free_is_relied_on(const struct diagnosis *d, uint32_t index)
         return d->needs[index] == NEED_LAST;
     for (int between = 0; between < MOST_CALLS_BETWEEN && (index = d->m->next_call[index]) != NONE;
          between++)
-        if (api_is_explicit_wait(kind_at(d, index)) || d->m->steps[index].work != NONE)
+        if (api_is_explicit_wait(kind_at(d, index)) || d->m->work_of[index] != NONE)
             return !api_is_explicit_wait(kind_at(d, index));
     return true;
 }
@@ -152,7 +154,7 @@ static void describe_free(const struct diagnosis *d, const struct group *g, stru
 static void describe_copy(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     const struct call *call = call_at(d, g->worst.call);
-    struct quantity bytes = size(call->bytes);
+    struct quantity bytes = size(call_bytes(d->t, call));
     const char *with_wait = g->worst.other == NONE ? "" : ", with the wait right after it,";
     if (f->cause == CAUSE_READBACK)
         set_text(&f->message, "%s of %s to the host%s waits for all work before it", f->api,
@@ -164,7 +166,7 @@ static void describe_copy(const struct diagnosis *d, const struct group *g, stru
         set_text(&f->message, "%s%s waits for the work before it", f->api, with_wait);
     f->is_upper_bound = f->cause != CAUSE_PAGEABLE_COPY && call->direction != COPY_H2D;
     if (call->direction == COPY_H2D && call->memory == MEMORY_PAGEABLE &&
-        call->bytes <= FIX_UPLOAD_BYTES && !call_api(d->t, call)->async)
+        call_bytes(d->t, call) <= FIX_UPLOAD_BYTES && !call_api(d->t, call)->async)
         suggest_fix(d, "", f);
     if (call->direction == COPY_H2H)
         set_text(&f->fix, "use memcpy: a copy between host buffers waits in either form");
@@ -293,7 +295,7 @@ static int64_t lost_ns(const struct diagnosis *d, enum cause cause, uint32_t ind
     int64_t whole_ns = call_ns(call_at(d, index));
     bool is_all_wait =
         cause == CAUSE_PAGEABLE_COPY || (cause == CAUSE_SYNC && d->needs[index] == NEED_UNKNOWN);
-    return is_all_wait ? whole_ns : d->m->steps[index].blocked_ns;
+    return is_all_wait ? whole_ns : call_step(d->m, index)->blocked_ns;
 }
 
 /* A script is often so slow that the GPU is idle, and hides its waits in innocent lines; so they
@@ -303,7 +305,7 @@ static bool counts_when_idle(const struct diagnosis *d, enum cause cause, uint32
 {
     uint32_t user = site_of(&d->sites, call_at(d, index)->stack)->user;
     bool is_script = d->t->frames.at[user].kind == FRAME_PYTHON || is_autograd_call(d, index);
-    return (partner != NONE || d->m->steps[index].hold == HOLD_BY_RULE) &&
+    return (partner != NONE || call_step(d->m, index)->hold == HOLD_BY_RULE) &&
            ((is_script && cause != CAUSE_FREE) || d->options->every_wait);
 }
 
@@ -320,7 +322,8 @@ void diagnose_waits(struct diagnosis *d)
         /* Of several downloads before one wait, the first is charged with it. */
         if (partner != NONE && d->group_of[partner] != NONE)
             partner = NONE;
-        int64_t ns = lost_ns(d, cause, i) + (partner == NONE ? 0 : d->m->steps[partner].blocked_ns);
+        int64_t ns =
+            lost_ns(d, cause, i) + (partner == NONE ? 0 : call_step(d->m, partner)->blocked_ns);
         uint32_t group = sight(d, (struct sighting){cause, describers[cause], i, .ns = ns,
                                                     .remedy = remedy, .is_certain = is_certain,
                                                     .reason = d->needs[i], .other = partner});

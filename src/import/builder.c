@@ -80,8 +80,7 @@ static bool awaits_event(enum api_kind kind)
 static void take_arguments(struct builder *b, struct call *call, const struct arguments *arguments)
 {
     enum api_kind kind = call_kind(b->t, call);
-    call->object = arguments->object;
-    call->bytes = arguments->bytes;
+    trace_set_operands(b->t, call, (struct operands){arguments->object, arguments->bytes});
     if (arguments->place.stream != NONE && (needs_stream(kind) || kind == API_QUERY_STREAM))
         call->stream = stream_near(b, arguments->place);
     else if (arguments->place.context)
@@ -94,12 +93,13 @@ static void forget_unrecorded_events(struct trace *t)
     struct map recorded = {0};
     for (uint32_t i = 0; i < t->calls.count; i++) {
         struct call *call = &t->calls.at[i];
-        if (!call->object)
+        uint64_t event = call_object(t, call);
+        if (!event)
             continue;
         if (call_kind(t, call) == API_EVENT_RECORD)
-            map_set(&recorded, call->object, i);
-        else if (awaits_event(call_kind(t, call)) && map_get(&recorded, call->object) == NONE)
-            call->object = 0;
+            map_set(&recorded, event, i);
+        else if (awaits_event(call_kind(t, call)) && map_get(&recorded, event) == NONE)
+            trace_set_operands(t, call, (struct operands){0});
     }
     map_free(&recorded);
 }
@@ -147,7 +147,7 @@ static bool lacks_arguments(const struct trace *t, const struct call *call)
     enum api_kind kind = call_kind(t, call);
     bool needs_event =
         kind == API_SYNC_EVENT || kind == API_STREAM_WAIT || kind == API_EVENT_RECORD;
-    return (needs_stream(kind) && call->stream == NONE) || (needs_event && !call->object);
+    return (needs_stream(kind) && call->stream == NONE) || (needs_event && !call_object(t, call));
 }
 
 static struct gaps count_gaps(const struct trace *t)

@@ -49,7 +49,7 @@ static int compare_backwards(const void *left, const void *right)
     return precedes(left, right) - precedes(right, left);
 }
 
-/* Puts the first span last. glibc's qsort would take a second copy of what is often the bulk of a
+/* Puts the first span last. sort() would copy half of what is often the bulk of a
  * trace, so it gets only pieces, which are split off in place around arbitrary pivots. */
 static void sort_backwards(struct span *spans, size_t count)
 {

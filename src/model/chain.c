@@ -62,19 +62,20 @@ static void take_handovers(struct search *s, uint32_t index)
 
 static void visit(struct search *s, uint32_t index)
 {
-    const struct step *step = &s->m->steps[index];
+    const struct step *step = call_step(s->m, index);
+    uint32_t work = s->m->work_of[index];
     const struct reach *thread = &s->threads[s->m->trace->calls.at[index].thread];
     take_handovers(s, index);
     if (step->gate != NONE && step->gate > s->first) {
         reach_node(s, step->gate);
         wait_at(s, index, step->gate);
     }
-    if (step->work != NONE) {
-        reach_node(s, step->work);
-        improve(&s->nodes[step->work - s->first], thread->frailest, thread->last, thread->from);
+    if (work != NONE) {
+        reach_node(s, work);
+        improve(&s->nodes[work - s->first], thread->frailest, thread->last, thread->from);
     }
     if (step->scope == WAIT_OWN)
-        wait_at(s, index, step->work);
+        wait_at(s, index, work);
 }
 
 /* A node reached through a wait brings that wait into the chain; steps along one stream merge. */
@@ -108,7 +109,7 @@ static struct reach *unreached(size_t count)
 
 struct chain chain_between(const struct model *m, uint32_t from, uint32_t to)
 {
-    uint32_t first = m->steps[from].work, last = m->steps[to].work;
+    uint32_t first = m->work_of[from], last = m->work_of[to];
     struct search s = {m, first, unreached(last - first + 1), unreached(m->trace->threads.count)};
     s.nodes[0].frailest = BOND_STREAM;
     for (uint32_t i = from; i <= to; i++)

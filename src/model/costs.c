@@ -1,6 +1,8 @@
 /* What a fix or a what-if does to the length of a call and of its work. */
 #include "model/costs.h"
 
+#include "model/build.h"
+
 /* What recording adds to a call with a stack; bench/overhead.py measures it. */
 #define RECORDER_NS 1500
 
@@ -19,10 +21,11 @@ struct call_cost cost_of_call(const struct model *m, const struct scenario *s, u
                               int64_t pause_ns)
 {
     const struct call *call = &m->trace->calls.at[index];
-    const struct step *step = &m->steps[index];
+    const struct step *step = call_step(m, index);
     enum api_kind kind = call_kind(m->trace, call);
     enum remedy remedy = remedy_of(s, index);
-    struct call_cost cost = {pause_ns, call_ns(call) - step->blocked_ns, step->tail_ns,
+    struct call_cost cost = {pause_ns, call_ns(call) - step->blocked_ns,
+                             step->hold ? step->tail_ns : min64(call_ns(call), USUAL_TAIL_NS),
                              .waits = step->hold != HOLD_NONE};
     if (s->without_recorder)
         take_out_recorder(m, call, step->tool_us * US, &cost);
@@ -34,7 +37,7 @@ struct call_cost cost_of_call(const struct model *m, const struct scenario *s, u
         (s->queue_depth && step->hold == HOLD_QUEUE))
         cost.waits = false;
     cost.waits_for_own = cost.waits && step->scope == WAIT_OWN;
-    if (s->blocking_launches && kind == API_LAUNCH && step->work != NONE)
+    if (s->blocking_launches && kind == API_LAUNCH && m->work_of[index] != NONE)
         cost.waits_for_own = true;
     if (kind != API_INIT) { /* start-up is the driver's and the GPU's time */
         cost.pause_ns = faster(cost.pause_ns, s->host_speed);
@@ -47,7 +50,7 @@ static int64_t pinned_ns(const struct model *m, const struct call *call)
 {
     int64_t rate = call->direction == COPY_H2D ? m->profile.upload_bytes_per_ms
                                                : m->profile.download_bytes_per_ms;
-    double ns = 2 * US + (double)call->bytes * MS / (double)max64(rate, 1);
+    double ns = 2 * US + (double)call_bytes(m->trace, call) * MS / (double)max64(rate, 1);
     return ns < 1e15 ? (int64_t)ns : INT64_MAX;
 }
 
@@ -55,9 +58,9 @@ struct work_cost cost_of_work(const struct model *m, const struct scenario *s,
                               const struct node *node)
 {
     const struct call *call = &m->trace->calls.at[node->call];
-    struct work_cost cost = {node->latency_ns, node->gap_ns, node->work_ns};
+    struct work_cost cost = {node_latency_ns(node), node->work_ns};
     if (s->without_recorder) /* what held the call up also held its work up */
-        cost.latency_ns = max64(0, cost.latency_ns - m->steps[node->call].tool_us * US);
+        cost.latency_ns = max64(0, cost.latency_ns - call_step(m, node->call)->tool_us * US);
     if (node->unit == UNIT_SMS && node->flags & NODE_TIMED)
         cost.work_ns = faster(cost.work_ns, s->gpu_speed);
     if (remedy_of(s, node->call) == REMEDY_ASYNC) {

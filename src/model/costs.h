@@ -11,7 +11,7 @@ struct call_cost {
 };
 
 struct work_cost {
-    int64_t latency_ns, gap_ns, work_ns;
+    int64_t latency_ns, work_ns;
 };
 
 static inline enum remedy remedy_of(const struct scenario *s, uint32_t call)

@@ -105,10 +105,10 @@ static void follow_stream(struct linker *l, const struct call *call, bool is_apa
 
 static void link_gate(struct linker *l, const struct call *call, bool is_apart)
 {
-    enum wait_scope scope = l->m->steps[l->node->call].scope;
+    enum wait_scope scope = call_step(l->m, l->node->call)->scope;
     l->deadline_ns = call->flags & CALL_UNFINISHED ? INT64_MAX : call->end_ns + slack_ns(call);
     if (scope == WAIT_EVENT)
-        add_edge(l, map_get(&l->events, call->object), EDGE_EVENT);
+        add_edge(l, map_get(&l->events, call_object(l->t, call)), EDGE_EVENT);
     else if (scope == WAIT_DEVICE)
         join(l, &l->contexts[call->context], DEVICE_WAIT);
     else if (call_kind(l->t, call) == API_COPY ||
@@ -126,14 +126,14 @@ static void link_work(struct linker *l, const struct call *call, uint32_t id, bo
     /* By its end, since a kernel may be allowed to start before the one ahead has finished. */
     l->deadline_ns = l->node->flags & NODE_TIMED ? l->node->end_ns : INT64_MAX;
     follow_stream(l, call, is_apart);
-    if (call_kind(l->t, call) == API_STREAM_WAIT && call->object)
-        add_edge(l, map_get(&l->events, call->object), EDGE_EVENT);
+    if (call_kind(l->t, call) == API_STREAM_WAIT && call_object(l->t, call))
+        add_edge(l, map_get(&l->events, call_object(l->t, call)), EDGE_EVENT);
     else if (call_kind(l->t, call) == API_EVENT_RECORD)
-        map_set(&l->events, call->object, id);
+        map_set(&l->events, call_object(l->t, call), id);
     if (l->is_recording)
         l->node->before = s->tail;
-    else if (l->node->inferred != NONE)
-        add_edge(l, l->node->inferred, EDGE_INFERRED);
+    else
+        add_edge(l, map_get(&l->m->inferred, id), EDGE_INFERRED);
     s->tail = id;
     for (enum joiner joiner = is_blocking(kind) ? 0 : DEVICE_WAIT; joiner < JOINER_COUNT;
          joiner++) {
@@ -219,6 +219,16 @@ void graph_relink(struct graph *g, const struct model *m, legacy_test *is_apart,
 {
     link_all(g, m, false, is_apart, closure);
     index_successors(g, m->nodes.count);
+}
+
+/* Work without a record has since been given a length, which can move an edge. */
+void graph_complete(struct model *m)
+{
+    if (m->inferred.used || m->has_untimed) {
+        graph_free(&m->graph);
+        link_all(&m->graph, m, false, NULL, NULL);
+    }
+    index_successors(&m->graph, m->nodes.count);
 }
 
 void graph_free(struct graph *g)

@@ -62,7 +62,8 @@ static bool take_turns(const struct pairs *p, uint32_t a, uint32_t b)
 static void hand_over(struct model *m, uint32_t call, uint32_t from)
 {
     VEC_PUSH(&m->handovers, (struct handover){call, from});
-    m->steps[call].is_handed_over = true;
+    own_step(m, call)->is_handed_over = true;
+    own_step(m, from);
 }
 
 /* A new thread begins in step with whoever was at work then. */
@@ -105,6 +106,8 @@ static void add_handovers(struct model *m, const struct pairs *p)
 
 void find_handovers(struct model *m)
 {
+    for (uint32_t i = 0; i < m->trace->lockouts.count; i++)
+        own_step(m, m->trace->lockouts.at[i].holder);
     struct pairs p = {.count = (uint32_t)min64(m->trace->threads.count, MOST_THREADS)};
     if (p.count < 2)
         return;
@@ -124,7 +127,7 @@ void find_handovers(struct model *m)
 
 uint32_t first_handover(const struct model *m, uint32_t call)
 {
-    uint32_t high = m->handovers.count, low = m->steps[call].is_handed_over ? 0 : high;
+    uint32_t high = m->handovers.count, low = call_step(m, call)->is_handed_over ? 0 : high;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
         if (m->handovers.at[middle].call < call)

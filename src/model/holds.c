@@ -63,7 +63,7 @@ static struct node work_of(const struct trace *t, uint32_t index)
 {
     const struct call *call = &t->calls.at[index];
     enum api_kind kind = call_kind(t, call);
-    struct node node = {.start_ns = INT64_MAX, .call = index, .before = NONE, .inferred = NONE};
+    struct node node = {.start_ns = INT64_MAX, .call = index, .before = NONE};
     for (uint32_t i = 0; i < call_ops(t, index); i++) {
         const struct op *op = &t->ops.at[call->first_op + i];
         node.start_ns = min64(node.start_ns, op->start_ns);
@@ -78,7 +78,8 @@ static struct node work_of(const struct trace *t, uint32_t index)
 static enum wait_scope scope_by_rule(const struct scan *s, const struct call *call)
 {
     enum api_kind kind = call_kind(s->t, call);
-    struct api_use use = {call->direction, call->memory, call->bytes, call->flags & CALL_POOLED};
+    struct api_use use = {call->direction, call->memory, call_bytes(s->t, call),
+                          call->flags & CALL_POOLED};
     enum wait_scope scope =
         api_waits_for(call_api(s->t, call), &use, (uint64_t)s->m->profile.staging_bytes);
     if (call->flags & CALL_POLLED && (!call->result || call->flags & CALL_UNFINISHED))
@@ -89,8 +90,8 @@ static enum wait_scope scope_by_rule(const struct scan *s, const struct call *ca
              (call->result && !api_is_fault(call->result)))
         return WAIT_NOTHING;
     /* Where the trace does not say which, the call gets whatever had ended when it returned. */
-    bool is_vague =
-        (scope == WAIT_STREAM && call->stream == NONE) || (scope == WAIT_EVENT && !call->object);
+    bool is_vague = (scope == WAIT_STREAM && call->stream == NONE) ||
+                    (scope == WAIT_EVENT && !call_object(s->t, call));
     return is_vague && api_is_explicit_wait(kind) ? WAIT_DEVICE : is_vague ? WAIT_NOTHING : scope;
 }
 
@@ -113,7 +114,7 @@ static bool met_full_queue(struct scan *s, const struct call *call, struct step 
     s->m->queue_depth = max64(s->m->queue_depth, left + 1);
     if (!(call->flags & CALL_QUEUE_FULL) && !(looks_full && left && left < waiting))
         return false;
-    step->ahead = b->done ? s->m->nodes.at[b->nodes.at[b->done - 1]].call : NONE;
+    step->ahead = b->done ? b->nodes.at[b->done - 1] : NONE;
     return true;
 }
 
@@ -164,7 +165,7 @@ static void hold_by_timeline(struct scan *s, const struct call *call, struct ste
     }
 }
 
-static struct step step_of(struct scan *s, const struct call *call, bool works)
+static struct step step_for(struct scan *s, const struct call *call, bool works)
 {
     enum api_kind kind = call_kind(s->t, call);
     enum hold suspect = suspicion(s, call);
@@ -196,6 +197,7 @@ static uint32_t add_work(struct scan *s, uint32_t index)
         s->context_end_ns[call->context] = max64(s->context_end_ns[call->context], node.end_ns);
     } else {
         s->m->untimed_work += kind == API_LAUNCH;
+        s->m->has_untimed |= (node.flags & NODE_LASTS) != 0;
     }
     return id;
 }
@@ -217,12 +219,13 @@ void find_holds(struct model *m)
         if (!t->own_format && (kind == API_CAPTURE_BEGIN || kind == API_CAPTURE_END))
             s.capturing = kind == API_CAPTURE_BEGIN; /* own traces mark each captured call */
         bool works = has_work(&s, i);
-        struct step *step = &m->steps[i];
-        *step = step_of(&s, call, works);
-        struct node gate = {.call = i, .before = NONE, .inferred = NONE, .flags = NODE_GATE};
-        bool has_gate = step->scope != WAIT_NOTHING && step->scope != WAIT_OWN;
-        step->gate = has_gate ? VEC_PUSH(&m->nodes, gate) : NONE;
-        step->work = works ? add_work(&s, i) : NONE;
+        struct step step = step_for(&s, call, works);
+        struct node gate = {.call = i, .before = NONE, .flags = NODE_GATE};
+        bool has_gate = step.scope != WAIT_NOTHING && step.scope != WAIT_OWN;
+        step.gate = has_gate ? VEC_PUSH(&m->nodes, gate) : NONE;
+        if (step.hold != HOLD_NONE)
+            *own_step(m, i) = step;
+        m->work_of[i] = works ? add_work(&s, i) : NONE;
     }
     for (uint32_t i = 0; i < t->streams.count; i++)
         free(s.streams[i].nodes.at);

@@ -26,12 +26,19 @@ static int64_t host_end_ns(const struct trace *t)
     return max64(calls_ns, t->exit_ns ? t->exit_ns : t->end_ns > ops_ns ? t->end_ns : 0);
 }
 
+struct step *own_step(struct model *m, uint32_t call)
+{
+    if (!m->step_of[call])
+        m->step_of[call] = VEC_PUSH(&m->steps, m->steps.at[0]);
+    return &m->steps.at[m->step_of[call]];
+}
+
 static void add_tool_time(struct model *m)
 {
     const struct trace *t = m->trace;
     for (const struct mark *mark = t->marks.at; mark && mark < t->marks.at + t->marks.count; mark++)
         if (mark->kind == MARK_TOOL && mark->call != NONE)
-            m->steps[mark->call].tool_us += (uint32_t)((mark->end_ns - mark->start_ns) / US);
+            own_step(m, mark->call)->tool_us += (uint32_t)((mark->end_ns - mark->start_ns) / US);
 }
 
 struct model *model_new(const struct trace *t, const struct profile *profile)
@@ -39,16 +46,18 @@ struct model *model_new(const struct trace *t, const struct profile *profile)
     struct model *m = xcalloc(1, sizeof *m);
     m->trace = t;
     m->profile = *profile;
-    m->steps = xcalloc(t->calls.count, sizeof *m->steps);
+    m->step_of = xcalloc(t->calls.count, sizeof *m->step_of);
+    m->work_of = xmalloc(t->calls.count * sizeof *m->work_of);
+    VEC_PUSH(&m->steps, (struct step){.gate = NONE});
     m->host_end_ns = host_end_ns(t);
     chain_calls(m);
     find_holds(m);
     add_tool_time(m);
     graph_link(m);
     find_timing(m);
-    graph_free(&m->graph);
-    graph_relink(&m->graph, m, NULL, NULL);
+    graph_complete(m);
     find_handovers(m);
+    m->queue_limits = find_queue_limits(m, m->queue_depth);
     return m;
 }
 
@@ -57,7 +66,11 @@ void model_free(struct model *m)
     if (!m)
         return;
     graph_free(&m->graph);
-    free(m->steps);
+    map_free(&m->inferred);
+    free(m->queue_limits);
+    free(m->steps.at);
+    free(m->step_of);
+    free(m->work_of);
     free(m->nodes.at);
     free(m->handovers.at);
     free(m->first_call);

@@ -24,13 +24,15 @@ enum hold {
     HOLD_UNEXPLAINED,
 };
 
-/* One per call. It ends at the later of start + own_ns and tail_ns after what it waits for. */
+/* How a call waits. It ends at the later of its own work's end and tail_ns after what it waits for.
+ * Calls that wait for nothing, which are the bulk of a long trace, share step 0, unless
+ * another thread waits for them. */
 struct step {
     int64_t blocked_ns; /* spent waiting for the GPU; the rest of the call is its own work */
     int64_t tail_ns;
-    uint32_t gate, work;   /* or NONE */
+    uint32_t gate;         /* or NONE */
     uint32_t tool_us;      /* of the profiler's own work inside it */
-    uint32_t ahead;        /* HOLD_QUEUE: the call whose work made room */
+    uint32_t ahead;        /* HOLD_QUEUE: the node whose end made room, or NONE */
     uint8_t hold, scope;   /* enum hold, enum wait_scope */
     bool is_from_timeline; /* the rule has a condition that only the timeline shows to be met */
     bool is_handed_over; /* other threads ran before it in this one's place; see struct handover */
@@ -41,17 +43,19 @@ enum node_flag {
     NODE_TIMED = 1 << 1,    /* the GPU recorded its times; else they follow from its neighbours */
     NODE_LASTS = 1 << 2,    /* it takes time, unlike an event record */
     NODE_SQUEEZES = 1 << 3, /* it was seen to start on a unit that looked full */
+    NODE_QUEUED = 1 << 4,   /* `delay_ns` is its gap, not its latency */
 };
 
-/* It starts at the later of latency_ns after its call hands it over and gap_ns after the nodes
- * before it, once its unit has room, and then needs work_ns of that unit. */
+/* It starts at the later of its latency after its call hands it over and its gap after the nodes
+ * before it, once its unit has room, and then needs work_ns of that unit. Only the later of the two
+ * shows in a recording, as delay_ns; the other is the usual few microseconds. */
 struct node {
     int64_t start_ns, end_ns; /* as recorded */
-    int64_t latency_ns, gap_ns, work_ns;
+    int64_t delay_ns, work_ns;
     uint32_t call;
-    uint32_t before;   /* in its stream, or NONE */
-    uint32_t inferred; /* a node that it evidently followed for a reason not on record, or NONE */
-    uint16_t share;    /* of its unit, in 1/WHOLE_UNIT; 0 if it needs none */
+    uint32_t before; /* in its stream, or NONE */
+    uint16_t usual_ns;
+    uint16_t share; /* of its unit, in 1/WHOLE_UNIT; 0 if it needs none */
     uint8_t unit, flags;
 };
 
@@ -79,9 +83,13 @@ struct handover {
 struct model {
     const struct trace *trace;
     struct profile profile;
-    struct step *steps;
+    VEC(struct step) steps;
+    uint32_t *step_of; /* by call */
+    uint32_t *work_of; /* by call: its node, or NONE */
     VEC(struct node) nodes;
     struct graph graph;
+    struct map inferred; /* by node: one that it evidently followed, for a reason not on record */
+    uint32_t *queue_limits;         /* see find_queue_limits() */
     VEC(struct handover) handovers; /* by call */
     uint32_t *first_call;           /* by thread, or NONE */
     uint32_t *next_call;            /* of the same thread, or NONE */
@@ -89,6 +97,7 @@ struct model {
     int64_t host_end_ns;
     int64_t queue_depth; /* the profile's, or the deepest seen if that is more */
     bool launches_block, has_legacy_edges;
+    bool has_untimed;       /* work that takes time, and has no GPU record */
     uint32_t free_threads;  /* that ran beside others, at a pace that the trace cannot explain */
     uint64_t untimed_work;  /* launches and copies that have no GPU record */
     uint64_t broken_orders; /* times that the recording contradicts a guaranteed order */
@@ -121,10 +130,26 @@ static inline uint64_t volume(const uint32_t sizes[3])
     return (uint64_t)sizes[0] * sizes[1] * sizes[2];
 }
 
-/* The node for whose predecessors a call waits, or NONE. */
-static inline uint32_t step_waits_at(const struct step *step)
+static inline const struct step *call_step(const struct model *m, uint32_t call)
 {
-    return step->scope == WAIT_OWN ? step->work : step->gate;
+    return &m->steps.at[m->step_of[call]];
+}
+
+/* The node for whose predecessors a call waits, or NONE. */
+static inline uint32_t call_waits_at(const struct model *m, uint32_t call)
+{
+    const struct step *step = call_step(m, call);
+    return step->scope == WAIT_OWN ? m->work_of[call] : step->gate;
+}
+
+static inline int64_t node_latency_ns(const struct node *node)
+{
+    return node->flags & NODE_QUEUED ? node->usual_ns : node->delay_ns;
+}
+
+static inline int64_t node_gap_ns(const struct node *node)
+{
+    return node->flags & NODE_QUEUED ? node->delay_ns : node->usual_ns;
 }
 
 #endif

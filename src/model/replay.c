@@ -11,8 +11,8 @@
 #include "model/costs.h"
 #include "model/unit.h"
 
-/* An end that is not known yet is negative: ~h if host h is the last to wait for it. */
-#define UNAWAITED (~(int64_t)NONE)
+/* In `unmet`, for a node that has ended. */
+#define ENDED NONE
 
 enum phase { BEFORE_CALL, AT_GATE, IN_CALL };
 
@@ -23,7 +23,7 @@ struct host {
     int64_t start_ns;
     int64_t free_ns, recorded_free_ns; /* when its last call ended, here and in the recording */
     bool has_endless_queue; /* a full queue was fixed, which the next launch must not undo */
-    uint32_t next_waiter;
+    uint32_t awaited, next_parked;
     VEC(uint32_t) batch;
 };
 
@@ -34,15 +34,22 @@ struct engine {
 
 typedef VEC(uint32_t) list;
 
-/* `end_ns` is by vertex: the nodes, then the calls. */
+struct times {
+    int64_t start_ns, end_ns;
+};
+
+/* A host waits for a vertex: the nodes are numbered first, then the calls. */
 struct run {
     const struct model *m;
     const struct scenario *s;
     const struct graph *g;
+    struct graph relinked;
     struct timeline *timeline;
-    int64_t *end_ns, *earliest_ns;
-    uint32_t *unmet; /* a node's unfinished predecessors, and its own launch */
-    uint32_t *ahead; /* by call: the node that must leave the queue to let it in */
+    int64_t *node_ns; /* the earliest that it can start; once it has ended, its end */
+    uint32_t *unmet;  /* a node's unfinished predecessors, and its own launch; or ENDED */
+    struct times *step_times;
+    uint32_t *queue_limits;
+    uint32_t *parked, parked_mask; /* lists of hosts, by the low bits of what they wait for */
     struct host *hosts;
     struct engine *units;
     uint32_t unit_count;
@@ -51,27 +58,34 @@ struct run {
     int64_t last_ns;
 };
 
-static void complete(struct run *r, uint32_t vertex, int64_t ns)
+static void wake(struct run *r, uint32_t vertex, int64_t ns)
 {
-    for (uint32_t host = (uint32_t)~r->end_ns[vertex]; host != NONE;
-         host = r->hosts[host].next_waiter)
-        VEC_PUSH(&r->runnable, host);
-    r->end_ns[vertex] = ns;
+    for (uint32_t *link = &r->parked[vertex & r->parked_mask]; *link != NONE;) {
+        struct host *h = &r->hosts[*link];
+        if (h->awaited != vertex) {
+            link = &h->next_parked;
+            continue;
+        }
+        VEC_PUSH(&r->runnable, *link);
+        *link = h->next_parked;
+    }
     r->last_ns = max64(r->last_ns, ns);
 }
 
 static void meet(struct run *r, uint32_t node, int64_t ns)
 {
-    r->earliest_ns[node] = max64(r->earliest_ns[node], ns);
+    r->node_ns[node] = max64(r->node_ns[node], ns);
     if (--r->unmet[node] == 0)
-        heap_push(&r->starting, r->earliest_ns[node], node);
+        heap_push(&r->starting, r->node_ns[node], node);
 }
 
 static void finish_node(struct run *r, uint32_t node, int64_t ns)
 {
-    complete(r, node, ns);
+    r->node_ns[node] = ns;
+    r->unmet[node] = ENDED;
+    wake(r, node, ns);
     for (uint32_t i = r->g->first_after[node]; i < r->g->first_after[node + 1]; i++)
-        meet(r, r->g->after[i], ns + r->m->nodes.at[r->g->after[i]].gap_ns);
+        meet(r, r->g->after[i], ns + node_gap_ns(&r->m->nodes.at[r->g->after[i]]));
 }
 
 static void hand_over(struct run *r, uint32_t node, int64_t ns)
@@ -86,19 +100,34 @@ static void flush_batch(struct run *r, struct host *h, int64_t ns)
     h->batch.count = 0;
 }
 
-/* Raises *ns to the vertex's end. If that is not known yet, the host is parked until it is. */
-static bool reach(struct run *r, struct host *h, uint32_t vertex, int64_t *ns)
+static bool park(struct run *r, struct host *h, uint32_t vertex)
 {
-    if (vertex == NONE)
-        return true;
-    if (r->end_ns[vertex] >= 0) {
-        *ns = max64(*ns, r->end_ns[vertex]);
-        return true;
-    }
+    uint32_t *first = &r->parked[vertex & r->parked_mask];
     flush_batch(r, h, h->phase == BEFORE_CALL ? h->free_ns : h->start_ns);
-    h->next_waiter = (uint32_t)~r->end_ns[vertex];
-    r->end_ns[vertex] = ~(h - r->hosts);
+    h->awaited = vertex;
+    h->next_parked = *first;
+    *first = (uint32_t)(h - r->hosts);
     return false;
+}
+
+/* Raises *ns to the node's end. If that is not known yet, the host is parked until it is. */
+static inline bool reach(struct run *r, struct host *h, uint32_t node, int64_t *ns)
+{
+    if (node == NONE)
+        return true;
+    if (r->unmet[node] != ENDED)
+        return park(r, h, node);
+    *ns = max64(*ns, r->node_ns[node]);
+    return true;
+}
+
+/* Likewise for another thread's call. */
+static bool reach_call(struct run *r, struct host *h, uint32_t call, int64_t *ns)
+{
+    if (r->hosts[r->m->trace->calls.at[call].thread].call <= call)
+        return park(r, h, r->m->nodes.count + call);
+    *ns = max64(*ns, r->step_times[r->m->step_of[call]].end_ns);
+    return true;
 }
 
 static bool begin_call(struct run *r, struct host *h)
@@ -108,7 +137,7 @@ static bool begin_call(struct run *r, struct host *h)
     for (uint32_t o = first_handover(m, h->call);
          o < m->handovers.count && m->handovers.at[o].call == h->call; o++) {
         uint32_t from = m->handovers.at[o].from;
-        if (!reach(r, h, m->nodes.count + from, &free_ns))
+        if (!reach_call(r, h, from, &free_ns))
             return false;
         recorded_ns = max64(recorded_ns, m->trace->calls.at[from].end_ns);
     }
@@ -117,10 +146,10 @@ static bool begin_call(struct run *r, struct host *h)
     int64_t made_ns = lockout ? lockout->since_ns : m->trace->calls.at[h->call].start_ns,
             let_in_ns = 0;
     if (lockout && !remedy_of(r->s, lockout->holder) &&
-        !reach(r, h, m->nodes.count + lockout->holder, &let_in_ns))
+        !reach_call(r, h, lockout->holder, &let_in_ns))
         return false;
     h->cost = cost_of_call(m, r->s, h->call, max64(0, made_ns - recorded_ns));
-    h->has_endless_queue |= m->steps[h->call].hold == HOLD_QUEUE && remedy_of(r->s, h->call);
+    h->has_endless_queue |= call_step(m, h->call)->hold == HOLD_QUEUE && remedy_of(r->s, h->call);
     h->start_ns = max64(free_ns + h->cost.pause_ns, let_in_ns);
     if (h->cost.waits || h->cost.waits_for_own)
         flush_batch(r, h, h->start_ns);
@@ -130,22 +159,20 @@ static bool begin_call(struct run *r, struct host *h)
 /* The node that a call waits for before it hands over its own work, or NONE. */
 static uint32_t gate_of(const struct run *r, const struct host *h)
 {
-    const struct step *step = &r->m->steps[h->call];
+    const struct step *step = call_step(r->m, h->call);
     if (!h->cost.waits)
         return NONE;
-    if (step->hold == HOLD_QUEUE)
-        return step->ahead == NONE ? NONE : r->m->steps[step->ahead].work;
-    return step->gate;
+    return step->hold == HOLD_QUEUE ? step->ahead : step->gate;
 }
 
 static uint32_t queue_limit_of(const struct run *r, const struct host *h)
 {
-    return h->has_endless_queue ? NONE : r->ahead[h->call];
+    return h->has_endless_queue ? NONE : r->queue_limits[h->call];
 }
 
 static bool pass_gate(struct run *r, struct host *h)
 {
-    uint32_t work = r->m->steps[h->call].work;
+    uint32_t work = r->m->work_of[h->call];
     int64_t open_ns = h->start_ns;
     if (!reach(r, h, gate_of(r, h), &open_ns) || !reach(r, h, queue_limit_of(r, h), &open_ns))
         return false;
@@ -160,25 +187,33 @@ static bool pass_gate(struct run *r, struct host *h)
 
 static bool end_call(struct run *r, struct host *h)
 {
-    uint32_t awaited = h->cost.waits_for_own ? r->m->steps[h->call].work : gate_of(r, h);
+    uint32_t awaited = h->cost.waits_for_own ? r->m->work_of[h->call] : gate_of(r, h);
     int64_t awaited_ns = 0, admitted_ns = h->start_ns;
     if (!reach(r, h, awaited, &awaited_ns) || !reach(r, h, queue_limit_of(r, h), &admitted_ns))
         return false;
     h->free_ns =
         max64(admitted_ns + h->cost.own_ns, awaited == NONE ? 0 : awaited_ns + h->cost.tail_ns);
     h->recorded_free_ns = r->m->trace->calls.at[h->call].end_ns;
-    if (r->timeline)
+    r->step_times[r->m->step_of[h->call]] = (struct times){h->start_ns, h->free_ns};
+    if (r->timeline) {
         r->timeline->call_start_ns[h->call] = h->start_ns;
-    complete(r, r->m->nodes.count + h->call, h->free_ns);
+        r->timeline->call_end_ns[h->call] = h->free_ns;
+    }
+    wake(r, r->m->nodes.count + h->call, h->free_ns);
     h->call = r->m->next_call[h->call];
     return true;
 }
 
 static void run_host(struct run *r, struct host *h)
 {
-    static bool (*const phases[])(struct run *, struct host *) = {begin_call, pass_gate, end_call};
-    while (h->call != NONE && phases[h->phase](r, h))
-        h->phase = (h->phase + 1) % COUNT_OF(phases);
+    for (; h->call != NONE; h->phase = BEFORE_CALL) {
+        if (h->phase == BEFORE_CALL && begin_call(r, h))
+            h->phase = AT_GATE;
+        if (h->phase == AT_GATE && pass_gate(r, h))
+            h->phase = IN_CALL;
+        if (h->phase != IN_CALL || !end_call(r, h))
+            return;
+    }
 }
 
 static void start_node(struct run *r, uint32_t id, int64_t ns)
@@ -190,7 +225,8 @@ static void start_node(struct run *r, uint32_t id, int64_t ns)
         return;
     }
     int64_t work_ns = cost_of_work(r->m, r->s, node).work_ns;
-    r->earliest_ns[id] = ns;
+    if (r->timeline)
+        r->timeline->node_start_ns[id] = ns;
     if (!u) {
         if (work_ns)
             heap_push(&r->ending, ns + work_ns, id);
@@ -247,103 +283,6 @@ static bool next_event(struct run *r)
     return true;
 }
 
-/* A stream takes `depth` pieces of timed work; the next must wait for the oldest. */
-static uint32_t *find_queue_limits(const struct model *m, int64_t depth)
-{
-    const struct trace *t = m->trace;
-    uint32_t *ahead = new_indices(t->calls.count);
-    list *queues = xcalloc(t->streams.count, sizeof *queues);
-    uint32_t *oldest = xcalloc(t->streams.count, sizeof *oldest);
-    for (uint32_t id = 0; id < m->nodes.count; id++) {
-        const struct node *node = &m->nodes.at[id];
-        uint32_t stream = t->calls.at[node->call].stream;
-        if (!(node->flags & NODE_TIMED))
-            continue;
-        if (queues[stream].count < depth) {
-            VEC_PUSH(&queues[stream], id);
-            continue;
-        }
-        ahead[node->call] = queues[stream].at[oldest[stream]];
-        queues[stream].at[oldest[stream]] = id;
-        oldest[stream] = (oldest[stream] + 1) % queues[stream].count;
-    }
-    for (uint32_t i = 0; i < t->streams.count; i++)
-        free(queues[i].at);
-    free(queues);
-    free(oldest);
-    return ahead;
-}
-
-static void prepare(struct run *r)
-{
-    const struct model *m = r->m;
-    const struct trace *t = m->trace;
-    size_t vertices = (size_t)m->nodes.count + t->calls.count;
-    r->end_ns = xmalloc(vertices * sizeof *r->end_ns);
-    for (size_t i = 0; i < vertices; i++)
-        r->end_ns[i] = UNAWAITED;
-    r->earliest_ns = xcalloc(m->nodes.count, sizeof *r->earliest_ns);
-    r->unmet = new_indices(m->nodes.count);
-    r->ahead = find_queue_limits(m, r->s->queue_depth ? r->s->queue_depth : m->queue_depth);
-    r->unit_count = t->devices.count * UNIT_COUNT;
-    r->units = xcalloc(r->unit_count, sizeof *r->units);
-    r->hosts = xcalloc(t->threads.count, sizeof *r->hosts);
-    for (uint32_t i = 0; i < t->threads.count; i++) {
-        r->hosts[i].call = m->first_call[i];
-        VEC_PUSH(&r->runnable, i);
-    }
-    for (uint32_t id = 0; id < m->nodes.count; id++) {
-        r->unmet[id] = r->g->first_edge[id + 1] - r->g->first_edge[id] + 1;
-        if (m->nodes.at[id].flags & NODE_GATE)
-            meet(r, id, 0);
-    }
-}
-
-/* After its last call the host goes on for as long as it did in the recording. */
-static int64_t end_of_run_ns(const struct run *r)
-{
-    int64_t free_ns = 0, recorded_ns = 0;
-    for (uint32_t i = 0; i < r->m->trace->threads.count; i++) {
-        free_ns = max64(free_ns, r->hosts[i].free_ns);
-        recorded_ns = max64(recorded_ns, r->hosts[i].recorded_free_ns);
-    }
-    return max64(r->last_ns, free_ns + faster(r->m->host_end_ns - recorded_ns, r->s->host_speed));
-}
-
-/* The timeline takes over the run's arrays. */
-static void fill_timeline(struct run *r)
-{
-    const struct model *m = r->m;
-    struct timeline *timeline = r->timeline;
-    free(r->unmet); /* first, since this is the peak of the analysis's memory */
-    free(r->ahead);
-    r->unmet = r->ahead = NULL;
-    timeline->pending_ns = xcalloc(m->trace->calls.count, sizeof *timeline->pending_ns);
-    for (uint32_t i = 0, last; i < m->trace->calls.count; i++) {
-        uint32_t at = step_waits_at(&m->steps[i]);
-        int64_t until_ns = at == NONE ? 0 : model_ready_ns(m, r->g, r->end_ns, at, &last);
-        timeline->pending_ns[i] = max64(0, until_ns - timeline->call_start_ns[i]);
-    }
-    timeline->node_start_ns = r->earliest_ns;
-    timeline->node_end_ns = r->end_ns;
-    timeline->call_end_ns = r->end_ns + m->nodes.count;
-    r->earliest_ns = r->end_ns = NULL;
-}
-
-static void free_run(struct run *r)
-{
-    for (uint32_t i = 0; i < r->m->trace->threads.count; i++)
-        free(r->hosts[i].batch.at);
-    for (uint32_t i = 0; i < r->unit_count; i++) {
-        free(r->units[i].state.running.at);
-        free(r->units[i].waiting.at);
-    }
-    void *arrays[] = {r->end_ns, r->earliest_ns, r->unmet,       r->ahead,    r->hosts,
-                      r->units,  r->runnable.at, r->starting.at, r->ending.at};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        free(arrays[i]);
-}
-
 static bool is_apart(const void *scenario, uint32_t call)
 {
     const struct scenario *s = scenario;
@@ -359,34 +298,110 @@ static bool changes_order(const struct model *m, const struct scenario *s)
     return false;
 }
 
+static void prepare(struct run *r)
+{
+    const struct model *m = r->m;
+    const struct trace *t = m->trace;
+    r->g = &m->graph;
+    if (changes_order(m, r->s)) {
+        graph_relink(&r->relinked, m, is_apart, r->s);
+        r->g = &r->relinked;
+    }
+    r->node_ns = xcalloc(m->nodes.count, sizeof *r->node_ns);
+    r->unmet = xmalloc(m->nodes.count * sizeof *r->unmet);
+    r->step_times = xcalloc(m->steps.count, sizeof *r->step_times);
+    r->queue_limits = r->s->queue_depth ? find_queue_limits(m, r->s->queue_depth) : m->queue_limits;
+    while (r->parked_mask < 4 * t->threads.count)
+        r->parked_mask = r->parked_mask * 2 + 1;
+    r->parked = new_indices(r->parked_mask + 1);
+    r->unit_count = t->devices.count * UNIT_COUNT;
+    r->units = xcalloc(r->unit_count, sizeof *r->units);
+    r->hosts = xcalloc(t->threads.count, sizeof *r->hosts);
+    for (uint32_t i = 0; i < t->threads.count; i++) {
+        r->hosts[i].call = m->first_call[i];
+        VEC_PUSH(&r->runnable, i);
+    }
+    for (uint32_t id = 0; id < m->nodes.count; id++)
+        r->unmet[id] = r->g->first_edge[id + 1] - r->g->first_edge[id] + 1;
+    for (uint32_t i = 0; i < m->steps.count; i++)
+        if (m->steps.at[i].gate != NONE)
+            meet(r, m->steps.at[i].gate, 0);
+}
+
+/* After its last call the host goes on for as long as it did in the recording. */
+static int64_t end_of_run_ns(const struct run *r)
+{
+    int64_t free_ns = 0, recorded_ns = 0;
+    for (uint32_t i = 0; i < r->m->trace->threads.count; i++) {
+        free_ns = max64(free_ns, r->hosts[i].free_ns);
+        recorded_ns = max64(recorded_ns, r->hosts[i].recorded_free_ns);
+    }
+    return max64(r->last_ns, free_ns + faster(r->m->host_end_ns - recorded_ns, r->s->host_speed));
+}
+
+static int64_t simulate(struct run *r)
+{
+    prepare(r);
+    do {
+        while (r->runnable.count)
+            run_host(r, &r->hosts[r->runnable.at[--r->runnable.count]]);
+    } while (next_event(r));
+    return end_of_run_ns(r);
+}
+
+static void free_run(struct run *r)
+{
+    for (uint32_t i = 0; i < r->m->trace->threads.count; i++)
+        free(r->hosts[i].batch.at);
+    for (uint32_t i = 0; i < r->unit_count; i++) {
+        free(r->units[i].state.running.at);
+        free(r->units[i].waiting.at);
+    }
+    void *arrays[] = {r->node_ns, r->unmet,       r->step_times,  r->parked,   r->hosts,
+                      r->units,   r->runnable.at, r->starting.at, r->ending.at};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    if (r->queue_limits != r->m->queue_limits)
+        free(r->queue_limits);
+    graph_free(&r->relinked);
+}
+
 int64_t replay(const struct model *m, const struct scenario *scenario, struct timeline *timeline)
 {
-    struct graph relinked = {0};
-    struct run r = {m, scenario, &m->graph, .timeline = timeline};
-    if (changes_order(m, scenario)) {
-        graph_relink(&relinked, m, is_apart, scenario);
-        r.g = &relinked;
+    struct run r = {m, scenario, .timeline = timeline};
+    if (timeline) {
+        timeline->call_start_ns = xcalloc(m->trace->calls.count, sizeof(int64_t));
+        timeline->call_end_ns = xcalloc(m->trace->calls.count, sizeof(int64_t));
+        timeline->node_start_ns = xcalloc(m->nodes.count, sizeof(int64_t));
     }
-    if (timeline)
-        timeline->call_start_ns = xcalloc(m->trace->calls.count, sizeof *timeline->call_start_ns);
-    prepare(&r);
-    do {
-        while (r.runnable.count)
-            run_host(&r, &r.hosts[r.runnable.at[--r.runnable.count]]);
-    } while (next_event(&r));
-    int64_t end_ns = end_of_run_ns(&r);
-    if (timeline)
-        fill_timeline(&r);
+    int64_t end_ns = simulate(&r);
+    if (timeline) {
+        timeline->node_end_ns = r.node_ns;
+        r.node_ns = NULL;
+    }
     free_run(&r);
-    graph_free(&relinked);
+    return end_ns;
+}
+
+int64_t replay_pending(const struct model *m, const struct scenario *scenario, int64_t *pending_ns)
+{
+    struct run r = {m, scenario, .timeline = NULL};
+    int64_t end_ns = simulate(&r);
+    for (uint32_t i = 0, last; i < m->trace->calls.count; i++) {
+        uint32_t at = call_waits_at(m, i), step = m->step_of[i];
+        if (at != NONE)
+            pending_ns[step] = max64(0, model_ready_ns(m, r.g, r.node_ns, at, &last) -
+                                            r.step_times[step].start_ns);
+    }
+    free_run(&r);
     return end_ns;
 }
 
 void timeline_free(struct timeline *timeline)
 {
     free(timeline->call_start_ns);
+    free(timeline->call_end_ns);
     free(timeline->node_start_ns);
     free(timeline->node_end_ns);
-    free(timeline->pending_ns);
     *timeline = (struct timeline){0};
 }

@@ -28,11 +28,12 @@ struct scenario {
 /* When everything happened in a replay. */
 struct timeline {
     int64_t *call_start_ns, *call_end_ns, *node_start_ns, *node_end_ns;
-    int64_t *pending_ns; /* by call: how long it waited, or would have without its fix */
 };
 
 /* Returns when host and GPU have both finished. `timeline` may be NULL. */
 int64_t replay(const struct model *m, const struct scenario *scenario, struct timeline *timeline);
 void timeline_free(struct timeline *timeline);
+/* The same. `pending_ns`, by step, gets how long a call waited, or would have without its fix. */
+int64_t replay_pending(const struct model *m, const struct scenario *scenario, int64_t *pending_ns);
 
 #endif

@@ -9,7 +9,6 @@
 
 #define USUAL_LATENCY_NS (5 * US) /* from a launch to its start on an idle GPU */
 #define USUAL_GAP_NS (1 * US)     /* between kernels that queue */
-#define USUAL_TAIL_NS (5 * US)    /* from the end of the work to the return of its wait */
 #define TELLING_DELAY_NS (50 * US)
 #define STRANGE_DELAY_NS (500 * US)
 
@@ -21,10 +20,10 @@ static int64_t clamp(int64_t ns, int64_t most_ns)
 /* A call that waits hands its work over afterwards. */
 static int64_t handed_over_ns(const struct model *m, const struct node *node)
 {
-    const struct step *step = &m->steps[node->call];
+    const struct step *step = call_step(m, node->call);
     int64_t ns = m->trace->calls.at[node->call].start_ns;
     if (step->hold == HOLD_QUEUE && step->ahead != NONE)
-        return max64(ns, m->nodes.at[m->steps[step->ahead].work].end_ns);
+        return max64(ns, m->nodes.at[step->ahead].end_ns);
     return step->gate == NONE ? ns : max64(ns, m->nodes.at[step->gate].end_ns);
 }
 
@@ -98,23 +97,30 @@ static void time_node(struct model *m, uint32_t id, int64_t crowded_until_ns, co
     uint32_t last;
     int64_t ready_ns = model_ready_ns(m, &m->graph, NULL, id, &last),
             given_ns = handed_over_ns(m, node);
-    if (node->start_ns - max64(ready_ns, given_ns) > TELLING_DELAY_NS &&
-        (node->inferred = just_before(m, ends, id)) != NONE)
-        ready_ns = max64(ready_ns, m->nodes.at[node->inferred].end_ns);
+    bool is_late = node->start_ns - max64(ready_ns, given_ns) > TELLING_DELAY_NS;
+    uint32_t inferred = is_late ? just_before(m, ends, id) : NONE;
+    if (inferred != NONE) {
+        map_set(&m->inferred, id, inferred);
+        ready_ns = max64(ready_ns, m->nodes.at[inferred].end_ns);
+    }
     int64_t latency_ns = node->start_ns - given_ns, gap_ns = node->start_ns - ready_ns;
-    node->latency_ns = clamp(latency_ns, USUAL_LATENCY_NS);
-    node->gap_ns = clamp(gap_ns, USUAL_GAP_NS);
+    node->delay_ns = clamp(latency_ns, USUAL_LATENCY_NS);
+    node->usual_ns = (uint16_t)clamp(gap_ns, USUAL_GAP_NS);
     /* Work can start no sooner than its call has got to it, which may be late in the call. */
-    int64_t returned_ns =
-        m->steps[node->call].scope == WAIT_OWN ? given_ns : m->trace->calls.at[node->call].end_ns;
+    int64_t returned_ns = call_step(m, node->call)->scope == WAIT_OWN
+                              ? given_ns
+                              : m->trace->calls.at[node->call].end_ns;
     if (crowded_until_ns > max64(ready_ns, given_ns) &&
         node->start_ns - crowded_until_ns < TELLING_DELAY_NS)
         return;
     if (given_ns + USUAL_LATENCY_NS >= ready_ns ||
-        (returned_ns > ready_ns && gap_ns > 2 * USUAL_GAP_NS))
-        node->latency_ns = max64(0, latency_ns);
-    else
-        node->gap_ns = max64(0, gap_ns);
+        (returned_ns > ready_ns && gap_ns > 2 * USUAL_GAP_NS)) {
+        node->delay_ns = max64(0, latency_ns);
+    } else {
+        node->flags |= NODE_QUEUED;
+        node->usual_ns = (uint16_t)node->delay_ns;
+        node->delay_ns = max64(0, gap_ns);
+    }
     int64_t delay_ns = node->start_ns - max64(ready_ns, returned_ns);
     m->unexplained_ns += delay_ns > STRANGE_DELAY_NS ? delay_ns : 0;
 }
@@ -122,11 +128,11 @@ static void time_node(struct model *m, uint32_t id, int64_t crowded_until_ns, co
 static void time_step(struct model *m, uint32_t index)
 {
     const struct call *call = &m->trace->calls.at[index];
-    struct step *step = &m->steps[index];
-    uint32_t last, at = step_waits_at(step);
+    struct step *step = own_step(m, index);
+    uint32_t last, at = call_waits_at(m, index);
     int64_t awaited_ns = 0;
     if (step->hold == HOLD_QUEUE) {
-        awaited_ns = step->ahead == NONE ? 0 : m->nodes.at[m->steps[step->ahead].work].end_ns;
+        awaited_ns = step->ahead == NONE ? 0 : m->nodes.at[step->ahead].end_ns;
         step->blocked_ns = max64(0, call_ns(call) - m->profile.launch_ns);
     } else if (at != NONE) {
         const struct node *node = &m->nodes.at[at];
@@ -144,16 +150,12 @@ static void time_step(struct model *m, uint32_t index)
 
 void find_timing(struct model *m)
 {
-    bool has_untimed = false;
     heap ends = {0};
-    for (uint32_t id = 0; id < m->nodes.count; id++) {
-        const struct node *node = &m->nodes.at[id];
-        has_untimed |= (node->flags & (NODE_LASTS | NODE_TIMED)) == NODE_LASTS;
-        if (node->flags & NODE_TIMED && !(m->trace->evidence & SHOWS_ARGUMENTS))
-            VEC_PUSH(&ends, (struct due){node->end_ns, id});
-    }
+    for (uint32_t id = 0; id < m->nodes.count && !(m->trace->evidence & SHOWS_ARGUMENTS); id++)
+        if (m->nodes.at[id].flags & NODE_TIMED)
+            VEC_PUSH(&ends, (struct due){m->nodes.at[id].end_ns, id});
     VEC_SORT(&ends, compare_dues);
-    if (has_untimed)
+    if (m->has_untimed)
         stretch_untimed(m);
     int64_t *crowded_until_ns = xcalloc(m->nodes.count, sizeof *crowded_until_ns);
     find_shares(m, crowded_until_ns);
@@ -161,7 +163,8 @@ void find_timing(struct model *m)
         if (m->nodes.at[id].flags & NODE_TIMED)
             time_node(m, id, crowded_until_ns[id], &ends);
     for (uint32_t i = 0; i < m->trace->calls.count; i++)
-        time_step(m, i);
+        if (call_step(m, i)->hold != HOLD_NONE)
+            time_step(m, i);
     free(crowded_until_ns);
     free(ends.at);
 }

@@ -106,14 +106,20 @@ static void pair_ranges(struct recording *r)
     free(enclosing);
 }
 
-/* An op runs in its call's stream, and tells us the number that CUPTI has for that stream. */
+/* An op runs in its call's stream, and tells us the number that CUPTI has for that stream. A sample
+ * of each stream's calls will do. */
 static void link_streams(struct trace *t)
 {
+    enum { SAMPLE = 64, THEN_EVERY = 4096 };
     struct map stream_of_call = {0};
+    uint32_t *seen = xcalloc(t->streams.count, sizeof *seen);
     for (uint32_t i = 0; i < t->calls.count; i++) {
         const struct call *call = &t->calls.at[i];
-        if (call->stream != NONE && call_kind(t, call) != API_GRAPH_LAUNCH &&
-            api_enqueues(call_kind(t, call)) && stream_of_call.used < 1 << 20)
+        enum api_kind kind = call_kind(t, call);
+        if (call->stream == NONE || call->flags & CALL_CAPTURED ||
+            (kind != API_LAUNCH && kind != API_COPY && kind != API_MEMSET))
+            continue;
+        if (++seen[call->stream] <= SAMPLE || seen[call->stream] % THEN_EVERY == 0)
             map_set(&stream_of_call, call->correlation, call->stream);
     }
     for (uint32_t i = 0; i < t->ops.count; i++) {
@@ -123,6 +129,7 @@ static void link_streams(struct trace *t)
         t->ops.at[i].stream = NONE;
     }
     map_free(&stream_of_call);
+    free(seen);
 }
 
 static void resolve_ids(struct recording *r)

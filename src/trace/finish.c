@@ -149,7 +149,7 @@ static bool fold(const struct trace *t, struct call *last, const struct call *ca
     }
     if (!asks_again(t, last, call))
         return false;
-    if (last->object != call->object || last->stream != call->stream)
+    if (call_object(t, last) != call_object(t, call) || last->stream != call->stream)
         last->flags |= CALL_POLLED_MANY;
     last->end_ns = call->end_ns;
     last->result = call->result;
@@ -311,9 +311,12 @@ static void learn_from_ops(struct trace *t, struct call *call, uint32_t count)
         call->direction = first->direction;
     if (first->memory)
         call->memory = first->memory;
-    if (!call->bytes)
-        for (uint32_t i = 0; i < count; i++)
-            call->bytes += first[i].bytes;
+    if (call_bytes(t, call))
+        return;
+    struct operands operands = {call_object(t, call), 0};
+    for (uint32_t i = 0; i < count; i++)
+        operands.bytes += first[i].bytes;
+    trace_set_operands(t, call, operands);
 }
 
 /* Completes each call from its ops and its name, and each op from its call. */

@@ -1,9 +1,9 @@
 /* Follows the driver's handles and addresses through a recording, in the order of time: which
  * stream a handle meant then, what memory lay at an address, what was being captured. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "trace/recording.h"
-#include <string.h>
 
 #define POLLS_STOPPED_NS 500e6
 
@@ -128,16 +128,17 @@ static void retire(struct follower *f, const struct allocation *a)
 
 static void release(struct follower *f, struct call *call, struct allocation *pinned)
 {
-    uint32_t index = map_get(&f->allocated_by, call->object);
+    uint64_t address = call_object(f->t, call);
+    uint32_t index = map_get(&f->allocated_by, address);
     const struct call *made = index == NONE ? NULL : &f->t->calls.at[index];
-    if (!call->object || (made && call_kind(f->t, made) == API_POOL_ALLOC))
+    if (!address || (made && call_kind(f->t, made) == API_POOL_ALLOC))
         call->flags |= CALL_POOLED;
     if (made) {
-        call->bytes = made->bytes;
+        trace_set_operands(f->t, call, (struct operands){address, call_bytes(f->t, made)});
         call->memory = call_api(f->t, made)->memory;
     }
-    map_set(&f->allocated_by, call->object, NONE);
-    if (pinned && pinned->start == call->object) {
+    map_set(&f->allocated_by, address, NONE);
+    if (pinned && pinned->start == address) {
         retire(f, pinned);
         memmove(pinned, pinned + 1,
                 (size_t)(&f->pinned.at[--f->pinned.count] - pinned) * sizeof *pinned);
@@ -155,7 +156,7 @@ static void classify_copy(struct follower *f, struct call *call, const struct ca
     if (from)
         from->is_copied = true;
     if (from || direction == COPY_H2D)
-        call->object = raw->source;
+        trace_set_operands(f->t, call, (struct operands){raw->source, raw->bytes});
     if (to || from)
         call->memory = MEMORY_PINNED;
     else if (raw->source && (direction == COPY_H2D || direction == COPY_D2H))
@@ -195,10 +196,10 @@ static void follow_capture(struct follower *f, struct call *call)
     } else if (kind == API_CAPTURE_END && capture != NONE) {
         map_set(&f->open_captures, capture, NONE);
     } else if (kind == API_STREAM_WAIT && capture == NONE) {
-        capture = open_capture(f, &f->capture_of_event, call->object);
+        capture = open_capture(f, &f->capture_of_event, call_object(f->t, call));
         map_set(&f->capture_of_stream, call->stream, capture);
     } else if (kind == API_EVENT_RECORD && f->open_captures.used) {
-        map_set(&f->capture_of_event, call->object, capture);
+        map_set(&f->capture_of_event, call_object(f->t, call), capture);
     }
     if (capture != NONE && api_enqueues(kind))
         call->flags |= CALL_CAPTURED;
@@ -211,8 +212,7 @@ static struct call follow(struct follower *f, const struct raw_call *raw)
     struct call call = new_call();
     call.start_ns = record->start_ns;
     call.end_ns = record->end_ns;
-    call.object = record->object;
-    call.bytes = record->bytes;
+    trace_set_operands(f->t, &call, (struct operands){record->object, record->bytes});
     call.correlation = record->correlation;
     call.name = call_name(f, record->name);
     call.thread = raw->thread;

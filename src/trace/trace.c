@@ -21,6 +21,7 @@ struct trace *trace_new(const char *path)
     t->start_ns = INT64_MAX;
     t->end_ns = INT64_MIN;
     VEC_PUSH(&t->frames, (struct frame){0});
+    VEC_PUSH(&t->operands, (struct operands){0});
     return t;
 }
 
@@ -28,9 +29,10 @@ void trace_close(struct trace *t)
 {
     if (!t)
         return;
-    void *arrays[] = {t->calls.at,   t->ops.at,      t->marks.at,   t->lockouts.at,   t->ranges.at,
-                      t->reads.at,   t->settings.at, t->notices.at, t->call_names.at, t->kernels.at,
-                      t->streams.at, t->contexts.at, t->devices.at, t->threads.at,    t->frames.at};
+    void *arrays[] = {t->calls.at,      t->ops.at,     t->marks.at,    t->lockouts.at,
+                      t->ranges.at,     t->reads.at,   t->settings.at, t->notices.at,
+                      t->call_names.at, t->kernels.at, t->streams.at,  t->contexts.at,
+                      t->devices.at,    t->threads.at, t->frames.at,   t->operands.at};
     struct map *maps[] = {&t->call_name_index, &t->kernel_index, &t->stream_index,
                           &t->context_index,   &t->device_index, &t->thread_index,
                           &t->frame_index,     &t->source_lines};
@@ -132,6 +134,14 @@ uint32_t trace_frame(struct trace *t, struct frame frame)
     if (index == t->frames.count)
         VEC_PUSH(&t->frames, frame);
     return index;
+}
+
+void trace_set_operands(struct trace *t, struct call *call, struct operands operands)
+{
+    if (call->operands)
+        t->operands.at[call->operands] = operands;
+    else if (operands.object || operands.bytes)
+        call->operands = VEC_PUSH(&t->operands, operands);
 }
 
 void trace_set_source(struct trace *t, uint32_t file, uint32_t line, const char *text)

@@ -27,18 +27,24 @@ enum call_flag {
     CALL_POLLED_MANY = 1 << 10, /* that loop asked about several streams or events */
 };
 
+/* What a call works on. What is unknown is 0. */
+struct operands {
+    uint64_t object; /* its event, the memory that it allocates or frees, or a copy's host side */
+    uint64_t bytes;
+};
+
 /* A CUDA call. Start from new_call(), which makes the indices NONE. */
 struct call {
     int64_t start_ns, end_ns;
-    uint64_t object; /* the event that it names, or the memory that it allocates or frees, or the
-                        host side of a copy; 0 if unknown */
-    uint64_t bytes;
-    uint32_t correlation; /* what its ops and marks refer to it by; 0 if nothing does */
-    uint32_t stack;       /* the innermost frame, or 0 */
-    uint32_t stream;      /* or NONE; taken from its ops if left so */
-    uint32_t kernel;      /* or NONE; its op knows more, and replaces it */
-    uint32_t first_op;    /* set by trace_finish(); see call_ops() */
-    uint16_t name;        /* index in `call_names` */
+    union {
+        uint32_t correlation; /* what its ops and marks refer to it by; 0 if nothing does */
+        uint32_t first_op;    /* in its place after trace_finish(); see call_ops() */
+    };
+    uint32_t operands; /* 0 for none, as with launches, which are the bulk of a long trace */
+    uint32_t stack;    /* the innermost frame, or 0 */
+    uint32_t stream;   /* or NONE; taken from its ops if left so */
+    uint32_t kernel;   /* or NONE; its op knows more, and replaces it */
+    uint16_t name;     /* index in `call_names` */
     uint16_t thread;
     uint16_t context; /* taken from its stream, or its thread's last, if left NO_CONTEXT */
     uint16_t result;
@@ -197,6 +203,7 @@ struct trace {
 
     VEC(struct call) calls; /* finished: by start; no two of one thread overlap */
     VEC(struct op) ops;     /* finished: by call, then by start */
+    VEC(struct operands) operands;
     VEC(struct mark) marks;
     VEC(struct lockout) lockouts; /* made by trace_finish(); by call */
     VEC(struct range) ranges;     /* finished: by start */
@@ -230,6 +237,7 @@ uint16_t trace_context(struct trace *t, uint32_t id, uint32_t device_id);
 uint32_t trace_stream(struct trace *t, uint16_t context, uint64_t key);
 uint32_t trace_kernel(struct trace *t, const struct kernel *kernel);
 uint32_t trace_frame(struct trace *t, struct frame frame);
+void trace_set_operands(struct trace *t, struct call *call, struct operands operands);
 void trace_set_source(struct trace *t, uint32_t file, uint32_t line, const char *text);
 /* A sentence that is already there is not added again. */
 void trace_notice(struct trace *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -263,6 +271,16 @@ static inline const struct api *call_api(const struct trace *t, const struct cal
 static inline enum api_kind call_kind(const struct trace *t, const struct call *call)
 {
     return call_api(t, call)->kind;
+}
+
+static inline uint64_t call_object(const struct trace *t, const struct call *call)
+{
+    return t->operands.at[call->operands].object;
+}
+
+static inline uint64_t call_bytes(const struct trace *t, const struct call *call)
+{
+    return t->operands.at[call->operands].bytes;
 }
 
 static inline const struct device *call_device(const struct trace *t, const struct call *call)

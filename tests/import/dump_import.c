@@ -94,8 +94,8 @@ static void put_call(json *j, const struct trace *t, uint32_t index)
     put_name(j, t, "thread_name", t->threads.at[call->thread].name);
     json_integer(j, "device", call_device(t, call)->id);
     json_integer(j, "result", call->result);
-    json_integer(j, "object", (int64_t)call->object);
-    json_integer(j, "bytes", (int64_t)call->bytes);
+    json_integer(j, "object", (int64_t)call_object(t, call));
+    json_integer(j, "bytes", (int64_t)call_bytes(t, call));
     json_text(j, "direction", directions[call->direction]);
     json_text(j, "memory", memories[call->memory]);
     json_bool(j, "captured", call->flags & CALL_CAPTURED);

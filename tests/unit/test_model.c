@@ -74,6 +74,13 @@ static struct call *add_call(struct program *p, const char *name, int stream)
     return &p->t->calls.at[index];
 }
 
+static struct call *add_event_call(struct program *p, const char *name, int stream, int event)
+{
+    struct call *call = add_call(p, name, stream);
+    trace_set_operands(p->t, call, (struct operands){.object = (uint64_t)event + 1});
+    return call;
+}
+
 static void enqueue(struct program *p, int stream, int64_t length_ns, uint32_t blocks)
 {
     uint32_t call = p->count - 1;
@@ -120,15 +127,13 @@ static void add_random_call(struct program *p)
     } else if (what == 1) {
         wait_for(p, add_call(p, "cudaStreamSynchronize", stream), stream, -1);
     } else if (what == 2 && recorded >= 0) {
-        struct call *call = add_call(p, "cudaEventSynchronize", -1);
-        call->object = (uint64_t)event + 1;
-        wait_for(p, call, -1, recorded);
+        wait_for(p, add_event_call(p, "cudaEventSynchronize", -1, event), -1, recorded);
     } else if (what < 5) {
-        add_call(p, "cudaEventRecord", stream)->object = (uint64_t)event + 1;
+        add_event_call(p, "cudaEventRecord", stream, event);
         p->event_at[event] = (int)p->count - 1;
         enqueue(p, stream, 0, 0);
     } else if (what < 7 && recorded >= 0) {
-        add_call(p, "cudaStreamWaitEvent", stream)->object = (uint64_t)event + 1;
+        add_event_call(p, "cudaStreamWaitEvent", stream, event);
         follow(p, p->count - 1, (uint32_t)recorded);
         enqueue(p, stream, 0, 0);
     } else {
@@ -202,12 +207,11 @@ static void check_order_and_critical_path(struct program *p, const struct model 
     struct timeline timeline;
     int64_t end_ns = replay(m, &s, &timeline), path_ns[CALLS] = {0};
     for (uint32_t later = 0; later < CALLS; later++) {
-        uint32_t node = m->steps[later].work;
+        uint32_t node = m->work_of[later];
         for (uint32_t earlier = 0; node != NONE && earlier < later; earlier++) {
             if (!p->after[later][earlier])
                 continue;
-            assert_true(timeline.node_start_ns[node] >=
-                        timeline.node_end_ns[m->steps[earlier].work]);
+            assert_true(timeline.node_start_ns[node] >= timeline.node_end_ns[m->work_of[earlier]]);
             path_ns[later] = max64(path_ns[later], path_ns[earlier]);
         }
         path_ns[later] += (int64_t)((double)p->length_ns[later] / s.gpu_speed);
