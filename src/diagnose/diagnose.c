@@ -66,9 +66,10 @@ void diagnosis_free(struct diagnosis *d)
     void *arrays[] = {d->no_wait,   d->outside_waits.at, d->sites.by_stack, d->busy.at,
                       d->judged.at, d->is_timer,         d->is_repeated,    d->covered_by,
                       d->needs,     d->groups.at,        d->tallies.at,     d->group_of,
-                      d->fix_of};
+                      d->fix_of,    d->replays_ns.at};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
+    map_free(&d->replay_index);
     map_free(&d->group_index);
     map_free(&d->tally_index);
     model_free(d->m);

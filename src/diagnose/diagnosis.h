@@ -78,7 +78,9 @@ struct diagnosis {
     uint32_t *group_of; /* by call: the group that its time counts for, or NONE */
     uint32_t *fix_of;   /* by call: the group whose fix changes it, or NONE */
 
-    int64_t busy_ns, unchanged_ns, baseline_ns, saving_ns;
+    VEC(int64_t) replays_ns; /* the length of the run with each set of fixes tried so far */
+    struct map replay_index;
+    int64_t busy_ns, unchanged_ns, saving_ns;
 };
 
 /* Why a wait must stay. */

@@ -98,6 +98,7 @@ void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum remedy 
     d->group_of[call] = group;
     if (remedy != REMEDY_NONE) {
         d->fix_of[call] = group;
+        map_free(&d->replay_index); /* those replays did not know of this */
         g->remedy = remedy;
         g->own_ns += call_ns(call_at(d, call)) - call_step(d->m, call)->blocked_ns;
     }

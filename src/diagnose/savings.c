@@ -13,9 +13,7 @@ enum { REPLAYED_CALLS = 1500000, LEAST_REPLAYED_GROUPS = 3, MOST_PARTNERS = 6 };
 struct bench {
     struct diagnosis *d;
     uint8_t *remedies;
-    int64_t all_fixed_ns;
-    struct map known; /* by the hash of the remedies: an index in `ends_ns` */
-    VEC(int64_t) ends_ns;
+    int64_t baseline_ns, all_fixed_ns;
 };
 
 static void fix_all(struct bench *b, bool fixed)
@@ -24,25 +22,30 @@ static void fix_all(struct bench *b, bool fixed)
         b->remedies[i] = fixed ? b->d->groups.at[i].remedy : REMEDY_NONE;
 }
 
+static uint64_t key_of(const struct bench *b)
+{
+    uint64_t key = 0;
+    for (uint32_t i = 0; i < b->d->groups.count; i++)
+        key = b->remedies[i] ? hash_word(key, key_pair(i, b->remedies[i])) : key;
+    return key;
+}
+
 /* `pending_ns` may be NULL. */
 static int64_t run(const struct bench *b, int64_t *pending_ns)
 {
     struct diagnosis *d = b->d;
     struct scenario s = {d->fix_of, b->remedies, .without_recorder = true};
     progress_show("replaying", trace_text(d->t, d->t->path), 0, 0);
-    return pending_ns ? replay_pending(d->m, &s, pending_ns) : replay(d->m, &s, NULL);
+    int64_t ns = pending_ns ? replay_pending(d->m, &s, pending_ns) : replay(d->m, &s, NULL);
+    map_set(&d->replay_index, key_of(b), VEC_PUSH(&d->replays_ns, ns));
+    return ns;
 }
 
 /* With few groups, the same set of fixes comes up again and again. */
 static int64_t end_ns(struct bench *b)
 {
-    uint64_t key = hash_bytes(0, b->remedies, b->d->groups.count);
-    uint32_t index = map_get(&b->known, key);
-    if (index < b->ends_ns.count)
-        return b->ends_ns.at[index];
-    int64_t result_ns = run(b, NULL);
-    map_set(&b->known, key, VEC_PUSH(&b->ends_ns, result_ns));
-    return result_ns;
+    uint32_t index = map_get(&b->d->replay_index, key_of(b));
+    return index == NONE ? run(b, NULL) : b->d->replays_ns.at[index];
 }
 
 static bool may_hide_waits(const struct diagnosis *d)
@@ -113,7 +116,7 @@ static void rate(struct bench *b, uint32_t index)
     struct group *g = &d->groups.at[index];
     fix_all(b, false);
     b->remedies[index] = g->remedy;
-    g->saving_alone_ns = max64(0, d->baseline_ns - end_ns(b));
+    g->saving_alone_ns = max64(0, b->baseline_ns - end_ns(b));
     fix_all(b, true);
     b->remedies[index] = REMEDY_NONE;
     g->saving_last_ns = max64(0, end_ns(b) - b->all_fixed_ns);
@@ -166,20 +169,28 @@ static void rate_groups(struct bench *b)
     free(stakes.at);
 }
 
+static bool has_fix(const struct diagnosis *d)
+{
+    for (uint32_t i = 0; i < d->groups.count; i++)
+        if (d->groups.at[i].remedy != REMEDY_NONE)
+            return true;
+    return false;
+}
+
 void find_savings(struct diagnosis *d)
 {
     struct bench b = {d, .remedies = xcalloc(d->groups.count, 1)};
     d->unchanged_ns = replay(d->m, &(struct scenario){0}, NULL);
-    d->baseline_ns = end_ns(&b);
     /* Waits of our own, or a run that was cut short, leave nothing to predict from. */
     bool is_broken = d->t->pinpointed || d->fault < d->t->calls.count;
     for (uint32_t i = 0; is_broken && i < d->groups.count; i++)
         d->groups.at[i].remedy = REMEDY_NONE;
-    fix_all(&b, true);
-    b.all_fixed_ns = end_ns(&b);
-    d->saving_ns = max64(0, d->baseline_ns - b.all_fixed_ns);
-    rate_groups(&b);
-    map_free(&b.known);
-    free(b.ends_ns.at);
+    if (has_fix(d)) {
+        b.baseline_ns = end_ns(&b);
+        fix_all(&b, true);
+        b.all_fixed_ns = end_ns(&b);
+        d->saving_ns = max64(0, b.baseline_ns - b.all_fixed_ns);
+        rate_groups(&b);
+    }
     free(b.remedies);
 }

@@ -87,7 +87,8 @@ bool predict(const struct diagnosis *d, const struct what_if *what_if, struct pr
     size_t bytes = d->t->calls.count * sizeof *d->fix_of;
     uint32_t *fix_of = memcpy(xmalloc(bytes), d->fix_of, bytes);
     uint8_t *remedies = xcalloc(d->groups.count, 1);
-    *p = (struct prediction){xstrdup(a->process), d->t->end_ns, d->unchanged_ns, d->baseline_ns,
+    int64_t before_ns = replay(d->m, &(struct scenario){.without_recorder = true}, NULL);
+    *p = (struct prediction){xstrdup(a->process), d->t->end_ns, d->unchanged_ns, before_ns,
                              .check = model_check(d->m)};
     bool done = true;
     for (uint32_t i = 0; done && i < what_if->removals.count; i++)

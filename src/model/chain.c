@@ -52,9 +52,10 @@ static void wait_at(struct search *s, uint32_t index, uint32_t node)
 static void take_handovers(struct search *s, uint32_t index)
 {
     const struct model *m = s->m;
-    for (uint32_t h = first_handover(m, index);
-         h < m->handovers.count && m->handovers.at[h].call == index; h++) {
-        const struct reach *other = &s->threads[m->trace->calls.at[m->handovers.at[h].from].thread];
+    const struct step *step = call_step(m, index);
+    for (uint32_t i = 0; i < step->handovers; i++) {
+        uint32_t from = m->handovers.at[step->first_handover + i];
+        const struct reach *other = &s->threads[m->trace->calls.at[from].thread];
         improve(&s->threads[m->trace->calls.at[index].thread], other->frailest, BOND_INFERRED,
                 other->from);
     }

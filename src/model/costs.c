@@ -17,33 +17,32 @@ static void take_out_recorder(const struct model *m, const struct call *call, in
     cost->own_ns = max64(0, cost->own_ns - (RECORDER_NS - before_ns));
 }
 
-struct call_cost cost_of_call(const struct model *m, const struct scenario *s, uint32_t index,
-                              int64_t pause_ns)
+void cost_of_call(const struct model *m, const struct scenario *s, uint32_t index, int64_t pause_ns,
+                  struct call_cost *cost)
 {
     const struct call *call = &m->trace->calls.at[index];
     const struct step *step = call_step(m, index);
     enum api_kind kind = call_kind(m->trace, call);
     enum remedy remedy = remedy_of(s, index);
-    struct call_cost cost = {pause_ns, call_ns(call) - step->blocked_ns,
-                             step->hold ? step->tail_ns : min64(call_ns(call), USUAL_TAIL_NS),
-                             .waits = step->hold != HOLD_NONE};
+    *cost = (struct call_cost){pause_ns, call_ns(call) - step->blocked_ns,
+                               step->hold ? step->tail_ns : min64(call_ns(call), USUAL_TAIL_NS),
+                               .waits = step->hold != HOLD_NONE};
     if (s->without_recorder)
-        take_out_recorder(m, call, step->tool_us * US, &cost);
+        take_out_recorder(m, call, step->tool_us * US, cost);
     if (remedy == REMEDY_ASYNC)
-        cost.own_ns = min64(cost.own_ns, m->profile.launch_ns);
+        cost->own_ns = min64(cost->own_ns, m->profile.launch_ns);
     else if (remedy == REMEDY_GONE)
-        cost.own_ns = 0;
+        cost->own_ns = 0;
     if ((remedy != REMEDY_NONE && remedy != REMEDY_OWN_STREAM) ||
         (s->queue_depth && step->hold == HOLD_QUEUE))
-        cost.waits = false;
-    cost.waits_for_own = cost.waits && step->scope == WAIT_OWN;
+        cost->waits = false;
+    cost->waits_for_own = cost->waits && step->scope == WAIT_OWN;
     if (s->blocking_launches && kind == API_LAUNCH && m->work_of[index] != NONE)
-        cost.waits_for_own = true;
+        cost->waits_for_own = true;
     if (kind != API_INIT) { /* start-up is the driver's and the GPU's time */
-        cost.pause_ns = faster(cost.pause_ns, s->host_speed);
-        cost.own_ns = faster(cost.own_ns, s->host_speed);
+        cost->pause_ns = faster(cost->pause_ns, s->host_speed);
+        cost->own_ns = faster(cost->own_ns, s->host_speed);
     }
-    return cost;
 }
 
 static int64_t pinned_ns(const struct model *m, const struct call *call)
@@ -54,19 +53,19 @@ static int64_t pinned_ns(const struct model *m, const struct call *call)
     return ns < 1e15 ? (int64_t)ns : INT64_MAX;
 }
 
-struct work_cost cost_of_work(const struct model *m, const struct scenario *s,
-                              const struct node *node)
+int64_t latency_of(const struct model *m, const struct scenario *s, const struct node *node)
 {
-    const struct call *call = &m->trace->calls.at[node->call];
-    struct work_cost cost = {node_latency_ns(node), node->work_ns};
+    int64_t ns = node_latency_ns(node);
     if (s->without_recorder) /* what held the call up also held its work up */
-        cost.latency_ns = max64(0, cost.latency_ns - call_step(m, node->call)->tool_us * US);
-    if (node->unit == UNIT_SMS && node->flags & NODE_TIMED)
-        cost.work_ns = faster(cost.work_ns, s->gpu_speed);
-    if (remedy_of(s, node->call) == REMEDY_ASYNC) {
-        cost.latency_ns = min64(cost.latency_ns, 2 * m->profile.launch_ns);
-        if (call->memory == MEMORY_PAGEABLE && node->unit != UNIT_SMS)
-            cost.work_ns = min64(cost.work_ns, pinned_ns(m, call));
-    }
-    return cost;
+        ns = max64(0, ns - call_step(m, node->call)->tool_us * US);
+    return remedy_of(s, node->call) == REMEDY_ASYNC ? min64(ns, 2 * m->profile.launch_ns) : ns;
+}
+
+int64_t length_of(const struct model *m, const struct scenario *s, const struct node *node)
+{
+    if (node->unit == UNIT_SMS)
+        return node->flags & NODE_TIMED ? faster(node->work_ns, s->gpu_speed) : node->work_ns;
+    const struct call *call = &m->trace->calls.at[node->call];
+    bool gets_pinned = remedy_of(s, node->call) == REMEDY_ASYNC && call->memory == MEMORY_PAGEABLE;
+    return gets_pinned ? min64(node->work_ns, pinned_ns(m, call)) : node->work_ns;
 }

@@ -10,10 +10,6 @@ struct call_cost {
     bool waits, waits_for_own;
 };
 
-struct work_cost {
-    int64_t latency_ns, work_ns;
-};
-
 static inline enum remedy remedy_of(const struct scenario *s, uint32_t call)
 {
     return s->fix_of && s->fix_of[call] != NONE ? s->remedies[s->fix_of[call]] : REMEDY_NONE;
@@ -25,9 +21,10 @@ static inline int64_t faster(int64_t ns, double speed)
 }
 
 /* `pause_ns` is as recorded. */
-struct call_cost cost_of_call(const struct model *m, const struct scenario *s, uint32_t index,
-                              int64_t pause_ns);
-struct work_cost cost_of_work(const struct model *m, const struct scenario *s,
-                              const struct node *node);
+void cost_of_call(const struct model *m, const struct scenario *s, uint32_t index, int64_t pause_ns,
+                  struct call_cost *cost);
+/* From the hand-over of work to its start on an idle GPU; and from there to its end. */
+int64_t latency_of(const struct model *m, const struct scenario *s, const struct node *node);
+int64_t length_of(const struct model *m, const struct scenario *s, const struct node *node);
 
 #endif

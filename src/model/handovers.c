@@ -7,7 +7,9 @@
 #include "model/build.h"
 
 #define JOIN_NS (2 * MS) /* a call this soon after another thread's last one has waited for it */
-enum { MOST_THREADS = 256 }; /* later ones keep their own pace */
+enum {
+    MOST_THREADS = 256
+}; /* later ones keep their own pace; a step counts the others in a byte */
 
 struct pairs {
     uint32_t count;
@@ -61,8 +63,10 @@ static bool take_turns(const struct pairs *p, uint32_t a, uint32_t b)
 
 static void hand_over(struct model *m, uint32_t call, uint32_t from)
 {
-    VEC_PUSH(&m->handovers, (struct handover){call, from});
-    own_step(m, call)->is_handed_over = true;
+    uint32_t index = VEC_PUSH(&m->handovers, from);
+    struct step *step = own_step(m, call);
+    if (!step->handovers++)
+        step->first_handover = index;
     own_step(m, from);
 }
 
@@ -123,17 +127,4 @@ void find_handovers(struct model *m)
     }
     free(p.overlaps);
     free(p.calls);
-}
-
-uint32_t first_handover(const struct model *m, uint32_t call)
-{
-    uint32_t high = m->handovers.count, low = call_step(m, call)->is_handed_over ? 0 : high;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (m->handovers.at[middle].call < call)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }

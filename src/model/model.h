@@ -35,7 +35,8 @@ struct step {
     uint32_t ahead;        /* HOLD_QUEUE: the node whose end made room, or NONE */
     uint8_t hold, scope;   /* enum hold, enum wait_scope */
     bool is_from_timeline; /* the rule has a condition that only the timeline shows to be met */
-    bool is_handed_over; /* other threads ran before it in this one's place; see struct handover */
+    uint8_t handovers;     /* calls of other threads that had to end before it could start */
+    uint32_t first_handover;
 };
 
 enum node_flag {
@@ -75,11 +76,6 @@ struct graph {
     uint32_t *first_edge, *first_after, *after;
 };
 
-/* `call` could start only when `from`, of another thread, had ended. */
-struct handover {
-    uint32_t call, from;
-};
-
 struct model {
     const struct trace *trace;
     struct profile profile;
@@ -89,10 +85,10 @@ struct model {
     VEC(struct node) nodes;
     struct graph graph;
     struct map inferred; /* by node: one that it evidently followed, for a reason not on record */
-    uint32_t *queue_limits;         /* see find_queue_limits() */
-    VEC(struct handover) handovers; /* by call */
-    uint32_t *first_call;           /* by thread, or NONE */
-    uint32_t *next_call;            /* of the same thread, or NONE */
+    uint32_t *queue_limits;  /* see find_queue_limits() */
+    VEC(uint32_t) handovers; /* calls; see struct step */
+    uint32_t *first_call;    /* by thread, or NONE */
+    uint32_t *next_call;     /* of the same thread, or NONE */
 
     int64_t host_end_ns;
     int64_t queue_depth; /* the profile's, or the deepest seen if that is more */
@@ -111,9 +107,6 @@ void model_free(struct model *m);
  * `end_ns` is by node, or NULL for the recording. */
 int64_t model_ready_ns(const struct model *m, const struct graph *g, const int64_t *end_ns,
                        uint32_t node, uint32_t *last);
-
-/* The index of a call's first handover; past the last if it has none. */
-uint32_t first_handover(const struct model *m, uint32_t call);
 
 /* The share of its device, from 0 to 1, that a kernel's blocks take up. */
 double kernel_share(const struct kernel *k, const struct device *device);

@@ -58,7 +58,7 @@ struct run {
     int64_t last_ns;
 };
 
-static void wake(struct run *r, uint32_t vertex, int64_t ns)
+static inline void wake(struct run *r, uint32_t vertex, int64_t ns)
 {
     for (uint32_t *link = &r->parked[vertex & r->parked_mask]; *link != NONE;) {
         struct host *h = &r->hosts[*link];
@@ -72,7 +72,7 @@ static void wake(struct run *r, uint32_t vertex, int64_t ns)
     r->last_ns = max64(r->last_ns, ns);
 }
 
-static void meet(struct run *r, uint32_t node, int64_t ns)
+static inline void meet(struct run *r, uint32_t node, int64_t ns)
 {
     r->node_ns[node] = max64(r->node_ns[node], ns);
     if (--r->unmet[node] == 0)
@@ -90,7 +90,7 @@ static void finish_node(struct run *r, uint32_t node, int64_t ns)
 
 static void hand_over(struct run *r, uint32_t node, int64_t ns)
 {
-    meet(r, node, ns + cost_of_work(r->m, r->s, &r->m->nodes.at[node]).latency_ns);
+    meet(r, node, ns + latency_of(r->m, r->s, &r->m->nodes.at[node]));
 }
 
 static void flush_batch(struct run *r, struct host *h, int64_t ns)
@@ -134,9 +134,9 @@ static bool begin_call(struct run *r, struct host *h)
 {
     const struct model *m = r->m;
     int64_t free_ns = h->free_ns, recorded_ns = h->recorded_free_ns;
-    for (uint32_t o = first_handover(m, h->call);
-         o < m->handovers.count && m->handovers.at[o].call == h->call; o++) {
-        uint32_t from = m->handovers.at[o].from;
+    const struct step *step = call_step(m, h->call);
+    for (uint32_t i = 0; i < step->handovers; i++) {
+        uint32_t from = m->handovers.at[step->first_handover + i];
         if (!reach_call(r, h, from, &free_ns))
             return false;
         recorded_ns = max64(recorded_ns, m->trace->calls.at[from].end_ns);
@@ -148,8 +148,8 @@ static bool begin_call(struct run *r, struct host *h)
     if (lockout && !remedy_of(r->s, lockout->holder) &&
         !reach_call(r, h, lockout->holder, &let_in_ns))
         return false;
-    h->cost = cost_of_call(m, r->s, h->call, max64(0, made_ns - recorded_ns));
-    h->has_endless_queue |= call_step(m, h->call)->hold == HOLD_QUEUE && remedy_of(r->s, h->call);
+    cost_of_call(m, r->s, h->call, max64(0, made_ns - recorded_ns), &h->cost);
+    h->has_endless_queue |= step->hold == HOLD_QUEUE && remedy_of(r->s, h->call);
     h->start_ns = max64(free_ns + h->cost.pause_ns, let_in_ns);
     if (h->cost.waits || h->cost.waits_for_own)
         flush_batch(r, h, h->start_ns);
@@ -180,7 +180,8 @@ static bool pass_gate(struct run *r, struct host *h)
         VEC_PUSH(&h->batch, work);
     else if (work != NONE)
         hand_over(r, work, open_ns);
-    if (h->batch.count >= r->s->batch || h->cost.waits_for_own || r->m->next_call[h->call] == NONE)
+    if (h->batch.count && (h->batch.count >= r->s->batch || h->cost.waits_for_own ||
+                           r->m->next_call[h->call] == NONE))
         flush_batch(r, h, open_ns);
     return true;
 }
@@ -224,7 +225,7 @@ static void start_node(struct run *r, uint32_t id, int64_t ns)
         heap_push(&u->waiting, ns, id);
         return;
     }
-    int64_t work_ns = cost_of_work(r->m, r->s, node).work_ns;
+    int64_t work_ns = length_of(r->m, r->s, node);
     if (r->timeline)
         r->timeline->node_start_ns[id] = ns;
     if (!u) {
