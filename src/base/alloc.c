@@ -7,12 +7,18 @@
 #include <string.h>
 #include <sys/mman.h>
 
+int out_of_memory_status = EXIT_FAILURE;
+
+void out_of_memory(void)
+{
+    fputs("whywait: out of memory\n", stderr);
+    _Exit(out_of_memory_status);
+}
+
 static void *checked(void *memory)
 {
-    if (!memory) {
-        fputs("whywait: out of memory\n", stderr);
-        _Exit(2);
-    }
+    if (!memory)
+        out_of_memory();
     return memory;
 }
 
@@ -51,14 +57,19 @@ char *xstrndup(const char *text, size_t most)
     return checked(strndup(text, most));
 }
 
-char *xasprintf(const char *format, ...)
+char *xvasprintf(const char *format, va_list args)
 {
     char *text;
+    return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    char *text = xvasprintf(format, args);
     va_end(args);
-    return checked(length < 0 ? NULL : text);
+    return text;
 }
 
 uint32_t *new_indices(size_t count)

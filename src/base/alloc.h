@@ -2,6 +2,7 @@
 #ifndef WHYWAIT_BASE_ALLOC_H
 #define WHYWAIT_BASE_ALLOC_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,12 +11,17 @@
 /* An index that names nothing. */
 #define NONE UINT32_MAX
 
+extern int out_of_memory_status; /* main() picks it */
+_Noreturn void out_of_memory(void);
+
 void *xmalloc(size_t bytes) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t each) __attribute__((returns_nonnull));
 void *xrealloc(void *old, size_t bytes) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrndup(const char *text, size_t most) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *xvasprintf(const char *format, va_list args)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
 
 /* `count` indices, each NONE. */
 uint32_t *new_indices(size_t count) __attribute__((returns_nonnull));

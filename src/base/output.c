@@ -31,13 +31,10 @@ bool output_close(FILE *out, const char *path, struct error *err)
 
 void print_line(FILE *out, const char *format, ...)
 {
-    char *text;
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    char *text = xvasprintf(format, args);
     va_end(args);
-    if (length < 0)
-        return;
     char *printable = as_printable(text);
     fprintf(out, "%s\n", printable);
     free(printable);

@@ -168,3 +168,32 @@ size_t text_width(const char *text, size_t bytes)
         width += (text[i] & 0xc0) != 0x80;
     return width;
 }
+
+void set_text(char **text, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *new = xvasprintf(format, args);
+    va_end(args);
+    free(*text);
+    *text = new;
+}
+
+void texts_add(texts *list, char *text)
+{
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (strcmp(list->at[i], text) == 0) {
+            free(text);
+            return;
+        }
+    }
+    VEC_PUSH(list, text);
+}
+
+void texts_free(texts *list)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        free(list->at[i]);
+    free(list->at);
+    *list = (texts){0};
+}

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/alloc.h"
+
 /* Returned by value, so that it can stand in a printf: duration(ns).text */
 struct quantity {
     char text[32];
@@ -18,6 +20,13 @@ const char *plural(uint64_t count);   /* "s" or "" */
 
 /* Appends to the allocated string *text, which may start as NULL. */
 void append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Replaces the allocated string *text, which the arguments may name. */
+void set_text(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+typedef VEC(char *) texts; /* owned */
+/* Takes an allocated text, unless the list has it already. */
+void texts_add(texts *list, char *text);
+void texts_free(texts *list);
 
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);

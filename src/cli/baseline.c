@@ -9,8 +9,7 @@
 
 #include "base/text.h"
 #include "import/scan.h"
-
-enum { SCHEMA = 1 };
+#include "report/json.h"
 
 /* Exactly one of the targets is set. A table ends with an entry that has no key. */
 struct member {
@@ -21,11 +20,6 @@ struct member {
     void (*read)(struct scan *s, void *into);
     void *into;
 };
-
-static bool token_is(struct token token, const char *text)
-{
-    return token.length == strlen(text) && memcmp(token.text, text, token.length) == 0;
-}
 
 static char *read_text(struct scan *s)
 {
@@ -86,14 +80,6 @@ static void read_awaited(struct scan *s, void *into)
         work.name = work.name ? work.name : xstrdup("");
         VEC_PUSH(&f->waited_for, work);
     }
-}
-
-static enum severity severity_named(const char *name)
-{
-    enum severity severity = 0;
-    while (severity < SEVERITY_COUNT && (!name || strcmp(severity_names[severity], name) != 0))
-        severity++;
-    return severity;
 }
 
 static void read_finding(struct scan *s, struct finding *f)
@@ -168,9 +154,9 @@ static bool read_report(struct scan *s, struct analysis *a, struct error *err)
                                      {0}});
     if (s->state != SCAN_OK)
         return s->state == SCAN_CUT ? fail(err, "%s is cut off; write it again", a->path) : false;
-    if (schema != SCHEMA || !report.has_findings)
+    if (schema != JSON_SCHEMA || !report.has_findings)
         return fail(err, "%s is no report of schema %d, as `whywait report --json` writes it",
-                    a->path, SCHEMA);
+                    a->path, JSON_SCHEMA);
     return check_findings(a, err);
 }
 

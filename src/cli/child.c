@@ -12,17 +12,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/group.h"
 
-#define SECOND INT64_C(1000000000)
 #define GRACE_NS (2 * SECOND) /* between SIGTERM and SIGKILL */
-
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
-}
 
 /* The program may be a script, and the one that hangs its child. Those come first, since an
  * orphan is no longer listed. */
@@ -49,10 +42,11 @@ static void signal_tree(pid_t pid, int signal_number)
 static int wait_for(struct run_end *end, const sigset_t *watched, int group, double timeout_s)
 {
     pid_t pid = (pid_t)end->pid;
-    int64_t until_ns = timeout_s > 0 ? now_ns() + (int64_t)(timeout_s * (double)SECOND) : INT64_MAX;
+    int64_t until_ns =
+        timeout_s > 0 ? monotonic_ns() + (int64_t)(timeout_s * (double)SECOND) : INT64_MAX;
     int status = 0;
     while (waitpid(pid, &status, WNOHANG) == 0) {
-        int64_t left_ns = min64(max64(0, until_ns - now_ns()), 3600 * SECOND);
+        int64_t left_ns = min64(max64(0, until_ns - monotonic_ns()), 3600 * SECOND);
         siginfo_t info;
         int caught =
             sigtimedwait(watched, &info, &(struct timespec){left_ns / SECOND, left_ns % SECOND});
@@ -60,9 +54,9 @@ static int wait_for(struct run_end *end, const sigset_t *watched, int group, dou
         if (caught > 0 && caught != SIGCHLD && info.si_code <= 0) {
             if (!group_got_too(group, caught) && info.si_pid != pid)
                 kill(pid, caught);
-        } else if (now_ns() >= until_ns) {
+        } else if (monotonic_ns() >= until_ns) {
             signal_tree(pid, end->timed_out ? SIGKILL : SIGTERM);
-            until_ns = now_ns() + GRACE_NS;
+            until_ns = monotonic_ns() + GRACE_NS;
             end->timed_out = true;
         }
     }
@@ -111,7 +105,7 @@ bool child_run(char *const *argv, double timeout_s, struct run_end *end, struct 
     while (sigtimedwait(&watched, NULL, &(struct timespec){0}) > 0)
         continue; /* a Ctrl-C that ended the program must not end us before the report */
     sigprocmask(SIG_SETMASK, &mask, NULL);
-    end->at_ns = now_ns();
+    end->at_ns = monotonic_ns();
     end->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     end->status = end->signal ? 128 + end->signal : WEXITSTATUS(status);
     if (exec_errno) {

@@ -20,20 +20,13 @@ struct diff {
 /* Unlike a single run, a comparison may fail on notes: on any wait that was not there before. */
 static bool prepare(struct diff *diff, struct error *err)
 {
-    struct outputs *o = &diff->outputs;
-    const char *level = o->fail_on;
-    if (level && strcmp(level, "error") != 0 && strcmp(level, "warning") != 0 &&
-        strcmp(level, "note") != 0)
-        return fail(err, "--fail-on takes error, warning or note, not '%s'", level);
-    bool fails_on_notes = level && strcmp(level, "note") == 0;
-    o->fail_on = fails_on_notes ? NULL : level;
+    diff->outputs.gates_notes = true;
     texts all = {0};
     bool done = true;
     for (int side = OLD; side < SIDES; side++)
         done = done && inputs_expand(diff->paths.at[side], &diff->files[side], err) &&
                inputs_expand(diff->paths.at[side], &all, err);
-    done = done && outputs_prepare(o, &all, err);
-    o->gate = fails_on_notes ? SEVERITY_NOTE : o->gate;
+    done = done && outputs_prepare(&diff->outputs, &all, err);
     texts_free(&all);
     return done;
 }
@@ -76,7 +69,7 @@ static bool conclude(const struct diff *diff, struct outcome *outcome, struct er
     bool done = write_to(o->paths[OUTPUT_JSON], comparison_json, &c, err) &&
                 write_to(o->paths[OUTPUT_SARIF], comparison_sarif, &c, err);
     free(c.changes.at);
-    return done;
+    return done && (outcome->gate_failed || gate_saw_all(o, diff->runs[NEW], err));
 }
 
 static bool run_diff(int argc, char **argv, struct outcome *outcome, struct error *err)

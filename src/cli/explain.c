@@ -33,7 +33,8 @@ static void explain_cause(const struct screen *s, const struct cause_text *cause
 
 static bool can_have(const struct api *api, enum cause cause)
 {
-    if (cause == (api->async ? CAUSE_BLOCKING_COPY : CAUSE_PAGEABLE_COPY))
+    if (api->async ? cause == CAUSE_BLOCKING_COPY && api->kind != API_COPY
+                   : cause == CAUSE_PAGEABLE_COPY)
         return false;
     return causes[cause].calls & 1u << api->kind &&
            !(cause == CAUSE_READBACK && api->direction == COPY_H2D);

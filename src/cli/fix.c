@@ -11,6 +11,7 @@
 #include "cli/inputs.h"
 #include "cli/ledgers.h"
 #include "cli/vouch.h"
+#include "import/input.h"
 #include "remedy/ledger.h"
 
 static bool read_list(struct fix *fix, struct error *err)
@@ -29,8 +30,7 @@ static bool read_list(struct fix *fix, struct error *err)
 
 static bool make_folder(struct fix *fix, struct error *err)
 {
-    const char *scratch = getenv("TMPDIR");
-    char *folder = xasprintf("%s/whywait-fix.XXXXXX", scratch && *scratch ? scratch : "/tmp");
+    char *folder = xasprintf("%s/whywait-fix.XXXXXX", scratch_folder());
     fix->folder = mkdtemp(folder) ? realpath(folder, NULL) : NULL;
     if (!fix->folder)
         error_set(err, "cannot create %s: %s; set TMPDIR", folder, strerror(errno));

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "trace/format.h"
 
-#define RECORDER "libwhywait-record.so"
+#define RECORDER RECORD_LIBRARY
 
 /* LD_PRELOAD splits at spaces and colons, so such a folder is reached through a link. The link
  * stays, since the program's children may outlive us; its folder is the user's alone. */

@@ -14,6 +14,7 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "cli/places.h"
 #include "import/import.h"
 #include "symbols/symbols.h"
 
@@ -48,6 +49,14 @@ static bool has_export_beside(const char *report)
     return exists;
 }
 
+static void add_once(texts *files, const char *path)
+{
+    for (uint32_t i = 0; i < files->count; i++)
+        if (is_same_place(files->at[i], path))
+            return;
+    VEC_PUSH(files, xstrdup(path));
+}
+
 /* Beside whywait's own recordings, other files are its reports. */
 bool inputs_expand(const char *path, texts *files, struct error *err)
 {
@@ -55,7 +64,7 @@ bool inputs_expand(const char *path, texts *files, struct error *err)
     if (stat(path, &status) != 0 || access(path, R_OK) != 0)
         return fail(err, "cannot read %s: %s", path, strerror(errno));
     if (!S_ISDIR(status.st_mode)) {
-        texts_add(files, xstrdup(path));
+        add_once(files, path);
         return true;
     }
     texts own = files_in(path, "", TRACE_SUFFIX), all = files_in(path, "", "");
@@ -65,7 +74,7 @@ bool inputs_expand(const char *path, texts *files, struct error *err)
         if (own.count ? format == FORMAT_OWN || ends_with(all.at[i], TRACE_SUFFIX)
                       : format != FORMAT_NONE &&
                             !(format == FORMAT_NSYS_REPORT && has_export_beside(all.at[i]))) {
-            texts_add(files, xstrdup(all.at[i]));
+            add_once(files, all.at[i]);
             found++;
         }
     }
@@ -163,6 +172,7 @@ static void *work(void *closure)
         pthread_mutex_unlock(&job->lock);
         bool done = inputs_read(job->files->at[i], job->end, merge_trace, job, &err);
         pthread_mutex_lock(&job->lock);
+        job->whole->files_left_out += !done;
         if (!done)
             texts_add(&job->whole->notices, xasprintf("left out: %s", err.text));
         if (!done && i < job->failed) {

@@ -8,6 +8,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "cli/places.h"
 #include "cli/verbs.h"
 
 enum { MOST_NAMED = 8, MOST_TYPEDEFS = 32 };
@@ -158,7 +159,7 @@ static bool run(int argc, char **argv, struct outcome *outcome __attribute__((un
                 struct error *err)
 {
     struct request request = {0};
-    if (!read_request(argc, argv, &request, err))
+    if (!read_request(argc, argv, &request, err) || !can_write(request.json, NULL, err))
         return false;
     struct entry entry;
     struct catalog *catalog = catalog_open(request.binary, err);

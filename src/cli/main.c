@@ -38,6 +38,16 @@ static bool asks_for_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
+/* After a program's name the word is the program's, so for those verbs it must come first. */
+static bool wants_help(const struct verb *verb, int argc, char **argv)
+{
+    int end = verb == &run_verb || verb == &try_verb ? (int)min64(argc, 3) : argc;
+    for (int i = 2; i < end && strcmp(argv[i], "--") != 0; i++)
+        if (asks_for_help(argv[i]))
+            return true;
+    return false;
+}
+
 static const struct verb *find_verb(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
@@ -69,6 +79,8 @@ static int perform(const struct verb *verb, int argc, char **argv)
 {
     struct outcome outcome = {0};
     struct error err;
+    int failure = verb == verbs[0] ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
+    out_of_memory_status = failure;
     bool done = verb->run(argc, argv, &outcome, &err);
     progress_end();
     if (done && (fflush(stdout) != 0 || ferror(stdout)))
@@ -85,7 +97,7 @@ static int perform(const struct verb *verb, int argc, char **argv)
     if (outcome.program_status)
         return outcome.program_status;
     if (!done)
-        return verb == verbs[0] ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
+        return failure;
     return outcome.gate_failed ? EXIT_GATE : 0;
 }
 
@@ -107,7 +119,7 @@ int main(int argc, char **argv)
         argv[0] = (char *)verbs[0]->name;
         return perform(verbs[0], argc, argv);
     }
-    if (argc > 2 && asks_for_help(argv[2])) {
+    if (wants_help(verb, argc, argv)) {
         fputs(verb->help, stdout);
         return 0;
     }

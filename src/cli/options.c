@@ -61,7 +61,7 @@ static bool take(int argc, char **argv, int *at, const struct option_spec *specs
         *spec->flag = true;
         return !value || fail(err, "%s takes no value", spec->name);
     }
-    if (!value && *at + 1 < argc)
+    if (!value && *at + 1 < argc && strncmp(argv[*at + 1], "--", 2) != 0)
         value = argv[++*at];
     if (!value || !*value)
         return fail(err, "%s needs a value", spec->name);
@@ -97,4 +97,14 @@ bool option_number(const char *name, const char *text, double least, double most
     if (end == text || *end || !(*number >= least && *number <= most))
         return fail(err, "%s takes a number from %g to %g, not '%s'", name, least, most, text);
     return true;
+}
+
+bool option_integer(const char *name, const char *text, int64_t least, int64_t most,
+                    int64_t *integer, struct error *err)
+{
+    double number;
+    if (!option_number(name, text, (double)least, (double)most, &number, err))
+        return false;
+    *integer = (int64_t)number;
+    return (double)*integer == number || fail(err, "%s takes a whole number, not '%s'", name, text);
 }

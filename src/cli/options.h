@@ -22,6 +22,8 @@ bool options_parse(int argc, char **argv, const struct option_spec *specs, bool 
 /* Reads an option's value as a number from `least` to `most`. */
 bool option_number(const char *name, const char *text, double least, double most, double *number,
                    struct error *err);
+bool option_integer(const char *name, const char *text, int64_t least, int64_t most,
+                    int64_t *integer, struct error *err);
 
 /* Whether `typed` is a better misspelling of `name` than *best, which starts as 0. */
 bool is_nearer(const char *typed, const char *name, size_t *best);

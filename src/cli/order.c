@@ -37,9 +37,8 @@ const struct verb order_verb = {
     "order",
     "say whether two kernels can overlap, and what orders them or keeps them apart",
     "usage: whywait order [OPTION...] TRACE A B\n\n"
-    "A and B are kernels' names, parts of names, or the FILE:LINE of a launch. With #N after it, "
-    "one\n"
-    "means only its Nth launch; else the answer is the most usual one over all "
+    "A and B are kernels' names, parts of names, or the FILE:LINE of a launch. With #N after it,\n"
+    "one means only its Nth launch; else the answer is the most usual over all "
     "pairs.\n\n" QUESTION_HELP "\nexamples:\n"
     "  whywait order whywait.solver.1 seed relax\n"
     "  whywait order whywait.solver.1 solver.cu:46 'relax#3'\n",

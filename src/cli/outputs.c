@@ -1,11 +1,7 @@
 /* Writes an analysis wherever it was asked for, and applies the gate. */
 #include "cli/outputs.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/output.h"
 #include "base/text.h"
@@ -25,53 +21,29 @@ bool judging_prepare(struct judging *j, struct error *err)
     return !j->profile || profile_load(&j->options.profile, j->profile, err);
 }
 
+bool judging_spared(const struct judging *j, const char *output, struct error *err)
+{
+    return spares(output, j->profile, "is the profile", err);
+}
+
 void judging_free(struct judging *j)
 {
     free(j->options.libraries.at);
     free(j->options.mine.at);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-bool can_write(const char *path, const texts *inputs, struct error *err)
-{
-    if (!path || is_stdout(path))
-        return true;
-    for (uint32_t i = 0; inputs && i < inputs->count; i++)
-        if (is_same_file(path, inputs->at[i]))
-            return fail(err, "%s is a trace to be read; name another file for the output", path);
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (exists && S_ISDIR(status.st_mode))
-        return fail(err, "cannot create %s: it is a folder", path);
-    char *folder = xasprintf("%.*s.", (int)(base_name(path) - path), path);
-    bool is_allowed = access(exists ? path : folder, W_OK) == 0 ||
-                      fail(err, "cannot create %s: %s", path, strerror(errno));
-    free(folder);
-    return is_allowed;
-}
-
 bool outputs_prepare(struct outputs *o, const texts *inputs, struct error *err)
 {
-    o->gate = SEVERITY_WARNING;
-    while (o->gate < SEVERITY_COUNT &&
-           (!o->fail_on || strcmp(o->fail_on, severity_names[o->gate]) != 0))
-        o->gate++;
-    if (o->fail_on && o->gate == SEVERITY_COUNT)
-        return fail(err, "--fail-on takes error or warning, not '%s'", o->fail_on);
+    o->gate = severity_named(o->fail_on);
+    if (o->fail_on && (o->gate == SEVERITY_COUNT || (o->gate == SEVERITY_NOTE && !o->gates_notes)))
+        return fail(err, "--fail-on takes %s, not '%s'",
+                    o->gates_notes ? "error, warning or note" : "error or warning", o->fail_on);
     for (int i = 0; i < OUTPUT_COUNT; i++) {
-        for (int earlier = 0; o->paths[i] && earlier < i; earlier++)
-            if (o->paths[earlier] && strcmp(o->paths[earlier], o->paths[i]) == 0)
+        for (int earlier = 0; earlier < i; earlier++)
+            if (is_same_place(o->paths[earlier], o->paths[i]))
                 return fail(err, "two outputs are to go to %s", o->paths[i]);
-        if (o->paths[i] && o->suppressions_path && is_same_file(o->paths[i], o->suppressions_path))
-            return fail(err, "%s holds the suppressions; name another file for the output",
-                        o->paths[i]);
-        if (!can_write(o->paths[i], inputs, err))
+        if (!spares(o->paths[i], o->suppressions_path, "holds the suppressions", err) ||
+            !judging_spared(&o->judging, o->paths[i], err) || !can_write(o->paths[i], inputs, err))
             return false;
     }
     o->judging.options.charts = (o->paths[OUTPUT_HTML] ? CHART_PREDICTIONS : 0) |
@@ -95,7 +67,7 @@ bool outputs_need_trace(const struct outputs *o)
     for (int i = 0; i < OUTPUT_COUNT; i++)
         if (o->paths[i] && i != OUTPUT_JSON)
             return true;
-    return o->fail_on;
+    return o->fail_on || o->suppressions_path || o->judging.options.range || o->judging.profile;
 }
 
 bool outputs_write(const struct outputs *o, struct analysis *a, FILE *terminal, const char *trace,
@@ -113,7 +85,14 @@ bool outputs_write(const struct outputs *o, struct analysis *a, FILE *terminal, 
         if (o->paths[i] && (!out || !output_close(out, o->paths[i], err)))
             return false;
     }
-    return true;
+    return outcome->gate_failed || gate_saw_all(o, a, err);
+}
+
+bool gate_saw_all(const struct outputs *o, const struct analysis *a, struct error *err)
+{
+    return !o->fail_on || !a->files_left_out ||
+           fail(err, "--fail-on cannot pass: %u file%s could not be read", a->files_left_out,
+                plural(a->files_left_out));
 }
 
 void outputs_free(struct outputs *o)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "cli/options.h"
+#include "cli/places.h"
 #include "cli/verbs.h"
 #include "diagnose/diagnose.h"
 
@@ -21,7 +22,7 @@ struct outputs {
     const char *fail_on, *suppressions_path;
     struct suppressions *suppressions;
     enum severity gate; /* SEVERITY_COUNT for none */
-    bool all;
+    bool gates_notes, all;
 };
 
 /* clang-format off */
@@ -64,10 +65,8 @@ struct outputs {
     JUDGING_HELP
 /* clang-format on */
 
-/* Whether an output, if one is asked for, can be made without harm to the inputs. */
-bool can_write(const char *path, const texts *inputs, struct error *err);
-
 bool judging_prepare(struct judging *j, struct error *err);
+bool judging_spared(const struct judging *j, const char *output, struct error *err);
 void judging_free(struct judging *j);
 
 /* Checks all that can be checked before the work: levels, the profile, the files' places. */
@@ -78,6 +77,8 @@ bool outputs_need_trace(const struct outputs *o);
 /* `terminal` may be NULL. `trace` is where the trace was left, or NULL. */
 bool outputs_write(const struct outputs *o, struct analysis *a, FILE *terminal, const char *trace,
                    struct outcome *outcome, struct error *err);
+/* Fails if there is a gate and a file was left out, which may be the one with the fault. */
+bool gate_saw_all(const struct outputs *o, const struct analysis *a, struct error *err);
 void outputs_free(struct outputs *o);
 
 #endif

@@ -9,12 +9,14 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "cli/places.h"
 #include "cli/verbs.h"
 #include "model/profile.h"
 
 struct request {
     const char *profile, *json;
-    double device, seconds;
+    int64_t device;
+    double seconds;
 };
 
 static bool read_request(int argc, char **argv, struct request *request, struct error *err)
@@ -30,11 +32,9 @@ static bool read_request(int argc, char **argv, struct request *request, struct 
     word_list rest = {0};
     bool good = options_parse(argc, argv, specs, false, &rest, err) &&
                 (!rest.count || fail(err, "probe takes options only, not '%s'", rest.at[0])) &&
-                option_number("--device", device, 0, 1023, &request->device, err) &&
+                option_integer("--device", device, 0, 1023, &request->device, err) &&
                 option_number("--timeout", seconds, 1, 3600, &request->seconds, err);
     free(rest.at);
-    if (good && request->device != (int)request->device)
-        return fail(err, "--device takes a whole number, not '%s'", device);
     if (good && strcmp(request->profile, "-") == 0)
         return fail(err, "-o takes a file; --json - prints the profile");
     return good;
@@ -88,7 +88,8 @@ static bool run(int argc, char **argv, struct outcome *outcome __attribute__((un
                 struct error *err)
 {
     struct request request = {.profile = "whywait-profile.json"};
-    if (!read_request(argc, argv, &request, err) || !may_replace(request.profile, err))
+    if (!read_request(argc, argv, &request, err) || !may_replace(request.profile, err) ||
+        !can_write(request.profile, NULL, err) || !can_write(request.json, NULL, err))
         return false;
     struct probe *probe = probe_run((int)request.device, (int64_t)(request.seconds * 1e9), err);
     bool done = probe && deliver(probe, &request, err);

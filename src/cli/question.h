@@ -12,6 +12,7 @@ struct question {
     bool (*answer)(const struct diagnosis *d, const void *closure, FILE *out, json *j,
                    struct error *err);
     const void *closure;
+    const char *if_several; /* why it cannot be put to several files, or NULL */
 };
 
 #define QUESTION_OPTIONS(q)                \

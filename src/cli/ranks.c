@@ -12,28 +12,26 @@
 #include "base/text.h"
 #include "cli/inputs.h"
 
-static const struct {
-    const char *rank, *size;
+/* `job` names the variables whose values tell one job from another. */
+#define SCHEDULERS                                                                        \
+    "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "OMPI_MCA_orte_precondition_transports", \
+        "PMI_JOBID", "PMI_KVSNAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "PBS_JOBID"
+static const struct launcher {
+    const char *rank, *size, *job[12];
 } launchers[] = {
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {"PMI_RANK", "PMI_SIZE"},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
-    {"LOCAL_RANK", "LOCAL_WORLD_SIZE"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", {SCHEDULERS}},
+    {"PMI_RANK", "PMI_SIZE", {SCHEDULERS}},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", {SCHEDULERS}},
+    {"LOCAL_RANK",
+     "LOCAL_WORLD_SIZE",
+     {SCHEDULERS, "TORCHELASTIC_RUN_ID", "GROUP_RANK", "MASTER_PORT"}},
 };
 
-static uint64_t job_hash(void)
+static uint64_t job_hash(const struct launcher *launcher)
 {
-    static const char *const variables[] = {"PMIX_NAMESPACE",
-                                            "OMPI_MCA_ess_base_jobid",
-                                            "OMPI_MCA_orte_precondition_transports",
-                                            "PMI_JOBID",
-                                            "PMI_KVSNAME",
-                                            "SLURM_JOB_ID",
-                                            "SLURM_STEP_ID",
-                                            "PBS_JOBID"};
     uint64_t hash = 0;
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
+    for (const char *const *variable = launcher->job; *variable; variable++) {
+        const char *value = getenv(*variable);
         hash = value ? hash_bytes(hash, value, strlen(value)) : hash;
     }
     return hash;
@@ -46,9 +44,9 @@ struct job job_from_environment(void)
         const char *rank = getenv(launchers[i].rank), *size = getenv(launchers[i].size);
         job.rank = rank ? strtol(rank, NULL, 10) : 0;
         job.size = rank && size ? strtol(size, NULL, 10) : 0;
+        snprintf(job.id, sizeof job.id, "%08" PRIx32, (uint32_t)job_hash(&launchers[i]));
     }
     job.size = job.size < 2 ? 0 : job.size;
-    snprintf(job.id, sizeof job.id, "%08" PRIx32, (uint32_t)job_hash());
     return job;
 }
 

@@ -3,7 +3,7 @@
 #ifndef WHYWAIT_CLI_RANKS_H
 #define WHYWAIT_CLI_RANKS_H
 
-#include "diagnose/analysis.h"
+#include "base/text.h"
 
 struct job {
     long rank, size; /* size is 0 outside a job */

@@ -47,6 +47,14 @@ static char *describe(const struct what_if *what_if)
     return changes;
 }
 
+static bool names_a_number(const word_list *words)
+{
+    for (uint32_t i = 0; i < words->count; i++)
+        if (!words->at[i][strspn(words->at[i], "0123456789")])
+            return true;
+    return false;
+}
+
 static bool replay_trace(int argc, char **argv, struct outcome *outcome, struct error *err)
 {
     (void)outcome;
@@ -54,7 +62,6 @@ static bool replay_trace(int argc, char **argv, struct outcome *outcome, struct 
     struct scenario *s = &request.what_if.scenario;
     struct question q = {.answer = answer, .closure = &request};
     const char *depth = NULL, *batch = NULL, *gpu = NULL, *host = NULL;
-    double depth_number = 0, batch_number = 0;
     const struct option_spec specs[] = {
         {"--remove", .values = &request.what_if.removals},
         {"--queue-depth", .value = &depth},
@@ -70,12 +77,13 @@ static bool replay_trace(int argc, char **argv, struct outcome *outcome, struct 
     bool done =
         options_parse(argc, argv, specs, false, &rest, err) &&
         (rest.count == 1 || fail(err, "replay takes one trace; see whywait replay --help")) &&
-        (!depth || option_number("--queue-depth", depth, 1, 1e9, &depth_number, err)) &&
-        (!batch || option_number("--wddm", batch, 1, 1e6, &batch_number, err)) &&
+        (!depth || option_integer("--queue-depth", depth, 1, 1000000000, &s->queue_depth, err)) &&
+        (!batch || option_integer("--wddm", batch, 1, 1000000, &s->batch, err)) &&
         (!gpu || option_number("--gpu-speed", gpu, 0.01, 1e6, &s->gpu_speed, err)) &&
         (!host || option_number("--host-speed", host, 0.01, 1e6, &s->host_speed, err));
-    s->queue_depth = (int64_t)depth_number;
-    s->batch = (int64_t)batch_number;
+    if (names_a_number(&request.what_if.removals))
+        q.if_several = "each process numbers its findings anew; give --remove a cause or "
+                       "FILE:LINE, or replay one file";
     request.changes = describe(&request.what_if);
     done = done && question_ask(&q, rest.at[0], err);
     judging_free(&q.judging);

@@ -31,9 +31,8 @@ const struct verb report_verb = {
     "diagnose stored traces: whywait's, Nsight Systems' or PyTorch's; needs no GPU",
     "usage: whywait report [OPTION...] TRACE...\n\n"
     "A TRACE is a whywait recording, an Nsight Systems export (.sqlite) or report (.nsys-rep), a\n"
-    "PyTorch profiler trace (.json), any of them gzipped, or a folder of them. Several are merged "
-    "as\n"
-    "the ranks of one job. A FILE of - is standard output.\n\n" OUTPUT_HELP "\nexamples:\n"
+    "PyTorch profiler trace (.json), any of them gzipped, or a folder of them. Several are merged\n"
+    "as the ranks of one job. A FILE of - is standard output.\n\n" OUTPUT_HELP "\nexamples:\n"
     "  whywait report whywait.solver.1\n"
     "  whywait report --json - profile.sqlite\n"
     "  whywait report --fail-on warning rank*.pt.trace.json.gz\n",

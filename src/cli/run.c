@@ -57,8 +57,13 @@ static bool read_request(int argc, char **argv, struct run *run, struct error *e
         return fail(err, "--no-record needs --fix; without both there is nothing to do");
     if (run->no_record &&
         (run->wanted_folder || run->pinpoint || outputs_need_trace(&run->outputs)))
-        return fail(
-            err, "--no-record leaves no trace; of the outputs, only --json and --all go with it");
+        return fail(err, "--no-record leaves no trace to judge; of the outputs, only --json and "
+                         "--all go with it");
+    for (uint32_t i = 0; run->command.at[i]; i++)
+        for (int output = 0; output < OUTPUT_COUNT; output++)
+            if (!spares(run->outputs.paths[output], run->command.at[i], "is part of the command",
+                        err))
+                return false;
     return fix_prepare(&run->fix, run->command.at[0], err);
 }
 
@@ -161,6 +166,18 @@ static bool report_fixes_alone(const struct run *run, struct outcome *outcome, s
     return done;
 }
 
+/* A rank's ledger stays with that rank, and a fault in it must not go unsaid. */
+static bool report_own_fault(const struct run *run, struct outcome *outcome)
+{
+    struct fixes *fixes = collect_fixes(run);
+    struct screen s = screen_of(stderr);
+    outcome->gate_failed = fixes && fixes->fault_at_exit;
+    if (outcome->gate_failed)
+        print_fixes(&s, fixes, false);
+    fixes_free(fixes);
+    return true;
+}
+
 static bool report(struct run *run, struct outcome *outcome, struct error *err)
 {
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit then fails like any other */
@@ -169,7 +186,7 @@ static bool report(struct run *run, struct outcome *outcome, struct error *err)
         return report_fixes_alone(run, outcome, err);
     run->files = files_in(run->folder, run->name, TRACE_SUFFIX);
     if (run->job.size && !gather_ranks(run))
-        return true;
+        return report_own_fault(run, outcome);
     struct analysis *a = inputs_analyse(&run->files, &run->outputs.judging.options,
                                         run->job.size ? NULL : &run->end, err);
     if (!a)

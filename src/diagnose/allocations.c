@@ -52,7 +52,7 @@ void diagnose_allocations(struct diagnosis *d)
             continue;
         uint32_t group =
             sight(d, (struct sighting){CAUSE_SLOW_ALLOC, describe, i, .ns = call_ns(call_at(d, i)),
-                                       .remedy = REMEDY_GONE, .is_certain = true});
+                                       .is_certain = true});
         if (group != NONE)
             sight_also(d, group, i, REMEDY_GONE);
     }

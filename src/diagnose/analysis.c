@@ -11,25 +11,6 @@
 
 enum { WORTH_SHOWING_NS = 100000, WORTH_FIXING_NS = 1000000 };
 
-void texts_add(texts *list, char *text)
-{
-    for (uint32_t i = 0; i < list->count; i++) {
-        if (strcmp(list->at[i], text) == 0) {
-            free(text);
-            return;
-        }
-    }
-    VEC_PUSH(list, text);
-}
-
-void texts_free(texts *list)
-{
-    for (uint32_t i = 0; i < list->count; i++)
-        free(list->at[i]);
-    free(list->at);
-    *list = (texts){0};
-}
-
 void location_free(struct location *where)
 {
     free(where->function);
@@ -91,6 +72,16 @@ char *location_text(const struct location *where)
     return xstrdup("an unknown place");
 }
 
+char *vouch_text(const struct location *where)
+{
+    char *place = location_text(where);
+    if (where->module && contains_any(base_name(where->module), ".so"))
+        append(&place, "@%s", where->module);
+    char *word = as_shell_word(place);
+    free(place);
+    return word;
+}
+
 static int compare_findings(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
@@ -120,7 +111,7 @@ static const struct finding *longest_wait(const struct analysis *a)
 void analysis_rank(struct analysis *a)
 {
     VEC_SORT(&a->findings, compare_findings);
-    a->is_worth_fixing = a->predicted_saving_ns >= max64(WORTH_FIXING_NS, a->wall_ns / 200);
+    a->is_worth_fixing = a->predicted_saving_ns >= max64(WORTH_FIXING_NS, a->judged_ns / 200);
     const struct finding *longest = longest_wait(a);
     for (uint32_t i = 0; i < a->findings.count; i++) {
         struct finding *f = &a->findings.at[i];

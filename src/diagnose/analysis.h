@@ -5,10 +5,8 @@
 
 #include <stdbool.h>
 
-#include "base/alloc.h"
+#include "base/text.h"
 #include "diagnose/causes.h"
-
-typedef VEC(char *) texts;
 
 struct location {
     bool is_known;
@@ -67,11 +65,11 @@ struct finding {
 struct analysis {
     char *command, *device, *tool;
     char *path;    /* of the trace that the figures are from */
-    char *process; /* the slowest */
-    uint32_t processes;
+    char *process; /* whose host waited longest */
+    uint32_t processes, files_left_out;
     bool all_are_ranks, own_format, pinpointed;
     int signal;
-    int64_t wall_ns, host_wait_ns, gpu_busy_ns, overlap_ns;
+    int64_t wall_ns, judged_ns, host_wait_ns, gpu_busy_ns, overlap_ns;
     int64_t predicted_saving_ns, largest_saving_ns, wall_after_ns;
     int64_t replay_error_ns; /* of the unchanged replay; the worst process's */
     bool is_upper_bound, is_worth_fixing;
@@ -86,9 +84,6 @@ struct analysis {
 void analysis_free(struct analysis *a);
 void finding_free(struct finding *f);
 void location_free(struct location *where);
-/* Takes an allocated text, unless the list has it already. */
-void texts_add(texts *list, char *text);
-void texts_free(texts *list);
 
 /* Equal for the findings of several processes that are one finding of the job. */
 uint64_t finding_identity(const struct finding *f);
@@ -100,5 +95,7 @@ void analysis_rank(struct analysis *a);
 
 /* Allocated: "solver.cu:15", or the function if there is no line, or the address. */
 char *location_text(const struct location *where);
+/* Allocated: the same as --vouch takes it, quoted for a shell. */
+char *vouch_text(const struct location *where);
 
 #endif

@@ -43,5 +43,7 @@ extern const char *const severity_names[SEVERITY_COUNT];
 
 /* CAUSE_COUNT if there is none of that name. */
 enum cause cause_named(const char *name);
+/* Likewise; `name` may be NULL. */
+enum severity severity_named(const char *name);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "diagnose/charting.h"
 
-#define LEAST_HOLD_NS (20 * US)
 /* A GPU runs at most 128 kernels at a time. The limit keeps damaged traces from taking long. */
 enum { MOST_LANES = 128 };
 

@@ -7,6 +7,7 @@
 
 #include "diagnose/diagnosis.h"
 #include "diagnose/stacks.h"
+#include "trace/format.h"
 
 #define WITH_SLEEP_NS (100 * US)
 enum { POLLING_READS = 3 };
@@ -89,7 +90,7 @@ static void rule_out_loops(struct diagnosis *d, const uint32_t *reads, uint32_t 
 
 void classify_clock_reads(struct diagnosis *d)
 {
-    enum { MOST_IN_GAP = 8 }; /* the recorder keeps no more */
+    enum { MOST_IN_GAP = READS_WITH_STACKS + 2 };
     const struct trace *t = d->t;
     struct gap {
         uint32_t count, reads[MOST_IN_GAP];

@@ -5,7 +5,6 @@
 
 #include "diagnose/diagnosis.h"
 
-#define LEAST_DELAY_NS (20 * US)
 enum { LONGEST_RUN = 64 };
 
 static bool is_legacy(const struct diagnosis *d, uint32_t node)
@@ -64,9 +63,8 @@ static void blame_run(struct diagnosis *d, uint32_t last, uint32_t victim, int64
         uint32_t call = d->m->nodes.at[node].call;
         if (call_step(d->m, call)->hold != HOLD_NONE)
             continue;
-        uint32_t group =
-            sight(d, (struct sighting){CAUSE_DEFAULT_STREAM, describe, call, .ns = delay_ns,
-                                       .remedy = REMEDY_OWN_STREAM, .other = victim});
+        uint32_t group = sight(d, (struct sighting){CAUSE_DEFAULT_STREAM, describe, call,
+                                                    .ns = delay_ns, .other = victim});
         uint32_t work = d->m->nodes.at[cause].flags & NODE_LASTS ? cause : lasting_before(d, cause);
         if (group != NONE)
             sight_also(d, group, call, REMEDY_OWN_STREAM);
@@ -83,7 +81,7 @@ void diagnose_default_stream(struct diagnosis *d)
             continue;
         int64_t delay_ns;
         uint32_t holder = held_by(d, id, &delay_ns);
-        if (holder != NONE && delay_ns >= LEAST_DELAY_NS)
+        if (holder != NONE && delay_ns >= LEAST_HOLD_NS)
             blame_run(d, holder, node->call, delay_ns);
     }
 }

@@ -10,31 +10,12 @@
 #include "symbols/demangle.h"
 
 enum { MOST_AWAITED = 5, MOST_FRAMES = 48, MOST_CALLERS = 2 };
-#define WARNING_NS (1 * MS) /* and 2% of the run */
-
-static char *formatted(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
-
-static char *formatted(const char *format, va_list args)
-{
-    char *text;
-    return vasprintf(&text, format, args) < 0 ? xstrdup("") : text;
-}
-
-void set_text(char **text, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    char *new = formatted(format, args);
-    va_end(args);
-    free(*text);
-    *text = new;
-}
 
 void add_detail(struct finding *f, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    texts_add(&f->details, formatted(format, args));
+    texts_add(&f->details, xvasprintf(format, args));
     va_end(args);
 }
 
@@ -54,7 +35,7 @@ char *api_text(const struct diagnosis *d, uint32_t call)
 static char *kernel_text(const struct diagnosis *d, const struct call *call)
 {
     const struct site *site = site_of(&d->sites, call->stack);
-    uint32_t name = call->kernel == NONE ? 0 : d->t->kernels.at[call->kernel].name;
+    uint32_t name = call_kernel_name(d->t, call);
     name = name ? name : d->t->frames.at[site->kernel].function;
     return name ? plain_name(trace_text(d->t, name)) : NULL;
 }
@@ -147,6 +128,8 @@ char *shape_text(const struct kernel *k)
 char *program_words(const struct trace *t)
 {
     char *command = xstrdup(t->command ? trace_text(t, t->command) : "PROGRAM");
+    if (!t->own_format) /* other tools keep all words, and the importer has quoted them */
+        return command;
     char *space = strstr(command, ".py") ? strchr(command, ' ') : NULL; /* before the script */
     if (space)
         *space = '\0';
@@ -248,7 +231,7 @@ static void add_saving(const struct diagnosis *d, const struct group *g, struct 
     f->saving_ns = g->saving_ns;
     f->saving_alone_ns = g->saving_alone_ns;
     f->saving_percent = 100.0 * (double)g->saving_ns / (double)max64(1, judged_ns(d));
-    if (f->severity == SEVERITY_NOTE && f->saving_ns >= max64(WARNING_NS, judged_ns(d) / 50))
+    if (f->severity == SEVERITY_NOTE && f->saving_ns >= warning_ns(d))
         f->severity = SEVERITY_WARNING;
     if (g->is_estimated && f->saving_ns)
         add_detail(f, "the saving is estimated from the GPU's idle time, not replayed");
@@ -285,7 +268,7 @@ void describe_group(const struct diagnosis *d, uint32_t group, struct finding *f
     add_saving(d, g, f);
     f->evidence = usual_evidence(d, g, f);
     g->worst.describe(d, g, f);
-    if (g->locked_out_ns >= WARNING_NS)
+    if (g->locked_out_ns >= MS)
         add_detail(f,
                    "it holds a lock in the driver meanwhile, which kept other threads' calls "
                    "waiting for %s",

@@ -24,7 +24,8 @@ static void (*const stages[])(struct diagnosis *d) = {
     diagnose_narrow_launches,
     find_hidden_waits,
     diagnose_allocations,
-    find_unsuppressed_savings,
+    keep_suppressed_waits,
+    find_savings,
 };
 
 static int compare_tallies(const void *left, const void *right)
@@ -84,6 +85,19 @@ int64_t judged_ns(const struct diagnosis *d)
     return d->judged.count ? total_ns : d->t->end_ns;
 }
 
+int64_t warning_ns(const struct diagnosis *d)
+{
+    return max64(MS, judged_ns(d) / 50);
+}
+
+static int64_t judged_busy_ns(const struct diagnosis *d)
+{
+    int64_t total_ns = 0;
+    for (uint32_t i = 0; i < d->judged.count; i++)
+        total_ns += busy_within(d, d->judged.at[i]);
+    return d->judged.count ? total_ns : d->busy_ns;
+}
+
 /* The time during which any thread waited. */
 static int64_t host_wait_ns(const struct diagnosis *d)
 {
@@ -101,14 +115,6 @@ static int64_t host_wait_ns(const struct diagnosis *d)
     return total_ns;
 }
 
-static bool runs_collectives(const struct trace *t)
-{
-    for (uint32_t i = 0; i < t->kernels.count; i++)
-        if (contains_any(trace_text(t, t->kernels.at[i].name), "nccl"))
-            return true;
-    return false;
-}
-
 static void add_doubts(const struct diagnosis *d, struct analysis *a)
 {
     const struct trace *t = d->t;
@@ -122,7 +128,7 @@ static void add_doubts(const struct diagnosis *d, struct analysis *a)
     if (m->free_threads)
         texts_add(&a->doubts,
                   xstrdup("threads ran side by side, and may wait for each other outside CUDA"));
-    if (t->uses_mpi || t->rank >= 0 || runs_collectives(t))
+    if (t->uses_mpi || t->rank >= 0)
         texts_add(&a->doubts,
                   xstrdup("ranks wait for each other, which a replay of one cannot see"));
     if (t->dropped_records || m->untimed_work > t->kernel_records / 100)
@@ -143,6 +149,9 @@ static void add_notices(const struct diagnosis *d, struct analysis *a)
         texts_add(
             &a->notices,
             xstrdup("only what lies between cudaProfilerStart and cudaProfilerStop is judged"));
+    if (!(t->evidence & SHOWS_RESULTS))
+        texts_add(&a->notices, xstrdup("it does not say what calls returned, so refused launches "
+                                       "and faults cannot show"));
     if (t->own_format && !(t->evidence & SHOWS_CLOCKS))
         texts_add(&a->notices,
                   xstrdup("the program's timers were not seen: LD_PRELOAD did not reach it"));
@@ -197,8 +206,9 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
         .pinpointed = t->pinpointed,
         .signal = t->signal,
         .wall_ns = t->end_ns,
+        .judged_ns = judged_ns(d),
         .host_wait_ns = host_wait_ns(d),
-        .gpu_busy_ns = d->busy_ns,
+        .gpu_busy_ns = judged_busy_ns(d),
         .predicted_saving_ns = d->saving_ns,
         .largest_saving_ns = d->saving_ns,
         .wall_after_ns = t->end_ns - d->saving_ns,

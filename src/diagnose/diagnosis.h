@@ -6,6 +6,12 @@
 #include "base/text.h"
 #include "diagnose/diagnose.h"
 
+/* Less than this is the cost of asking, not a wait. */
+#define LEAST_WAIT_NS (5 * US)
+/* By which the legacy stream must hold work back for that to count. */
+#define LEAST_HOLD_NS (20 * US)
+enum { GOOD_BLOCK = 256 }; /* threads, in advice */
+
 struct group;
 
 /* Sets the finding's message, and whatever else differs from the usual. */
@@ -16,9 +22,8 @@ struct sighting {
     enum cause cause;
     describer *describe;
     uint32_t call;
-    uint32_t stack;     /* 0 for the call's */
-    int64_t ns;         /* that the host lost in it */
-    enum remedy remedy; /* REMEDY_NONE if no saving is promised */
+    uint32_t stack; /* 0 for the call's */
+    int64_t ns;     /* that the host lost in it */
     bool is_start_up;
     bool is_certain; /* it counts even if it took no time */
     /* For the describer: */
@@ -99,6 +104,8 @@ enum need {
 
 /* The length of the run, or of the part of it that is judged. */
 int64_t judged_ns(const struct diagnosis *d);
+/* The saving that makes a note a warning. */
+int64_t warning_ns(const struct diagnosis *d);
 
 /* Allocated: "rank 3", or "process 1234". */
 char *process_text(const struct trace *t);
@@ -108,9 +115,13 @@ char *process_text(const struct trace *t);
 bool is_remedys_call(const struct diagnosis *d, uint32_t call);
 /* Returns the group, or NONE if the sighting lies outside what is judged. */
 uint32_t sight(struct diagnosis *d, struct sighting sighting);
-/* Counts `call` towards a group that blames another call. */
+/* Counts `call` towards a group, whose fix does `remedy` to it. */
 void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum remedy remedy);
 void tally_work(struct diagnosis *d, uint32_t group, uint32_t call, int64_t ns);
+/* Tallies the chain of work that ends in `node`, as far as it lies in `wait`. */
+void tally_chain(struct diagnosis *d, uint32_t group, uint32_t node, struct span wait);
+/* The last work that a call could have waited for, or NONE. */
+uint32_t last_awaited(const struct diagnosis *d, uint32_t call);
 /* The nearest node before `node` that takes time, or NONE. */
 uint32_t lasting_before(const struct diagnosis *d, uint32_t node);
 /* Sorts and joins spans, and returns their total length. */
@@ -136,7 +147,6 @@ char *launch_text(const struct diagnosis *d, uint32_t call); /* "step() at solve
 char *shape_text(const struct kernel *k);                    /* "<<<1, 256>>>" */
 char *program_words(const struct trace *t);                  /* for a shell */
 void add_detail(struct finding *f, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void set_text(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The preparations and the families, in the order in which they run. */
 void find_busy_stretches(struct diagnosis *d);
@@ -156,11 +166,15 @@ void diagnose_regions(struct diagnosis *d);
 void diagnose_narrow_launches(struct diagnosis *d);
 void find_hidden_waits(struct diagnosis *d);
 void diagnose_allocations(struct diagnosis *d);
+void keep_suppressed_waits(struct diagnosis *d);
 void find_savings(struct diagnosis *d);
-void find_unsuppressed_savings(struct diagnosis *d);
 
 /* The cause of a call's wait, whether or not it took any time; CAUSE_COUNT if it cannot wait. */
 enum cause cause_of_wait(const struct diagnosis *d, uint32_t call);
+/* Whether a call with that cause holds the host for nothing from its start to its end. */
+bool is_all_wait(const struct diagnosis *d, enum cause cause, uint32_t call);
+/* wait_words.c */
+describer describe_wait;
 /* frameworks.c. Words the fix as the library's users know it. */
 void advise_library(const struct diagnosis *d, const struct group *g, struct finding *f);
 bool is_autograd_call(const struct diagnosis *d, uint32_t call);

@@ -4,7 +4,7 @@
 
 #include "diagnose/diagnosis.h"
 
-enum { GOOD_BLOCK = 256, MOST_GRID_YZ = 65535, MOST_BLOCK_Z = 64, MOST_SUSPECTS = 8 };
+enum { MOST_GRID_YZ = 65535, MOST_BLOCK_Z = 64, MOST_SUSPECTS = 8 };
 enum { RESULT_SHUTTING_DOWN = 4 };
 
 static void advise_smaller_blocks(const struct kernel *k, uint32_t most, struct finding *f)
@@ -144,7 +144,7 @@ static call_list suspects_of(const struct diagnosis *d)
     for (uint32_t i = 0; i < d->fault && !blames_itself; i++) {
         const struct call *call = call_at(d, i);
         uint32_t work = d->m->work_of[i];
-        uint32_t name = call->kernel == NONE ? 0 : d->t->kernels.at[call->kernel].name;
+        uint32_t name = call_kernel_name(d->t, call);
         if (work == NONE || !launches_kernels(kind_at(d, i)))
             continue;
         if (d->covered_by[work] != NONE || d->m->nodes.at[work].flags & NODE_TIMED)

@@ -2,10 +2,7 @@
  * for, and how long the GPU then had nothing to do. */
 #include "base/hash.h"
 #include "diagnose/diagnosis.h"
-#include "remedy/ledger.h"
-
-/* Less than this is the cost of asking, not a wait. */
-#define LEAST_WAIT_NS (5 * US)
+#include "trace/format.h"
 
 static int compare_spans(const void *left, const void *right)
 {
@@ -34,18 +31,13 @@ uint32_t span_after(const spans *list, int64_t ns)
     return VEC_BELOW(list, end_ns, ns + 1);
 }
 
-static uint32_t kernel_name(const struct diagnosis *d, const struct call *call)
-{
-    return call->kernel == NONE ? 0 : d->t->kernels.at[call->kernel].name;
-}
-
 void tally_work(struct diagnosis *d, uint32_t group, uint32_t call, int64_t ns)
 {
     const struct call *c = call_at(d, call);
     if (kind_at(d, call) == API_MEMSET && is_remedys_call(d, call))
         return; /* it zeroes a freed block, and is nothing that the user knows */
     uint64_t key = hash_word(site_of(&d->sites, c->stack)->key, key_pair(group, c->stream));
-    key = hash_word(key, key_pair(kernel_name(d, c), c->name));
+    key = hash_word(key, key_pair(call_kernel_name(d->t, c), c->name));
     uint32_t index = map_get(&d->tally_index, key);
     if (index == NONE)
         map_set(&d->tally_index, key,
@@ -64,22 +56,22 @@ uint32_t lasting_before(const struct diagnosis *d, uint32_t node)
     return NONE;
 }
 
-/* Follows the chain of work that ended last, back to the start of the call. */
-static void tally_chain(struct diagnosis *d, uint32_t group, uint32_t index)
+uint32_t last_awaited(const struct diagnosis *d, uint32_t call)
 {
-    const struct step *step = call_step(d->m, index);
-    const struct call *call = call_at(d, index);
-    uint32_t node = call_waits_at(d->m, index);
+    const struct step *step = call_step(d->m, call);
+    uint32_t node = call_waits_at(d->m, call);
     if (step->hold == HOLD_QUEUE)
-        node = step->ahead;
-    else if (node != NONE && step->hold != HOLD_BLOCKING_LAUNCH)
-        node = lasting_before(d, node);
+        return step->ahead;
+    return node == NONE || step->hold == HOLD_BLOCKING_LAUNCH ? node : lasting_before(d, node);
+}
+
+void tally_chain(struct diagnosis *d, uint32_t group, uint32_t node, struct span wait)
+{
     for (; node != NONE; node = lasting_before(d, node)) {
         const struct node *n = &d->m->nodes.at[node];
-        if (n->end_ns <= call->start_ns)
+        if (n->end_ns <= wait.start_ns)
             break;
-        tally_work(d, group, n->call,
-                   max64(0, min64(n->end_ns, call->end_ns) - max64(n->start_ns, call->start_ns)));
+        tally_work(d, group, n->call, overlap_ns(wait, (struct span){n->start_ns, n->end_ns}));
     }
 }
 
@@ -95,16 +87,17 @@ static void add_idle_after(const struct diagnosis *d, struct group *g, const str
 void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum remedy remedy)
 {
     struct group *g = &d->groups.at[group];
+    const struct call *c = call_at(d, call);
     d->group_of[call] = group;
     if (remedy != REMEDY_NONE) {
         d->fix_of[call] = group;
         map_free(&d->replay_index); /* those replays did not know of this */
         g->remedy = remedy;
-        g->own_ns += call_ns(call_at(d, call)) - call_step(d->m, call)->blocked_ns;
+        g->own_ns += call_ns(c) - call_step(d->m, call)->blocked_ns;
     }
     if (call_step(d->m, call)->blocked_ns >= LEAST_WAIT_NS) {
-        tally_chain(d, group, call);
-        add_idle_after(d, g, call_at(d, call));
+        tally_chain(d, group, last_awaited(d, call), (struct span){c->start_ns, c->end_ns});
+        add_idle_after(d, g, c);
     }
 }
 
@@ -116,7 +109,7 @@ static uint64_t group_key(const struct diagnosis *d, const struct sighting *s)
     if (site->user)
         return key;
     bool is_about_kernel = s->cause == CAUSE_LAUNCH_FAILED || s->cause == CAUSE_NARROW_LAUNCH;
-    return hash_word(key, key_pair(call->name, is_about_kernel ? kernel_name(d, call) : 0));
+    return hash_word(key, key_pair(call->name, is_about_kernel ? call_kernel_name(d->t, call) : 0));
 }
 
 bool is_remedys_call(const struct diagnosis *d, uint32_t call)

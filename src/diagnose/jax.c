@@ -28,17 +28,6 @@ static int64_t work_end_ns(const struct diagnosis *d, uint32_t call)
     return d->m->nodes.at[d->m->work_of[call]].end_ns;
 }
 
-static void tally_awaited(struct diagnosis *d, uint32_t group, uint32_t last, struct span wait)
-{
-    for (uint32_t node = d->m->work_of[last]; node != NONE; node = lasting_before(d, node)) {
-        const struct node *n = &d->m->nodes.at[node];
-        if (n->end_ns <= wait.start_ns)
-            break;
-        tally_work(d, group, n->call,
-                   max64(0, min64(n->end_ns, wait.end_ns) - max64(n->start_ns, wait.start_ns)));
-    }
-}
-
 static void wake(struct diagnosis *d, struct sleeper *s, int64_t ns)
 {
     uint32_t stack = s->stack;
@@ -53,7 +42,7 @@ static void wake(struct diagnosis *d, struct sleeper *s, int64_t ns)
         sight(d, (struct sighting){CAUSE_SYNC, describe, s->work, stack, .ns = lost_ns});
     if (group == NONE)
         return;
-    tally_awaited(d, group, s->work, wait);
+    tally_chain(d, group, d->m->work_of[s->work], wait);
     VEC_PUSH(&d->outside_waits, wait);
 }
 

@@ -109,6 +109,7 @@ void analysis_merge(struct analysis *whole, struct analysis *part)
     whole->kernels += part->kernels;
     whole->dropped += part->dropped;
     whole->wall_ns = max64(whole->wall_ns, part->wall_ns);
+    whole->judged_ns = max64(whole->judged_ns, part->judged_ns);
     whole->wall_after_ns = max64(whole->wall_after_ns, part->wall_after_ns);
     whole->largest_saving_ns = max64(whole->largest_saving_ns, part->largest_saving_ns);
     whole->replay_error_ns = max64(whole->replay_error_ns, part->replay_error_ns);

@@ -1,13 +1,12 @@
 /* Kernels that the host waits long for, and whose shape leaves most of the GPU unused. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "diagnose/diagnosis.h"
 
 #define LONG_WAIT_NS (10 * MS)
 #define LONG_KERNEL_NS (100 * US)
-enum { FEW_THREADS = 8, GOOD_BLOCK = 256, WARP = 32 };
+enum { FEW_THREADS = 8 };
 
 static bool has_few_blocks(const struct kernel *k, const struct device *device)
 {
@@ -57,8 +56,7 @@ static bool is_narrow(const struct diagnosis *d, uint32_t index)
         return false;
     const struct kernel *k = &d->t->kernels.at[call->kernel];
     /* A collective waits for its peers, on few blocks by design. */
-    return k->name && volume(k->grid) && volume(k->block) &&
-           !strstr(trace_text(d->t, k->name), "nccl") &&
+    return k->name && volume(k->grid) && volume(k->block) && !kernel_is_collective(d->t, k) &&
            (volume(k->block) <= FEW_THREADS || has_few_blocks(k, call_device(d->t, call)));
 }
 

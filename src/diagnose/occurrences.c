@@ -9,9 +9,8 @@ bool is_lost_whole(const struct diagnosis *d, uint32_t call)
     if (d->group_of[call] == NONE)
         return false;
     const struct sighting *s = &d->groups.at[d->group_of[call]].worst;
-    return s->cause == CAUSE_HANG || s->cause == CAUSE_PAGEABLE_COPY ||
-           s->cause == CAUSE_SLOW_ALLOC || (s->is_start_up && !call_step(d->m, call)->blocked_ns) ||
-           (s->cause == CAUSE_SYNC && d->needs[call] == NEED_UNKNOWN);
+    return s->cause == CAUSE_HANG || is_all_wait(d, s->cause, call) ||
+           s->cause == CAUSE_SLOW_ALLOC || (s->is_start_up && !call_step(d->m, call)->blocked_ns);
 }
 
 int64_t lost_in(const struct diagnosis *d, uint32_t call)
@@ -22,15 +21,13 @@ int64_t lost_in(const struct diagnosis *d, uint32_t call)
 uint32_t awaited_node(const struct diagnosis *d, uint32_t call)
 {
     const struct step *step = call_step(d->m, call);
-    if (step->hold == HOLD_QUEUE)
-        return step->ahead;
-    if (step->hold == HOLD_BLOCKING_LAUNCH)
-        return d->m->work_of[call];
+    uint32_t node = last_awaited(d, call);
+    if (step->hold == HOLD_QUEUE || step->hold == HOLD_BLOCKING_LAUNCH)
+        return node;
     if (call_waits_at(d->m, call) == NONE || !lost_in(d, call))
         return NONE;
     if (!step->blocked_ns && step->scope == WAIT_OWN)
         return d->m->work_of[call];
-    uint32_t node = lasting_before(d, call_waits_at(d->m, call));
     if (node == NONE || !(d->m->nodes.at[node].flags & NODE_TIMED))
         return node;
     return d->m->nodes.at[node].end_ns > call_at(d, call)->start_ns ? node : NONE;

@@ -93,6 +93,24 @@ void find_hidden_waits(struct diagnosis *d)
     free(b.remedies);
 }
 
+/* What is suppressed stays in the program, so every replay keeps its wait. */
+void keep_suppressed_waits(struct diagnosis *d)
+{
+    const struct suppressions *s = d->options->suppressions;
+    for (uint32_t i = 0; s && i < d->groups.count; i++) {
+        struct group *g = &d->groups.at[i];
+        struct finding f;
+        if (g->remedy == REMEDY_NONE)
+            continue;
+        describe_group(d, i, &f);
+        if (suppressions_reason(s, &f)) {
+            g->declined = g->remedy;
+            g->remedy = REMEDY_NONE;
+        }
+        finding_free(&f);
+    }
+}
+
 /* No fix gains more than this. What is hidden counts in full only once per run. */
 static int64_t stake_ns(const struct diagnosis *d, const struct group *g)
 {
@@ -154,7 +172,7 @@ static void rate_groups(struct bench *b)
     for (uint32_t i = 0; i < stakes.count; i++) {
         struct group *g = &d->groups.at[stakes.at[i].group];
         /* One that could be a warning is worth a replay beyond the ration. */
-        bool could_warn = min64(stakes.at[i].ns, d->saving_ns) >= d->t->end_ns / 50;
+        bool could_warn = min64(stakes.at[i].ns, d->saving_ns) >= warning_ns(d);
         g->is_estimated = i >= ration * (could_warn ? 4 : 1);
         if (g->is_estimated)
             g->saving_ns = g->saving_alone_ns =

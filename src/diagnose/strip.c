@@ -49,7 +49,8 @@ static struct strip strip_around(const struct diagnosis *d, uint32_t index)
 static bool can_be_drawn(const struct diagnosis *d, uint32_t call)
 {
     uint32_t node = awaited_node(d, call);
-    return node != NONE && d->m->nodes.at[node].flags & NODE_TIMED && lost_in(d, call) >= 5 * US;
+    return node != NONE && d->m->nodes.at[node].flags & NODE_TIMED &&
+           lost_in(d, call) >= LEAST_WAIT_NS;
 }
 
 void add_strips(const struct diagnosis *d, struct analysis *a)

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "diagnose/diagnosis.h"
-
 enum { VERSION = 1, LONGEST_LINE = 1000 };
 #define BLANKS " \t\r\n"
 
@@ -217,7 +215,7 @@ static bool covers(const struct entry *entry, const struct finding *f)
     return true;
 }
 
-static const char *reason_for(const struct suppressions *s, const struct finding *f)
+const char *suppressions_reason(const struct suppressions *s, const struct finding *f)
 {
     for (uint32_t i = 0; i < s->entries.count; i++)
         if (covers(&s->entries.at[i], f))
@@ -240,7 +238,7 @@ void suppressions_apply(const struct suppressions *s, struct analysis *a)
     uint32_t kept = 0;
     for (uint32_t i = 0; i < a->findings.count; i++) {
         struct finding f = a->findings.at[i];
-        const char *reason = reason_for(s, &f);
+        const char *reason = suppressions_reason(s, &f);
         f.suppressed = reason ? xstrdup(reason) : NULL;
         if (reason)
             VEC_PUSH(&a->suppressed, f);
@@ -255,23 +253,4 @@ void suppressions_apply(const struct suppressions *s, struct analysis *a)
         if (!is_used(&s->entries.at[i], a))
             texts_add(&a->notices, xasprintf("%s:%u: this suppression matched nothing", s->path,
                                              s->entries.at[i].line));
-}
-
-/* What is suppressed stays in the program, so every replay keeps its wait. */
-void find_unsuppressed_savings(struct diagnosis *d)
-{
-    const struct suppressions *s = d->options->suppressions;
-    for (uint32_t i = 0; s && i < d->groups.count; i++) {
-        struct group *g = &d->groups.at[i];
-        struct finding f;
-        if (g->remedy == REMEDY_NONE)
-            continue;
-        describe_group(d, i, &f);
-        if (reason_for(s, &f)) {
-            g->declined = g->remedy;
-            g->remedy = REMEDY_NONE;
-        }
-        finding_free(&f);
-    }
-    find_savings(d);
 }

@@ -190,14 +190,6 @@ static void note_gaps(struct trace *t, const struct advice *advice)
         trace_notice(t, "it has no call stacks; capture with %s", advice->for_stacks);
 }
 
-static bool has_collectives(const struct trace *t)
-{
-    for (uint32_t i = 0; i < t->kernels.count; i++)
-        if (strstr(trace_text(t, t->kernels.at[i].name), "nccl"))
-            return true;
-    return false;
-}
-
 bool builder_deliver(struct builder *b, const struct advice *advice, struct delivery to,
                      struct error *err)
 {
@@ -207,6 +199,5 @@ bool builder_deliver(struct builder *b, const struct advice *advice, struct deli
     trace_finish(t);
     flag_captured(t);
     note_gaps(t, advice);
-    t->uses_mpi |= has_collectives(t);
     return to.sink(t, to.closure, err);
 }

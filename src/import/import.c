@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "import/kineto.h"
 #include "import/nsys.h"
+#include "trace/format.h"
 
 #define MAGIC(text) text, sizeof(text) - 1
 
@@ -17,7 +18,7 @@ static const struct signature {
     enum file_format format;
     const char *refusal; /* for FORMAT_NONE: what the file is, and what to do */
 } signatures[] = {
-    {MAGIC("WHYWAIT\0"), .format = FORMAT_OWN},
+    {MAGIC(TRACE_MAGIC "\0"), .format = FORMAT_OWN},
     {MAGIC("SQLite format 3\0"), .format = FORMAT_SQLITE},
     {MAGIC("NVIDIA Tegra Profiler Report"), .format = FORMAT_NSYS_REPORT},
     {MAGIC("NVR\0"), .refusal = "an Nsight Compute report, which has no timeline; capture with "

@@ -43,11 +43,6 @@ static const struct field device_fields[] = {
     {0},
 };
 
-static inline bool is(struct token token, const char *word)
-{
-    return token.length == strlen(word) && memcmp(token.text, word, strlen(word)) == 0;
-}
-
 /* The member of `record` that `key` names, or NULL. */
 static void *member_for(const struct field *field, struct token key, void *record)
 {
@@ -109,13 +104,13 @@ static void scan_arguments(struct kineto *k, struct scan *s, struct event *e)
         int64_t *number = member_for(argument_fields, key, e);
         if (number)
             *number = scan_number(s, 0, *number);
-        else if (is(key, "grid"))
+        else if (token_is(key, "grid"))
             scan_shape(s, e->grid);
-        else if (is(key, "block"))
+        else if (token_is(key, "block"))
             scan_shape(s, e->block);
-        else if (is(key, "name"))
+        else if (token_is(key, "name"))
             set_text(&k->args_name, scan_value(s));
-        else if (is(key, "Call stack"))
+        else if (token_is(key, "Call stack"))
             set_text(&k->call_stack, scan_value(s));
         else
             scan_value(s);
@@ -124,22 +119,22 @@ static void scan_arguments(struct kineto *k, struct scan *s, struct event *e)
 
 static void scan_event_member(struct kineto *k, struct scan *s, struct event *e, struct token key)
 {
-    if (is(key, "ph")) {
+    if (token_is(key, "ph")) {
         struct token phase = scan_value(s);
         e->phase = phase.length ? *phase.text : '\0';
-    } else if (is(key, "cat")) {
+    } else if (token_is(key, "cat")) {
         e->category = kineto_category(scan_value(s));
-    } else if (is(key, "name")) {
+    } else if (token_is(key, "name")) {
         set_text(&k->name, scan_value(s));
-    } else if (is(key, "ts")) {
+    } else if (token_is(key, "ts")) {
         e->start_ns = scan_microseconds(s);
-    } else if (is(key, "dur")) {
+    } else if (token_is(key, "dur")) {
         e->duration_ns = scan_microseconds(s);
-    } else if (is(key, "pid")) {
+    } else if (token_is(key, "pid")) {
         e->pid = scan_id(s);
-    } else if (is(key, "tid")) {
+    } else if (token_is(key, "tid")) {
         e->tid = scan_id(s);
-    } else if (is(key, "args")) {
+    } else if (token_is(key, "args")) {
         scan_arguments(k, s, e);
     } else {
         scan_value(s);
@@ -167,7 +162,7 @@ static void scan_device(struct kineto *k, struct scan *s)
         uint32_t *number = member_for(device_fields, key, &device);
         if (number)
             *number = (uint32_t)scan_number(s, 0, *number);
-        else if (is(key, "name"))
+        else if (token_is(key, "name"))
             device.name = scan_name(s, k->b.t);
         else
             scan_value(s);
@@ -189,9 +184,9 @@ static void scan_job(struct trace *t, struct scan *s)
     if (!scan_enter(s, '{'))
         return;
     for (struct token key; scan_member(s, &key);) {
-        if (is(key, "rank"))
+        if (token_is(key, "rank"))
             t->rank = (int32_t)max64(-1, min64(scan_number(s, 0, -1), INT32_MAX));
-        else if (is(key, "world_size"))
+        else if (token_is(key, "world_size"))
             t->uses_mpi = scan_number(s, 0, 0) > 1;
         else
             scan_value(s);
@@ -207,15 +202,13 @@ void kineto_scan(struct kineto *k, struct scan *s)
     if (!scan_enter(s, '{'))
         return;
     for (struct token key; scan_member(s, &key);) {
-        k->from_pytorch |= is(key, "deviceProperties");
-        if (is(key, "traceEvents"))
+        k->from_pytorch |= token_is(key, "deviceProperties");
+        if (token_is(key, "traceEvents"))
             scan_objects(k, s, scan_event);
-        else if (is(key, "deviceProperties"))
+        else if (token_is(key, "deviceProperties"))
             scan_objects(k, s, scan_device);
-        else if (is(key, "distributedInfo"))
+        else if (token_is(key, "distributedInfo"))
             scan_job(k->b.t, s);
-        else if (is(key, "host_name"))
-            k->b.t->host = scan_name(s, k->b.t);
         else
             scan_value(s);
     }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "import/nsys.h"
+#include "trace/format.h"
 
 static void read_tool(struct nsys *n, const char *table)
 {
@@ -19,13 +20,11 @@ static void read_tool(struct nsys *n, const char *table)
     }
 }
 
-/* What launchers call the rank. An inner launcher's word counts more, so those come last. */
-static const char *const rank_variables[] = {
-    "SLURM_PROCID=", "PMI_RANK=", "PMIX_RANK=", "OMPI_COMM_WORLD_RANK=", "RANK="};
+static const char *const rank_variables[] = {RANK_VARIABLES};
 
 struct environment {
     int32_t rank;
-    size_t rank_weight;
+    size_t better_variables; /* than the one that gave it */
 };
 
 /* NAME=value or NAME="value". Only CUDA's variables are kept: others may hold secrets. */
@@ -44,8 +43,9 @@ static void take_variable(struct trace *t, struct environment *environment, cons
         VEC_PUSH(&t->settings, trace_name(t, setting));
         free(setting);
     }
-    for (size_t i = environment->rank_weight; i < COUNT_OF(rank_variables); i++)
-        if (starts_with(text, rank_variables[i]) && *value >= '0' && *value <= '9')
+    for (size_t i = 0; i < environment->better_variables; i++)
+        if (starts_with(text, rank_variables[i]) && text + strlen(rank_variables[i]) == equals &&
+            *value >= '0' && *value <= '9')
             *environment = (struct environment){min64(strtoll(value, NULL, 10), INT32_MAX), i};
 }
 
@@ -82,8 +82,6 @@ static void read_machine(struct nsys *n, struct environment *environment)
     sqlite3_stmt *row = database_select(n->db, "TARGET_INFO_SYSTEM_ENV", "name value", "", 0);
     while (database_next(n->db, row)) {
         const char *name = column_text(row, 0);
-        if (strcmp(name, "Hostname") == 0)
-            t->host = trace_name(t, column_text(row, 1));
         if (strcmp(name, "DeviceEnvironment") != 0 || t->evidence & SHOWS_SETTINGS)
             continue;
         char *variables = xstrdup(column_text(row, 1));
@@ -96,7 +94,7 @@ static void read_machine(struct nsys *n, struct environment *environment)
 static void read_process(struct nsys *n)
 {
     struct trace *t = n->b.t;
-    struct environment environment = {.rank = -1};
+    struct environment environment = {-1, COUNT_OF(rank_variables)};
     read_launch(n, &environment);
     read_machine(n, &environment);
     if (n->alone) /* else the environment is that of their launcher */

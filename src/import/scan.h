@@ -40,6 +40,11 @@ bool scan_element(struct scan *s);
 /* Takes the next value. A container is skipped and gives an empty token. */
 struct token scan_value(struct scan *s);
 
+static inline bool token_is(struct token token, const char *word)
+{
+    return token.length == strlen(word) && memcmp(token.text, word, strlen(word)) == 0;
+}
+
 /* The token's number times 10^`shift`, exactly, less any fraction. False if it is no number or
  * does not fit. */
 bool token_number(struct token token, int shift, int64_t *value);

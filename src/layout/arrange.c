@@ -117,7 +117,8 @@ static unsigned lanes_in_name(const char *name)
         if (!starts_with(name, elements[i]))
             continue;
         const char *rest = name + strlen(elements[i]);
-        if (*rest >= '1' && *rest <= '4' && (!rest[1] || ends_with(rest, "a")))
+        if (*rest >= '1' && *rest <= '4' &&
+            (!rest[1] || !strcmp(rest + 1, "_16a") || !strcmp(rest + 1, "_32a")))
             return *rest - '0';
     }
     return 0;

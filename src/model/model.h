@@ -7,11 +7,9 @@
 #ifndef WHYWAIT_MODEL_MODEL_H
 #define WHYWAIT_MODEL_MODEL_H
 
+#include "base/clock.h"
 #include "model/profile.h"
 #include "trace/trace.h"
-
-#define US INT64_C(1000)
-#define MS INT64_C(1000000)
 
 /* Why a call holds its thread. All but the first two are found from the timeline alone. */
 enum hold {
@@ -107,6 +105,8 @@ void model_free(struct model *m);
  * `end_ns` is by node, or NULL for the recording. */
 int64_t model_ready_ns(const struct model *m, const struct graph *g, const int64_t *end_ns,
                        uint32_t node, uint32_t *last);
+
+enum { WARP = 32 };
 
 /* The share of its device, from 0 to 1, that a kernel's blocks take up. */
 double kernel_share(const struct kernel *k, const struct device *device);

@@ -4,8 +4,6 @@
 #include "model/build.h"
 #include "model/unit.h"
 
-enum { WARP = 32 };
-
 static uint32_t known_or(uint32_t value, uint32_t usual)
 {
     return value ? value : usual;

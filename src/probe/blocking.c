@@ -26,10 +26,10 @@ static struct attempt attempt(struct gpu *gpu, const struct trial *trial, void *
         return a;
     if (busy)
         hold_start(gpu, busy, hold_ns);
-    int64_t start_ns = now_ns();
+    int64_t start_ns = monotonic_ns();
     a.result = trial->act(gpu, trial);
     a.outlasted = hold_ended(gpu);
-    a.took_ns = now_ns() - start_ns;
+    a.took_ns = monotonic_ns() - start_ns;
     hold_release(gpu);
     if (!a.result && trial->undo) {
         a.result = trial->undo(gpu, trial);

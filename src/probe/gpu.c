@@ -9,13 +9,6 @@
 
 #include "api/api.h"
 
-int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 * MS + now.tv_nsec;
-}
-
 void gpu_doing(struct gpu *gpu, const char *doing)
 {
     snprintf(gpu->run->doing, sizeof gpu->run->doing, "%s", doing);
@@ -73,14 +66,14 @@ void gpu_open(struct gpu *gpu, struct run *run, int device)
 {
     *gpu = (struct gpu){.run = run};
     gpu_doing(gpu, "starting CUDA");
-    int64_t start_ns = now_ns();
+    int64_t start_ns = monotonic_ns();
     if (!driver_load(&gpu->cu, &run->trouble) || !start_driver(gpu, device, &run->trouble))
         _exit(EXIT_FAILURE);
     void *context;
     gpu_must(gpu, gpu->cu.cuDeviceGet(&gpu->device, device), "find the GPU");
     gpu_must(gpu, gpu->cu.cuDevicePrimaryCtxRetain(&context, gpu->device), "create a context");
     gpu_must(gpu, gpu->cu.cuCtxSetCurrent(context), "use the context");
-    run->figures[FIGURE_STARTUP] = now_ns() - start_ns;
+    run->figures[FIGURE_STARTUP] = monotonic_ns() - start_ns;
 
     gpu_doing(gpu, "running the first kernel");
     load_kernels(gpu);

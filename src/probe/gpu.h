@@ -5,10 +5,10 @@
 #ifndef WHYWAIT_PROBE_GPU_H
 #define WHYWAIT_PROBE_GPU_H
 
+#include "base/clock.h"
 #include "probe/driver.h"
 #include "probe/probe.h"
 
-#define MS INT64_C(1000000)
 #define MIB (1 << 20)
 enum { MOST_HOLDS = 256, BUFFER_BYTES = 32 * MIB, WIDE_BYTES = 4000 };
 enum hold_state { HOLD_QUEUED, HOLD_RUNNING, HOLD_ENDED };
@@ -36,8 +36,6 @@ struct gpu {
 };
 
 extern const char probe_ptx[];
-
-int64_t now_ns(void);
 
 /* The functions below end the child, with the reason in its run, if the driver fails them. */
 void gpu_open(struct gpu *gpu, struct run *run, int device);

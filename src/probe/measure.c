@@ -38,9 +38,9 @@ void measure_launches(struct gpu *gpu)
 
     int64_t took_ns[LAUNCHES];
     for (int i = 0; i < LAUNCHES; i++) {
-        int64_t start_ns = now_ns();
+        int64_t start_ns = monotonic_ns();
         gpu_must(gpu, gpu_launch(gpu, gpu->empty, gpu->streams[PENDING_SAME]), "launch a kernel");
-        took_ns[i] = now_ns() - start_ns;
+        took_ns[i] = monotonic_ns() - start_ns;
         if ((i + 1) % BATCH == 0) /* before the queue fills */
             hold_release(gpu);
     }
@@ -64,10 +64,10 @@ static void fill_queue(struct gpu *gpu, enum figure queue)
     hold_start(gpu, gpu->streams[PENDING_SAME], LONG_HOLD_NS);
     int64_t taken = -1, last_ns = 0;
     for (; !hold_ended(gpu); taken++) {
-        last_ns = now_ns();
+        last_ns = monotonic_ns();
         gpu_must(gpu, enqueue(gpu, queue), "enqueue work");
     }
-    if (taken > 0 && now_ns() - last_ns > LONG_HOLD_NS / 4)
+    if (taken > 0 && monotonic_ns() - last_ns > LONG_HOLD_NS / 4)
         gpu->run->figures[queue] = taken;
     hold_release(gpu);
 }
@@ -134,9 +134,9 @@ static int64_t bytes_per_ms(struct gpu *gpu, enum direction direction)
                          .flags = TRIAL_LEGACY};
     int64_t took_ns[COPIES];
     for (int i = 0; i < COPIES; i++) {
-        int64_t start_ns = now_ns();
+        int64_t start_ns = monotonic_ns();
         gpu_must(gpu, copy_step(gpu, &copy), "copy");
-        took_ns[i] = max64(now_ns() - start_ns, 1);
+        took_ns[i] = max64(monotonic_ns() - start_ns, 1);
     }
     return (int64_t)copy.use.bytes * MS / median(took_ns, COPIES);
 }

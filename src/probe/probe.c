@@ -78,7 +78,7 @@ static void exit_while_busy(struct probe *probe, struct run *run)
     struct gpu gpu;
     gpu_open(&gpu, run, probe->device);
     gpu_doing(&gpu, "exiting with a kernel running");
-    probe->exit_ns = now_ns();
+    probe->exit_ns = monotonic_ns();
     hold_start(&gpu, gpu.streams[PENDING_SAME], EXIT_HOLD_NS);
     exit(EXIT_SUCCESS); /* not _exit: the driver's exit handlers are what is measured */
 }
@@ -86,7 +86,7 @@ static void exit_while_busy(struct probe *probe, struct run *run)
 static bool reaped_by(pid_t child, int64_t deadline_ns, int *status)
 {
     while (waitpid(child, status, WNOHANG) != child) {
-        if (now_ns() >= deadline_ns)
+        if (monotonic_ns() >= deadline_ns)
             return false;
         nanosleep(&(struct timespec){.tv_nsec = MS}, NULL);
     }
@@ -98,7 +98,8 @@ static bool supervise(pid_t child, struct run *run, int64_t deadline_ns)
     int status;
     if (!reaped_by(child, deadline_ns, &status)) {
         kill(child, SIGKILL);
-        reaped_by(child, now_ns() + KILL_GRACE_NS, &status); /* it may be stuck in the kernel */
+        reaped_by(child, monotonic_ns() + KILL_GRACE_NS,
+                  &status); /* it may be stuck in the kernel */
         return fail(&run->trouble, "the time ran out while %s; --timeout allows more", run->doing);
     }
     if (WIFSIGNALED(status))
@@ -114,7 +115,7 @@ static bool supervise(pid_t child, struct run *run, int64_t deadline_ns)
 static bool in_child(experiment *perform, struct probe *probe, struct run *run, int64_t deadline_ns)
 {
     run->wanted = true;
-    if (now_ns() >= deadline_ns)
+    if (monotonic_ns() >= deadline_ns)
         return fail(&run->trouble, "no time was left; --timeout allows more");
     snprintf(run->doing, sizeof run->doing, "starting");
     fflush(NULL);
@@ -148,7 +149,7 @@ static void clear(struct probe *probe)
 
 struct probe *probe_run(int device, int64_t limit_ns, struct error *err)
 {
-    int64_t deadline_ns = now_ns() + limit_ns - KILL_GRACE_NS;
+    int64_t deadline_ns = monotonic_ns() + limit_ns - KILL_GRACE_NS;
     struct probe *probe =
         mmap(NULL, sizeof *probe, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (probe == MAP_FAILED) {
@@ -168,7 +169,7 @@ struct probe *probe_run(int device, int64_t limit_ns, struct error *err)
     }
     if (figures[FIGURE_ASYNCHRONOUS] &&
         in_child(exit_while_busy, probe, &probe->exiting, deadline_ns))
-        figures[FIGURE_EXIT_WAITS] = now_ns() - probe->exit_ns >= EXIT_HOLD_NS;
+        figures[FIGURE_EXIT_WAITS] = monotonic_ns() - probe->exit_ns >= EXIT_HOLD_NS;
     for (int i = 0; i < SETTING_COUNT; i++)
         if (getenv(settings[i].name))
             in_child(measure_toggled, probe, &probe->toggled[i], deadline_ns);

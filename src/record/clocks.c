@@ -17,8 +17,6 @@
 #include "record/nvidia.h"
 #include "record/stack.h"
 
-enum { READS_WITH_STACKS = 6 };
-
 /* NULL until our constructor has run; an allocator may look at the clock before that. */
 static struct {
     int (*clock_gettime)(clockid_t, struct timespec *);

@@ -227,7 +227,7 @@ static void *route_driver_lookup(void *library, const char *name, const void *ca
     if (library == RTLD_DEFAULT || library == RTLD_NEXT)
         return is_exported(name) && !behind_export(name) ? (void *)failing_dlsym : libc_dlsym();
     bool for_tool = lies_in(caller, "libcupti.so") || lies_in(caller, "libcuda.so") ||
-                    lies_in(caller, "libwhywait-record.so");
+                    lies_in(caller, RECORD_LIBRARY);
     return for_tool || !is_active() ? libc_dlsym() : (void *)wrapping_dlsym;
 }
 

@@ -5,18 +5,12 @@
 
 #include <stdint.h>
 
-#define FIX_LIBRARY "libwhywait-fix.so"
-/* The program's own calls reach the driver through this function, and the library's do not. */
-#define FIX_FORWARDER "whywait_forward"
+#include "trace/format.h"
 
 #define ENV_FIX "WHYWAIT_FIX"                 /* remedies, separated by commas */
 #define ENV_FIX_LEDGERS "WHYWAIT_FIX_LEDGERS" /* a folder */
-#define ENV_FIX_VOUCHED                                                       \
-    "WHYWAIT_FIX_VOUCHED" /* "INODE:FROM-TO ", in hex, for each range of code \
-                           */
-
-/* What an H100 stages without waiting. A driver that stages less waits in the Async copy. */
-enum { FIX_UPLOAD_BYTES = 1 << 20 };
+/* "INODE:FROM-TO ", in hex, for each range of code. */
+#define ENV_FIX_VOUCHED "WHYWAIT_FIX_VOUCHED"
 
 /* What became of a call's wait. The sentences complete "kept, because". */
 #define FATES(X)                                                                          \

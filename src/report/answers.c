@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "report/json.h"
 #include "report/screen.h"
 
 static double percent(int64_t part, int64_t whole)

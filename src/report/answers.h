@@ -12,7 +12,4 @@ void write_prediction(const struct prediction *p, json *j);
 void print_order(const struct order *order, FILE *out);
 void write_order(const struct order *order, json *j);
 
-/* Shared with json.c. */
-void write_texts(json *j, const char *key, const texts *list);
-
 #endif

@@ -11,10 +11,8 @@
 /* All that can fail here is memory, and the analyser may die of that. */
 static void need(bool has_memory)
 {
-    if (!has_memory) {
-        fputs("whywait: out of memory\n", stderr);
-        _Exit(2);
-    }
+    if (!has_memory)
+        out_of_memory();
 }
 
 void block_open(struct block *b)

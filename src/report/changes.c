@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/answers.h"
+#include "report/json.h"
 #include "report/report.h"
 #include "report/screen.h"
 
@@ -41,13 +41,12 @@ static void print_place(const struct screen *s, const struct change *change,
 
 static void print_change(const struct screen *s, const struct change *change)
 {
-    static const enum ink inks[SEVERITY_COUNT] = {INK_NOTE, INK_WARNING, INK_ERROR};
     const struct finding *f = change->now ? change->now : change->was;
     char *lead = xasprintf("%s %s[%s]: ", change_names[change->kind], severity_names[f->severity],
                            causes[f->cause].name);
     fputc('\n', s->out);
-    screen_paragraph(s, is_setback(change) ? inks[f->severity] : INK_FRAME, lead, INK_BOLD, "%s",
-                     f->message);
+    screen_paragraph(s, is_setback(change) ? severity_ink(f->severity) : INK_FRAME, lead, INK_BOLD,
+                     "%s", f->message);
     free(lead);
     print_place(s, change, f);
     screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "%s", f->evidence);
@@ -65,8 +64,11 @@ void print_comparison(const struct comparison *c, FILE *out, bool all)
     for (uint32_t i = 0; i < c->changes.count; i++)
         if (all || c->changes.at[i].kind != CHANGE_SAME)
             print_change(&s, &c->changes.at[i]);
-    if (c->after->notices.count)
+    if (c->before->notices.count || c->after->notices.count)
         fputc('\n', out);
+    for (uint32_t i = 0; i < c->before->notices.count; i++)
+        screen_paragraph(&s, INK_NOTE, "notice on the old run: ", INK_PLAIN, "%s",
+                         c->before->notices.at[i]);
     for (uint32_t i = 0; i < c->after->notices.count; i++)
         screen_paragraph(&s, INK_NOTE, "notice: ", INK_PLAIN, "%s", c->after->notices.at[i]);
 }
@@ -103,7 +105,7 @@ void comparison_json(const struct comparison *c, FILE *out)
 {
     json *j = json_open(out, true);
     json_object(j, NULL);
-    json_integer(j, "schema", 1);
+    json_integer(j, "schema", JSON_SCHEMA);
     write_run(j, "old", c->before);
     write_run(j, "new", c->after);
     json_array(j, "changes");

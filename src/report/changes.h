@@ -2,15 +2,13 @@
 #ifndef WHYWAIT_REPORT_CHANGES_H
 #define WHYWAIT_REPORT_CHANGES_H
 
-#include "base/json.h"
+#include <stdio.h>
+
 #include "diagnose/compare.h"
 
 void print_comparison(const struct comparison *c, FILE *out, bool all);
 void comparison_json(const struct comparison *c, FILE *out);
 /* What is new or worse, and nothing else. */
 void comparison_sarif(const struct comparison *c, FILE *out);
-
-/* Shared with json.c. */
-void write_location(json *j, const char *key, const struct location *where);
 
 #endif

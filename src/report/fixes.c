@@ -49,14 +49,10 @@ static void print_vouching(const struct screen *s, const struct fixes *fixes)
         const struct treated_wait *wait = &fixes->waits.at[i];
         if (!wait->can_vouch || wait->blocked_ns < WORTH_VOUCHING_NS || !wait->site.line)
             continue;
-        char *place = location_text(&wait->site), *word;
-        if (wait->site.module && contains_any(base_name(wait->site.module), ".so"))
-            append(&place, "@%s", wait->site.module);
-        word = as_shell_word(place);
+        char *word = vouch_text(&wait->site);
         screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN,
                          "if you know that nothing relies on that wait, add --vouch %s", word);
         free(word);
-        free(place);
         return;
     }
 }

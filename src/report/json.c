@@ -1,11 +1,7 @@
-/* The report for programs. docs/report.schema.json describes it; fields are added, never changed.
- */
-#include "report/answers.h"
-#include "report/changes.h"
-#include "report/fixes.h"
-#include "report/report.h"
+/* The report for programs. docs/report.schema.json describes it. */
+#include "report/json.h"
 
-enum { SCHEMA = 1 };
+#include "report/report.h"
 
 void write_location(json *j, const char *key, const struct location *where)
 {
@@ -130,7 +126,7 @@ void report_json(const struct analysis *a, FILE *out)
 {
     json *j = json_open(out, true);
     json_object(j, NULL);
-    json_integer(j, "schema", SCHEMA);
+    json_integer(j, "schema", JSON_SCHEMA);
     json_text(j, "command", a->command);
     json_text(j, "device", a->device);
     json_text(j, "recorded_by", a->tool);

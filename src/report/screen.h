@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "diagnose/causes.h"
+
 struct screen {
     FILE *out;
     size_t width; /* SIZE_MAX if lines need no wrapping */
@@ -12,6 +14,11 @@ struct screen {
 };
 
 enum ink { INK_PLAIN, INK_BOLD, INK_FRAME, INK_NOTE, INK_WARNING, INK_ERROR };
+
+static inline enum ink severity_ink(enum severity severity)
+{
+    return (const enum ink[SEVERITY_COUNT]){INK_NOTE, INK_WARNING, INK_ERROR}[severity];
+}
 
 struct screen screen_of(FILE *out);
 void screen_put(const struct screen *s, enum ink ink, const char *text);

@@ -10,8 +10,6 @@
 
 enum { MOST_SHOWN = 8 };
 
-static const enum ink severity_inks[SEVERITY_COUNT] = {INK_NOTE, INK_WARNING, INK_ERROR};
-
 static void print_headline(const struct screen *s, const struct analysis *a)
 {
     char *text =
@@ -127,7 +125,7 @@ static void print_finding(const struct screen *s, const struct finding *f, const
 {
     char *lead = xasprintf("%s[%s]: ", severity_names[f->severity], causes[f->cause].name);
     fputc('\n', s->out);
-    screen_paragraph(s, severity_inks[f->severity], lead, INK_BOLD, "%s", f->message);
+    screen_paragraph(s, severity_ink(f->severity), lead, INK_BOLD, "%s", f->message);
     free(lead);
     print_place(s, f);
     if (f->source_line)

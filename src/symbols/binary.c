@@ -144,7 +144,7 @@ const char *die_text(Dwarf_Die *die, unsigned name)
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
+Dwarf_Word die_value(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word number = 0;
@@ -198,8 +198,8 @@ void binary_look_up(struct binary *b, uint64_t address, frame_visitor *visit, vo
         frame.returns_nothing = !dwarf_hasattr_integrate(die, DW_AT_type);
         visit_frame(unit, frame, visit, closure);
         frame.file =
-            files ? dwarf_filesrc(files, number_of(die, DW_AT_call_file), NULL, NULL) : NULL;
-        frame.line = (uint32_t)number_of(die, DW_AT_call_line);
+            files ? dwarf_filesrc(files, die_value(die, DW_AT_call_file), NULL, NULL) : NULL;
+        frame.line = (uint32_t)die_value(die, DW_AT_call_line);
     }
 }
 

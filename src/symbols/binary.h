@@ -25,6 +25,11 @@ void binary_close(struct binary *b);
  * was inlined, none where nothing is known. */
 void binary_look_up(struct binary *b, uint64_t address, frame_visitor *visit, void *closure);
 
+typedef void code_visitor(uint64_t from, uint64_t to, void *closure);
+/* Visits the code of that line of the file `name` or, with `line` 0, of the function `name`. */
+void binary_search(struct binary *b, const char *name, unsigned line, code_visitor *visit,
+                   void *closure);
+
 /* The symbol of the function around an address, or NULL. */
 const char *binary_function_at(const struct binary *b, uint64_t address);
 

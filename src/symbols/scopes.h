@@ -31,5 +31,6 @@ const struct span *span_around(const spans *sorted, uint64_t address);
  * described inside a namespace, a module, a class or another function whose code is elsewhere. */
 size_t find_functions(Dwarf_Die *parent, Dwarf_Addr address, Dwarf_Die *found, int depth);
 const char *die_text(Dwarf_Die *die, unsigned name);
+Dwarf_Word die_value(Dwarf_Die *die, unsigned name);
 
 #endif

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "remedy/ledger.h"
 #include "trace/recording.h"
 
 /* The recorder is gone this soon after an exit; if it lived on, that was an exec that failed. */

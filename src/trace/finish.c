@@ -365,6 +365,8 @@ void trace_finish(struct trace *t)
     link_ops(t, &correlations);
     free_correlations(&correlations);
     fill_in(t);
+    for (uint32_t i = 0; i < t->kernels.count; i++)
+        t->uses_mpi |= kernel_is_collective(t, &t->kernels.at[i]);
     find_lockouts(t);
     if (t->lockouts.count) {
         sort_linked_calls(t);

@@ -18,6 +18,17 @@ enum { TRACE_VERSION = 1, BLOCK_MAX_BYTES = 1 << 20, RECORD_MAX_BYTES = 1 << 14 
 /* Where launchers put a process's rank. The first that is set counts. */
 #define RANK_VARIABLES "RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"
 
+/* How the injected libraries show in a recording. */
+#define RECORD_LIBRARY "libwhywait-record.so"
+#define FIX_LIBRARY "libwhywait-fix.so"
+/* The program's own calls reach the driver through this function, and the library's do not. */
+#define FIX_FORWARDER "whywait_forward"
+/* The largest upload that --fix makes Async: half of what an H100 stages without waiting. A driver
+ * that stages less waits in the Async copy. */
+enum { FIX_UPLOAD_BYTES = 1 << 20 };
+/* Of a thread's clock reads between two calls, so many are recorded in full, and then the last. */
+enum { READS_WITH_STACKS = 6 };
+
 struct file_head {
     char magic[8];
     uint32_t version;

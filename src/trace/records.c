@@ -49,7 +49,7 @@ static void take_process(struct recording *r, struct record *record)
     t->start_ns = record->process.start_ns;
     t->pid = record->process.pid;
     t->rank = record->process.rank < 0 ? -1 : record->process.rank;
-    t->host = next_text(r, record);
+    next_text(r, record); /* the host */
     t->command = next_text(r, record);
     t->pinpointed = record->flags & PROCESS_PINPOINTS;
     t->evidence |= record->flags & PROCESS_SEES_CLOCKS ? SHOWS_CLOCKS : 0;
@@ -108,8 +108,8 @@ static void take_module(struct recording *r, struct record *record)
     struct module module = {.place = record->module, .path = next_text(r, record)};
     module.build_id = next_text(r, record);
     const char *name = base_name(trace_text(r->trace, module.path));
-    module.is_tool = contains_any(name, "libwhywait-record|libcupti|libcuda.so");
-    r->trace->was_fixed |= starts_with(name, "libwhywait-fix");
+    module.is_tool = contains_any(name, RECORD_LIBRARY "|libcupti|libcuda.so");
+    r->trace->was_fixed |= starts_with(name, FIX_LIBRARY);
     r->trace->uses_mpi |= starts_with(name, "libmpi");
     VEC_PUSH(&r->modules, module);
 }

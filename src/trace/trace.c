@@ -179,3 +179,8 @@ const char *trace_setting(const struct trace *t, const char *variable)
     }
     return NULL;
 }
+
+bool kernel_is_collective(const struct trace *t, const struct kernel *k)
+{
+    return strstr(trace_text(t, k->name), "nccl");
+}

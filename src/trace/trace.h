@@ -183,7 +183,7 @@ struct call_name {
 struct trace {
     struct names names;
     uint32_t path, tool; /* the file, and who wrote it: "whywait", "Nsight Systems 2025.3" */
-    uint32_t command, host;
+    uint32_t command;
     int64_t pid;
     int32_t rank; /* or -1 */
     unsigned evidence;
@@ -262,6 +262,8 @@ const struct lockout *trace_lockout(const struct trace *t, uint32_t call);
 int64_t call_made_ns(const struct trace *t, uint32_t call);
 /* NULL if the line was not saved. */
 const char *trace_source(const struct trace *t, uint32_t file, uint32_t line);
+/* Whether it waits for other GPUs. */
+bool kernel_is_collective(const struct trace *t, const struct kernel *k);
 
 static inline const struct api *call_api(const struct trace *t, const struct call *call)
 {
@@ -281,6 +283,12 @@ static inline uint64_t call_object(const struct trace *t, const struct call *cal
 static inline uint64_t call_bytes(const struct trace *t, const struct call *call)
 {
     return t->operands.at[call->operands].bytes;
+}
+
+/* 0 if it launches no kernel, or the name is unknown. */
+static inline uint32_t call_kernel_name(const struct trace *t, const struct call *call)
+{
+    return call->kernel == NONE ? 0 : t->kernels.at[call->kernel].name;
 }
 
 static inline const struct device *call_device(const struct trace *t, const struct call *call)

@@ -1,13 +1,16 @@
 """The terminal report, and traces that are old, new, cut off or damaged."""
 
+import contextlib
 import gzip
+import json
 import os
 import pty
+import sqlite3
 import struct
 import subprocess
 
 import pytest
-from paths import DATA, WHYWAIT
+from paths import DATA, ROOT, WHYWAIT
 
 SAMPLE = DATA / "format_1.wwt"
 
@@ -117,3 +120,21 @@ def test_the_order_of_the_files_makes_no_difference(whywait):
     files = sorted((DATA / "scenes").glob("*free*.wwt"))
     forwards = whywait("report", "--json", "-", *files).stdout
     assert forwards == whywait("report", "--json", "-", *reversed(files)).stdout
+
+
+def test_beside_pinned_memory_the_suggested_command_vouches(report):
+    assert report("scratch_free")["findings"][0]["command"] == "whywait --fix /tmp/programs/waits"
+    command = report(ROOT / "examples/solver.wwt")["findings"][0]["command"]
+    assert command == "whywait --fix --vouch solver.cu:50 ./solver"
+
+
+def test_a_command_from_nsight_systems_keeps_its_words(report, tmp_path):
+    export = tmp_path / "export.sqlite"
+    export.write_bytes(gzip.decompress((DATA / "scratch_free.sqlite.gz").read_bytes()))
+    with contextlib.closing(sqlite3.connect(export)) as database, database:
+        database.execute(
+            "UPDATE CUPTI_ACTIVITY_KIND_RUNTIME SET returnValue = 700"
+            " WHERE start = (SELECT max(start) FROM CUPTI_ACTIVITY_KIND_RUNTIME)"
+        )
+    fault = report(export)["findings"][0]
+    assert "--pinpoint /tmp/programs/waits scratch_free" in json.dumps(fault)

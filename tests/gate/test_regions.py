@@ -75,3 +75,11 @@ def test_range_judges_the_steady_state_alone(script, report):
     assert all(place_of(finding)[1] >= 5 for finding in steady["findings"])
     assert report("--range", "steady", "--fail-on", "error", "trace")
     assert any("'stedy'" in notice for notice in report("--range", "stedy", "trace")["notices"])
+
+
+def test_the_gpus_time_is_that_of_the_judged_range(script, report):
+    step = "gpu.launch(50)\ngpu.item()\n"
+    whole = script(f"{step}with gpu.nvtx('last'):\n gpu.launch(1)\n gpu.item()")
+    part = report("--range", "last", "trace")
+    assert 1e6 <= part["gpu_busy_ns"] <= whole["gpu_busy_ns"] - 50e6
+    assert part["overlap_ns"] <= part["gpu_busy_ns"]

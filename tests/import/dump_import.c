@@ -148,7 +148,6 @@ static bool print_trace(struct trace *t, void *brief, struct error *err)
     open_timed(j, t->start_ns, t->end_ns);
     put_name(j, t, "tool", t->tool);
     put_name(j, t, "command", t->command);
-    put_name(j, t, "host", t->host);
     json_integer(j, "pid", t->pid);
     json_integer(j, "rank", t->rank);
     json_bool(j, "uses_mpi", t->uses_mpi);

@@ -170,7 +170,6 @@ def solver_run():
         ("ENVIRONMENT_VARIABLE", 'SLURM_PROCID="0"'),
     ]:
         x.add("META_DATA_CAPTURE", name=f"PROCESS_0:{name}", value=value)
-    x.add("TARGET_INFO_SYSTEM_ENV", name="Hostname", value="node1")
     x.add("TARGET_INFO_GPU", id=0, cuDevice=0, name="Hidden GPU", smCount=1, maxWarpsPerSm=1)
     x.add("TARGET_INFO_GPU", id=1, cuDevice=1, name="Test GPU", smCount=132, maxWarpsPerSm=64)
     x.add("TARGET_INFO_CUDA_DEVICE", gpuId=1, cudaId=0, pid=50)

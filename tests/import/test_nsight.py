@@ -17,7 +17,7 @@ def path(tmp_path):
 def test_a_whole_run(path):
     t = trace(solver_run().write(path))
     assert pick(t, "tool", "command") == ("Nsight Systems 2025.3", "./solver 'big mesh'")
-    assert pick(t, "host", "pid", "rank", "end") == ("node1", 50, 5, 800)
+    assert pick(t, "pid", "rank", "end") == (50, 5, 800)
     assert all(pick(t, "exited", "shows_start", "shows_results", "shows_arguments"))
     assert t["settings"] == ["CUDA_LAUNCH_BLOCKING=1"] and t["shows_settings"]
     assert t["devices"] == [{"id": 0, "name": "Test GPU", "sms": 132, "threads_per_sm": 2048}]

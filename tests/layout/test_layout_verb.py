@@ -279,3 +279,9 @@ def test_damaged_dwarf_gives_a_layout_or_an_error(tool, build, tmp_path):
             subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60).returncode
         )
     assert statuses == {0, 2}
+
+
+def test_a_struct_that_is_only_named_like_a_vector(tool, layout, tmp_path):
+    (tmp_path / "data.c").write_text("struct float4_data { float a, b, c, d; } data;")
+    tool("gcc", "-g", "-c", "data.c", "-o", "types")
+    assert shape(layout("float4_data"), "device")[:2] == (16, 4)

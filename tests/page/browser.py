@@ -20,6 +20,7 @@ FLAGS = [
     "--disable-gpu",
     "--disable-lcd-text",
     "--disable-dev-shm-usage",
+    "--disable-ipc-flooding-protection",  # tests follow links faster than it allows
     "--no-first-run",
     "--disable-background-networking",
     "--disable-component-update",

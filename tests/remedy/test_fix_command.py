@@ -206,3 +206,20 @@ def test_try_measures_where_it_cannot_record(whywait, scenes):
 )
 def test_try_refuses(whywait, scenes, words, message):
     assert message in whywait("try", *words, status=2).stderr
+
+
+def test_vouching_follows_a_debug_link(whywait, tmp_path, scenes):
+    for words in (
+        ["--only-keep-debug", scenes, "debug"],
+        ["-S", "--add-gnu-debuglink=debug", scenes, "app"],
+    ):
+        subprocess.run(["objcopy", *words], cwd=tmp_path, check=True)
+    options = ["--fix", "--no-record", "--vouch", "free_scratch"]
+    split = fates(run_fixed(whywait, tmp_path, "./app", "pinned", options=options)[1])
+    assert split == fates(run_fixed(whywait, tmp_path, scenes, "pinned", options=options)[1])
+    assert split["vouched"]
+
+
+def test_a_rank_that_does_not_report_still_tells_its_fault(whywait, scenes):
+    env = {"PMI_RANK": 1, "PMI_SIZE": 2}
+    assert "illegal address" in whywait("--fix", scenes, "faulting", env=env, status=1).stderr

@@ -24,6 +24,27 @@ TEST(map_keeps_every_key_as_it_grows)
     map_free(&map);
 }
 
+static int compare_keys(const void *left, const void *right)
+{
+    return compare64(*(const int64_t *)left >> 32, *(const int64_t *)right >> 32);
+}
+
+TEST(sorting_keeps_the_order_of_equals)
+{
+    int64_t items[300];
+    for (size_t count = 0; count <= COUNT_OF(items); count++) {
+        int64_t sum = 0;
+        for (size_t i = 0; i < count; i++) /* nearly in order, or in none */
+            sum += items[i] = (int64_t)key_pair(count % 2 * i + hash_word(count, i) % 20, i);
+        sort(items, count, sizeof *items, compare_keys);
+        for (size_t i = 0; i < count; i++) {
+            assert_true(!i || items[i - 1] < items[i]);
+            sum -= items[i];
+        }
+        assert_int_equal(sum, 0);
+    }
+}
+
 TEST(equal_text_has_one_id)
 {
     struct names names = {0};
@@ -62,6 +83,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_keeps_every_key_as_it_grows),
+        cmocka_unit_test(sorting_keeps_the_order_of_equals),
         cmocka_unit_test(equal_text_has_one_id),
         cmocka_unit_test(quantities_have_units),
         cmocka_unit_test(foreign_text_cannot_steer_a_terminal),

@@ -1,0 +1,19 @@
+/* The clock that all of whywait's times are on. */
+#ifndef WHYWAIT_BASE_CLOCK_H
+#define WHYWAIT_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define US INT64_C(1000)
+#define MS INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
+
+static inline int64_t monotonic_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+#endif

@@ -1,0 +1,16 @@
+/* Checks, before any work is done, that an output can be written and destroys nothing. A path that
+ * is NULL, or "-" for standard output, passes. */
+#ifndef WHYWAIT_CLI_PLACES_H
+#define WHYWAIT_CLI_PLACES_H
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* Whether two paths name one entry of one folder, which need not exist yet. */
+bool is_same_place(const char *a, const char *b);
+/* `role` completes "FILE ...", as in "is the profile". */
+bool spares(const char *output, const char *input, const char *role, struct error *err);
+/* `inputs` may be NULL. */
+bool can_write(const char *output, const texts *inputs, struct error *err);
+
+#endif

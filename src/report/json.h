@@ -1,0 +1,16 @@
+/* What the JSON outputs share. */
+#ifndef WHYWAIT_REPORT_JSON_H
+#define WHYWAIT_REPORT_JSON_H
+
+#include "base/json.h"
+#include "diagnose/fixes.h"
+
+/* The "schema" of each of them. Fields are added, never changed, so it stays as it is. */
+enum { JSON_SCHEMA = 1 };
+
+void write_texts(json *j, const char *key, const texts *list);
+void write_location(json *j, const char *key, const struct location *where);
+/* Writes the member "fix". */
+void write_fixes(json *j, const struct fixes *fixes);
+
+#endif
