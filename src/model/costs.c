@@ -3,7 +3,7 @@
 
 #include "model/build.h"
 
-/* What recording adds to a call with a stack; bench/overhead.py measures it. */
+/* What recording adds to a call with a stack, rounded down from bench/overhead.py's figure. */
 #define RECORDER_NS 1500
 
 static void take_out_recorder(const struct model *m, const struct call *call, int64_t tool_ns,

@@ -7,6 +7,7 @@
 
 #include "api/api.h"
 #include "base/hash.h"
+#include "record/ids.h"
 #include "record/log.h"
 
 /* CUPTI hands a buffer back only when all its work has finished, and a busy GPU always has some
@@ -82,7 +83,7 @@ static void put_kernel(const CUpti_ActivityKernel9 *k, int64_t offset_ns)
     bool is_new;
     shape.id = log_id(hash_bytes(RECORD_SHAPE, &shape, sizeof shape), &is_new);
     if (is_new)
-        log_record(RECORD_SHAPE, 0, &shape, sizeof shape, NULL, 0);
+        log_defined(shape.id, log_record(RECORD_SHAPE, 0, &shape, sizeof shape, NULL, 0));
     put_op(RECORD_KERNEL, &(struct op_record){OP_OF(k), .shape = shape.id}, offset_ns);
 }
 

@@ -10,6 +10,7 @@
 #include "record/arguments.h"
 #include "record/clocks.h"
 #include "record/contexts.h"
+#include "record/ids.h"
 #include "record/polls.h"
 #include "record/printing.h"
 #include "record/stack.h"
@@ -94,7 +95,7 @@ static uint32_t shape_id(struct shape_record *shape, const char *name)
         struct shape_record record = *shape;
         record.id = id;
         record.name = log_name(name);
-        log_record(RECORD_SHAPE, 0, &record, sizeof record, NULL, 0);
+        log_defined(id, log_record(RECORD_SHAPE, 0, &record, sizeof record, NULL, 0));
     }
     return id;
 }

@@ -13,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "record/ids.h"
 #include "record/log.h"
 #include "record/nvidia.h"
 #include "record/stack.h"

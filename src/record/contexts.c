@@ -5,6 +5,7 @@
 
 #include "api/api.h"
 #include "base/hash.h"
+#include "record/ids.h"
 #include "record/log.h"
 
 static _Atomic(CUcontext) live[64];

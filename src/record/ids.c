@@ -1,5 +1,7 @@
 /* Gives each distinct stack, name and shape one id, so that it is written once. The table has a
  * fixed size and no lock; an id is a slot's number. What finds no slot gets a new id each time. */
+#include "record/ids.h"
+
 #include <stdatomic.h>
 
 #include "base/hash.h"
@@ -8,6 +10,7 @@
 enum { SLOTS = 1 << 19, MOST_PROBES = 32 };
 
 static _Atomic uint64_t keys[SLOTS];
+static _Atomic bool owed[SLOTS + 1], any_owed; /* by id: its definition was dropped */
 static _Atomic uint32_t overflowed;
 static uint64_t epoch;
 
@@ -30,8 +33,16 @@ static uint32_t find(uint64_t key, bool may_add, bool *is_new)
 uint32_t log_id(uint64_t key, bool *is_new)
 {
     uint32_t id = find(key, true, is_new);
-    *is_new |= !id;
+    *is_new |= !id || (atomic_load_explicit(&any_owed, memory_order_relaxed) && owed[id]);
     return id ? id : SLOTS + ++overflowed;
+}
+
+void log_defined(uint32_t id, bool has_room)
+{
+    if (!has_room)
+        any_owed = true;
+    if (id <= SLOTS && any_owed)
+        owed[id] = !has_room;
 }
 
 bool log_knows(uint64_t key)
@@ -46,7 +57,7 @@ uint32_t log_name(const char *text)
     bool is_new;
     struct id_record name = {log_id(hash_bytes(RECORD_NAME, text, strlen(text)), &is_new)};
     if (is_new)
-        log_texts(RECORD_NAME, 0, &name, sizeof name, text, NULL);
+        log_defined(name.id, log_texts(RECORD_NAME, 0, &name, sizeof name, text, NULL));
     return name.id;
 }
 

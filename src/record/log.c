@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "record/file.h"
+#include "record/ids.h"
 
 /* At most 8 + 16 MiB of rings, however many threads there are. */
 enum { BIG_RINGS = 16, BIG_RING_BYTES = 1 << 19, MOST_RINGS = 528, SMALL_RING_BYTES = 1 << 15 };
@@ -43,7 +44,7 @@ static THREAD_LOCAL struct ring *own_ring;
 static pthread_key_t leaving_key;
 static sem_t wake;
 static _Atomic uint64_t dropped, rounds_begun, rounds_done;
-static _Atomic bool writer_is_stuck;
+static _Atomic bool writer_is_stuck, dropped_early;
 
 static void leave_ring(void *ring)
 {
@@ -83,12 +84,14 @@ static struct ring *find_ring(void)
 
 static struct ring *this_ring(void)
 {
+    static THREAD_LOCAL int64_t next_try_ns;
     if (own_ring || state == LOG_CLOSED)
         return own_ring;
     own_ring = find_ring();
-    if (!own_ring && state == LOG_OPEN && !writer_is_stuck) {
+    if (!own_ring && state == LOG_OPEN && !writer_is_stuck && now_ns() >= next_try_ns) {
         log_flush(); /* frees the rings of threads that have ended */
         own_ring = find_ring();
+        next_try_ns = now_ns() + TICK_NS;
     }
     if (own_ring) {
         char name[17] = "";
@@ -124,7 +127,7 @@ struct piece {
     size_t bytes;
 };
 
-static void put(enum record_kind kind, unsigned flags, const struct piece *pieces, size_t count)
+static bool put(enum record_kind kind, unsigned flags, const struct piece *pieces, size_t count)
 {
     struct ring *ring = this_ring();
     struct record_head head = {(uint16_t)kind, (uint16_t)flags, 0};
@@ -136,7 +139,9 @@ static void put(enum record_kind kind, unsigned flags, const struct piece *piece
     uint64_t held = ring ? bytes_held(ring) : 0;
     if (!ring || held + bytes > ring->room) {
         log_dropped(state == LOG_OPEN);
-        return;
+        if (state == LOG_WAITING)
+            dropped_early = true;
+        return false;
     }
     uint64_t at = atomic_load_explicit(&ring->written, memory_order_relaxed);
     at = copy_in(ring, at, &head, sizeof head);
@@ -145,12 +150,13 @@ static void put(enum record_kind kind, unsigned flags, const struct piece *piece
     atomic_store_explicit(&ring->written, at, memory_order_release); /* acquired in drain() */
     if (held < ring->room / 2 && held + bytes >= ring->room / 2)
         sem_post(&wake);
+    return true;
 }
 
-void log_record(enum record_kind kind, unsigned flags, const void *body, size_t body_bytes,
+bool log_record(enum record_kind kind, unsigned flags, const void *body, size_t body_bytes,
                 const void *tail, size_t tail_bytes)
 {
-    put(kind, flags, (struct piece[]){{body, body_bytes}, {tail, tail_bytes}}, 2);
+    return put(kind, flags, (struct piece[]){{body, body_bytes}, {tail, tail_bytes}}, 2);
 }
 
 /* Two texts and a body must fit in a record. */
@@ -160,14 +166,14 @@ static size_t text_bytes(const char *text)
     return length < most ? length : most;
 }
 
-void log_texts(enum record_kind kind, unsigned flags, const void *body, size_t body_bytes,
+bool log_texts(enum record_kind kind, unsigned flags, const void *body, size_t body_bytes,
                const char *first, const char *second)
 {
     struct piece pieces[] = {{body, body_bytes},
                              {first, text_bytes(first)},
                              {"", 1},
                              {second, second ? text_bytes(second) : 0}};
-    put(kind, flags, pieces, second ? 4 : 2);
+    return put(kind, flags, pieces, second ? 4 : 2);
 }
 
 void log_notice(unsigned flags, const char *format, ...)
@@ -285,6 +291,8 @@ bool log_start(const char *path_prefix)
     state = file_create(path_prefix) ? LOG_OPEN : LOG_CLOSED;
     if (state == LOG_OPEN && !guest_spawn("whywait-write", write_until_closed))
         state = LOG_CLOSED;
+    if (dropped_early)
+        log_notice(0, "some NVTX ranges from before CUDA started found no room, and are missing");
     return state == LOG_OPEN;
 }
 

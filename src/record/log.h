@@ -16,24 +16,17 @@ void log_close(void);
 /* In the child of a fork. A parent's recording is not the child's to continue. */
 void log_forget(void);
 
-/* A record is its body and then `tail`. What finds no room is counted as dropped. */
-void log_record(enum record_kind kind, unsigned flags, const void *body, size_t body_bytes,
+/* A record is its body and then `tail`. What finds no room is counted as dropped, and gives false.
+ */
+bool log_record(enum record_kind kind, unsigned flags, const void *body, size_t body_bytes,
                 const void *tail, size_t tail_bytes);
 /* A record that ends in one or two texts; `second` may be NULL. */
-void log_texts(enum record_kind kind, unsigned flags, const void *body, size_t body_bytes,
+bool log_texts(enum record_kind kind, unsigned flags, const void *body, size_t body_bytes,
                const char *first, const char *second);
 void log_notice(unsigned flags, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void log_dropped(uint64_t count);
 
 /* Shows the writer which call this thread is in, so that a hang is on file. NULL for none. */
 void log_open_call(const struct call_record *call);
-
-/* The id for the thing whose hash is `key`. If *is_new, the caller must record its definition. */
-uint32_t log_id(uint64_t key, bool *is_new);
-bool log_knows(uint64_t key);
-/* The id of a text, defined on first use; 0 for NULL. */
-uint32_t log_name(const char *text);
-/* Makes everything new again. */
-void log_forget_ids(void);
 
 #endif

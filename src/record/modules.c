@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "record/ids.h"
 #include "record/log.h"
 
 enum { MOST_BUILD_ID_BYTES = 32 };

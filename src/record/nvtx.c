@@ -5,6 +5,7 @@
 #include <nvtx3/nvToolsExt.h>
 #include <stdatomic.h>
 
+#include "record/ids.h"
 #include "record/log.h"
 
 static THREAD_LOCAL int depth;

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "record/activity.h"
+#include "record/ids.h"
 #include "record/log.h"
 
 #define SEVERAL_STREAMS UINT64_MAX

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "record/ids.h"
 #include "record/log.h"
 #include "record/modules.h"
 
@@ -135,7 +136,7 @@ static uint32_t frame_id(const char *frame, const char *code)
         struct python_record record = {id, line > 0 ? (uint32_t)line : 0};
         read_string(file, file_text, sizeof file_text);
         read_string(name, name_text, sizeof name_text);
-        log_texts(RECORD_PYTHON, 0, &record, sizeof record, file_text, name_text);
+        log_defined(id, log_texts(RECORD_PYTHON, 0, &record, sizeof record, file_text, name_text));
     }
     return id;
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/hash.h"
+#include "record/ids.h"
 #include "record/log.h"
 #include "record/modules.h"
 #include "record/python.h"
@@ -57,7 +58,8 @@ static uint32_t stack_id(const uint64_t *words, size_t addresses, size_t python_
     if (is_new) {
         modules_record_new();
         struct stack_record stack = {now_ns(), id, (uint16_t)addresses, (uint16_t)python_frames};
-        log_record(RECORD_STACK, 0, &stack, sizeof stack, words, count * sizeof *words);
+        log_defined(
+            id, log_record(RECORD_STACK, 0, &stack, sizeof stack, words, count * sizeof *words));
     }
     return id;
 }

@@ -43,7 +43,7 @@ static int32_t rank_in_job(void)
     return -1;
 }
 
-/* The program and its first argument, which for an interpreter is the script. Later arguments
+/* The program, and its first argument if that is a Python script. Other arguments
  * may be secrets, and a trace is made to be passed on. */
 static void read_command(char *command, size_t room)
 {
@@ -51,7 +51,9 @@ static void read_command(char *command, size_t room)
     ssize_t got = file < 0 ? 0 : read(file, command, room - 1);
     command[got > 0 ? got : 0] = '\0';
     size_t length = strlen(command);
-    if ((ssize_t)length + 1 < got && strstr(command + length + 1, ".py"))
+    const char *first = (ssize_t)length + 1 < got ? command + length + 1 : "";
+    const char *suffix = strrchr(first, '.');
+    if (*first != '-' && suffix && strcmp(suffix, ".py") == 0)
         command[length] = ' ';
     if (file >= 0)
         close(file);

@@ -4,6 +4,7 @@
 #include "remedy/hooks.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 
 #include "api/api.h"
@@ -106,6 +107,7 @@ static CUresult intercept(SIX(a), SIX(b), SIX(c), double x, double y)
 {
     struct slot *slot = &slots[entered];
     const char *name = slot->name ? slot->name : exported[entered];
+    int host_errno = errno;
     call_depth++;
     if (!slot->rule) {
         driver_bind();
@@ -117,6 +119,7 @@ static CUresult intercept(SIX(a), SIX(b), SIX(c), double x, double y)
         name, slot->function, slot->per_thread, rule->detail, {EACH(a), EACH(b), EACH(c)}, {x, y}};
     CUresult result = rule->handle(&call);
     call_depth--;
+    errno = host_errno;
     return result;
 }
 
@@ -201,12 +204,6 @@ static bool lies_in(const void *address, const char *library)
     return strncmp(slash ? slash + 1 : info.dli_fname, library, strlen(library)) == 0;
 }
 
-static void *wrapping_dlsym(void *library, const char *name)
-{
-    void *function = find_symbol(library, name);
-    return lies_in(function, "libcuda.so") ? wrapped(function, name, FORM_SYMBOL, false) : function;
-}
-
 static bool is_exported(const char *name)
 {
     for (size_t i = 0; i < EXPORTED; i++)
@@ -219,6 +216,14 @@ static void *failing_dlsym(void *library, const char *name)
 {
     (void)library;
     return find_symbol(RTLD_NEXT, name);
+}
+
+static void *wrapping_dlsym(void *library, const char *name)
+{
+    void *function = find_symbol(library, name);
+    if (lies_in(function, FIX_LIBRARY) && !behind_export(name)) /* by the program's own handle */
+        return failing_dlsym(library, name);
+    return lies_in(function, "libcuda.so") ? wrapped(function, name, FORM_SYMBOL, false) : function;
 }
 
 static void *route_driver_lookup(void *library, const char *name, const void *caller)

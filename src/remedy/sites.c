@@ -8,6 +8,7 @@
 #include <link.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,6 +42,9 @@ void sites_read_settings(void)
 static struct ledger *map_file(void)
 {
     char path[PATH_MAX];
+    struct rlimit limit; /* past it the kernel would send SIGXFSZ */
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(struct ledger))
+        return NULL;
     if (!folder || snprintf(path, sizeof path, "%s/XXXXXX", folder) >= (int)sizeof path)
         return NULL;
     int file = mkostemp(path, O_CLOEXEC);

@@ -134,7 +134,7 @@ def test_a_command_from_nsight_systems_keeps_its_words(report, tmp_path):
     with contextlib.closing(sqlite3.connect(export)) as database, database:
         database.execute(
             "UPDATE CUPTI_ACTIVITY_KIND_RUNTIME SET returnValue = 700"
-            " WHERE start = (SELECT max(start) FROM CUPTI_ACTIVITY_KIND_RUNTIME)"
+            " WHERE nameId IN (SELECT id FROM StringIds WHERE value LIKE 'cudaFree%')"
         )
     fault = report(export)["findings"][0]
     assert "--pinpoint /tmp/programs/waits scratch_free" in json.dumps(fault)

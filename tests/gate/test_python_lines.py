@@ -68,3 +68,7 @@ def test_a_path_that_is_not_ascii(script):
     (finding,) = readbacks(script("gpu.item()", name="訓練 😀.py"))
     assert place_of(finding) == ("訓練 😀.py", 2)
     assert finding["source"] == "gpu.item()"
+
+
+def test_code_on_the_command_line_is_not_stored(record):
+    assert record(sys.executable, "-cimport gpu # secret x.py")["command"] == sys.executable

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -83,3 +84,18 @@ def test_the_gpus_time_is_that_of_the_judged_range(script, report):
     part = report("--range", "last", "trace")
     assert 1e6 <= part["gpu_busy_ns"] <= whole["gpu_busy_ns"] - 50e6
     assert part["overlap_ns"] <= part["gpu_busy_ns"]
+
+
+def test_a_region_is_known_though_its_first_use_found_no_room(record, tmp_path):
+    (tmp_path / "early.py").write_text("""import ctypes, os
+binding = ctypes.CDLL(os.environ["NVTX_BINDING"])
+for name in [b"load"] * 20000 + [b"whywait:no-wait"]:
+    binding.range_push(name)
+    binding.range_pop()
+import gpu
+with gpu.nvtx("whywait:no-wait"):
+    gpu.item()
+""")
+    report = record("--fail-on", "error", sys.executable, "early.py", status=1)
+    assert report["findings"][0]["cause"] == "no-wait-violated"
+    assert any("before CUDA started" in notice for notice in report["notices"])

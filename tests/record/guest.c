@@ -278,11 +278,16 @@ static void profiles_itself(void)
 static void keeps_errno(void)
 {
     struct timespec now;
+    CUdeviceptr scratch;
     for (int i = 0; i < 3; i++) {
         errno = EDOM;
         clock_gettime(CLOCK_REALTIME, &now);
         nvtxRangePushA("range");
         CHECK(cuStreamQuery(NULL));
+        CHECK(cuMemAlloc(&scratch, 64));
+        CHECK(standin_launch(work, NULL, (struct task){.ns = 20 * MS}));
+        CHECK(cuMemFree(scratch));
+        CHECK(cuCtxSynchronize());
         if (errno != EDOM)
             exit(4);
     }

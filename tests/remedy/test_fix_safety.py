@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 from fix_scenes import CHECKSUM_RULES, SCENES, fates, output, run_fixed, without_rule
@@ -120,3 +121,21 @@ def test_the_library_needs_only_libc_and_exports_only_hooks(build, scenes):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     others = {name for name in symbols.split()[2::3] if not name.startswith(("cu", "exec"))}
     assert others == {"dlsym", "_exit", "_Exit", "fexecve", "whywait_forward"}
+
+
+def test_a_file_size_limit_costs_only_the_ledger(whywait, scenes):
+    command = "sh", "-c", 'ulimit -f 100 && exec "$0" descriptors', scenes
+    assert (0, whywait("--fix", "--no-record", *command).stdout) == output(*command, env={})
+
+
+@pytest.mark.usefixtures("scenes")
+def test_errno_is_kept(whywait, build):
+    assert whywait("--fix", "--no-record", build / "tests/record/guest", "errno").stdout == "done\n"
+
+
+@pytest.mark.usefixtures("scenes")
+def test_the_library_does_not_pass_for_a_driver(whywait):
+    ask = "import ctypes; print(hasattr(ctypes.CDLL(None), 'cuInit'))"
+    env = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
+    done = whywait("--fix", "--no-record", sys.executable, "-c", ask, env=env)
+    assert done.stdout == "False\n"
