@@ -46,7 +46,16 @@ static bool names_a_logger(const struct trace *t, uint32_t frame)
                         "logger|Logger|logging|Logging|LogMessage|progress|Progress|heartbeat");
 }
 
-static bool is_users_read(const struct diagnosis *d, const struct clock_read *read)
+static bool has_python_frames(const struct trace *t)
+{
+    for (uint32_t i = 0; i < t->frames.count; i++)
+        if (t->frames.at[i].kind == FRAME_PYTHON)
+            return true;
+    return false;
+}
+
+static bool is_users_read(const struct diagnosis *d, const struct clock_read *read,
+                          bool sees_python)
 {
     const struct trace *t = d->t;
     const struct site *site = site_of(&d->sites, read->stack);
@@ -58,6 +67,8 @@ static bool is_users_read(const struct diagnosis *d, const struct clock_read *re
     if (user->kind == FRAME_PYTHON)
         return !site->callee && frame_is_users(&d->sites, site->user) &&
                python_line_reads_clock(t, user);
+    if (sees_python && contains_any(function_of(t, read->stack), "PyTime_|py_get_"))
+        return false; /* the interpreter's own, on no line of the script */
     return (!site->callee || is_clock_function(t, site->callee)) &&
            !names_a_logger(t, site->user) && !names_a_logger(t, user->outer);
 }
@@ -95,6 +106,7 @@ void classify_clock_reads(struct diagnosis *d)
     struct gap {
         uint32_t count, reads[MOST_IN_GAP];
     } *gaps = xcalloc(t->threads.count, sizeof *gaps);
+    bool sees_python = has_python_frames(t);
     d->is_timer = xcalloc(t->reads.count, sizeof *d->is_timer);
     for (uint32_t i = 0, call = 0; i < t->reads.count; i++) {
         const struct clock_read *read = &t->reads.at[i];
@@ -104,7 +116,7 @@ void classify_clock_reads(struct diagnosis *d)
             ended->count = 0;
         }
         struct gap *gap = &gaps[read->thread];
-        d->is_timer[i] = is_users_read(d, read);
+        d->is_timer[i] = is_users_read(d, read, sees_python);
         if (gap->count < MOST_IN_GAP)
             gap->reads[gap->count++] = i;
     }

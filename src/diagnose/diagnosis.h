@@ -171,6 +171,8 @@ void find_savings(struct diagnosis *d);
 
 /* The cause of a call's wait, whether or not it took any time; CAUSE_COUNT if it cannot wait. */
 enum cause cause_of_wait(const struct diagnosis *d, uint32_t call);
+/* The explicit wait that follows an Async copy at once, further downloads aside, or NONE. */
+uint32_t wait_at_once(const struct diagnosis *d, uint32_t index);
 /* Whether a call with that cause holds the host for nothing from its start to its end. */
 bool is_all_wait(const struct diagnosis *d, enum cause cause, uint32_t call);
 /* wait_words.c */

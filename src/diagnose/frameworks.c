@@ -54,6 +54,13 @@ static void explain_autograd(const struct diagnosis *d, const struct group *g, s
     free(site);
 }
 
+/* A package between the user and the framework chose to wait, as Transformers does with PyTorch. */
+static bool is_others_line(const struct diagnosis *d, const struct site *site)
+{
+    return d->t->frames.at[site->inside].kind == FRAME_PYTHON && site->library && site->advisor &&
+           !library_has_advice(site->library);
+}
+
 void advise_library(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     struct route route = {&d->sites, g->worst.stack};
@@ -62,8 +69,13 @@ void advise_library(const struct diagnosis *d, const struct group *g, struct fin
     const struct site *site = site_of(&d->sites, route.stack);
     const char *advice = library_advice(site->advisor, cause, passes_through, &route);
     advice = advice ? advice : library_advice(site->maker, cause, passes_through, &route);
-    if (advice && (g->remedy != REMEDY_NONE || f->cause == CAUSE_SYNC || is_violation))
+    bool is_teardown = kind_at(d, g->worst.call) == API_TEARDOWN;
+    if (advice && (g->remedy != REMEDY_NONE || f->cause == CAUSE_SYNC || is_violation ||
+                   (f->is_start_up && !is_teardown)))
         set_text(&f->fix, "%s", advice);
+    if (advice && g->remedy != REMEDY_NONE && is_others_line(d, site))
+        add_detail(
+            f, "that line is not yours: the fix needs a patch, or an option that avoids the line");
     if (advice && f->library && passes_through(&route, "GOACC_parallel|GOMP_target_ext"))
         add_detail(f, "the %s runtime inserted this call", f->library);
     /* Else XLA's autotuning would be the longest wait of every short run. */

@@ -18,8 +18,9 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
     set_text(&f->api, "block_until_ready");
     set_text(&f->message, "JAX waits for an array%s", fetches ? ", to read it on the host" : "");
     f->is_inferred = true;
-    free(f->kernel);
-    f->kernel = NULL;
+    free(f->kernel); /* these two are the launch's, not the wait's */
+    free(f->range);
+    f->kernel = f->range = NULL;
     add_detail(f, "inferred: JAX waits outside CUDA, so no saving is worked out");
 }
 

@@ -102,6 +102,8 @@ const struct library *library_of_import(const char *path)
 #define COPIES (OF(READBACK) | OF(BLOCKING_COPY) | OF(PAGEABLE_COPY))
 #define SYNCS (OF(NEEDLESS_SYNC) | OF(SYNC))
 #define MEMORY (OF(FREE) | OF(SLOW_ALLOC))
+#define START_EARLY(call) "call " call " before any timer starts"
+#define WARM_UP "run one step to warm up before any timer starts"
 _Static_assert(CAUSE_COUNT <= 32, "a bit for each");
 
 /* The first row that matches wins. `through` is NULL, or what a frame on the way must hold. */
@@ -120,6 +122,7 @@ static const struct {
     {"PyTorch", COPIES | SYNCS, "_local_scalar_dense|::item",
      ".item() reads the value back: keep the tensor with .detach(), add up on the GPU, and call "
      ".item() once every many steps"},
+    {"PyTorch", COPIES, "Module._apply", "nothing, if the model moves to the GPU only once"},
     {"PyTorch", OF(READBACK), NULL,
      ".cpu(), .tolist() and print() read the values back: keep the tensor on the GPU, and read "
      "less often"},
@@ -133,6 +136,14 @@ static const struct {
      "drop torch.cuda.synchronize(): PyTorch waits by itself where a value is read"},
     {"PyTorch", OF(QUEUE_FULL), NULL,
      "fuse small operations with torch.compile, or replay them as a CUDA graph"},
+    {"PyTorch", OF(FIRST_CALL), NULL, START_EARLY("torch.zeros(1, device=\"cuda\")")},
+    {"PyTorch", OF(MODULE_LOAD), NULL, WARM_UP},
+    {"CuPy", OF(FIRST_CALL), NULL, START_EARLY("cupy.zeros(1)")},
+    {"CuPy", OF(MODULE_LOAD), NULL, WARM_UP},
+    {"JAX", OF(FIRST_CALL), NULL, START_EARLY("jax.devices()")},
+    {"JAX", OF(MODULE_LOAD), NULL, WARM_UP},
+    {"Numba", OF(FIRST_CALL), NULL, START_EARLY("cuda.current_context()")},
+    {"Numba", OF(MODULE_LOAD), NULL, WARM_UP},
     {"CuPy", COPIES, NULL,
      "float(), `if array:`, .get() and boolean masks read values back: keep them in arrays, use "
      "cupy.where, and copy through pinned memory (cupyx.empty_pinned)"},

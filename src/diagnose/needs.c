@@ -173,7 +173,8 @@ static enum need need_ahead(const struct diagnosis *d, uint32_t index, const str
                             const struct future *own, bool has_peers, struct streams waited_on)
 {
     const struct call *call = call_at(d, index);
-    bool downloads = call->direction == COPY_D2H && !call_api(d->t, call)->async;
+    bool downloads = call->direction == COPY_D2H &&
+                     (!call_api(d->t, call)->async || wait_at_once(d, index) != NONE);
     if (!is_deliberate_wait(d, index))
         return !all->launches && (downloads || !all->waits) ? NEED_LAST : d->needs[index];
     /* After its last wait, a thread may be joined for its results. */

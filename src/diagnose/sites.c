@@ -88,9 +88,15 @@ static uint32_t runtime_entry(const struct trace *t, uint32_t stack)
     return 0;
 }
 
+static bool is_wrapper_of_all_calls(const struct trace *t, uint32_t frame)
+{
+    return ends_with(function_of(t, frame), "safe_cuda_api_call"); /* Numba's */
+}
+
 static uint32_t innermost_python(const struct trace *t, uint32_t frame)
 {
-    while (frame && !(t->frames.at[frame].kind == FRAME_PYTHON && t->frames.at[frame].file))
+    while (frame && !(t->frames.at[frame].kind == FRAME_PYTHON && t->frames.at[frame].file &&
+                      !is_wrapper_of_all_calls(t, frame)))
         frame = t->frames.at[frame].outer;
     return frame;
 }
@@ -199,6 +205,7 @@ const struct site *site_of(const struct sites *s, uint32_t stack)
         site->key = hash_word(0, stack); /* stripped: the frame may be the static runtime's */
     else if (site->user)
         site->key = key_of(s->t, site->user, 0);
+    site->user_key = site->key;
     if (inside->kind == FRAME_PYTHON)
         site->key = key_of(s->t, site->inside, site->key);
     else if (site->inside && (!site->user || user->flags & FRAME_LINE_IS_FIRST))

@@ -16,7 +16,8 @@ struct site {
     const char *library; /* that the user called, or that has the Python line `inside` */
     const char *advisor, *maker; /* the outermost library that has remedies, and the innermost */
     bool is_launch;
-    uint64_t key; /* equal for stacks that are one site; 0 if the stack tells nothing */
+    uint64_t key;      /* equal for stacks that are one site; 0 if the stack tells nothing */
+    uint64_t user_key; /* the same, whatever lies inside */
 };
 
 struct sites {

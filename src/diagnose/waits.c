@@ -15,8 +15,7 @@ static bool is_download(const struct diagnosis *d, uint32_t index)
     return kind_at(d, index) == API_COPY && call_at(d, index)->direction == COPY_D2H;
 }
 
-/* The explicit wait that follows an Async copy at once, further downloads aside, or NONE. */
-static uint32_t wait_at_once(const struct diagnosis *d, uint32_t index)
+uint32_t wait_at_once(const struct diagnosis *d, uint32_t index)
 {
     for (int between = 0; between < MOST_CALLS_BETWEEN; between++) {
         uint32_t next = d->m->next_call[index];
@@ -104,7 +103,8 @@ static bool free_is_relied_on(const struct diagnosis *d, uint32_t index)
 static enum remedy remedy_for(const struct diagnosis *d, enum cause cause, uint32_t index,
                               uint32_t partner)
 {
-    bool is_last = d->needs[partner == NONE ? index : partner] == NEED_LAST;
+    bool is_last = (partner != NONE && d->needs[partner] == NEED_LAST) ||
+                   (d->needs[index] == NEED_LAST && (partner == NONE || is_download(d, index)));
     switch (cause) {
     case CAUSE_FREE:
         return free_is_relied_on(d, index) ? REMEDY_NONE : REMEDY_GONE;

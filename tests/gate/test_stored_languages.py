@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from marks import assert_marks_are_found
+from paths import DATA
 
 HERE = Path(__file__).resolve().parent
 RECORDINGS = sorted((HERE / "recordings").glob("*.wwt"))
@@ -41,3 +42,39 @@ def test_jax_shows_the_users_wait_and_not_its_autotuning(whywait):
 def test_only_the_profiled_part_is_judged(report):
     findings = report(HERE / "recordings/profiled.wwt")["findings"]
     assert [f["site"]["line"] for f in findings if f["cause"] == "free"] == [19]
+
+
+def findings_in(report, trace, cause):
+    return [f for f in report(trace)["findings"] if f["cause"] == cause]
+
+
+def test_start_up_is_one_note_for_each_line_and_speaks_python(report):
+    loads = findings_in(report, DATA / "scenes/uses_transformers.wwt", "module-load")
+    assert sorted(f["site"]["line"] for f in loads) == [17, 21, 22, 23]
+    assert all("warm up" in f["fix"] for f in loads)
+    starts = findings_in(report, DATA / "training.wwt", "first-call")
+    assert starts and all("torch.zeros" in f["fix"] for f in starts)
+
+
+def test_advice_knows_whose_line_it_is(report):
+    generating = findings_in(report, DATA / "scenes/uses_transformers.wwt", "readback")
+    assert "that line is not yours" in generating[0]["details"][-1]
+    copies = findings_in(report, DATA / "training.wwt", "blocking-copy")
+    advice = {f["site"]["line"]: (f["fix"].split()[0], f["details"]) for f in copies}
+    assert advice == {11: ("nothing,", []), 22: ("copy", [])}
+
+
+def test_fetching_the_result_promises_no_saving(report):
+    (fetch,) = findings_in(report, HERE / "recordings/uses_cupy.wwt", "blocking-copy")
+    assert (fetch["saving_ns"], fetch["fix"][:7]) == (0, "nothing")
+
+
+def test_the_interpreters_clock_reads_are_no_timer(report):
+    findings = report(HERE / "recordings/uses_numba.wwt")["findings"]
+    assert not [f for f in findings if "timer is read" in f["message"]]
+    assert not [f for f in findings if "safe_cuda_api_call" in (f["inside"] or "")]
+
+
+def test_a_wait_of_jax_is_not_in_its_launchs_range(report):
+    waits = findings_in(report, HERE / "recordings/uses_jax.wwt", "sync")
+    assert [f["range"] for f in waits if f["site"]] == [None, None]
