@@ -6,6 +6,7 @@ _whywait() {
     grep -qxF -- "$verb" <<<"$verbs" || verb=run
     if [[ ${COMP_WORDS[COMP_CWORD - 1]} == --fail-on ]]; then
         choices="error warning"
+        [[ $verb != diff ]] || choices+=" note"
     elif [[ $word == -* ]]; then
         choices=$("$1" "$verb" --help | sed -n 's/^  \(-[a-z-]*\).*/\1/p')
     elif ((COMP_CWORD == 1)); then

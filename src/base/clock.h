@@ -5,9 +5,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#define US INT64_C(1000)
-#define MS INT64_C(1000000)
-#define SECOND INT64_C(1000000000)
+#include "base/macros.h"
 
 static inline int64_t monotonic_ns(void)
 {

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "import/import.h"
 #include "import/scan.h"
 #include "report/json.h"
 
@@ -160,7 +161,8 @@ static bool read_report(struct scan *s, struct analysis *a, struct error *err)
     return check_findings(a, err);
 }
 
-/* By the first key, as whywait or a formatter that sorts has left it. A pipe cannot be tasted. */
+/* By its first key or, if a formatter has moved that, by others near the start. A pipe cannot be
+ * tasted. */
 bool is_baseline(const char *path)
 {
     struct stat status;
@@ -168,10 +170,12 @@ bool is_baseline(const char *path)
     char key[16] = "";
     struct input *in =
         stat(path, &status) == 0 && S_ISREG(status.st_mode) ? input_open(path, &unused) : NULL;
-    if (in)
-        sscanf(in->head, " { \"%15[^\"]", key);
+    bool is_object = in && sscanf(in->head, " { \"%15[^\"]", key) == 1;
+    bool has_our_keys =
+        is_object && contains_any(in->head, "\"findings\"|\"host_wait_ns\"|\"suppressed\"");
     input_close(in);
-    return strcmp(key, "schema") == 0 || strcmp(key, "command") == 0;
+    return strcmp(key, "schema") == 0 || strcmp(key, "command") == 0 ||
+           (has_our_keys && import_format(path) == FORMAT_NONE);
 }
 
 struct analysis *baseline_load(const char *path, struct error *err)

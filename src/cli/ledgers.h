@@ -1,4 +1,5 @@
-/* Reads the ledgers that libwhywait-fix.so left, and names their sites as a diagnosis would. */
+/* Reads the ledgers that libwhywait-fix.so left, and finds the user's line for each site.
+ * Unlike a diagnosis, it does not restore the frames that tail calls left out. */
 #ifndef WHYWAIT_CLI_LEDGERS_H
 #define WHYWAIT_CLI_LEDGERS_H
 

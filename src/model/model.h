@@ -7,7 +7,6 @@
 #ifndef WHYWAIT_MODEL_MODEL_H
 #define WHYWAIT_MODEL_MODEL_H
 
-#include "base/clock.h"
 #include "model/profile.h"
 #include "trace/trace.h"
 

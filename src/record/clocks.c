@@ -51,7 +51,7 @@ int64_t now_ns(void)
 {
     struct timespec now;
     read_clock(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 * MS + now.tv_nsec;
+    return now.tv_sec * SECOND + now.tv_nsec;
 }
 
 static __attribute__((noinline)) void record_read(const char *function)
@@ -113,7 +113,7 @@ HOOK(int, clock_gettime, (clockid_t clock, struct timespec *time))
     /* The coarse clocks tick too slowly for a timer, and allocators read them with locks held. */
     if (result == 0 && clock != CLOCK_MONOTONIC_COARSE && clock != CLOCK_REALTIME_COARSE)
         note_read("clock_gettime", __builtin_return_address(0),
-                  clock == CLOCK_MONOTONIC ? time->tv_sec * 1000 * MS + time->tv_nsec : 0);
+                  clock == CLOCK_MONOTONIC ? time->tv_sec * SECOND + time->tv_nsec : 0);
     return result;
 }
 

@@ -1,9 +1,7 @@
-/* The collector thread, and the hooks on the ways out of a process. All calls into CUPTI and the
- * driver are the collector's, and an ending thread waits for it only so long: whatever state the
- * GPU is in, the program gets out. */
+/* The collector thread. All calls into CUPTI and the driver are the collector's, and an ending
+ * thread waits for it only so long: whatever state the GPU is in, the program gets out. */
 #include "record/ending.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -45,7 +43,7 @@ static void collect(void)
 {
     for (bool last = false; !last;) {
         int64_t until_ns = now_ns() + COLLECT_EVERY_NS;
-        struct timespec until = {until_ns / (1000 * MS), until_ns % (1000 * MS)};
+        struct timespec until = {until_ns / SECOND, until_ns % SECOND};
         sem_clockwait(&wake, CLOCK_MONOTONIC, &until);
         unsigned round = ++rounds_begun;
         last = is_ending;
@@ -80,8 +78,7 @@ void ending_stop(void)
     finish_round(true);
 }
 
-/* An exec may fail and return, so it is no ending `for_good`. Safe in a signal handler. */
-static void leave(bool for_good)
+void ending_leave(bool for_good)
 {
     if (!ending_is_watched() || !log_is_open() || is_ending)
         return;
@@ -96,7 +93,7 @@ static void leave(bool for_good)
 
 static void at_exit(void)
 {
-    leave(true);
+    ending_leave(true);
 }
 
 void ending_watch(void)
@@ -107,64 +104,4 @@ void ending_watch(void)
     owner = getpid();
     atexit(at_exit);
     at_quick_exit(at_exit);
-}
-
-/* Looked up ahead, since dlsym is not safe after a fork. */
-static struct {
-    __typeof__(_exit) *exit;
-    __typeof__(execve) *execve, *execvpe;
-    __typeof__(execv) *execv, *execvp;
-} real;
-
-__attribute__((constructor)) static void find_real_endings(void)
-{
-    guest_bind(RTLD_NEXT, "_exit", &real.exit);
-    guest_bind(RTLD_NEXT, "execve", &real.execve);
-    guest_bind(RTLD_NEXT, "execvpe", &real.execvpe);
-    guest_bind(RTLD_NEXT, "execv", &real.execv);
-    guest_bind(RTLD_NEXT, "execvp", &real.execvp);
-}
-
-/* Another library's constructor may run before ours. */
-static void before(bool for_good)
-{
-    if (!real.exit)
-        find_real_endings();
-    leave(for_good);
-}
-
-HOOK(void, _exit, (int status))
-{
-    before(true);
-    real.exit(status);
-}
-
-HOOK(void, _Exit, (int status))
-{
-    before(true);
-    real.exit(status);
-}
-
-HOOK(int, execve, (const char *path, char *const argv[], char *const envp[]))
-{
-    before(false);
-    return real.execve(path, argv, envp);
-}
-
-HOOK(int, execvpe, (const char *file, char *const argv[], char *const envp[]))
-{
-    before(false);
-    return real.execvpe(file, argv, envp);
-}
-
-HOOK(int, execv, (const char *path, char *const argv[]))
-{
-    before(false);
-    return real.execv(path, argv);
-}
-
-HOOK(int, execvp, (const char *file, char *const argv[]))
-{
-    before(false);
-    return real.execvp(file, argv);
 }

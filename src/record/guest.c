@@ -14,7 +14,7 @@ THREAD_LOCAL unsigned guest_depth;
 /* The bare system call is no cancellation point, so a thread cannot be cancelled inside us. */
 void sleep_ns(int64_t ns)
 {
-    struct timespec span = {ns / (1000 * MS), ns % (1000 * MS)};
+    struct timespec span = {ns / SECOND, ns % SECOND};
     syscall(SYS_nanosleep, &span, NULL);
 }
 

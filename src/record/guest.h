@@ -7,11 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/macros.h"
+
 #define EXPORTED __attribute__((visibility("default")))
-/* The default model may call malloc, which a hook must not. */
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define MS INT64_C(1000000)
 
 /* The hooks get libc's names from the assembler, since libc's headers declare them differently
  * from version to version. */

@@ -272,7 +272,7 @@ static void write_round(bool is_tick)
 static void write_until_closed(void)
 {
     for (int64_t tick_ns = now_ns() + TICK_NS; state == LOG_OPEN;) {
-        struct timespec until = {tick_ns / (1000 * MS), tick_ns % (1000 * MS)};
+        struct timespec until = {tick_ns / SECOND, tick_ns % SECOND};
         sem_clockwait(&wake, CLOCK_MONOTONIC, &until);
         bool is_tick = now_ns() >= tick_ns;
         if (is_tick)

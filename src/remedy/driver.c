@@ -15,7 +15,7 @@ int64_t now_ns(void)
 {
     struct timespec now;
     syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    return now.tv_sec * SECOND + now.tv_nsec;
 }
 
 void *driver_library(void)

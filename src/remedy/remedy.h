@@ -11,11 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/macros.h"
 #include "remedy/ledger.h"
-
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-/* The default model may call malloc, which a hook must not. */
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* No driver function takes more than 15 words and 2 floating-point numbers. */
 enum { CALL_WORDS = 18 };

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from paths import DATA
 
 END = "gpu.launch(0)\ngpu.synchronize()\n"
 OLD = """def step():
@@ -95,3 +96,10 @@ def test_bad_usage(whywait, tmp_path):
     assert "cannot read b" in whywait("diff", "a", "b", status=2).stderr
     assert "or note" in whywait("diff", "--fail-on", "all", "a", "a", status=2).stderr
     assert "another file" in whywait("diff", "--json", "a", "a", "a", status=2).stderr
+
+
+def test_a_baselines_keys_may_come_in_any_order(whywait, report, tmp_path):
+    trace = DATA / "scenes/scratch_free.wwt"
+    (tmp_path / "old.json").write_text(json.dumps(dict(reversed(report(trace).items()))))
+    changes = json.loads(whywait("diff", "--json", "-", "old.json", trace).stdout)["changes"]
+    assert {change["change"] for change in changes} == {"same"}

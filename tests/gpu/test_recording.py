@@ -66,6 +66,7 @@ def test_no_code_for_this_gpu(program, record, keep, tmp_path):
     ("what", "count", "status", "output", "kernels", "processes"),
     [
         ("threads", 5000, 0, "ran 160000\n", 160000, 1),
+        ("plain", 10_000_000, 0, "ran 10000000\n", 10_000_000, 1),
         ("streams", 10, 0, "ran 10000\n", 10000, 1),
         ("contexts", 50, 0, "ran 50\nran 0\n", 50, 1),
         ("children", 50, 0, "ran 7\nran 50\n", 57, 2),
@@ -79,6 +80,27 @@ def test_crowd(what, count, status, output, kernels, processes, program, record)
     assert (report["counts"]["kernels"], report["counts"]["dropped"]) == (kernels, 0)
     assert report["processes"] == processes
     assert all(f["severity"] != "error" for f in report["findings"])
+
+
+def test_an_abort_keeps_the_output_and_is_no_hang(program, record):
+    done, report = record(program("crowd", "-lcuda"), "abort", 50, status=-signal.SIGABRT)
+    assert done.stdout == "ran 50\n"
+    assert "signal 6" in done.stderr
+    assert all(f["severity"] != "error" for f in report["findings"])
+
+
+def test_a_trace_that_cannot_grow_stops_the_recording_and_not_the_program(program, record):
+    limited = ["sh", "-c", 'ulimit -f 400 && exec "$@"', "sh", program("crowd", "-lcuda")]
+    done, report = record(*limited, "plain", 500_000)
+    assert done.stdout == "ran 500000\n"
+    assert any("stopped early" in notice for notice in report["notices"])
+
+
+def test_paths_with_spaces_and_accents(program, whywait, tmp_path):
+    (folder := tmp_path / "año 1").mkdir()
+    whywait("-o", folder / "my trace", shutil.copy(program("waits"), folder), "scratch_free")
+    report = json.loads(whywait("report", "--json", "-", folder / "my trace").stdout)
+    assert_finds(scene_named("scratch_free"), report)
 
 
 @pytest.mark.parametrize("seed", range(3))
