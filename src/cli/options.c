@@ -46,14 +46,21 @@ static bool refuse(const char *verb, const char *word, const struct option_spec 
     return fail(err, "unknown option %s; see whywait %s --help", word, verb);
 }
 
+/* The end of the table if the word names no option. */
+static const struct option_spec *spec_of(const struct option_spec *spec, const char *word)
+{
+    size_t length = strcspn(word, "=");
+    while (spec->name && (strncmp(spec->name, word, length) != 0 || spec->name[length]))
+        spec++;
+    return spec;
+}
+
 /* Takes the option at argv[*at], and moves *at past its value. */
 static bool take(int argc, char **argv, int *at, const struct option_spec *specs, struct error *err)
 {
     const char *word = argv[*at];
     size_t length = strcspn(word, "=");
-    const struct option_spec *spec = specs;
-    while (spec->name && (strncmp(spec->name, word, length) != 0 || spec->name[length]))
-        spec++;
+    const struct option_spec *spec = spec_of(specs, word);
     if (!spec->name)
         return refuse(argv[0], word, specs, err);
     const char *value = word[length] ? word + length + 1 : spec->bare;
@@ -61,7 +68,8 @@ static bool take(int argc, char **argv, int *at, const struct option_spec *specs
         *spec->flag = true;
         return !value || fail(err, "%s takes no value", spec->name);
     }
-    if (!value && *at + 1 < argc && strncmp(argv[*at + 1], "--", 2) != 0)
+    if (!value && *at + 1 < argc && strcmp(argv[*at + 1], "--") != 0 &&
+        !spec_of(specs, argv[*at + 1])->name)
         value = argv[++*at];
     if (!value || !*value)
         return fail(err, "%s needs a value", spec->name);

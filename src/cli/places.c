@@ -10,7 +10,6 @@
 
 #include "base/output.h"
 #include "import/import.h"
-#include "report/report.h"
 
 static bool is_same_file(const char *a, const char *b)
 {
@@ -46,16 +45,26 @@ bool spares(const char *output, const char *input, const char *role, struct erro
            refuse(output, role, err);
 }
 
+bool spares_command(const char *output, const char *const *command, struct error *err)
+{
+    for (; *command; command++)
+        if (!spares(output, *command, "is part of the command", err))
+            return false;
+    return true;
+}
+
 static bool may_replace(const char *path, struct error *err)
 {
-    char head[sizeof PERFETTO_HEAD] = "";
+    char head[64] = "", key[16] = "";
     FILE *file = fopen(path, "re");
     bool has_content = file && fread(head, 1, sizeof head - 1, file);
     if (file)
         fclose(file);
     if (starts_with(head, "\177ELF") || starts_with(head, "#!"))
         return refuse(path, "is a program", err);
-    return !has_content || strcmp(head, PERFETTO_HEAD) == 0 || import_format(path) == FORMAT_NONE ||
+    bool is_our_output = sscanf(head, " { \"%15[^\"]", key) == 1 &&
+                         (strcmp(key, "schema") == 0 || strcmp(key, "writer") == 0);
+    return !has_content || is_our_output || import_format(path) == FORMAT_NONE ||
            refuse(path, "is a trace", err);
 }
 

@@ -10,6 +10,8 @@
 bool is_same_place(const char *a, const char *b);
 /* `role` completes "FILE ...", as in "is the profile". */
 bool spares(const char *output, const char *input, const char *role, struct error *err);
+/* `command` ends with NULL. */
+bool spares_command(const char *output, const char *const *command, struct error *err);
 /* `inputs` may be NULL. */
 bool can_write(const char *output, const texts *inputs, struct error *err);
 

@@ -59,11 +59,9 @@ static bool read_request(int argc, char **argv, struct run *run, struct error *e
         (run->wanted_folder || run->pinpoint || outputs_need_trace(&run->outputs)))
         return fail(err, "--no-record leaves no trace to judge; of the outputs, only --json and "
                          "--all go with it");
-    for (uint32_t i = 0; run->command.at[i]; i++)
-        for (int output = 0; output < OUTPUT_COUNT; output++)
-            if (!spares(run->outputs.paths[output], run->command.at[i], "is part of the command",
-                        err))
-                return false;
+    for (int i = 0; i < OUTPUT_COUNT; i++)
+        if (!spares_command(run->outputs.paths[i], run->command.at, err))
+            return false;
     return fix_prepare(&run->fix, run->command.at[0], err);
 }
 

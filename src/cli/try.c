@@ -54,6 +54,8 @@ static bool read_request(int argc, char **argv, struct trial *t, struct error *e
     if (!t->command.count)
         return fail(err, "try needs a program; see whywait try --help");
     VEC_PUSH(&t->command, NULL);
+    if (!spares_command(t->outputs.paths[OUTPUT_JSON], t->command.at, err))
+        return false;
     t->ignores =
         ignored && regcomp(&t->ignored, ignored, REG_EXTENDED | REG_NOSUB | REG_NEWLINE) == 0;
     return t->ignores || !ignored ||

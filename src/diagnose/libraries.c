@@ -122,7 +122,8 @@ static const struct {
     {"PyTorch", COPIES | SYNCS, "_local_scalar_dense|::item",
      ".item() reads the value back: keep the tensor with .detach(), add up on the GPU, and call "
      ".item() once every many steps"},
-    {"PyTorch", COPIES, "Module._apply", "nothing, if the model moves to the GPU only once"},
+    {"PyTorch", COPIES, "Module._apply",
+     "move the model only once, or make it on the GPU: `with torch.device(\"cuda\"):`"},
     {"PyTorch", OF(READBACK), NULL,
      ".cpu(), .tolist() and print() read the values back: keep the tensor on the GPU, and read "
      "less often"},

@@ -106,9 +106,12 @@ static void read_process(struct nsys *n)
         t->uses_mpi = true;
     }
     row = database_select(n->db, "PROCESSES", "name", OF_PROCESS, n->process);
-    while (database_next(n->db, row))
-        if (!t->command)
-            t->command = trace_name(t, column_text(row, 0));
+    while (database_next(n->db, row)) {
+        char *word = as_shell_word(column_text(row, 0));
+        if (!t->command && *column_text(row, 0))
+            t->command = trace_name(t, word);
+        free(word);
+    }
 }
 
 static void read_thread_names(struct nsys *n)

@@ -7,9 +7,8 @@
 #include "model/build.h"
 
 #define JOIN_NS (2 * MS) /* a call this soon after another thread's last one has waited for it */
-enum {
-    MOST_THREADS = 256
-}; /* later ones keep their own pace; a step counts the others in a byte */
+/* Later threads keep their own pace. A step counts the others in a byte. */
+enum { MOST_THREADS = 256 };
 
 struct pairs {
     uint32_t count;

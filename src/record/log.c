@@ -331,5 +331,6 @@ void log_forget(void)
     for (uint32_t i = 0; i < ring_count && i < MOST_RINGS; i++)
         rings[i] = NULL;
     ring_count = 0;
+    dropped_early = false;
     log_forget_ids();
 }

@@ -16,8 +16,7 @@ void log_close(void);
 /* In the child of a fork. A parent's recording is not the child's to continue. */
 void log_forget(void);
 
-/* A record is its body and then `tail`. What finds no room is counted as dropped, and gives false.
- */
+/* A record is its body and then `tail`. False if it found no room, which counts as dropped. */
 bool log_record(enum record_kind kind, unsigned flags, const void *body, size_t body_bytes,
                 const void *tail, size_t tail_bytes);
 /* A record that ends in one or two texts; `second` may be NULL. */

@@ -132,6 +132,7 @@ void report_json(const struct analysis *a, FILE *out)
     json_text(j, "recorded_by", a->tool);
     json_integer(j, "processes", a->processes);
     json_integer(j, "wall_ns", a->wall_ns);
+    json_integer(j, "judged_ns", a->judged_ns);
     json_integer(j, "host_wait_ns", a->host_wait_ns);
     json_integer(j, "gpu_busy_ns", a->gpu_busy_ns);
     json_integer(j, "overlap_ns", a->overlap_ns);

@@ -194,7 +194,7 @@ void report_perfetto(const struct analysis *a, FILE *out)
     for (uint32_t i = 0; i < a->charts.count; i++)
         w.tid += 1 + a->charts.at[i]->gpus.count;
     json_object(w.j, NULL);
-    json_text(w.j, "writer", "whywait"); /* see PERFETTO_HEAD */
+    json_text(w.j, "writer", "whywait"); /* first, so that it may be replaced as no trace may */
     json_text(w.j, "displayTimeUnit", "ns");
     json_array(w.j, "traceEvents");
     for (uint32_t i = 0; i < a->charts.count; i++) {

@@ -13,7 +13,5 @@ void report_sarif(const struct analysis *a, FILE *out);
 /* These two need the analysis's charts. */
 void report_html(const struct analysis *a, FILE *out);
 void report_perfetto(const struct analysis *a, FILE *out);
-/* How the latter begins, and other tools' Chrome traces do not. */
-#define PERFETTO_HEAD "{\"writer\":\"whywait\""
 
 #endif

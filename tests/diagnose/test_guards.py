@@ -69,3 +69,15 @@ def test_a_gate_does_not_pass_on_a_file_that_it_could_not_read(whywait, tmp_path
         done = whywait(*words, "--fail-on", "error", status=2)
         assert "1 file could not be read" in done.stderr
     assert "notice on the old run: left out" in whywait("diff", "job", HEALTHY).stdout
+
+
+def test_an_output_that_only_looks_like_a_trace_is_replaced(whywait, tmp_path):
+    (tmp_path / "out").write_text('{\n "schema": 1, "name": "ph"}')
+    whywait("report", "--json", "out", FREE)
+    assert "findings" in (tmp_path / "out").read_text()
+
+
+def test_try_spares_its_script_and_takes_a_value_with_dashes(whywait, tmp_path):
+    (tmp_path / "job").write_text("true")
+    done = whywait("try", "--ignore", "--- took", "--json", "job", "sh", "job", status=2)
+    assert "job is part of the command" in done.stderr

@@ -61,7 +61,7 @@ def test_advice_knows_whose_line_it_is(report):
     assert "that line is not yours" in generating[0]["details"][-1]
     copies = findings_in(report, DATA / "training.wwt", "blocking-copy")
     advice = {f["site"]["line"]: (f["fix"].split()[0], f["details"]) for f in copies}
-    assert advice == {11: ("nothing,", []), 22: ("copy", [])}
+    assert advice == {11: ("move", []), 22: ("copy", [])}
 
 
 def test_fetching_the_result_promises_no_saving(report):
