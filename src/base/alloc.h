@@ -14,6 +14,7 @@
 extern int out_of_memory_status; /* main() picks it */
 _Noreturn void out_of_memory(void);
 
+/* NOLINTBEGIN(readability-redundant-declaration): libiberty's demangle.h declares them too */
 void *xmalloc(size_t bytes) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t each) __attribute__((returns_nonnull));
 void *xrealloc(void *old, size_t bytes) __attribute__((returns_nonnull));
@@ -22,6 +23,7 @@ char *xstrndup(const char *text, size_t most) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *xvasprintf(const char *format, va_list args)
     __attribute__((format(printf, 1, 0), returns_nonnull));
+/* NOLINTEND(readability-redundant-declaration) */
 
 /* `count` indices, each NONE. */
 uint32_t *new_indices(size_t count) __attribute__((returns_nonnull));

@@ -2,7 +2,7 @@
 #include "symbols/demangle.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h> /* which declares xstrdup and its like, as base/alloc.h does */
+#include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
 
