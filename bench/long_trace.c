@@ -9,6 +9,8 @@
 #include <zstd.h>
 
 #include "api/api.h"
+#include "base/alloc.h"
+
 #include "trace/format.h"
 
 enum { MOST_THREADS = 64, BLOCK_BYTES = 1 << 18, GPU_WRITER = 1, FIRST_THREAD = 100 };
@@ -81,15 +83,10 @@ static int64_t about(int64_t ns)
     return ns + (int64_t)(seed >> 56);
 }
 
-static int64_t later(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 static void call(struct thread *t, enum id name, int64_t until_ns)
 {
     struct call_record c = {t->host_ns,
-                            about(later(t->host_ns, until_ns) + 3500),
+                            about(max64(t->host_ns, until_ns) + 3500),
                             .stream = name == FREE ? 0 : t->block.thread,
                             ++correlation,
                             name,
@@ -106,7 +103,7 @@ static void call(struct thread *t, enum id name, int64_t until_ns)
 
 static void work(struct thread *t, enum record_kind kind, int64_t ns)
 {
-    int64_t start_ns = about(later(t->gpu_ns + 1000, t->host_ns + 4000));
+    int64_t start_ns = about(max64(t->gpu_ns + 1000, t->host_ns + 4000));
     t->gpu_ns = about(start_ns + ns);
     struct op_record op = {start_ns, t->gpu_ns, correlation + 1, CONTEXT,        t->block.thread,
                            SHAPE,    4,         COPY_D2H,        MEMORY_PAGEABLE};
@@ -146,7 +143,7 @@ int main(int argc, char **argv)
     for (struct thread *t = threads; t < threads + count; t++) {
         call(t, WAIT, t->gpu_ns);
         flush(&t->block);
-        end.at_ns = later(end.at_ns, t->host_ns);
+        end.at_ns = max64(end.at_ns, t->host_ns);
     }
     put(&gpu, RECORD_EXIT, &end, sizeof end);
     put(&gpu, RECORD_SEALED, "", 0);

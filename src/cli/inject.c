@@ -13,8 +13,6 @@
 #include "base/text.h"
 #include "trace/format.h"
 
-#define RECORDER RECORD_LIBRARY
-
 /* LD_PRELOAD splits at spaces and colons, so such a folder is reached through a link. The link
  * stays, since the program's children may outlive us; its folder is the user's alone. */
 static char *link_to(const char *folder, struct error *err)
@@ -87,13 +85,13 @@ void inject_preload(const char *library)
 bool inject_recorder(const char *prefix, bool pinpoint, struct error *err)
 {
     const char *other = getenv("CUDA_INJECTION64_PATH");
-    if (other && *other && !ends_with(other, RECORDER))
+    if (other && *other && !ends_with(other, RECORD_LIBRARY))
         return fail(
             err,
             "another profiler holds CUDA (CUDA_INJECTION64_PATH=%s); run whywait outside it, or "
             "give its trace to whywait report",
             other);
-    char *recorder = inject_find(RECORDER, err);
+    char *recorder = inject_find(RECORD_LIBRARY, err);
     if (!recorder)
         return false;
     inject_preload(recorder);

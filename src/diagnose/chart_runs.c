@@ -185,12 +185,9 @@ void add_predicted_runs(struct charting *b)
     const struct diagnosis *d = b->d;
     struct chart *c = b->c;
     uint8_t *remedies = xcalloc(d->groups.count, 1);
-    bool has_fix = false;
-    for (uint32_t i = 0; i < d->groups.count; i++) {
+    for (uint32_t i = 0; i < d->groups.count; i++)
         remedies[i] = d->groups.at[i].remedy;
-        has_fix |= remedies[i] != REMEDY_NONE;
-    }
-    if (has_fix)
+    if (has_fix(d))
         c->all_fixed = add_prediction(b, remedies);
     c->most_predicted = (uint32_t)min64(
         MOST_PREDICTED, max64(LEAST_PREDICTED, PREDICTED_BARS / (c->bars.count + 1)));

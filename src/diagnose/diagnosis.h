@@ -169,6 +169,9 @@ void diagnose_allocations(struct diagnosis *d);
 void keep_suppressed_waits(struct diagnosis *d);
 void find_savings(struct diagnosis *d);
 
+/* Whether any group has a remedy that a replay can try. */
+bool has_fix(const struct diagnosis *d);
+
 /* The cause of a call's wait, whether or not it took any time; CAUSE_COUNT if it cannot wait. */
 enum cause cause_of_wait(const struct diagnosis *d, uint32_t call);
 /* The explicit wait that follows an Async copy at once, further downloads aside, or NONE. */

@@ -169,10 +169,11 @@ static void rate_groups(struct bench *b)
     VEC_SORT(&stakes, compare_stakes);
     uint32_t ration =
         (uint32_t)max64(LEAST_REPLAYED_GROUPS, REPLAYED_CALLS / 2 / (d->t->calls.count + 1));
+    int64_t warns_from_ns = warning_ns(d);
     for (uint32_t i = 0; i < stakes.count; i++) {
         struct group *g = &d->groups.at[stakes.at[i].group];
         /* One that could be a warning is worth a replay beyond the ration. */
-        bool could_warn = min64(stakes.at[i].ns, d->saving_ns) >= warning_ns(d);
+        bool could_warn = min64(stakes.at[i].ns, d->saving_ns) >= warns_from_ns;
         g->is_estimated = i >= ration * (could_warn ? 4 : 1);
         if (g->is_estimated)
             g->saving_ns = g->saving_alone_ns =
@@ -187,7 +188,7 @@ static void rate_groups(struct bench *b)
     free(stakes.at);
 }
 
-static bool has_fix(const struct diagnosis *d)
+bool has_fix(const struct diagnosis *d)
 {
     for (uint32_t i = 0; i < d->groups.count; i++)
         if (d->groups.at[i].remedy != REMEDY_NONE)

@@ -77,7 +77,7 @@ static uint32_t scan_name(struct scan *s, struct trace *t)
     return names_add_n(&t->names, token.text, token.length);
 }
 
-static void set_text(struct text *text, struct token token)
+static void keep_token(struct text *text, struct token token)
 {
     if (token.length >= text->room)
         text->at = xrealloc(text->at, text->room = 2 * token.length + 1);
@@ -109,9 +109,9 @@ static void scan_arguments(struct kineto *k, struct scan *s, struct event *e)
         else if (token_is(key, "block"))
             scan_shape(s, e->block);
         else if (token_is(key, "name"))
-            set_text(&k->args_name, scan_value(s));
+            keep_token(&k->args_name, scan_value(s));
         else if (token_is(key, "Call stack"))
-            set_text(&k->call_stack, scan_value(s));
+            keep_token(&k->call_stack, scan_value(s));
         else
             scan_value(s);
     }
@@ -125,7 +125,7 @@ static void scan_event_member(struct kineto *k, struct scan *s, struct event *e,
     } else if (token_is(key, "cat")) {
         e->category = kineto_category(scan_value(s));
     } else if (token_is(key, "name")) {
-        set_text(&k->name, scan_value(s));
+        keep_token(&k->name, scan_value(s));
     } else if (token_is(key, "ts")) {
         e->start_ns = scan_microseconds(s);
     } else if (token_is(key, "dur")) {
@@ -146,9 +146,9 @@ static void scan_event(struct kineto *k, struct scan *s)
     const struct token nothing = {"", 0};
     struct event e = {.start_ns = NO_TIME, .duration_ns = NO_TIME};
     e.device = e.stream = e.event_stream = e.event_correlation = -1;
-    set_text(&k->name, nothing);
-    set_text(&k->args_name, nothing);
-    set_text(&k->call_stack, nothing);
+    keep_token(&k->name, nothing);
+    keep_token(&k->args_name, nothing);
+    keep_token(&k->call_stack, nothing);
     for (struct token key; scan_member(s, &key);)
         scan_event_member(k, s, &e, key);
     if (s->state == SCAN_OK)

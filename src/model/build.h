@@ -26,7 +26,7 @@ typedef bool legacy_test(const void *closure, uint32_t call);
 void graph_link(struct model *m);
 /* Adds what find_timing() has learnt, and makes the graph ready for a replay. */
 void graph_complete(struct model *m);
-/* Likewise the graph of a run in which some calls keep apart. `is_apart` may be NULL. */
+/* Likewise the graph of a run in which some calls keep apart. */
 void graph_relink(struct graph *g, const struct model *m, legacy_test *is_apart,
                   const void *closure);
 void graph_free(struct graph *g);

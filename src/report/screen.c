@@ -71,13 +71,11 @@ static size_t next_line_bytes(const char *text, size_t columns)
 void screen_paragraph(const struct screen *s, enum ink lead_ink, const char *lead, enum ink ink,
                       const char *format, ...)
 {
-    char *raw;
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&raw, format, args);
+    char *raw = xvasprintf(format, args);
     va_end(args);
-    if (length < 0)
-        return;
+
     char *text = as_printable(raw);
     size_t used = text_width(lead, strlen(lead)), indent = *lead == ' ' ? used : 0;
     screen_put(s, lead_ink, lead);
