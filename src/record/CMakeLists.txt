@@ -4,7 +4,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(whywait-record MODULE ${sources})
-target_link_libraries(whywait-record ww_api dep::cuda_headers dep::zstd Threads::Threads
+target_link_libraries(whywait-record ww_api ww_cubin dep::cuda_headers dep::zstd Threads::Threads
                       ${CMAKE_DL_LIBS})
 # nodelete: its threads and hooks must outlive any dlclose.
 target_link_options(whywait-record PRIVATE

@@ -2,8 +2,10 @@
 #include "record/printing.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "base/hash.h"
+#include "cubin/cubin.h"
 #include "record/activity.h"
 #include "record/ids.h"
 #include "record/log.h"
@@ -24,13 +26,45 @@ static bool prints(const char *name)
            log_knows(key_of(name));
 }
 
-void printing_note_kernel(const char *name)
+static void note_printer(const char *name)
 {
     bool is_new;
     log_id(key_of(name), &is_new);
     if (is_new)
         log_texts(RECORD_PRINTER, 0, NULL, 0, name, NULL);
     any_prints = true;
+}
+
+static size_t find_printf(const struct cubin *cubin)
+{
+    Elf64_Sym symbol;
+    size_t index = 0;
+    while (index < cubin->symbol_count &&
+           strcmp(cubin_symbol(cubin, index, &symbol), "vprintf") != 0)
+        index++;
+    return index;
+}
+
+void printing_note_module(const void *image, size_t bytes)
+{
+    struct cubin cubin;
+    if (!cubin_open(&cubin, (struct span){image, bytes}))
+        return;
+    size_t callee = find_printf(&cubin);
+    bool *reaches =
+        callee < cubin.symbol_count ? calloc(cubin.symbol_count, sizeof *reaches) : NULL;
+    if (!reaches)
+        return;
+    reaches[callee] = true;
+    cubin_mark_callers(&cubin, reaches);
+    for (size_t i = 0; i < cubin.symbol_count; i++) {
+        Elf64_Sym symbol;
+        const char *name = cubin_symbol(&cubin, i, &symbol);
+        bool may_print = reaches[i] || !cubin.calls.bytes; /* with no call graph, any might */
+        if (may_print && i != callee && *name && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
+            note_printer(name);
+    }
+    free(reaches);
 }
 
 /* Returns whether no output was pending before. */

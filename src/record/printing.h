@@ -6,7 +6,8 @@
 
 #include "record/guest.h"
 
-void printing_note_kernel(const char *name);
+/* Records the kernels of a cubin that call printf. */
+void printing_note_module(const void *image, size_t bytes);
 /* The kernel's code may be loaded only during its launch, so both ends of that count. `name` is
  * NULL for a graph. */
 void printing_before_launch(const char *name, uint64_t stream);

@@ -12,9 +12,9 @@
 #include "record/calls.h"
 #include "record/clocks.h"
 #include "record/contexts.h"
-#include "record/cubin.h"
 #include "record/ending.h"
 #include "record/log.h"
+#include "record/printing.h"
 #include "record/stack.h"
 #include "record/yield.h"
 
@@ -82,7 +82,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
         contexts_forget(data->context);
     } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
         const CUpti_ModuleResourceData *module = data->resourceDescriptor;
-        cubin_record_printers(module->pCubin, module->cubinSize);
+        printing_note_module(module->pCubin, module->cubinSize);
     }
     guest_depth--;
 }

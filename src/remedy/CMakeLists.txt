@@ -16,7 +16,7 @@ add_library(ww_remedy INTERFACE)
 target_sources(ww_remedy INTERFACE ${sources})
 target_include_directories(ww_remedy INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(ww_remedy INTERFACE -fvisibility=hidden -fno-lto)
-target_link_libraries(ww_remedy INTERFACE ww_api dep::cuda_headers dep::zstd Threads::Threads
+target_link_libraries(ww_remedy INTERFACE ww_api ww_cubin dep::cuda_headers dep::zstd Threads::Threads
                       ${CMAKE_DL_LIBS})
 target_link_options(ww_remedy INTERFACE LINKER:-z,nodelete,-z,now,-Bsymbolic-functions
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

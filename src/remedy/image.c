@@ -1,22 +1,17 @@
-/* Every offset is checked against the image's size. */
+/* Picks from a fat binary what the driver may run, unpacks it and reads it. */
 #include "remedy/image.h"
 
-#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
 
 #include "base/hash.h"
+#include "cubin/cubin.h"
 
 #define WRAPPER_MAGIC 0x466243b1u
 #define FATBIN_MAGIC 0xba55ed50u
 enum { PART_PTX = 1, PART_CUBIN = 2, PACKED_LZ4 = 0x2000, PACKED_ZSTD = 0x8000 };
 enum { SYMBOL_IS_MANAGED = 4, MOST_UNPACKED_BYTES = 1 << 30 };
-
-struct span {
-    const unsigned char *at;
-    size_t bytes;
-};
 
 struct wrapper {
     uint32_t magic, version;
@@ -37,21 +32,6 @@ struct part_head {
     uint64_t flags, unused_too, unpacked_bytes;
 };
 
-/* Empty, with a NULL start, unless all of it is there. */
-static struct span part_of(struct span whole, uint64_t offset, uint64_t bytes)
-{
-    bool fits = whole.at && offset <= whole.bytes && bytes <= whole.bytes - offset;
-    return fits ? (struct span){whole.at + offset, bytes} : (struct span){0};
-}
-
-static bool read_at(struct span whole, uint64_t offset, void *to, size_t bytes)
-{
-    struct span part = part_of(whole, offset, bytes);
-    if (part.at)
-        memcpy(to, part.at, bytes);
-    return part.at;
-}
-
 static uint64_t name_hash(const char *name)
 {
     return hash_bytes(0, name, strlen(name));
@@ -66,52 +46,6 @@ bool code_prints(const struct code *code, const char *kernel)
     return code->all_print;
 }
 
-struct cubin {
-    struct span file, symbols, names, calls;
-    Elf64_Ehdr head;
-    size_t symbol_count;
-};
-
-static struct span section_at(const struct cubin *cubin, size_t index, Elf64_Shdr *section)
-{
-    if (!read_at(cubin->file, cubin->head.e_shoff + index * sizeof *section, section,
-                 sizeof *section))
-        *section = (Elf64_Shdr){0};
-    return part_of(cubin->file, section->sh_offset, section->sh_size);
-}
-
-static const char *string_at(struct span table, size_t offset)
-{
-    bool ends = offset < table.bytes && memchr(table.at + offset, 0, table.bytes - offset);
-    return ends ? (const char *)table.at + offset : "";
-}
-
-static bool open_cubin(struct cubin *cubin)
-{
-    Elf64_Shdr section;
-    if (!read_at(cubin->file, 0, &cubin->head, sizeof cubin->head) ||
-        memcmp(cubin->head.e_ident, ELFMAG, SELFMAG) != 0 || cubin->head.e_machine != EM_CUDA)
-        return false;
-    struct span titles = section_at(cubin, cubin->head.e_shstrndx, &section);
-    for (size_t i = 0; i < cubin->head.e_shnum; i++) {
-        struct span content = section_at(cubin, i, &section);
-        if (strcmp(string_at(titles, section.sh_name), ".nv.callgraph") == 0) {
-            cubin->calls = content;
-        } else if (section.sh_type == SHT_SYMTAB) {
-            cubin->symbols = content;
-            cubin->names = section_at(cubin, section.sh_link, &section);
-        }
-    }
-    cubin->symbol_count = cubin->symbols.bytes / sizeof(Elf64_Sym);
-    return cubin->symbol_count && cubin->names.bytes;
-}
-
-static const char *read_symbol(const struct cubin *cubin, size_t index, Elf64_Sym *symbol)
-{
-    memcpy(symbol, cubin->symbols.at + index * sizeof *symbol, sizeof *symbol);
-    return string_at(cubin->names, symbol->st_name);
-}
-
 /* Of the functions that the driver supplies, all count as printing but the few known not to. An
  * assertion prints only with a fault. */
 static bool may_print(const Elf64_Sym *symbol, const char *name)
@@ -119,26 +53,6 @@ static bool may_print(const Elf64_Sym *symbol, const char *name)
     return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx == SHN_UNDEF &&
            strcmp(name, "malloc") != 0 && strcmp(name, "free") != 0 &&
            strcmp(name, "__assertfail") != 0;
-}
-
-/* The call graph is pairs of caller and callee, in lists that each start with (0, -N). The first
- * holds direct calls. Returns false if there are others, which could go anywhere. */
-static bool mark_callers(const struct cubin *cubin, bool *prints)
-{
-    for (bool grew = true; grew;) {
-        int32_t pair[2], list = 0;
-        grew = false;
-        for (size_t at = 0; read_at(cubin->calls, at, pair, sizeof pair); at += sizeof pair) {
-            size_t caller = (uint32_t)pair[0], callee = (uint32_t)pair[1];
-            if (caller == 0 && pair[1] < 0)
-                list = pair[1];
-            else if (list != -1 || caller >= cubin->symbol_count || callee >= cubin->symbol_count)
-                return false;
-            else if (prints[callee] && !prints[caller])
-                grew = prints[caller] = true;
-        }
-    }
-    return cubin->calls.bytes;
 }
 
 static bool add_printers(struct code *code, const struct cubin *cubin, const bool *prints)
@@ -151,25 +65,26 @@ static bool add_printers(struct code *code, const struct cubin *cubin, const boo
     code->printers = grown;
     for (size_t i = 0; i < cubin->symbol_count; i++)
         if (prints[i])
-            grown[code->printer_count++] = name_hash(read_symbol(cubin, i, &symbol));
+            grown[code->printer_count++] = name_hash(cubin_symbol(cubin, i, &symbol));
     return true;
 }
 
 static void read_cubin(struct code *code, struct span file)
 {
-    struct cubin cubin = {.file = file};
-    bool *prints = open_cubin(&cubin) ? calloc(cubin.symbol_count, sizeof *prints) : NULL;
+    struct cubin cubin;
+    bool *prints = cubin_open(&cubin, file) ? calloc(cubin.symbol_count, sizeof *prints) : NULL;
     bool any = false, launches = false;
     for (size_t i = 0; prints && i < cubin.symbol_count; i++) {
         Elf64_Sym symbol;
-        const char *name = read_symbol(&cubin, i, &symbol);
+        const char *name = cubin_symbol(&cubin, i, &symbol);
         any |= prints[i] = may_print(&symbol, name);
         launches |= strstr(name, "LaunchDevice") != NULL;
         code->has_managed |=
             ELF64_ST_TYPE(symbol.st_info) != STT_FUNC && symbol.st_other & SYMBOL_IS_MANAGED;
     }
     code->unread |= !prints;
-    if (any && (launches || !mark_callers(&cubin, prints) || !add_printers(code, &cubin, prints)))
+    if (any &&
+        (launches || !cubin_mark_callers(&cubin, prints) || !add_printers(code, &cubin, prints)))
         code->all_print = true;
     free(prints);
 }
