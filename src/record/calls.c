@@ -202,6 +202,13 @@ static void write_call(unsigned flags)
         log_flush();
 }
 
+/* A refusal, as on a stream that is not capturing, leaves every capture as it was. */
+static bool ends_capture(uint32_t result)
+{
+    return result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+           result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+}
+
 static void leave(const struct callback *callback, const CUpti_CallbackData *data)
 {
     struct call_record *call = &current.call;
@@ -218,7 +225,7 @@ static void leave(const struct callback *callback, const CUpti_CallbackData *dat
         printing_after_wait(call->stream);
     if (callback->kind == API_CAPTURE_BEGIN && !call->result)
         captures++;
-    if (callback->kind == API_CAPTURE_END && captures)
+    if (callback->kind == API_CAPTURE_END && captures && ends_capture(call->result))
         captures--;
     if (!call->stack && (call->result || call->end_ns - call->start_ns > SLOW_NS))
         call->stack = stack_here();

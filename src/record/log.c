@@ -19,7 +19,7 @@
 
 /* At most 8 + 16 MiB of rings, however many threads there are. */
 enum { BIG_RINGS = 16, BIG_RING_BYTES = 1 << 19, MOST_RINGS = 528, SMALL_RING_BYTES = 1 << 15 };
-enum { CALL_WORDS = sizeof(struct call_record) / sizeof(uint64_t) };
+enum { CACHE_LINE = 64, CALL_WORDS = sizeof(struct call_record) / sizeof(uint64_t) };
 #define TICK_NS (100 * MS)
 #define PATIENCE_NS (2000 * MS) /* with a writer that is stuck, as on a dead file server */
 
@@ -33,8 +33,8 @@ struct ring {
     _Atomic uint64_t written;
     _Atomic uint64_t call_version; /* odd while `call` is whole and under way */
     _Atomic uint64_t call[CALL_WORDS];
-    _Alignas(64) _Atomic uint64_t read;
-    _Alignas(64) char data[];
+    _Alignas(CACHE_LINE) _Atomic uint64_t read;
+    _Alignas(CACHE_LINE) char data[];
 };
 
 static _Atomic int state;
@@ -148,6 +148,8 @@ static bool put(enum record_kind kind, unsigned flags, const struct piece *piece
     for (size_t i = 0; i < count; i++)
         at = copy_in(ring, at, pieces[i].data, pieces[i].bytes);
     atomic_store_explicit(&ring->written, at, memory_order_release); /* acquired in drain() */
+    /* The writer's core had those lines last. */
+    __builtin_prefetch(ring->data + ((at + 2 * CACHE_LINE) & (ring->room - 1)), 1);
     if (held < ring->room / 2 && held + bytes >= ring->room / 2)
         sem_post(&wake);
     return true;

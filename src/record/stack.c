@@ -1,49 +1,18 @@
-/* Takes stacks with libunwind, whose cached unwinder is some fifteen times as fast as glibc's. */
+/* Joins native and Python frames, and writes each distinct stack once. */
 #include "record/stack.h"
-
-#include <dlfcn.h>
-#include <execinfo.h>
-#include <limits.h>
-#include <stdio.h>
 
 #include "base/hash.h"
 #include "record/ids.h"
 #include "record/log.h"
 #include "record/modules.h"
 #include "record/python.h"
+#include "record/unwind.h"
 
-enum { MOST_ADDRESSES = 96, MOST_PYTHON_FRAMES = 160 };
-
-static int (*unwind)(void **addresses, int most) = backtrace;
-
-/* RTLD_LOCAL matters: in the global scope libunwind takes over the program's C++ exceptions. */
-static void *open_libunwind(void)
-{
-    static const char name[] = "libunwind.so.8";
-    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    Dl_info self;
-    if (library || !dladdr(&unwind, &self) || !strrchr(self.dli_fname, '/'))
-        return library;
-    char bundled[PATH_MAX]; /* the tarball carries one */
-    int folder = (int)(strrchr(self.dli_fname, '/') - self.dli_fname);
-    snprintf(bundled, sizeof bundled, "%.*s/bundled/%s", folder, self.dli_fname, name);
-    return dlopen(bundled, RTLD_NOW | RTLD_LOCAL);
-}
+enum { MOST_PYTHON_FRAMES = 160 };
 
 void stack_start(void)
 {
-    /* libunwind cleans up after a thread later than ThreadSanitizer does, and then crashes in it.
-     */
-    void (*sanitizer)(void);
-    bool is_sanitized = guest_bind(RTLD_DEFAULT, "__tsan_init", &sanitizer);
-    void *library = is_sanitized ? NULL : open_libunwind();
-    if (!library || !guest_bind(library, "unw_backtrace", &unwind)) {
-        dlerror();
-        unwind = backtrace;
-        if (!is_sanitized)
-            log_notice(0, "libunwind is missing, so each launch cost about 3 µs more to record; "
-                          "install libunwind8");
-    }
+    unwind_start();
     python_start();
 }
 
@@ -66,19 +35,16 @@ static uint32_t stack_id(const uint64_t *words, size_t addresses, size_t python_
 
 uint32_t stack_here(void)
 {
-    _Static_assert(sizeof(void *) == sizeof(uint64_t), "CUDA is 64-bit");
-    union {
-        void *addresses[MOST_ADDRESSES];
-        uint64_t words[MOST_ADDRESSES + MOST_PYTHON_FRAMES];
-    } stack;
-    uint64_t python[MOST_PYTHON_FRAMES];
+    static THREAD_LOCAL uint32_t last; /* in a loop, it foretells the next */
+    uint64_t words[MOST_ADDRESSES + MOST_PYTHON_FRAMES], python[MOST_PYTHON_FRAMES];
     size_t python_frames = python_stack(python, MOST_PYTHON_FRAMES);
-    int unwound = unwind(stack.addresses, MOST_ADDRESSES);
+    size_t unwound = unwind_here(words, last);
     size_t addresses = 0; /* Python's frames stand for the interpreter's and all beyond */
-    while ((int)addresses < unwound && !(python_frames && python_owns(stack.words[addresses])))
+    while (addresses < unwound && !(python_frames && python_owns(words[addresses])))
         addresses++;
-    memcpy(stack.words + addresses, python, python_frames * sizeof *python);
-    return stack_id(stack.words, addresses, python_frames);
+    memcpy(words + addresses, python, python_frames * sizeof *python);
+    last = stack_id(words, addresses, python_frames);
+    return last;
 }
 
 uint32_t stack_of_caller(void *address)

@@ -45,6 +45,12 @@ def test_a_frame_lost_to_a_tail_call_is_restored(record):
     assert the(record("tail_call")[1], "free")["site"]["line"] == line_of("tail call")
 
 
+def test_a_remembered_stack_is_not_taken_for_its_lookalike(record):
+    _, report = record("lookalikes", 21_000, options=["--library", "borrow"])
+    calls = {f["site"]["line"]: f["count"] for f in report["findings"] if not f["start_up"]}
+    assert calls == {line_of("often"): 2 * (18_000 - 1), line_of("seldom"): 2 * (3_000 - 1)}
+
+
 def test_the_trace_reads_the_same_without_the_program(whywait, guest, tmp_path):
     copy = Path(shutil.copy(guest, tmp_path / "a prögram"))
     whywait("-o", "a träce", "--json", "live.json", copy, "frees")
