@@ -10,6 +10,7 @@ import os
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -92,6 +93,7 @@ def main() -> None:
         for threads in args.threads:
             print(f"per empty launch, {threads} thread(s), median of {args.rounds} runs:")
             compare_launch_costs(tools, [args.launches, "200000", str(threads)], args.rounds)
+            sys.stdout.flush()
         measure_start_up(tools["whywait"], args.launches)
         if args.long:
             measure_long_run(args.whywait, args.launches, args.long, Path(scratch))

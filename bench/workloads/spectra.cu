@@ -1,5 +1,6 @@
 // For each block of a signal: cuFFT's spectra of its channels, then cuSOLVER's eigenvalues of their
-// covariance. With the argument `fixed` it follows the advice of its report.
+// covariance. With the argument `fixed` it follows the advice of its report, but for the two
+// readbacks: one of them is cuSOLVER's.
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -38,9 +39,12 @@ static float analyse(const std::vector<cuComplex> &block)
 {
     const float one = 1, zero = 0;
     float largest;
-    if (!fixed)
+    if (fixed) {
+        CHECK(cudaMemcpyAsync(signal_on_gpu, block.data(), BLOCK_BYTES, cudaMemcpyHostToDevice));
+    } else {
         make_plan_and_scratch();
-    CHECK(cudaMemcpy(signal_on_gpu, block.data(), BLOCK_BYTES, cudaMemcpyHostToDevice));
+        CHECK(cudaMemcpy(signal_on_gpu, block.data(), BLOCK_BYTES, cudaMemcpyHostToDevice));
+    }
     CHECK(cufftExecC2C(plan, signal_on_gpu, signal_on_gpu, CUFFT_FORWARD));
     CHECK(cublasCherk(blas, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_C, CHANNELS, SAMPLES, &one,
                       signal_on_gpu, SAMPLES, &zero, covariance, CHANNELS));
@@ -68,8 +72,10 @@ int main(int argc, char **argv)
     CHECK(cudaMalloc(&status, sizeof *status));
     CHECK(cusolverDnCheevd_bufferSize(solver, CUSOLVER_EIG_MODE_NOVECTOR, CUBLAS_FILL_MODE_LOWER,
                                       CHANNELS, covariance, CHANNELS, eigenvalues, &scratch_items));
-    if (fixed)
+    if (fixed) {
         make_plan_and_scratch();
+        CHECK(cudaHostRegister(block.data(), BLOCK_BYTES, cudaHostRegisterDefault));
+    }
     double sum = analyse(block);
 
     nvtxRangePushA("steady");

@@ -73,6 +73,7 @@ struct analysis {
     int64_t predicted_saving_ns, largest_saving_ns, wall_after_ns;
     int64_t replay_error_ns; /* of the unchanged replay; the worst process's */
     bool is_upper_bound, is_worth_fixing;
+    bool is_host_bound; /* said only of a judged part, since start-up always leaves the GPU idle */
     uint64_t api_calls, kernels, dropped;
     VEC(struct finding) findings, suppressed;
     VEC(struct chart *) charts; /* of each process, if they were asked for */

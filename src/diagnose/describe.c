@@ -206,7 +206,9 @@ static char *usual_evidence(const struct diagnosis *d, const struct group *g,
                             const struct finding *f)
 {
     char *text = xasprintf("%s call%s, ", grouped(f->count).text, plural(f->count));
-    if (g->blocked_ns)
+    bool only_asked = g->worst.describe == describe_wait && g->worst.is_certain &&
+                      !f->waited_for.count && g->blocked_ns < LEAST_WAIT_NS * (int64_t)g->count;
+    if (g->blocked_ns && !only_asked)
         append(&text, "%s", duration(g->blocked_ns).text);
     else if (g->count && !(g->hidden_ns && f->waited_for.count))
         append(&text, "but the GPU happened to be idle");
@@ -262,6 +264,8 @@ void describe_group(const struct diagnosis *d, uint32_t group, struct finding *f
                           .group = group};
     if (g->worst.is_certain) /* the calls that other waits hid are counted already */
         f->count = g->count;
+    else if (f->count > g->sightings)
+        f->count = g->sightings;
     add_place(d, g->worst.stack, f);
     add_range(d, call, f);
     add_awaited(d, group, f);

@@ -98,8 +98,8 @@ static int64_t judged_busy_ns(const struct diagnosis *d)
     return d->judged.count ? total_ns : d->busy_ns;
 }
 
-/* The time during which any thread waited. */
-static int64_t host_wait_ns(const struct diagnosis *d)
+/* The time during which any thread waited, and the GPU's work outside it. */
+static void add_host_wait(const struct diagnosis *d, struct analysis *a)
 {
     spans waits = {0};
     for (uint32_t i = 0; i < d->outside_waits.count; i++)
@@ -110,9 +110,11 @@ static int64_t host_wait_ns(const struct diagnosis *d)
         if (ns && (d->group_of[i] != NONE || is_remedys_call(d, i)))
             VEC_PUSH(&waits, (struct span){call->start_ns, call->start_ns + ns});
     }
-    int64_t total_ns = spans_join(&waits);
+    a->host_wait_ns = spans_join(&waits);
+    a->overlap_ns = a->gpu_busy_ns;
+    for (uint32_t i = 0; i < waits.count; i++)
+        a->overlap_ns = max64(0, a->overlap_ns - busy_within(d, waits.at[i]));
     free(waits.at);
-    return total_ns;
 }
 
 static void add_doubts(const struct diagnosis *d, struct analysis *a)
@@ -207,7 +209,6 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
         .signal = t->signal,
         .wall_ns = t->end_ns,
         .judged_ns = judged_ns(d),
-        .host_wait_ns = host_wait_ns(d),
         .gpu_busy_ns = judged_busy_ns(d),
         .predicted_saving_ns = d->saving_ns,
         .largest_saving_ns = d->saving_ns,
@@ -217,7 +218,9 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
         .kernels = t->kernel_records,
         .dropped = t->dropped_records,
     };
-    a->overlap_ns = max64(0, a->gpu_busy_ns - a->host_wait_ns);
+    add_host_wait(d, a);
+    a->is_host_bound = d->judged.count && !d->m->untimed_work && t->rank < 0 &&
+                       a->gpu_busy_ns + a->predicted_saving_ns < a->judged_ns / 2;
     for (uint32_t i = 0; i < d->groups.count; i++)
         if (group_is_finding(&d->groups.at[i]))
             add_finding(d, i, a);

@@ -41,6 +41,7 @@ struct tally {
 struct group {
     struct sighting worst;
     uint64_t count, hidden_count; /* calls that took time, and that would after other fixes */
+    uint64_t sightings, bytes;    /* all calls, and what they copy or allocate */
     int64_t blocked_ns, hidden_ns, own_ns, idle_after_ns;
     int64_t locked_out_ns;                              /* other threads, by its calls */
     int64_t saving_ns, saving_alone_ns, saving_last_ns; /* the latter with all else fixed */

@@ -70,8 +70,9 @@ void advise_library(const struct diagnosis *d, const struct group *g, struct fin
     const char *advice = library_advice(site->advisor, cause, passes_through, &route);
     advice = advice ? advice : library_advice(site->maker, cause, passes_through, &route);
     bool is_teardown = kind_at(d, g->worst.call) == API_TEARDOWN;
-    if (advice && (g->remedy != REMEDY_NONE || f->cause == CAUSE_SYNC || is_violation ||
-                   (f->is_start_up && !is_teardown)))
+    if (advice &&
+        (g->remedy != REMEDY_NONE || f->cause == CAUSE_SYNC || f->cause == CAUSE_NARROW_LAUNCH ||
+         is_violation || (f->is_start_up && !is_teardown)))
         set_text(&f->fix, "%s", advice);
     if (advice && g->remedy != REMEDY_NONE && is_others_line(d, site))
         add_detail(
@@ -79,7 +80,8 @@ void advise_library(const struct diagnosis *d, const struct group *g, struct fin
     if (advice && f->library && passes_through(&route, "GOACC_parallel|GOMP_target_ext"))
         add_detail(f, "the %s runtime inserted this call", f->library);
     /* Else XLA's autotuning would be the longest wait of every short run. */
-    f->is_start_up |= f->cause == CAUSE_SYNC && passes_through(&route, "xla::gpu::GpuProfiler");
+    f->is_start_up |=
+        f->severity == SEVERITY_NOTE && passes_through(&route, "xla::gpu::GpuProfiler");
     if (is_autograd_call(d, g->worst.call) ||
         (!f->site.is_known && passes_through(&route, "autograd::")))
         explain_autograd(d, g, f);

@@ -143,6 +143,8 @@ uint32_t sight(struct diagnosis *d, struct sighting s)
     struct group *g = &d->groups.at[index];
     if (s.is_start_up == g->worst.is_start_up ? s.ns > g->worst.ns : g->worst.is_start_up)
         g->worst = s;
+    g->sightings++;
+    g->bytes += call_bytes(d->t, call_at(d, s.call));
     if (s.is_certain || s.ns >= LEAST_WAIT_NS) {
         g->count++;
         g->blocked_ns += s.ns;

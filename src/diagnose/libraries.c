@@ -103,10 +103,14 @@ const struct library *library_of_import(const char *path)
 #define SYNCS (OF(NEEDLESS_SYNC) | OF(SYNC))
 #define MEMORY (OF(FREE) | OF(SLOW_ALLOC))
 #define START_EARLY(call) "call " call " before any timer starts"
+#define MORE_AT_ONCE                                                                             \
+    "the library chose this shape for these sizes: give it more at once, as in a batch, or run " \
+    "other work beside it on another stream"
 #define WARM_UP "run one step to warm up before any timer starts"
 _Static_assert(CAUSE_COUNT <= 32, "a bit for each");
 
-/* The first row that matches wins. `through` is NULL, or what a frame on the way must hold. */
+/* The first row that matches wins. `library` may be a list. `through` is NULL, or what a frame on
+ * the way must hold. */
 static const struct {
     const char *library;
     unsigned causes;
@@ -139,6 +143,8 @@ static const struct {
      "fuse small operations with torch.compile, or replay them as a CUDA graph"},
     {"PyTorch", OF(FIRST_CALL), NULL, START_EARLY("torch.zeros(1, device=\"cuda\")")},
     {"PyTorch", OF(MODULE_LOAD), NULL, WARM_UP},
+    {"PyTorch", OF(NARROW_LAUNCH), "at::native::", MORE_AT_ONCE},
+    {"CuPy", OF(NARROW_LAUNCH), "ufunc|_reduction", MORE_AT_ONCE},
     {"CuPy", OF(FIRST_CALL), NULL, START_EARLY("cupy.zeros(1)")},
     {"CuPy", OF(MODULE_LOAD), NULL, WARM_UP},
     {"JAX", OF(FIRST_CALL), NULL, START_EARLY("jax.devices()")},
@@ -156,6 +162,9 @@ static const struct {
     {"JAX", COPIES | SYNCS, "BlockUntilReady",
      "float(), print() and block_until_ready() wait for the value: keep the loop inside jit with "
      "lax.scan or lax.while_loop, and fetch once"},
+    {"JAX", COPIES, NULL, "make arrays on the GPU, or move them there once with jax.device_put"},
+    {"JAX", OF(NARROW_LAUNCH), NULL,
+     "XLA chose this shape for these sizes: give it more at once, with jax.vmap"},
     {"Numba", COPIES | SYNCS | MEMORY, "launch|_prepare_args",
      "pass device arrays (cuda.to_device, once) and not NumPy arrays, which each launch copies "
      "both ways"},
@@ -192,6 +201,11 @@ static const struct {
     {"cuRAND", COPIES | SYNCS | MEMORY, NULL, "create and seed the generator once, and keep it"},
     {"NCCL", COPIES | SYNCS | MEMORY, NULL,
      "create communicators once, and run each collective once during start-up, when it connects"},
+    {"Thrust|CUB|cuBLAS|cuSOLVER|cuSPARSE|cuFFT|cuRAND|cuDNN", OF(NARROW_LAUNCH), NULL,
+     MORE_AT_ONCE},
+    {"OpenACC|OpenMP", OF(NARROW_LAUNCH), NULL,
+     "give the region more iterations to spread: collapse nested loops, and share the outer one "
+     "out among gangs or teams"},
     {"OpenACC", SYNCS, "GOACC_wait|acc_wait",
      "wait only where the host needs the result; `wait(1) async(2)` orders queues without it"},
     {"OpenACC", SYNCS | COPIES | MEMORY, "GOACC_data_|GOACC_enter|GOACC_exit",
@@ -221,7 +235,7 @@ const char *library_advice(const char *library, enum cause cause, frame_test *pa
                            const void *closure)
 {
     for (size_t i = 0; library && i < COUNT_OF(remedies); i++)
-        if (strcmp(remedies[i].library, library) == 0 && remedies[i].causes & 1u << cause &&
+        if (starts_with_any(library, remedies[i].library) && remedies[i].causes & 1u << cause &&
             (!remedies[i].through || passes_through(closure, remedies[i].through)))
             return remedies[i].fix;
     return NULL;

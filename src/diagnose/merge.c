@@ -95,6 +95,7 @@ static void merge_headline(struct analysis *whole, struct analysis *part)
     whole->host_wait_ns = part->host_wait_ns;
     whole->gpu_busy_ns = part->gpu_busy_ns;
     whole->overlap_ns = part->overlap_ns;
+    whole->is_host_bound = part->is_host_bound;
     whole->own_format = part->own_format;
 }
 

@@ -62,6 +62,19 @@ static bool is_harmless(const struct group *g)
     return g->worst.is_certain && !g->blocked_ns && !g->hidden_ns && g->worst.cause != CAUSE_FREE;
 }
 
+/* What a call would wait for. The copies that other findings are about say less than the work
+ * before them. */
+static uint32_t hidden_work(const struct diagnosis *d, uint32_t call)
+{
+    enum { MOST_COPIES = 8 };
+    uint32_t last = lasting_before(d, call_waits_at(d->m, call)), node = last;
+    for (int step = 0; node != NONE && step < MOST_COPIES; step++, node = lasting_before(d, node))
+        if (kind_at(d, d->m->nodes.at[node].call) != API_COPY ||
+            d->fix_of[d->m->nodes.at[node].call] == NONE)
+            return node;
+    return last;
+}
+
 /* With every fix made, the calls that find work pending are those that the first waits hid. */
 void find_hidden_waits(struct diagnosis *d)
 {
@@ -75,11 +88,11 @@ void find_hidden_waits(struct diagnosis *d)
         struct group *g = d->fix_of[i] == NONE ? NULL : &d->groups.at[d->fix_of[i]];
         if (!g || pending_ns[d->m->step_of[i]] < LEAST_HIDDEN_NS)
             continue;
-        g->hidden_count += call_step(d->m, i)->blocked_ns < LEAST_HIDDEN_NS &&
+        g->hidden_count += call_step(d->m, i)->blocked_ns < LEAST_WAIT_NS &&
                            (kind_at(d, i) == kind_at(d, g->worst.call) ||
                             !call_api(d->t, call_at(d, g->worst.call))->async);
         g->hidden_ns += pending_ns[d->m->step_of[i]];
-        uint32_t work = lasting_before(d, call_waits_at(d->m, i));
+        uint32_t work = hidden_work(d, i);
         if (!g->blocked_ns && work != NONE)
             tally_work(d, d->fix_of[i], d->m->nodes.at[work].call, 0);
     }

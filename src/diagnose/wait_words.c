@@ -66,6 +66,26 @@ static void describe_free(const struct diagnosis *d, const struct group *g, stru
     }
 }
 
+/* A large copy holds the host far longer for itself than for the work before it. */
+static void describe_transfer(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    bool is_pageable = call_at(d, g->worst.call)->memory == MEMORY_PAGEABLE;
+    f->count = g->sightings;
+    set_text(&f->message, "%s holds the host for the whole transfer%s", f->api,
+             is_pageable ? ", which pageable memory makes slow" : "");
+    set_text(&f->evidence, "%s call%s, %s copying %s at %.1f GB/s", grouped(f->count).text,
+             plural(f->count), duration(g->own_ns).text, size(g->bytes).text,
+             (double)g->bytes / (double)g->own_ns);
+    if (g->blocked_ns >= MS)
+        append(&f->evidence, ", after %s waiting for earlier work", duration(g->blocked_ns).text);
+}
+
+static bool is_mostly_transfer(const struct group *g)
+{
+    enum { LARGE_BYTES = 1 << 20 };
+    return g->own_ns > max64(MS, g->blocked_ns) && g->bytes / g->sightings >= LARGE_BYTES;
+}
+
 static void describe_copy(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     const struct call *call = call_at(d, g->worst.call);
@@ -77,6 +97,8 @@ static void describe_copy(const struct diagnosis *d, const struct group *g, stru
     else if (f->cause == CAUSE_PAGEABLE_COPY)
         set_text(&f->message, "%s of %s blocks, because its host memory is pageable", f->api,
                  bytes.text);
+    else if (is_mostly_transfer(g))
+        describe_transfer(d, g, f);
     else
         set_text(&f->message, "%s%s waits for the work before it", f->api, with_wait);
     f->is_upper_bound = f->cause != CAUSE_PAGEABLE_COPY && call->direction != COPY_H2D;
@@ -107,7 +129,9 @@ static void describe_sync(const struct diagnosis *d, const struct group *g, stru
         set_text(&f->message, "a loop polls %s until the GPU is done", f->api);
     else
         set_text(&f->message, "%s waits, and should stay: %s", f->api, needs[g->worst.reason]);
-    if (g->worst.reason == NEED_ORDER)
+    if (!g->blocked_ns)
+        set_text(&f->fix, "nothing: it cost no time");
+    else if (g->worst.reason == NEED_ORDER)
         set_text(&f->fix,
                  "order the streams on the GPU, with cudaEventRecord and cudaStreamWaitEvent");
 }

@@ -28,6 +28,8 @@ static void print_headline(const struct screen *s, const struct analysis *a)
                    duration(a->host_wait_ns).text);
         else
             append(&text, ". Its host waited %s for the GPU", duration(a->host_wait_ns).text);
+        if (a->judged_ns < a->wall_ns)
+            append(&text, " in the %s judged", duration(a->judged_ns).text);
         if (a->is_worth_fixing)
             append(&text, "; %s %s can be won back", a->is_upper_bound ? "up to" : "about",
                    duration(a->predicted_saving_ns).text);
@@ -109,8 +111,13 @@ static void print_fix(const struct screen *s, const struct finding *f)
     else if (f->promises_saving)
         append(&text, ". That gains next to nothing here");
     for (uint32_t i = 0; i < f->pays_with.count; i++)
-        append(&text, "%s%s", i ? " and " : ", but only together with the fix for ",
+        append(&text, "%s%s",
+               !i                           ? ", but only together with the fix for "
+               : i + 1 < f->pays_with.count ? ", "
+                                            : " and ",
                f->pays_with.at[i]);
+    if (f->pays_with.count && f->saving_alone_ns >= 1000000)
+        append(&text, "; alone, %s", duration(f->saving_alone_ns).text);
     print_point(s, "fix: ", text);
     free(text);
     if (f->command) { /* on one line, to be copied */
@@ -157,6 +164,9 @@ static void print_health(const struct screen *s, const struct analysis *a)
                                         : "No wait is worth fixing",
                      duration(a->gpu_busy_ns).text, duration(a->overlap_ns).text,
                      100.0 * (double)a->overlap_ns / (double)a->gpu_busy_ns);
+    if (a->is_host_bound)
+        screen_paragraph(s, INK_PLAIN, "", INK_PLAIN,
+                         "The GPU was idle for most of the time: the host sets the pace.");
 }
 
 static void print_footer(const struct screen *s, const struct analysis *a, const uint32_t *hidden,

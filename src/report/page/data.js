@@ -10,8 +10,9 @@
  *   range: ?string, processes: number, worst_process: string, stack: Place[],
  *   waited_for: Work[]} & Extras} Finding
  * @typedef {{command: ?string, device: ?string, processes: number, wall_ns: number,
- *   host_wait_ns: number, gpu_busy_ns: number, overlap_ns: number, predicted_saving_ns: number,
- *   notices: string[], doubts: string[], findings: Finding[]} & Contents} Analysis
+ *   judged_ns: number, host_wait_ns: number, gpu_busy_ns: number, overlap_ns: number,
+ *   predicted_saving_ns: number, notices: string[], doubts: string[],
+ *   findings: Finding[]} & Contents} Analysis
  */
 /** From html.c:
  * @typedef {{shown: boolean, promises: boolean, percent: number, before: ?string,

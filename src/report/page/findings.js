@@ -9,6 +9,7 @@ function showHeadline(a) {
     many && ` in ${a.processes} ${a.ranks ? "ranks" : "processes"}`, device,
     many ? `. The host of ${a.longestWaiter} waited ` : ". Its host waited ",
     element("b", duration(a.host_wait_ns)), " for the GPU",
+    a.judged_ns < a.wall_ns && ` in the ${duration(a.judged_ns)} judged`,
     ...(a.worthFixing ? [`; ${a.upperBound ? "up to" : "about"} `,
       element("b", duration(a.predicted_saving_ns)), " can be won back"] : []), ".");
 }
@@ -71,6 +72,7 @@ function detailOf(a, f) {
   const partners = f.pays_with.join(" and ");
   const fix = element("p.fix", element("b", "Fix: "), `${f.fix}. `, element("b", savingText(f)),
     partners && ` It pays only together with the fix for ${partners}.`,
+    partners && f.saving_alone_ns >= 1e6 && ` Alone, it saves ${duration(f.saving_alone_ns)}.`,
     f.command && element("code", f.command));
   return element("div.detail", sourceOf(f), fix, element("ul", ...pointsOf(a, f)),
     element("p.why", f.why), stackOf(f));
