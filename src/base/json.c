@@ -90,3 +90,9 @@ void json_null(json *j, const char *key)
 {
     yajl_gen_null(keyed(j, key));
 }
+
+bool json_begins_with(const char *text, const char *key)
+{
+    char first[16];
+    return sscanf(text, " { \"%15[^\"]", first) == 1 && strcmp(first, key) == 0;
+}

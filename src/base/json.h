@@ -6,6 +6,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
+/* The "schema" of each output. Fields are added, never changed, so it stays as it is. */
+enum { JSON_SCHEMA = 1 };
+
 typedef struct yajl_gen_t json;
 
 json *json_open(FILE *out, bool indented);
@@ -21,5 +24,8 @@ void json_integer(json *j, const char *key, int64_t value);
 void json_real(json *j, const char *key, double value, int decimals);
 void json_bool(json *j, const char *key, bool value);
 void json_null(json *j, const char *key);
+
+/* Whether a text begins with an object whose first key is `key`, as our outputs can be told. */
+bool json_begins_with(const char *text, const char *key);
 
 #endif

@@ -7,10 +7,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "import/import.h"
 #include "import/scan.h"
-#include "report/json.h"
 
 /* Exactly one of the targets is set. A table ends with an entry that has no key. */
 struct member {
@@ -167,15 +167,15 @@ bool is_baseline(const char *path)
 {
     struct stat status;
     struct error unused;
-    char key[16] = "";
     struct input *in =
         stat(path, &status) == 0 && S_ISREG(status.st_mode) ? input_open(path, &unused) : NULL;
-    bool is_object = in && sscanf(in->head, " { \"%15[^\"]", key) == 1;
-    bool has_our_keys =
-        is_object && contains_any(in->head, "\"findings\"|\"host_wait_ns\"|\"suppressed\"");
+    const char *head = in ? in->head : "";
+    bool is_ours = json_begins_with(head, "schema") || json_begins_with(head, "command") ||
+                   (head[strspn(head, " \t\r\n")] == '{' &&
+                    contains_any(head, "\"findings\"|\"host_wait_ns\"|\"suppressed\"") &&
+                    import_format(path) == FORMAT_NONE);
     input_close(in);
-    return strcmp(key, "schema") == 0 || strcmp(key, "command") == 0 ||
-           (has_our_keys && import_format(path) == FORMAT_NONE);
+    return is_ours;
 }
 
 struct analysis *baseline_load(const char *path, struct error *err)

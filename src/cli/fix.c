@@ -19,9 +19,13 @@ static bool read_list(struct fix *fix, struct error *err)
     for (const char *at = fix->list;; at++) {
         char *name = xstrndup(at, strcspn(at, ","));
         at += strlen(name);
-        bool is_known = !strcmp(name, "free") || !strcmp(name, "upload") || !strcmp(name, "env");
+        bool is_known =
+            !strcmp(name, FIX_FREE) || !strcmp(name, FIX_UPLOAD) || !strcmp(name, FIX_ENV);
         if (!is_known)
-            error_set(err, "--fix takes free, upload and env, separated by commas, not '%s'", name);
+            error_set(err,
+                      "--fix takes " FIX_FREE ", " FIX_UPLOAD " and " FIX_ENV
+                      ", separated by commas, not '%s'",
+                      name);
         texts_add(&fix->remedies, name);
         if (!is_known || !*at)
             return is_known;

@@ -4,8 +4,9 @@
 
 #include "cli/options.h"
 #include "diagnose/fixes.h"
+#include "remedy/ledger.h"
 
-#define USUAL_REMEDIES "free,upload"
+#define USUAL_REMEDIES FIX_FREE "," FIX_UPLOAD
 
 /* All zero until options are parsed into the first two. With no `list`, the functions do nothing.
  */

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/output.h"
 #include "import/import.h"
 
@@ -55,15 +56,14 @@ bool spares_command(const char *output, const char *const *command, struct error
 
 static bool may_replace(const char *path, struct error *err)
 {
-    char head[64] = "", key[16] = "";
+    char head[64] = "";
     FILE *file = fopen(path, "re");
     bool has_content = file && fread(head, 1, sizeof head - 1, file);
     if (file)
         fclose(file);
     if (starts_with(head, "\177ELF") || starts_with(head, "#!"))
         return refuse(path, "is a program", err);
-    bool is_our_output = sscanf(head, " { \"%15[^\"]", key) == 1 &&
-                         (strcmp(key, "schema") == 0 || strcmp(key, "writer") == 0);
+    bool is_our_output = json_begins_with(head, "schema") || json_begins_with(head, "writer");
     return !has_content || is_our_output || import_format(path) == FORMAT_NONE ||
            refuse(path, "is a trace", err);
 }

@@ -5,7 +5,6 @@
 
 #include "base/output.h"
 #include "cli/inputs.h"
-#include "report/json.h"
 
 struct asking {
     const struct question *q;

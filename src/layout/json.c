@@ -56,7 +56,7 @@ void layout_write_json(const struct layout *layout, FILE *out)
 {
     json *j = json_open(out, true);
     json_object(j, NULL);
-    json_integer(j, "schema", 1);
+    json_integer(j, "schema", JSON_SCHEMA);
     json_text(j, "type", layout->name);
     json_text(j, "file", layout->file);
     json_integer(j, "line", layout->line);

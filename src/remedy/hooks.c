@@ -47,9 +47,9 @@ static void read_settings(void)
     const char *list = getenv(ENV_FIX);
     if (!list)
         return;
-    remedies = (struct remedies){strstr(list, "free"), strstr(list, "upload")};
+    remedies = (struct remedies){strstr(list, FIX_FREE), strstr(list, FIX_UPLOAD)};
     pthread_atfork(NULL, NULL, after_fork);
-    if (strstr(list, "env") && getenv("CUDA_LAUNCH_BLOCKING")) {
+    if (strstr(list, FIX_ENV) && getenv("CUDA_LAUNCH_BLOCKING")) {
         unsetenv("CUDA_LAUNCH_BLOCKING");
         ledger()->cleared_blocking = true;
     }

@@ -7,6 +7,10 @@
 
 #include "trace/format.h"
 
+#define FIX_FREE "free"
+#define FIX_UPLOAD "upload"
+#define FIX_ENV "env"
+
 #define ENV_FIX "WHYWAIT_FIX"                 /* remedies, separated by commas */
 #define ENV_FIX_LEDGERS "WHYWAIT_FIX_LEDGERS" /* a folder */
 /* "INODE:FROM-TO ", in hex, for each range of code. */

@@ -5,9 +5,6 @@
 #include "base/json.h"
 #include "diagnose/fixes.h"
 
-/* The "schema" of each of them. Fields are added, never changed, so it stays as it is. */
-enum { JSON_SCHEMA = 1 };
-
 void write_texts(json *j, const char *key, const texts *list);
 void write_location(json *j, const char *key, const struct location *where);
 /* Writes the member "fix". */
