@@ -3,8 +3,8 @@
 
 #include "model/build.h"
 
-/* What recording adds to a call with a stack, rounded down from bench/overhead.py's figure. */
-#define RECORDER_NS 1500
+/* What recording adds to a call with a stack, by bench/overhead.py. */
+#define RECORDER_NS 1400
 
 static void take_out_recorder(const struct model *m, const struct call *call, int64_t tool_ns,
                               struct call_cost *cost)

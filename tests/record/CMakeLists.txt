@@ -7,5 +7,9 @@ target_link_libraries(guest standin_cuda)
 # The tests look for lines and for a tail call, whatever the build's type.
 target_compile_options(guest PRIVATE -O2 -g)
 
+add_executable(lookalikes lookalikes.c)
+target_link_libraries(lookalikes standin_cuda)
+target_compile_options(lookalikes PRIVATE -O2 -g)
+
 add_library(launch SHARED launch.c)
 target_link_libraries(launch standin_cuda)

@@ -60,25 +60,6 @@ static void tail_call(void)
     CHECK(release(scratch));
 }
 
-static __attribute__((noinline)) void borrow(size_t stack_bytes)
-{
-    CUdeviceptr *scratch = __builtin_alloca(stack_bytes);
-    CHECK(cuMemAlloc(scratch, 64));
-    CHECK(cuMemFree(*scratch));
-}
-
-/* The stacks differ in one return address, behind a frame whose size varies. */
-static void lookalikes(void)
-{
-    for (long i = 0; i < count; i++) {
-        if (i % 7)
-            borrow(i % 5 ? 16 : 48); /* mark: often */
-        else
-            borrow(i % 3 ? 16 : 48); /* mark: seldom */
-        __asm__ volatile("");
-    }
-}
-
 static void *launch_in_thread(void *unused)
 {
     CHECK(cuCtxSetCurrent(context));
@@ -319,7 +300,6 @@ static const struct {
     {"plain", plain},
     {"frees", frees},
     {"tail_call", tail_call},
-    {"lookalikes", lookalikes},
     {"threads", threads},
     {"devices", devices},
     {"children", children},

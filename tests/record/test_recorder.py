@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from disks import on_small_disk
 from paths import BUILD, WHYWAIT
 
 SOURCE = Path(__file__).with_name("guest.c").read_text().splitlines()
@@ -43,12 +44,6 @@ def test_a_wait_names_its_line_its_work_and_its_range(record):
 
 def test_a_frame_lost_to_a_tail_call_is_restored(record):
     assert the(record("tail_call")[1], "free")["site"]["line"] == line_of("tail call")
-
-
-def test_a_remembered_stack_is_not_taken_for_its_lookalike(record):
-    _, report = record("lookalikes", 21_000, options=["--library", "borrow"])
-    calls = {f["site"]["line"]: f["count"] for f in report["findings"] if not f["start_up"]}
-    assert calls == {line_of("often"): 2 * (18_000 - 1), line_of("seldom"): 2 * (3_000 - 1)}
 
 
 def test_the_trace_reads_the_same_without_the_program(whywait, guest, tmp_path):
@@ -122,11 +117,7 @@ def test_a_file_size_limit_stops_the_recording_not_the_program(whywait, guest):
 
 
 def test_a_full_disk_stops_the_recording_not_the_program(guest, tmp_path):
-    on_small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=200k x "$0" && "$@"']
-    if subprocess.run([*on_small_disk, tmp_path, "true"], capture_output=True).returncode:
-        pytest.skip("cannot mount a small file system")
-    command = [*on_small_disk, tmp_path, WHYWAIT, "-o", tmp_path / "trace", guest, "plain", "60000"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = on_small_disk(tmp_path, WHYWAIT, "-o", tmp_path / "trace", guest, "plain", "60000")
     assert done.stdout == "done\n"
     assert "the program went on: No space left on device" in done.stderr
 
