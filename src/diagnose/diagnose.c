@@ -98,23 +98,33 @@ static int64_t judged_busy_ns(const struct diagnosis *d)
     return d->judged.count ? total_ns : d->busy_ns;
 }
 
-/* The time during which any thread waited, and the GPU's work outside it. */
-static void add_host_wait(const struct diagnosis *d, struct analysis *a)
+/* When any thread waited for the GPU. A copy's own transfer is no wait, but holds the host too. */
+static spans held_spans(const struct diagnosis *d, bool with_transfers)
 {
-    spans waits = {0};
+    spans held = {0};
     for (uint32_t i = 0; i < d->outside_waits.count; i++)
-        VEC_PUSH(&waits, d->outside_waits.at[i]);
+        VEC_PUSH(&held, d->outside_waits.at[i]);
     for (uint32_t i = 0; i < d->t->calls.count; i++) {
         const struct call *call = call_at(d, i);
-        int64_t ns = call->flags & CALL_UNFINISHED ? call_ns(call) : call_step(d->m, i)->blocked_ns;
+        bool is_whole =
+            call->flags & CALL_UNFINISHED || (with_transfers && kind_at(d, i) == API_COPY);
+        int64_t ns = is_whole ? call_ns(call) : call_step(d->m, i)->blocked_ns;
         if (ns && (d->group_of[i] != NONE || is_remedys_call(d, i)))
-            VEC_PUSH(&waits, (struct span){call->start_ns, call->start_ns + ns});
+            VEC_PUSH(&held, (struct span){call->start_ns, call->start_ns + ns});
     }
+    return held;
+}
+
+static void add_host_wait(const struct diagnosis *d, struct analysis *a)
+{
+    spans waits = held_spans(d, false), held = held_spans(d, true);
     a->host_wait_ns = spans_join(&waits);
     a->overlap_ns = a->gpu_busy_ns;
-    for (uint32_t i = 0; i < waits.count; i++)
-        a->overlap_ns = max64(0, a->overlap_ns - busy_within(d, waits.at[i]));
+    spans_join(&held);
+    for (uint32_t i = 0; i < held.count; i++)
+        a->overlap_ns = max64(0, a->overlap_ns - busy_within(d, held.at[i]));
     free(waits.at);
+    free(held.at);
 }
 
 static void add_doubts(const struct diagnosis *d, struct analysis *a)

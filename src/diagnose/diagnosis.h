@@ -43,7 +43,9 @@ struct group {
     uint64_t count, hidden_count; /* calls that took time, and that would after other fixes */
     uint64_t sightings, bytes;    /* all calls, and what they copy or allocate */
     int64_t blocked_ns, hidden_ns, own_ns, idle_after_ns;
-    int64_t locked_out_ns;                              /* other threads, by its calls */
+    int64_t transfer_ns;   /* its calls' time, less their waits; own_ns is the part that the fix
+                              changes */
+    int64_t locked_out_ns; /* other threads, by its calls */
     int64_t saving_ns, saving_alone_ns, saving_last_ns; /* the latter with all else fixed */
     int64_t last_gap_ns; /* the end of the last gap in idle_after_ns */
     uint32_t first_tally;

@@ -88,12 +88,14 @@ void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum remedy 
 {
     struct group *g = &d->groups.at[group];
     const struct call *c = call_at(d, call);
+    int64_t own_ns = call_ns(c) - call_step(d->m, call)->blocked_ns;
     d->group_of[call] = group;
+    g->transfer_ns += own_ns;
     if (remedy != REMEDY_NONE) {
         d->fix_of[call] = group;
         map_free(&d->replay_index); /* those replays did not know of this */
         g->remedy = remedy;
-        g->own_ns += call_ns(c) - call_step(d->m, call)->blocked_ns;
+        g->own_ns += own_ns;
     }
     if (call_step(d->m, call)->blocked_ns >= LEAST_WAIT_NS) {
         tally_chain(d, group, last_awaited(d, call), (struct span){c->start_ns, c->end_ns});

@@ -74,8 +74,8 @@ static void describe_transfer(const struct diagnosis *d, const struct group *g, 
     set_text(&f->message, "%s holds the host for the whole transfer%s", f->api,
              is_pageable ? ", which pageable memory makes slow" : "");
     set_text(&f->evidence, "%s call%s, %s copying %s at %.1f GB/s", grouped(f->count).text,
-             plural(f->count), duration(g->own_ns).text, size(g->bytes).text,
-             (double)g->bytes / (double)g->own_ns);
+             plural(f->count), duration(g->transfer_ns).text, size(g->bytes).text,
+             (double)g->bytes / (double)g->transfer_ns);
     if (g->blocked_ns >= MS)
         append(&f->evidence, ", after %s waiting for earlier work", duration(g->blocked_ns).text);
 }
@@ -83,7 +83,7 @@ static void describe_transfer(const struct diagnosis *d, const struct group *g, 
 static bool is_mostly_transfer(const struct group *g)
 {
     enum { LARGE_BYTES = 1 << 20 };
-    return g->own_ns > max64(MS, g->blocked_ns) && g->bytes / g->sightings >= LARGE_BYTES;
+    return g->transfer_ns > max64(MS, g->blocked_ns) && g->bytes / g->sightings >= LARGE_BYTES;
 }
 
 static void describe_copy(const struct diagnosis *d, const struct group *g, struct finding *f)
