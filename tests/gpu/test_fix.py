@@ -1,6 +1,7 @@
 """--fix changes no result on a real GPU."""
 
 import importlib.util
+import json
 import sys
 from pathlib import Path
 
@@ -55,6 +56,21 @@ def test_a_managed_variable_keeps_the_wait(same, program):
 def test_output_is_delivered_from_a_vouched_site(same, built):
     options = ["--fix", "--no-record", "--vouch", "free_scratch"]
     assert same(built / "scenes", "printing_last", options=options) <= {"vouched"}
+
+
+@pytest.mark.parametrize("way", ["exit", "_exit", "exec"])
+def test_the_debt_is_paid_on_the_way_out(whywait, program, tmp_path, way):
+    _, section = run_fixed(whywait, tmp_path, program("fix_ending"), way, status=1)
+    assert section["removed"] == 1
+    assert section["fault_at_exit"]
+
+
+def test_try_runs_both_ways_and_predicts(whywait, program):
+    words = ["--runs", 1, "--ignore", "^ms ", "--json", "-", program("waits"), "scratch_free"]
+    trial = json.loads(whywait("try", *words).stdout)
+    print(trial)
+    assert (trial["status"], trial["output"]) == ("same", "same")
+    assert trial["predicted_saving_ns"] > 0
 
 
 def test_random_programs_keep_their_checksums(same, built):

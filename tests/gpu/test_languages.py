@@ -1,5 +1,6 @@
 """Real programs in Python's frameworks, in Fortran and on CUDA's libraries."""
 
+import ctypes.util
 import importlib.util
 import json
 import os
@@ -64,20 +65,36 @@ def test_only_the_profiled_part_is_judged(record, program):
     assert len({place_of(f) for f in report["findings"] if f["blocked_ns"]}) == 1
 
 
-@pytest.mark.parametrize("model", ["OpenACC", "OpenMP"])
-def test_fortran_directives(record, tmp_path, model):
-    source = PROGRAMS / f"uses_{model.lower()}.f90"
-    binary = Path(os.environ.get("WHYWAIT_PROGRAMS") or tmp_path) / source.stem
+def fortran_program(source, model, folder):
+    binary = Path(os.environ.get("WHYWAIT_PROGRAMS") or folder) / source.stem
     if not binary.exists():
         if not shutil.which("gfortran"):
             pytest.skip("gfortran is not installed")
         flags = ["-O2", "-g", f"-f{model.lower()}", *OFFLOAD, INCLUDE / "whywait.f90"]
         command = ["gfortran", *flags, source, "-o", binary]
-        built = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        built = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if built.returncode and ("mkoffload" in built.stderr or "-foffload" in built.stderr):
             pytest.skip("this gfortran cannot offload to nvptx")
         assert built.returncode == 0, built.stderr
-    report, _ = record(source.stem, binary)
+    return binary
+
+
+def test_fortrans_timers(record, tmp_path):
+    source = PROGRAMS / "fortran_timers.f90"
+    report, _ = record(source.stem, fortran_program(source, "OpenACC", tmp_path))
+    assert_marks_are_found(source, report)
+
+
+@pytest.mark.skipif(not ctypes.util.find_library("mpi"), reason="no MPI")
+def test_mpis_timer(record, program):
+    report, _ = record("mpi_timer", program("mpi_timer"), ctypes.util.find_library("mpi"))
+    assert_marks_are_found(PROGRAMS / "mpi_timer.cu", report)
+
+
+@pytest.mark.parametrize("model", ["OpenACC", "OpenMP"])
+def test_fortran_directives(record, tmp_path, model):
+    source = PROGRAMS / f"uses_{model.lower()}.f90"
+    report, _ = record(source.stem, fortran_program(source, model, tmp_path))
     assert_marks_are_found(source, report)
     (wait,) = (f for f in report["findings"] if f["cause"] == "needless-sync")
     assert wait["library"] == model

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import pytest
+from disks import on_small_disk
 from paths import WHYWAIT
 from scenes import PROGRAMS, SCENES, assert_finds
 
@@ -96,6 +97,13 @@ def test_a_trace_that_cannot_grow_stops_the_recording_and_not_the_program(progra
     assert any("stopped early" in notice for notice in report["notices"])
 
 
+def test_a_full_disk_stops_the_recording_and_not_the_program(program, tmp_path):
+    command = [WHYWAIT, "-o", tmp_path / "trace", program("crowd", "-lcuda"), "plain", "500000"]
+    done = on_small_disk(tmp_path, *command)
+    assert done.stdout == "ran 500000\n"
+    assert "the program went on: No space left on device" in done.stderr
+
+
 def test_paths_with_spaces_and_accents(program, whywait, tmp_path):
     (folder := tmp_path / "año 1").mkdir()
     whywait("-o", folder / "my trace", shutil.copy(program("waits"), folder), "scratch_free")
@@ -144,6 +152,15 @@ def test_ranks_share_a_folder_and_one_reports(program, whywait, tmp_path):
     (finding,) = [f for f in report["findings"] if f["cause"] == "needless-sync"]
     assert (finding["processes"], finding["count"]) == (8, 8 * 16)
     assert report["predicted_saving_ns"] <= finding["saving_ns"] * 1.05 < report["wall_ns"]
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="no PyTorch")
+def test_torchrun_gives_one_report(record):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--master-addr", "127.0.0.1"]
+    done, report = record(*torchrun, "--nproc-per-node", 2, PROGRAMS / "training.py")
+    assert done.stderr.count(" ran ") == 1
+    assert "in 2 ranks" in done.stderr
+    assert {f["processes"] for f in report["findings"] if ".item()" in (f["source"] or "")} == {2}
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="no PyTorch")
