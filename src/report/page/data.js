@@ -8,7 +8,7 @@
  *   pays_with: string[], message: string, evidence: string, details: string[], fix: string,
  *   command: ?string, site: ?Place, source: ?string, library: ?string, inside: ?string,
  *   range: ?string, processes: number, worst_process: string, stack: Place[],
- *   waited_for: Work[]} & Extras} Finding
+ *   saving_alone_ns: number, waited_for: Work[]} & Extras} Finding
  * @typedef {{command: ?string, device: ?string, processes: number, wall_ns: number,
  *   judged_ns: number, host_wait_ns: number, gpu_busy_ns: number, overlap_ns: number,
  *   predicted_saving_ns: number, notices: string[], doubts: string[],
