@@ -2,9 +2,8 @@
 
 static struct span section_at(const struct cubin *cubin, size_t index, Elf64_Shdr *section)
 {
-    if (!read_at(cubin->file, cubin->head.e_shoff + index * sizeof *section, section,
-                 sizeof *section))
-        *section = (Elf64_Shdr){0};
+    *section = (Elf64_Shdr){0};
+    read_at(cubin->file, cubin->head.e_shoff + index * sizeof *section, section, sizeof *section);
     return part_of(cubin->file, section->sh_offset, section->sh_size);
 }
 
