@@ -107,9 +107,11 @@ static uint64_t group_key(const struct diagnosis *d, const struct sighting *s)
 {
     const struct call *call = call_at(d, s->call);
     const struct site *site = site_of(&d->sites, s->stack);
-    /* A framework loads code on dozens of its lines, and the advice is one for all. */
-    bool is_load = s->is_start_up && s->cause == CAUSE_MODULE_LOAD;
-    uint64_t key = hash_word(is_load ? site->user_key : site->key, s->cause);
+    /* A framework loads code, or finds the queue full, on dozens of its lines, and the advice is
+     * one for all. */
+    bool is_any_line = (s->is_start_up && s->cause == CAUSE_MODULE_LOAD) ||
+                       (s->cause == CAUSE_QUEUE_FULL && d->t->own_format);
+    uint64_t key = hash_word(is_any_line ? site->user_key : site->key, s->cause);
     if (site->user)
         return key;
     bool is_about_kernel = s->cause == CAUSE_LAUNCH_FAILED || s->cause == CAUSE_NARROW_LAUNCH;

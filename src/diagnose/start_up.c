@@ -21,7 +21,10 @@ static void describe_start(const struct diagnosis *d, const struct group *g, str
 static void describe_load(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     const struct call *call = call_at(d, g->worst.call);
-    set_text(&f->message, "%s loads or compiles code", f->api);
+    bool unloads = ends_with(f->api, "Unload");
+    set_text(&f->message, unloads ? "%s unloads code" : "%s loads or compiles code", f->api);
+    if (unloads)
+        set_text(&f->fix, "keep code loaded for as long as the program may use it");
     f->is_inferred = !(call->flags & CALL_LOADED) && call_kind(d->t, call) != API_LOAD;
 }
 

@@ -180,7 +180,8 @@ static void describe_queue_full(const struct diagnosis *d, const struct group *g
 static void describe_load(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     const struct call *call = call_at(d, g->worst.call);
-    set_text(&f->message, "%s waits for all work on the GPU, to load code", f->api);
+    set_text(&f->message, "%s waits for all work on the GPU, to %s code", f->api,
+             ends_with(f->api, "Unload") ? "unload" : "load");
     f->is_inferred = !(call->flags & CALL_LOADED) && call_kind(d->t, call) != API_LOAD;
     if (f->is_inferred)
         add_detail(f, "inferred: it is the kernel's first launch");
