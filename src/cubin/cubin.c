@@ -42,7 +42,7 @@ const char *cubin_symbol(const struct cubin *cubin, size_t index, Elf64_Sym *sym
 
 /* The call graph is pairs of caller and callee, in lists that each start with (0, -N). The first
  * holds direct calls. */
-bool cubin_mark_callers(const struct cubin *cubin, bool *marked)
+bool cubin_mark_callers(const struct cubin *cubin, uint32_t *marks)
 {
     bool is_whole = cubin->calls.bytes;
     for (bool grew = true; grew;) {
@@ -50,12 +50,15 @@ bool cubin_mark_callers(const struct cubin *cubin, bool *marked)
         grew = false;
         for (size_t at = 0; read_at(cubin->calls, at, pair, sizeof pair); at += sizeof pair) {
             size_t caller = (uint32_t)pair[0], callee = (uint32_t)pair[1];
-            if (caller == 0 && pair[1] < 0)
+            if (caller == 0 && pair[1] < 0) {
                 list = pair[1];
-            else if (list != -1 || caller >= cubin->symbol_count || callee >= cubin->symbol_count)
+            } else if (list != -1 || caller >= cubin->symbol_count ||
+                       callee >= cubin->symbol_count) {
                 is_whole = false;
-            else if (marked[callee] && !marked[caller])
-                grew = marked[caller] = true;
+            } else if (marks[callee] && marks[callee] - 1 > marks[caller]) {
+                marks[caller] = marks[callee] - 1;
+                grew = true;
+            }
         }
     }
     return is_whole;

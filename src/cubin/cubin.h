@@ -17,8 +17,9 @@ struct cubin {
 bool cubin_open(struct cubin *cubin, struct span file);
 /* Returns its name. */
 const char *cubin_symbol(const struct cubin *cubin, size_t index, Elf64_Sym *symbol);
-/* `marked` is by symbol. Marks all that reach a marked one by direct calls, and returns false if
- * there are other calls, which could go anywhere, or if there is no call graph. */
-bool cubin_mark_callers(const struct cubin *cubin, bool *marked);
+/* `marks` is by symbol, and 0 for none. Each direct caller gets its callee's mark less one, so a
+ * mark says how far it spreads. Returns false if there are other calls, which could go anywhere,
+ * or if there is no call graph. */
+bool cubin_mark_callers(const struct cubin *cubin, uint32_t *marks);
 
 #endif

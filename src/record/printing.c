@@ -11,6 +11,8 @@
 #include "record/log.h"
 
 #define SEVERAL_STREAMS UINT64_MAX
+/* Further down lie the error paths of runtimes: every OpenMP kernel of GCC 12 reaches printf. */
+enum { MOST_CALLS_TO_PRINTF = 3 };
 
 static _Atomic bool any_prints, graphs_may_print;
 static _Atomic uint64_t pending_in; /* a stream, or 0 */
@@ -51,11 +53,11 @@ void printing_note_module(const void *image, size_t bytes)
     if (!cubin_open(&cubin, (struct span){image, bytes}))
         return;
     size_t callee = find_printf(&cubin);
-    bool *reaches =
+    uint32_t *reaches =
         callee < cubin.symbol_count ? calloc(cubin.symbol_count, sizeof *reaches) : NULL;
     if (!reaches)
         return;
-    reaches[callee] = true;
+    reaches[callee] = 1 + MOST_CALLS_TO_PRINTF;
     cubin_mark_callers(&cubin, reaches);
     for (size_t i = 0; i < cubin.symbol_count; i++) {
         Elf64_Sym symbol;

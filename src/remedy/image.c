@@ -55,7 +55,7 @@ static bool may_print(const Elf64_Sym *symbol, const char *name)
            strcmp(name, "__assertfail") != 0;
 }
 
-static bool add_printers(struct code *code, const struct cubin *cubin, const bool *prints)
+static bool add_printers(struct code *code, const struct cubin *cubin, const uint32_t *prints)
 {
     Elf64_Sym symbol;
     size_t room = code->printer_count + cubin->symbol_count;
@@ -72,12 +72,13 @@ static bool add_printers(struct code *code, const struct cubin *cubin, const boo
 static void read_cubin(struct code *code, struct span file)
 {
     struct cubin cubin;
-    bool *prints = cubin_open(&cubin, file) ? calloc(cubin.symbol_count, sizeof *prints) : NULL;
+    uint32_t *prints = cubin_open(&cubin, file) ? calloc(cubin.symbol_count, sizeof *prints) : NULL;
     bool any = false, launches = false;
     for (size_t i = 0; prints && i < cubin.symbol_count; i++) {
         Elf64_Sym symbol;
         const char *name = cubin_symbol(&cubin, i, &symbol);
-        any |= prints[i] = may_print(&symbol, name);
+        prints[i] = may_print(&symbol, name) ? UINT32_MAX : 0;
+        any |= prints[i] != 0;
         launches |= strstr(name, "LaunchDevice") != NULL;
         code->has_managed |=
             ELF64_ST_TYPE(symbol.st_info) != STT_FUNC && symbol.st_other & SYMBOL_IS_MANAGED;
