@@ -144,7 +144,7 @@ struct job {
     const struct run_end *end;
     pthread_mutex_t lock; /* of all below */
     uint32_t next, failed;
-    struct analysis *whole;
+    struct analysis *whole, *bystanders;
     struct error first_error;
 };
 
@@ -157,7 +157,7 @@ static bool merge_trace(struct trace *t, void *closure, struct error *err)
     diagnosis_free(d);
     trace_close(t);
     pthread_mutex_lock(&job->lock);
-    analysis_merge(job->whole, part);
+    analysis_merge(analysis_is_bystander(part) ? job->bystanders : job->whole, part);
     pthread_mutex_unlock(&job->lock);
     return true;
 }
@@ -193,7 +193,8 @@ struct analysis *inputs_analyse(const texts *files, const struct diagnose_option
                       PTHREAD_MUTEX_INITIALIZER,
                       0,
                       NONE,
-                      .whole = xcalloc(1, sizeof *job.whole)};
+                      .whole = xcalloc(1, sizeof *job.whole),
+                      .bystanders = xcalloc(1, sizeof *job.bystanders)};
     cpu_set_t cpus;
     int64_t cores = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
     pthread_t helpers[MOST_WORKERS];
@@ -206,6 +207,10 @@ struct analysis *inputs_analyse(const texts *files, const struct diagnose_option
     while (started)
         pthread_join(helpers[--started], NULL);
     progress_end();
+    if (job.whole->all_are_ranks || !job.bystanders->processes)
+        analysis_free(job.bystanders);
+    else
+        analysis_merge(job.whole, job.bystanders);
     if (!job.whole->processes && job.failed != NONE) {
         *err = job.first_error;
         analysis_free(job.whole);

@@ -88,6 +88,9 @@ void location_free(struct location *where);
 
 /* Equal for the findings of several processes that are one finding of the job. */
 uint64_t finding_identity(const struct finding *f);
+/* Whether a process that is no rank only started the driver, as torchrun's launcher does. It is no
+ * part of a job of ranks. */
+bool analysis_is_bystander(const struct analysis *a);
 /* Moves all of `part`, another process of the same job, into `whole`, and frees it. The order of
  * the parts makes no difference. */
 void analysis_merge(struct analysis *whole, struct analysis *part);

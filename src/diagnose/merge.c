@@ -20,6 +20,14 @@ uint64_t finding_identity(const struct finding *f)
     return site->is_known ? key : hash_text(hash_text(key, f->api), f->kernel);
 }
 
+bool analysis_is_bystander(const struct analysis *a)
+{
+    for (uint32_t i = 0; i < a->findings.count; i++)
+        if (!a->findings.at[i].is_start_up)
+            return false;
+    return !a->all_are_ranks && !a->kernels && !a->gpu_busy_ns && !a->dropped && !a->signal;
+}
+
 static bool is_worse(const struct finding *a, const struct finding *b)
 {
     if (a->severity != b->severity)

@@ -85,8 +85,9 @@ def test_of_a_jobs_ranks_one_reports_for_all(rank, size, whywait, guest, tmp_pat
 
 
 def test_a_launchers_children_are_merged_as_ranks(whywait, guest, tmp_path):
-    torchrun = 'for rank in 0 1 2; do RANK=$rank "$0" frees & done; wait'
-    whywait("--json", "report.json", "sh", "-c", torchrun, guest)
+    starts_cuda = '"$0" plain 0'  # as torchrun does, to count the GPUs
+    torchrun = f'{starts_cuda}; for rank in 0 1 2; do RANK=$rank "$0" frees & done; wait'
+    assert "in 3 ranks" in whywait("--json", "report.json", "sh", "-c", torchrun, guest).stderr
     report = json.loads((tmp_path / "report.json").read_text())
     free = report["findings"][0]
     assert (free["cause"], free["processes"], free["count"]) == ("free", 3, 15)
