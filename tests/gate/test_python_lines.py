@@ -46,6 +46,11 @@ def test_findings_stay_apart_by_the_librarys_line(script):
     assert all(finding["inside"].startswith("generate (gpu.py:") for finding in found)
 
 
+def test_a_full_queue_is_one_finding_for_the_users_line(script):
+    findings = script("gpu.flood()\ngpu.synchronize()")["findings"]
+    assert [place_of(f) for f in findings if f["cause"] == "queue-full"] == [("train.py", 2)]
+
+
 def test_library_and_mine_move_the_line(script, report, tmp_path):
     (tmp_path / "helpers.py").write_text("import gpu\ndef loss():\n    gpu.item()\n")
 

@@ -164,6 +164,19 @@ static void fault_then_abort(void)
         abort();
 }
 
+static void captures(void)
+{
+    CUstream stream;
+    CUgraph graph;
+    CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    if (cuStreamEndCapture(NULL, &graph) == CUDA_SUCCESS)
+        exit(4);
+    CHECK(standin_launch(work, stream, (struct task){0}));
+    CHECK(cuStreamEndCapture(stream, &graph));
+    fault_then_abort();
+}
+
 static void timer(void)
 {
     struct timeval from, to;
@@ -311,6 +324,7 @@ static const struct {
     {"pending", pending},
     {"late_fault", late_fault},
     {"fault", fault_then_abort},
+    {"captures", captures},
     {"timer", timer},
     {"counts_signals", counts_signals},
     {"small_stack", small_stack},

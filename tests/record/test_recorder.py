@@ -201,6 +201,11 @@ def test_pinpoint_names_the_guilty_launch(record):
     assert not {"launch-blocking", "launch-failed"} & {f["cause"] for f in report["findings"]}
 
 
+def test_pinpoint_spares_a_capture_that_outlives_a_refused_end(record):
+    _, report = record("captures", options=["--pinpoint"], status=-signal.SIGABRT)
+    assert line_of("fault") in lines_in(the(report, "device-fault"))
+
+
 def test_millions_of_clock_reads_leave_a_small_trace_and_one_timer(record, tmp_path):
     _, report = record("timer", 3_000_000)
     assert the(report, "timer-misses-work")["site"]["line"] == line_of("timer")

@@ -208,6 +208,10 @@ static CUresult wait_for(CUcontext context, struct points points)
 
 CUresult wait_for_stream(CUstream stream)
 {
+    if (stream->capturing) {
+        stream->capture_broken = true;
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
     return wait_for(stream->context, ahead_of(stream->context, stream));
 }
 
