@@ -56,6 +56,12 @@ def test_start_up_is_one_note_for_each_line_and_speaks_python(report):
     assert starts and all("torch.zeros" in f["fix"] for f in starts)
 
 
+def test_unloading_is_not_called_loading(report):
+    loads = findings_in(report, HERE / "recordings/uses_libraries.wwt", "module-load")
+    (unload,) = (f for f in loads if "cufftDestroy" in f["source"])
+    assert unload["message"].endswith("to unload code")
+
+
 def test_advice_knows_whose_line_it_is(report):
     generating = findings_in(report, DATA / "scenes/uses_transformers.wwt", "readback")
     assert "that line is not yours" in generating[0]["details"][-1]
