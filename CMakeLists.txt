@@ -27,18 +27,24 @@ if(WHYWAIT_SANITIZE)
 endif()
 include_directories(src)
 
-# Each folder of src/ is one static library, ww_<folder>, made of all its C files.
+# Each room of src/ is one static library, ww_<name>, made of all the C files in and below it.
 function(whywait_part name)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
   add_library(ww_${name} STATIC ${sources})
   target_link_libraries(ww_${name} PUBLIC ${ARGN})
 endfunction()
 
-file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt)
-foreach(part ${parts})
-  get_filename_component(folder ${part} DIRECTORY)
-  add_subdirectory(${folder})
-endforeach()
+# Adds every folder below the given one that has a CMakeLists.txt, down to two levels.
+function(whywait_add_folders root)
+  file(GLOB lists CONFIGURE_DEPENDS ${root}/*/CMakeLists.txt ${root}/*/*/CMakeLists.txt)
+  list(FILTER lists EXCLUDE REGEX "/tests/packages/") # a user's project, built against a package
+  foreach(list ${lists})
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+whywait_add_folders(src)
 
 include(cmake/Packages.cmake)
 

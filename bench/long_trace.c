@@ -11,9 +11,9 @@
 #include "api/api.h"
 #include "base/alloc.h"
 
-#include "trace/format.h"
+#include "wire/trace_format.h"
 
-enum { MOST_THREADS = 64, BLOCK_BYTES = 1 << 18, GPU_WRITER = 1, FIRST_THREAD = 100 };
+enum { MAX_THREADS = 64, BLOCK_BYTES = 1 << 18, GPU_WRITER = 1, FIRST_THREAD = 100 };
 enum id { CONTEXT = 1, KERNEL, SHAPE, CREATE, LAUNCH, FREE, COPY, WAIT };
 
 struct block {
@@ -126,9 +126,9 @@ static void launch(struct thread *t, long index, long round)
 
 int main(int argc, char **argv)
 {
-    static struct thread threads[MOST_THREADS];
+    static struct thread threads[MAX_THREADS];
     long count = argc == 5 ? strtol(argv[3], NULL, 10) : 0;
-    if (count < 1 || count > MOST_THREADS || !(file = fopen(argv[1], "wb")))
+    if (count < 1 || count > MAX_THREADS || !(file = fopen(argv[1], "wb")))
         return fputs("usage: long_trace FILE LAUNCHES THREADS ROUND\n", stderr), 2;
     long each = strtol(argv[2], NULL, 10) / count, round = strtol(argv[4], NULL, 10);
     fwrite(&(struct file_head){TRACE_MAGIC, TRACE_VERSION, 0}, sizeof(struct file_head), 1, file);

@@ -1,16 +1,13 @@
-# unit/ holds cmocka programs; the other folders hold pytest files that run build/whywait, and the
-# programs that those need.
+# The folders have the names of the rooms of src/. Each holds cmocka programs, pytest files that run
+# build/whywait, and the programs that those need.
 
-# Makes tests/unit/test_<name>.c a test, linked with the given libraries.
+# Makes the current folder's test_<name>.c a test, linked with the given libraries.
 function(whywait_unit_test name)
-  add_executable(test_${name} ${PROJECT_SOURCE_DIR}/tests/unit/test_${name}.c)
+  add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} dep::cmocka ${ARGN})
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(test_${name} PRIVATE TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
-file(GLOB groups CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(group ${groups})
-  get_filename_component(folder ${group} DIRECTORY)
-  add_subdirectory(${folder})
-endforeach()
+whywait_add_folders(${CMAKE_CURRENT_SOURCE_DIR})

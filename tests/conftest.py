@@ -1,10 +1,13 @@
 """What all end-to-end tests share."""
 
+import json
 import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from paths import BUILD, WHYWAIT
+from paths import BUILD, DATA, ROOT, WHYWAIT
 
 os.environ["COLUMNS"] = "0"  # reports are not wrapped unless a test asks for it
 
@@ -31,5 +34,78 @@ def whywait(tmp_path):
         )
         assert done.returncode == status, done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def check_report():
+    """Asserts that a JSON report fits the published schema, and has no field that it lacks."""
+    import jsonschema  # only here, since the GPU tests run without it
+
+    schema = json.loads((ROOT / "docs/report.schema.json").read_text())
+    validator = jsonschema.validators.validator_for(schema)(schema)
+
+    def check(report):
+        validator.validate(report)
+        assert set(report) <= set(schema["properties"])
+        for finding in report["findings"]:
+            assert set(finding) <= set(schema["$defs"]["finding"]["properties"])
+
+    return check
+
+
+@pytest.fixture
+def report(whywait, check_report):
+    """The JSON of `whywait report` with these words. The first may be a stored scene's name."""
+
+    def read(first, *words, **more):
+        scene = DATA / "scenes" / f"{first}.wwt"
+        first = scene if isinstance(first, str) and scene.exists() else first
+        found = json.loads(whywait("report", "--json", "-", first, *words, **more).stdout)
+        check_report(found)
+        return found
+
+    return read
+
+
+@pytest.fixture
+def standin(monkeypatch):
+    """What starts from here on finds the stand-in driver, and Python the stand-in framework."""
+    folder = BUILD / "tests/standin"
+    if not (folder / "libcuda.so").exists():
+        pytest.skip("built without CUDA's headers")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(folder))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests/standin/site-packages"))
+    monkeypatch.setenv("NVTX_BINDING", str(folder / "libnvtx_binding.so"))
+
+
+@pytest.fixture
+def guest(standin):
+    """tests/inject/record/guest.c, which runs on the stand-in driver."""
+    return BUILD / "tests/inject/record/guest"
+
+
+@pytest.fixture
+def record(whywait, standin, tmp_path):
+    """Runs a command into the folder `to`, and gives its report, which is also in `to`.json."""
+
+    def run(*command, to="trace", status=0, env=None):
+        env = {"ASAN_OPTIONS": "detect_leaks=0", **(env or {})}  # Python frees little
+        whywait("run", "-o", to, "--json", f"{to}.json", *command, status=status, env=env)
+        return json.loads((tmp_path / f"{to}.json").read_text())
+
+    return run
+
+
+@pytest.fixture
+def script(record, tmp_path):
+    """The same for Python source, which begins at line 2 of its file."""
+
+    def run(source, *options, name="train.py", **more):
+        for folder in Path(name).parts[:-1]:
+            (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"import gpu, time\n{source}")
+        return record(*options, sys.executable, name, **more)
 
     return run

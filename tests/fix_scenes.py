@@ -50,7 +50,7 @@ def output(*command, env):
 
 def without_rule(build, rule):
     """The environment that loads the test build of the library, with one rule off."""
-    library = build / "tests/remedy/libwhywait-fix.so"
+    library = build / "tests/inject/fix/libwhywait-fix.so"
     return {
         "LD_PRELOAD": library.name,  # the path may hold spaces
         "LD_LIBRARY_PATH": f"{library.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}",

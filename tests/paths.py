@@ -7,3 +7,4 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("WHYWAIT_BUILD", ROOT / "build")).resolve()
 WHYWAIT = Path(os.environ.get("WHYWAIT", BUILD / "whywait"))
 DATA = ROOT / "tests" / "data"
+LANGUAGES = DATA / "languages"

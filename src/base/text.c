@@ -78,15 +78,19 @@ bool ends_with(const char *text, const char *suffix)
     return length >= tail && strcmp(text + length - tail, suffix) == 0;
 }
 
-bool contains_any(const char *text, const char *parts)
+bool contains_any(const char *text, const char *const *parts)
 {
-    size_t bytes = strlen(text);
-    while (*parts) {
-        size_t length = strcspn(parts, "|");
-        if (memmem(text, bytes, parts, length))
+    for (; parts && *parts; parts++)
+        if (strstr(text, *parts))
             return true;
-        parts += length + (parts[length] == '|');
-    }
+    return false;
+}
+
+bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; prefixes && *prefixes; prefixes++)
+        if (starts_with(text, *prefixes))
+            return true;
     return false;
 }
 

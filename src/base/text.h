@@ -30,8 +30,13 @@ void texts_free(texts *list);
 
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
-/* Whether the text holds one of the `|`-separated parts. */
-bool contains_any(const char *text, const char *parts);
+
+/* A list of texts that ends with NULL, for the two functions below: LIST("lib", ".so"). */
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* A list that is NULL is empty. */
+bool contains_any(const char *text, const char *const *parts);
+bool starts_with_any(const char *text, const char *const *prefixes);
+
 const char *base_name(const char *path);
 
 /* Allocated copies. The first is valid UTF-8; the second also has no control character, so it

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/output.h"
-#include "cli/baseline.h"
-#include "cli/inputs.h"
 #include "cli/outputs.h"
+#include "job/workers.h"
+#include "report/baseline.h"
 #include "report/changes.h"
 
 enum { OLD, NEW, SIDES };
@@ -24,8 +24,8 @@ static bool prepare(struct diff *diff, struct error *err)
     texts all = {0};
     bool done = true;
     for (int side = OLD; side < SIDES; side++)
-        done = done && inputs_expand(diff->paths.at[side], &diff->files[side], err) &&
-               inputs_expand(diff->paths.at[side], &all, err);
+        done = done && load_expand(diff->paths.at[side], &diff->files[side], err) &&
+               load_expand(diff->paths.at[side], &all, err);
     done = done && outputs_prepare(&diff->outputs, &all, err);
     texts_free(&all);
     return done;
@@ -38,9 +38,8 @@ static bool analyse(struct diff *diff, struct error *err)
     options->every_wait = !is_baseline(diff->paths.at[OLD]) && !is_baseline(diff->paths.at[NEW]);
     for (int side = OLD; side < SIDES; side++) {
         const char *path = diff->paths.at[side];
-        diff->runs[side] = is_baseline(path)
-                               ? baseline_load(path, err)
-                               : inputs_analyse(&diff->files[side], options, NULL, err);
+        diff->runs[side] = is_baseline(path) ? baseline_load(path, err)
+                                             : job_analyse(&diff->files[side], options, NULL, err);
         if (!diff->runs[side])
             return false;
         suppressions_apply(options->suppressions, diff->runs[side]);

@@ -1,5 +1,5 @@
 /* `whywait layout`: finds the one type that the user means, and prints its layout. */
-#include "layout/layout.h"
+#include "tools/layout/layout.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #include "cli/places.h"
 #include "cli/verbs.h"
 
-enum { MOST_NAMED = 8, MOST_TYPEDEFS = 32 };
+enum { MAX_NAMED = 8, MAX_TYPEDEFS = 32 };
 
 struct request {
     const char *binary, *type, *source, *json;
@@ -31,7 +31,7 @@ static bool is_in_source(Dwarf_Die *die, const char *source)
 static Dwarf_Die definition(const struct catalog *catalog, const struct entry *entry)
 {
     Dwarf_Die die = entry->die;
-    for (int i = 0; i < MOST_TYPEDEFS && die_is_alias(&die); i++)
+    for (int i = 0; i < MAX_TYPEDEFS && die_is_alias(&die); i++)
         die_follow(&die, DW_AT_type, &die);
     catalog_define(catalog, &die);
     return die;
@@ -56,7 +56,7 @@ static void collect(const struct catalog *catalog, const struct request *request
             wanted =
                 found->at[k].name != entry.name ||
                 !same_definition(definition(catalog, &found->at[k]), definition(catalog, &entry));
-        if (wanted && found->count <= MOST_NAMED)
+        if (wanted && found->count <= MAX_NAMED)
             VEC_PUSH(found, entry);
     }
 }
@@ -83,7 +83,7 @@ static bool refuse_unknown(const struct catalog *catalog, const struct request *
                            struct error *err)
 {
     char *near = NULL;
-    for (uint32_t id = 1, count = 0; id <= catalog->names.texts.count && count < MOST_NAMED; id++)
+    for (uint32_t id = 1, count = 0; id <= catalog->names.texts.count && count < MAX_NAMED; id++)
         if (resembles(names_text(&catalog->names, id), request->type))
             append(&near, "%s'%s'", count++ ? ", " : "", names_text(&catalog->names, id));
     error_set(err, "%s has no type '%s'%s%s; %s%s%s", request->binary, request->type,

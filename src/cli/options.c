@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 40, MOST_EDITS = 3 };
+enum { LONGEST_NAME = 40, MAX_EDITS = 3 };
 
 static size_t edit_distance(const char *a, size_t a_length, const char *b)
 {
@@ -28,9 +28,9 @@ bool is_nearer(const char *typed, const char *name, size_t *best)
     if (length > LONGEST_NAME)
         return false;
     size_t edits = edit_distance(typed, length, name);
-    if (edits > MOST_EDITS || edits * 3 > strlen(name) || MOST_EDITS + 1 - edits <= *best)
+    if (edits > MAX_EDITS || edits * 3 > strlen(name) || MAX_EDITS + 1 - edits <= *best)
         return false;
-    *best = MOST_EDITS + 1 - edits;
+    *best = MAX_EDITS + 1 - edits;
     return true;
 }
 

@@ -10,30 +10,7 @@
 
 #include "base/json.h"
 #include "base/output.h"
-#include "import/import.h"
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino && (S_ISREG(first.st_mode) || S_ISDIR(first.st_mode));
-}
-
-static char *folder_of(const char *path)
-{
-    return xasprintf("%.*s.", (int)(base_name(path) - path), path);
-}
-
-bool is_same_place(const char *a, const char *b)
-{
-    if (!a || !b || strcmp(base_name(a), base_name(b)) != 0)
-        return false;
-    char *first = folder_of(a), *second = folder_of(b);
-    bool same = strcmp(a, b) == 0 || is_same_file(first, second);
-    free(first);
-    free(second);
-    return same;
-}
+#include "load/import.h"
 
 static bool refuse(const char *output, const char *role, struct error *err)
 {

@@ -4,10 +4,8 @@
 #define WHYWAIT_CLI_PLACES_H
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/path.h"
 
-/* Whether two paths name one entry of one folder, which need not exist yet. */
-bool is_same_place(const char *a, const char *b);
 /* `role` completes "FILE ...", as in "is the profile". */
 bool spares(const char *output, const char *input, const char *role, struct error *err);
 /* `command` ends with NULL. */

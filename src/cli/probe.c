@@ -1,5 +1,5 @@
 /* `whywait probe`: measures this machine, prints what it found, and saves a profile. */
-#include "probe/probe.h"
+#include "tools/probe/probe.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/output.h"
-#include "cli/inputs.h"
+#include "job/workers.h"
 
 struct asking {
     const struct question *q;
@@ -45,11 +45,11 @@ bool question_ask(struct question *q, const char *trace, struct error *err)
     json_object(asking.j, NULL);
     json_integer(asking.j, "schema", JSON_SCHEMA);
     json_array(asking.j, "processes");
-    bool done = judging_prepare(&q->judging, err) && inputs_expand(trace, &files, err) &&
+    bool done = judging_prepare(&q->judging, err) && load_expand(trace, &files, err) &&
                 can_write(q->json_path, &files, err) &&
                 judging_spared(&q->judging, q->json_path, err) &&
                 (files.count == 1 || !q->if_several || fail(err, "%s", q->if_several)) &&
-                inputs_diagnose_each(&files, &q->judging.options, ask, &asking, err) &&
+                job_diagnose_each(&files, &q->judging.options, ask, &asking, err) &&
                 (asking.answers || fail(err, "%s", asking.refusal.text));
     json_array_end(asking.j);
     json_object_end(asking.j);

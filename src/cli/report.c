@@ -1,8 +1,8 @@
 /* whywait report */
 #include <stdlib.h>
 
-#include "cli/inputs.h"
 #include "cli/outputs.h"
+#include "job/workers.h"
 
 static bool report(int argc, char **argv, struct outcome *outcome, struct error *err)
 {
@@ -13,9 +13,9 @@ static bool report(int argc, char **argv, struct outcome *outcome, struct error 
     bool done = options_parse(argc, argv, specs, false, &paths, err) &&
                 (paths.count || fail(err, "report needs a trace: a file, or a folder of them"));
     for (uint32_t i = 0; done && i < paths.count; i++)
-        done = inputs_expand(paths.at[i], &files, err);
+        done = load_expand(paths.at[i], &files, err);
     struct analysis *a = done && outputs_prepare(&outputs, &files, err)
-                             ? inputs_analyse(&files, &outputs.judging.options, NULL, err)
+                             ? job_analyse(&files, &outputs.judging.options, NULL, err)
                              : NULL;
     done = a && outputs_write(&outputs, a, outputs_use_stdout(&outputs) ? NULL : stdout, NULL,
                               outcome, err);

@@ -9,13 +9,14 @@
 
 #include "base/output.h"
 #include "base/text.h"
-#include "cli/child.h"
-#include "cli/fix.h"
-#include "cli/inject.h"
 #include "cli/outputs.h"
-#include "cli/ranks.h"
-#include "report/fixes.h"
-#include "trace/format.h"
+#include "job/workers.h"
+#include "launch/child.h"
+#include "launch/fix.h"
+#include "launch/inject.h"
+#include "launch/ranks.h"
+#include "report/fix_summary.h"
+#include "wire/trace_format.h"
 
 struct run {
     struct outputs outputs;
@@ -125,7 +126,7 @@ static bool gather_ranks(struct run *run)
 {
     struct error err; /* the rank that reports meets it again */
     for (uint32_t i = 0; i < run->files.count; i++)
-        inputs_read(run->files.at[i], &run->end, NULL, NULL, &err);
+        load_file(run->files.at[i], &run->end, NULL, NULL, &err);
     bool reports = job_leave(&run->job, run->folder, &run->files);
     if (!reports && (run->job.rank == 0 || run->end.status)) /* there may be no last one */
         print_line(stderr,
@@ -185,8 +186,8 @@ static bool report(struct run *run, struct outcome *outcome, struct error *err)
     run->files = files_in(run->folder, run->name, TRACE_SUFFIX);
     if (run->job.size && !gather_ranks(run))
         return report_own_fault(run, outcome);
-    struct analysis *a = inputs_analyse(&run->files, &run->outputs.judging.options,
-                                        run->job.size ? NULL : &run->end, err);
+    struct analysis *a = job_analyse(&run->files, &run->outputs.judging.options,
+                                     run->job.size ? NULL : &run->end, err);
     if (!a)
         return false;
     if (!a->processes)

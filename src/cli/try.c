@@ -11,12 +11,13 @@
 #include "base/hash.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "cli/child.h"
-#include "cli/fix.h"
-#include "cli/inject.h"
 #include "cli/outputs.h"
+#include "job/workers.h"
+#include "launch/child.h"
+#include "launch/fix.h"
+#include "launch/inject.h"
 #include "report/trial.h"
-#include "trace/format.h"
+#include "wire/trace_format.h"
 
 struct result {
     int64_t status;
@@ -31,7 +32,7 @@ struct trial {
     bool ignores;
     regex_t ignored;
 
-    struct result results[FIXED + 1][MOST_RUNS];
+    struct result results[FIXED + 1][MAX_RUNS];
     struct verdict verdict;
 };
 
@@ -48,7 +49,7 @@ static bool read_request(int argc, char **argv, struct trial *t, struct error *e
         {0},
     };
     if (!options_parse(argc, argv, specs, true, &t->command, err) ||
-        !option_integer("--runs", runs, 1, MOST_RUNS, &t->verdict.runs, err) ||
+        !option_integer("--runs", runs, 1, MAX_RUNS, &t->verdict.runs, err) ||
         (timeout && !option_number("--timeout", timeout, 0.001, 1e9, &t->timeout_s, err)))
         return false;
     if (!t->command.count)
@@ -151,7 +152,7 @@ static bool predict(struct trial *t, struct error *err)
         error_set(&t->verdict.no_prediction, "%s never started CUDA", t->command.at[0]);
     else if (done && records)
         t->verdict.prediction =
-            inputs_analyse(&files, &t->outputs.judging.options, &end, &t->verdict.no_prediction);
+            job_analyse(&files, &t->outputs.judging.options, &end, &t->verdict.no_prediction);
     texts_free(&files);
     free(prefix);
     return done;
@@ -185,7 +186,7 @@ static int compare_times(const void *left, const void *right)
 
 static struct spread spread_of(const int64_t *walls_ns, int64_t runs)
 {
-    int64_t ns[MOST_RUNS];
+    int64_t ns[MAX_RUNS];
     sort(memcpy(ns, walls_ns, sizeof ns), (size_t)runs, sizeof *ns, compare_times);
     return (struct spread){ns[0], (ns[(runs - 1) / 2] + ns[runs / 2]) / 2, ns[runs - 1]};
 }

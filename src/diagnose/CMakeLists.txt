@@ -1,1 +1,1 @@
-whywait_part(diagnose ww_model ww_symbols)
+whywait_part(diagnose ww_model)

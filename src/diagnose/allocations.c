@@ -39,7 +39,7 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
     const char *doing = kind_at(d, g->worst.call) == API_FREE ? "frees"
                         : call->memory == MEMORY_PINNED       ? "pins"
                                                               : "allocates";
-    set_text(&f->message, "%s %s %s again and again", f->api, doing,
+    set_text(&f->words.message, "%s %s %s again and again", f->api, doing,
              call_bytes(d->t, call) ? size(call_bytes(d->t, call)).text : "memory");
 }
 
@@ -54,6 +54,6 @@ void diagnose_allocations(struct diagnosis *d)
             sight(d, (struct sighting){CAUSE_SLOW_ALLOC, describe, i, .ns = call_ns(call_at(d, i)),
                                        .is_certain = true});
         if (group != NONE)
-            sight_also(d, group, i, REMEDY_GONE);
+            sight_also(d, group, i, EDIT_REMOVE);
     }
 }

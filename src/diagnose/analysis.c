@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "diagnose/chart.h"
-#include "diagnose/fixes.h"
+#include "job/fix_summary.h"
 
 enum { WORTH_SHOWING_NS = 100000, WORTH_FIXING_NS = 1000000 };
 
@@ -20,13 +20,14 @@ void location_free(struct location *where)
 
 void finding_free(struct finding *f)
 {
-    char *owned[] = {f->api,         f->message,       f->evidence,  f->fix,    f->command,
-                     f->source_line, f->source_before, f->library,   f->inside, f->kernel,
-                     f->range,       f->process,       f->suppressed};
+    char *owned[] = {f->api,           f->words.message, f->words.evidence, f->words.fix,
+                     f->words.command, f->source_line,   f->source_before,  f->library,
+                     f->inside,        f->kernel,        f->range,          f->process,
+                     f->suppressed};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);
-    texts_free(&f->details);
-    texts_free(&f->pays_with);
+    texts_free(&f->words.details);
+    texts_free(&f->words.pays_with);
     texts_free(&f->callers);
     location_free(&f->site);
     for (uint32_t i = 0; i < f->stack.count; i++)
@@ -75,7 +76,7 @@ char *location_text(const struct location *where)
 char *vouch_text(const struct location *where)
 {
     char *place = location_text(where);
-    if (where->module && contains_any(base_name(where->module), ".so"))
+    if (where->module && contains_any(base_name(where->module), LIST(".so")))
         append(&place, "@%s", where->module);
     char *word = as_shell_word(place);
     free(place);
@@ -95,7 +96,7 @@ static int compare_findings(const void *left, const void *right)
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (keys[i][0] != keys[i][1])
             return compare64(keys[i][0], keys[i][1]);
-    return strcmp(a->message, b->message);
+    return strcmp(a->words.message, b->words.message);
 }
 
 static const struct finding *longest_wait(const struct analysis *a)

@@ -31,20 +31,26 @@ struct strip {
     uint8_t host[STRIP_CELLS], gpu[STRIP_CELLS]; /* enum cell */
 };
 
+/* What a report says about a finding. */
+struct words {
+    char *message, *evidence, *fix;
+    char *command; /* that helps further */
+    texts details;
+    texts pays_with; /* the findings that must be fixed too */
+};
+
 struct finding {
     uint32_t id; /* from 1, in the order of the report */
     enum cause cause;
     enum severity severity;
-    char *api, *message, *evidence, *fix;
-    texts details;
-    char *command; /* that helps further */
+    char *api;
+    struct words words;
     uint64_t count;
     int64_t blocked_ns, idle_after_ns;
     int64_t saving_ns, saving_alone_ns;
     bool promises_saving, is_upper_bound, is_inferred, is_start_up;
     double saving_percent;          /* of the run, or of the part that is judged */
     bool is_shown, is_longest_wait; /* shown without --all; shown in any case */
-    texts pays_with; /* the findings that must be fixed too, each as "cause at site" */
 
     struct location site;
     char *source_line, *source_before;

@@ -4,7 +4,7 @@
 #include "diagnose/charting.h"
 
 /* A GPU runs at most 128 kernels at a time. The limit keeps damaged traces from taking long. */
-enum { MOST_LANES = 128 };
+enum { MAX_LANES = 128 };
 
 /* Tracks are numbered so: each thread's ranges and then its calls, and after all threads the
  * streams of each GPU. */
@@ -45,7 +45,7 @@ static void draft_ops(struct charting *b)
 
 static bool is_untimed(const struct diagnosis *d, const struct node *node)
 {
-    return (node->flags & (NODE_LASTS | NODE_TIMED)) == NODE_LASTS &&
+    return (node->flags & (NODE_HAS_DURATION | NODE_TIMED)) == NODE_HAS_DURATION &&
            kind_at(d, node->call) != API_STREAM_TASK && kind_at(d, node->call) != API_POOL_ALLOC &&
            kind_at(d, node->call) != API_POOL_FREE;
 }
@@ -100,7 +100,7 @@ static void draft_holds(struct charting *b)
             min64(node->start_ns, model_ready_ns(d->m, &d->m->graph, NULL, id, &holder));
         int64_t free_ns =
             max64(call->end_ns, node->before == NONE ? 0 : d->m->nodes.at[node->before].end_ns);
-        if (until_ns - free_ns >= LEAST_HOLD_NS && group_of_hold(d, id, holder) != NONE)
+        if (until_ns - free_ns >= MIN_HOLD_NS && group_of_hold(d, id, holder) != NONE)
             VEC_PUSH(&b->drafts,
                      (struct draft){free_ns, until_ns, id, holder, stream_track(d->t, call->stream),
                                     .kind = BAR_HELD});
@@ -135,7 +135,7 @@ static struct lane lane_of_track(struct charting *b, uint32_t track, uint32_t de
 static void deal_lanes(struct charting *b)
 {
     struct chart *c = b->c;
-    int64_t free_ns[MOST_LANES];
+    int64_t free_ns[MAX_LANES];
     uint32_t track = NONE, first = 0, kept = 0;
     VEC_SORT(&b->drafts, compare_drafts);
     for (uint32_t i = 0; i < b->drafts.count; i++) {
@@ -145,7 +145,7 @@ static void deal_lanes(struct charting *b)
         uint32_t depth = 0;
         while (first + depth < c->lanes.count && free_ns[depth] > draft.start_ns)
             depth++;
-        if (depth == MOST_LANES)
+        if (depth == MAX_LANES)
             continue;
         if (first + depth == c->lanes.count)
             VEC_PUSH(&c->lanes, lane_of_track(b, track, depth));

@@ -4,10 +4,10 @@
 
 #include "diagnose/charting.h"
 
-#define LEAST_GAP_NS (2 * US) /* kernels that queue are this far apart */
+#define MIN_GAP_NS (2 * US) /* kernels that queue are this far apart */
 #define UNEXPLAINED_NS (1 * MS)
 /* A prediction takes as much time and room as the recording, so large traces get fewer. */
-enum { PREDICTED_BARS = 3000000, LEAST_PREDICTED = 3, MOST_PREDICTED = 24 };
+enum { PREDICTED_BARS = 3000000, MIN_PREDICTED = 3, MAX_PREDICTED = 24 };
 
 static int compare_gaps(const void *left, const void *right)
 {
@@ -17,14 +17,14 @@ static int compare_gaps(const void *left, const void *right)
 
 static void add_gap(struct chart_run *run, int64_t start_ns, int64_t end_ns, uint32_t gpu)
 {
-    if (end_ns - start_ns >= LEAST_GAP_NS)
+    if (end_ns - start_ns >= MIN_GAP_NS)
         VEC_PUSH(&run->gaps, (struct gap){start_ns, end_ns, gpu});
 }
 
 static bool waits_for_unknown(const struct diagnosis *d, uint32_t call)
 {
     return api_is_explicit_wait(kind_at(d, call)) &&
-           call_ns(call_at(d, call)) - call_step(d->m, call)->blocked_ns > UNEXPLAINED_NS;
+           call_ns(call_at(d, call)) - call_wait(d->m, call)->blocked_ns > UNEXPLAINED_NS;
 }
 
 /* The GPU that a bar shows to have been busy, or NONE. Work without a record may have run, and a
@@ -75,7 +75,7 @@ void add_recorded_run(struct charting *b)
 
 struct prediction {
     const struct diagnosis *d;
-    const uint8_t *remedies; /* by group */
+    const uint8_t *edits; /* by group */
     struct timeline timeline;
     int64_t end_ns;
 };
@@ -84,8 +84,8 @@ static struct moment predicted_call(const struct prediction *p, uint32_t call)
 {
     const struct diagnosis *d = p->d;
     struct moment m = {p->timeline.call_start_ns[call], p->timeline.call_end_ns[call], 0};
-    bool is_fixed = d->fix_of[call] != NONE && p->remedies[d->fix_of[call]] != REMEDY_NONE;
-    int64_t own_ns = call_ns(call_at(d, call)) - call_step(d->m, call)->blocked_ns;
+    bool is_fixed = d->fix_of[call] != NONE && p->edits[d->fix_of[call]] != EDIT_NONE;
+    int64_t own_ns = call_ns(call_at(d, call)) - call_wait(d->m, call)->blocked_ns;
     m.waited_ns = m.end_ns - m.start_ns - (is_lost_whole(d, call) && !is_fixed ? 0 : own_ns);
     return m;
 }
@@ -116,7 +116,7 @@ static struct moment predicted_hold(const struct prediction *p, const struct dra
     int64_t until_ns = min64(p->timeline.node_start_ns[draft->source], end_ns[draft->other]);
     int64_t free_ns =
         max64(p->timeline.call_end_ns[node->call], node->before == NONE ? 0 : end_ns[node->before]);
-    if (p->remedies[group_of_hold(p->d, draft->source, draft->other)] || free_ns > until_ns)
+    if (p->edits[group_of_hold(p->d, draft->source, draft->other)] || free_ns > until_ns)
         free_ns = until_ns;
     return (struct moment){free_ns, until_ns, until_ns - free_ns};
 }
@@ -144,16 +144,15 @@ static struct moment in_order(struct moment m, struct moment before)
     return m;
 }
 
-static uint32_t add_prediction(struct charting *b, const uint8_t *remedies)
+static uint32_t add_prediction(struct charting *b, const uint8_t *edits)
 {
     const struct diagnosis *d = b->d;
-    struct prediction p = {.d = d, .remedies = remedies};
-    p.end_ns =
-        replay(d->m, &(struct scenario){.fix_of = d->fix_of, .remedies = remedies}, &p.timeline);
+    struct prediction p = {.d = d, .edits = edits};
+    p.end_ns = replay(d->m, &(struct scenario){.fix_of = d->fix_of, .edits = edits}, &p.timeline);
     struct chart_run run = {xcalloc(b->drafts.count, sizeof *run.moments), .end_ns = p.end_ns,
                             .gain_ns = max64(0, d->unchanged_ns - p.end_ns)};
     for (uint32_t i = 0; i < d->groups.count; i++)
-        run.fixes += remedies[i] != REMEDY_NONE;
+        run.fixes += edits[i] != EDIT_NONE;
     for (uint32_t i = 0; i < b->drafts.count; i++) {
         bool follows = i && b->drafts.at[i - 1].track == b->drafts.at[i].track;
         run.moments[i] = in_order(predicted_moment(&p, &b->drafts.at[i]),
@@ -169,14 +168,14 @@ static uint32_t predict_group(struct charting *b, uint32_t group)
 {
     const struct diagnosis *d = b->d;
     const struct group *g = &d->groups.at[group];
-    uint8_t *remedies = xcalloc(d->groups.count, 1);
+    uint8_t *edits = xcalloc(d->groups.count, 1);
     uint32_t fixes = 1 + g->pays_with.count, run = b->c->all_fixed;
-    remedies[group] = g->remedy;
+    edits[group] = g->edit;
     for (uint32_t i = 0; i < g->pays_with.count; i++)
-        remedies[g->pays_with.at[i]] = d->groups.at[g->pays_with.at[i]].remedy;
+        edits[g->pays_with.at[i]] = d->groups.at[g->pays_with.at[i]].edit;
     if (fixes < b->c->runs.at[run].fixes)
-        run = add_prediction(b, remedies);
-    free(remedies);
+        run = add_prediction(b, edits);
+    free(edits);
     return run;
 }
 
@@ -184,17 +183,17 @@ void add_predicted_runs(struct charting *b)
 {
     const struct diagnosis *d = b->d;
     struct chart *c = b->c;
-    uint8_t *remedies = xcalloc(d->groups.count, 1);
+    uint8_t *edits = xcalloc(d->groups.count, 1);
     for (uint32_t i = 0; i < d->groups.count; i++)
-        remedies[i] = d->groups.at[i].remedy;
+        edits[i] = d->groups.at[i].edit;
     if (has_fix(d))
-        c->all_fixed = add_prediction(b, remedies);
-    c->most_predicted = (uint32_t)min64(
-        MOST_PREDICTED, max64(LEAST_PREDICTED, PREDICTED_BARS / (c->bars.count + 1)));
+        c->all_fixed = add_prediction(b, edits);
+    c->most_predicted =
+        (uint32_t)min64(MAX_PREDICTED, max64(MIN_PREDICTED, PREDICTED_BARS / (c->bars.count + 1)));
     for (uint32_t i = 0, predicted = 0; i < c->features.count; i++)
-        if (remedies[c->features.at[i].group] != REMEDY_NONE && predicted++ < c->most_predicted)
+        if (edits[c->features.at[i].group] != EDIT_NONE && predicted++ < c->most_predicted)
             c->features.at[i].run = predict_group(b, c->features.at[i].group);
-    free(remedies);
+    free(edits);
 }
 
 static int compare_depths(const void *left, const void *right)

@@ -6,8 +6,8 @@
 #include <strings.h>
 
 #include "diagnose/diagnosis.h"
-#include "diagnose/stacks.h"
-#include "trace/format.h"
+#include "frames/stacks.h"
+#include "wire/trace_format.h"
 
 #define WITH_SLEEP_NS (100 * US)
 enum { POLLING_READS = 3 };
@@ -20,8 +20,8 @@ static const char *function_of(const struct trace *t, uint32_t frame)
 static bool is_clock_function(const struct trace *t, uint32_t frame)
 {
     return contains_any(function_of(t, frame),
-                        "clock::now|wtime|Wtime|WTIME|cpu_time|system_clock|_gfortran_second|"
-                        "gettimeofday|clock_gettime");
+                        LIST("clock::now", "wtime", "Wtime", "WTIME", "cpu_time", "system_clock",
+                             "_gfortran_second", "gettimeofday", "clock_gettime"));
 }
 
 /* The interpreter reads the clock for sleeps and for the GIL too; only the line tells them apart.
@@ -30,7 +30,8 @@ static bool python_line_reads_clock(const struct trace *t, const struct frame *f
 {
     const char *line = trace_source(t, f->file, f->line);
     return line && !strstr(line, "sleep(") &&
-           contains_any(line, "time()|time_ns()|perf_counter|monotonic|timer()|clock()|now()");
+           contains_any(line, LIST("time()", "time_ns()", "perf_counter", "monotonic", "timer()",
+                                   "clock()", "now()"));
 }
 
 /* "log" alone is also mathematics, so it must be a whole word, of a function that returns nothing.
@@ -42,8 +43,8 @@ static bool names_a_logger(const struct trace *t, uint32_t frame)
     bool has_word = strcasecmp(own, "log") == 0 || strncasecmp(own, "log_", 4) == 0 ||
                     ends_with(own, "_log") || ends_with(own, "Log");
     return (has_word && t->frames.at[frame].flags & FRAME_RETURNS_NOTHING) ||
-           contains_any(name,
-                        "logger|Logger|logging|Logging|LogMessage|progress|Progress|heartbeat");
+           contains_any(name, LIST("logger", "Logger", "logging", "Logging", "LogMessage",
+                                   "progress", "Progress", "heartbeat"));
 }
 
 static bool has_python_frames(const struct trace *t)
@@ -67,7 +68,7 @@ static bool is_users_read(const struct diagnosis *d, const struct clock_read *re
     if (user->kind == FRAME_PYTHON)
         return !site->callee && frame_is_users(&d->sites, site->user) &&
                python_line_reads_clock(t, user);
-    if (sees_python && contains_any(function_of(t, read->stack), "PyTime_|py_get_"))
+    if (sees_python && contains_any(function_of(t, read->stack), LIST("PyTime_", "py_get_")))
         return false; /* the interpreter's own, on no line of the script */
     return (!site->callee || is_clock_function(t, site->callee)) &&
            !names_a_logger(t, site->user) && !names_a_logger(t, user->outer);
@@ -93,7 +94,7 @@ static void rule_out_loops(struct diagnosis *d, const uint32_t *reads, uint32_t 
                 !d->t->frames.at[all[reads[j]].stack].outer)
                 d->is_timer[reads[j]] = false;
         if (i && all[reads[i]].at_ns - all[reads[i - 1]].at_ns < WITH_SLEEP_NS &&
-            stack_passes_through(&d->sites, stack, "sleep_until|wait_until") &&
+            stack_passes_through(&d->sites, stack, LIST("sleep_until", "wait_until")) &&
             d->t->frames.at[site_of(&d->sites, stack)->user].kind == FRAME_NATIVE)
             d->is_timer[reads[i - 1]] = false;
     }
@@ -101,10 +102,10 @@ static void rule_out_loops(struct diagnosis *d, const uint32_t *reads, uint32_t 
 
 void classify_clock_reads(struct diagnosis *d)
 {
-    enum { MOST_IN_GAP = READS_WITH_STACKS + 2 };
+    enum { MAX_IN_GAP = READS_WITH_STACKS + 2 };
     const struct trace *t = d->t;
     struct gap {
-        uint32_t count, reads[MOST_IN_GAP];
+        uint32_t count, reads[MAX_IN_GAP];
     } *gaps = xcalloc(t->threads.count, sizeof *gaps);
     bool sees_python = has_python_frames(t);
     d->is_timer = xcalloc(t->reads.count, sizeof *d->is_timer);
@@ -117,7 +118,7 @@ void classify_clock_reads(struct diagnosis *d)
         }
         struct gap *gap = &gaps[read->thread];
         d->is_timer[i] = is_users_read(d, read, sees_python);
-        if (gap->count < MOST_IN_GAP)
+        if (gap->count < MAX_IN_GAP)
             gap->reads[gap->count++] = i;
     }
     for (uint32_t i = 0; i < t->threads.count; i++)

@@ -10,7 +10,7 @@ enum { LONGEST_RUN = 64 };
 static bool is_legacy(const struct diagnosis *d, uint32_t node)
 {
     const struct node *n = &d->m->nodes.at[node];
-    return !(n->flags & NODE_GATE) &&
+    return !(n->flags & NODE_SYNC) &&
            d->t->streams.at[call_at(d, n->call)->stream].kind == STREAM_LEGACY;
 }
 
@@ -37,8 +37,9 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
 {
     char *held = launch_text(d, g->worst.other),
          *stream = stream_text(d, call_at(d, g->worst.other)->stream);
-    set_text(&f->message, "%s on the legacy default stream keeps other streams apart", f->api);
-    set_text(&f->evidence, "%s call%s; work on other streams was held back for %s in all",
+    set_text(&f->words.message, "%s on the legacy default stream keeps other streams apart",
+             f->api);
+    set_text(&f->words.evidence, "%s call%s; work on other streams was held back for %s in all",
              grouped(g->count).text, plural(g->count), duration(g->blocked_ns).text);
     add_detail(f, "%s, on %s, had to wait for it", held, stream);
     add_detail(f, "the saving assumes that the streams' work is independent");
@@ -61,13 +62,14 @@ static void blame_run(struct diagnosis *d, uint32_t last, uint32_t victim, int64
         return;
     for (uint32_t node = last; node != NONE && node >= first; node = d->m->nodes.at[node].before) {
         uint32_t call = d->m->nodes.at[node].call;
-        if (call_step(d->m, call)->hold != HOLD_NONE)
+        if (call_wait(d->m, call)->block_reason != BLOCK_NONE)
             continue;
         uint32_t group = sight(d, (struct sighting){CAUSE_DEFAULT_STREAM, describe, call,
                                                     .ns = delay_ns, .other = victim});
-        uint32_t work = d->m->nodes.at[cause].flags & NODE_LASTS ? cause : lasting_before(d, cause);
+        uint32_t work =
+            d->m->nodes.at[cause].flags & NODE_HAS_DURATION ? cause : lasting_before(d, cause);
         if (group != NONE)
-            sight_also(d, group, call, REMEDY_OWN_STREAM);
+            sight_also(d, group, call, EDIT_OWN_STREAM);
         if (group != NONE && work != NONE)
             tally_work(d, group, d->m->nodes.at[work].call, delay_ns);
     }
@@ -77,11 +79,11 @@ void diagnose_default_stream(struct diagnosis *d)
 {
     for (uint32_t id = 0; id < d->m->nodes.count; id++) {
         const struct node *node = &d->m->nodes.at[id];
-        if (node->flags & NODE_GATE || is_legacy(d, id))
+        if (node->flags & NODE_SYNC || is_legacy(d, id))
             continue;
         int64_t delay_ns;
         uint32_t holder = held_by(d, id, &delay_ns);
-        if (holder != NONE && delay_ns >= LEAST_HOLD_NS)
+        if (holder != NONE && delay_ns >= MIN_HOLD_NS)
             blame_run(d, holder, node->call, delay_ns);
     }
 }

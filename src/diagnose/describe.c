@@ -6,16 +6,16 @@
 #include <string.h>
 
 #include "diagnose/diagnosis.h"
-#include "diagnose/stacks.h"
+#include "frames/stacks.h"
 #include "symbols/demangle.h"
 
-enum { MOST_AWAITED = 5, MOST_FRAMES = 48, MOST_CALLERS = 2 };
+enum { MAX_AWAITED = 5, MAX_FRAMES = 48, MAX_CALLERS = 2 };
 
 void add_detail(struct finding *f, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    texts_add(&f->details, xvasprintf(format, args));
+    texts_add(&f->words.details, xvasprintf(format, args));
     va_end(args);
 }
 
@@ -158,7 +158,7 @@ static void add_place(const struct diagnosis *d, uint32_t stack, struct finding 
     f->site = location_of(t, site->user);
     f->source_line = copy_or_null(trace_source(t, user->file, user->line));
     f->source_before = copy_or_null(trace_source(t, user->file, user->line - 1));
-    for (uint32_t outer = user->outer; outer && f->callers.count < MOST_CALLERS;
+    for (uint32_t outer = user->outer; outer && f->callers.count < MAX_CALLERS;
          outer = t->frames.at[outer].outer) {
         struct location caller = location_of(t, outer);
         if (caller.line && frame_is_users(&d->sites, outer) && !is_fortran_main(&caller))
@@ -170,9 +170,9 @@ static void add_place(const struct diagnosis *d, uint32_t stack, struct finding 
     /* Deep in a framework, the frames near the user's say more than those near the driver. */
     uint32_t frame = site->runtime ? site->runtime : stack;
     for (uint32_t depth = stack_depth(t, frame) - stack_depth(t, site->user);
-         site->user && depth > MOST_FRAMES / 2; depth--)
+         site->user && depth > MAX_FRAMES / 2; depth--)
         frame = t->frames.at[frame].outer;
-    for (; frame && f->stack.count < MOST_FRAMES; frame = t->frames.at[frame].outer)
+    for (; frame && f->stack.count < MAX_FRAMES; frame = t->frames.at[frame].outer)
         VEC_PUSH(&f->stack, location_of(t, frame));
 }
 
@@ -190,7 +190,7 @@ static void add_awaited(const struct diagnosis *d, uint32_t group, struct findin
 {
     for (uint32_t i = d->groups.at[group].first_tally;
          i < d->tallies.count && d->tallies.at[i].group == group &&
-         f->waited_for.count < MOST_AWAITED;
+         f->waited_for.count < MAX_AWAITED;
          i++) {
         const struct tally *tally = &d->tallies.at[i];
         const struct call *call = call_at(d, tally->call);
@@ -207,7 +207,7 @@ static char *usual_evidence(const struct diagnosis *d, const struct group *g,
 {
     char *text = xasprintf("%s call%s, ", grouped(f->count).text, plural(f->count));
     bool only_asked = g->worst.describe == describe_wait && g->worst.is_certain &&
-                      !f->waited_for.count && g->blocked_ns < LEAST_WAIT_NS * (int64_t)g->count;
+                      !f->waited_for.count && g->blocked_ns < MIN_WAIT_NS * (int64_t)g->count;
     if (g->blocked_ns && !only_asked)
         append(&text, "%s", duration(g->blocked_ns).text);
     else if (g->count && !(g->hidden_ns && f->waited_for.count))
@@ -229,7 +229,7 @@ static char *usual_evidence(const struct diagnosis *d, const struct group *g,
 
 static void add_saving(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
-    f->promises_saving = g->remedy != REMEDY_NONE;
+    f->promises_saving = g->edit != EDIT_NONE;
     f->saving_ns = g->saving_ns;
     f->saving_alone_ns = g->saving_alone_ns;
     f->saving_percent = 100.0 * (double)g->saving_ns / (double)max64(1, judged_ns(d));
@@ -240,7 +240,7 @@ static void add_saving(const struct diagnosis *d, const struct group *g, struct 
     for (uint32_t i = 0; i < g->pays_with.count; i++) {
         const struct sighting *other = &d->groups.at[g->pays_with.at[i]].worst;
         char *call = call_text(d, other->call);
-        texts_add(&f->pays_with, xasprintf("%s (%s)", call, causes[other->cause].name));
+        texts_add(&f->words.pays_with, xasprintf("%s (%s)", call, causes[other->cause].name));
         free(call);
     }
 }
@@ -248,12 +248,12 @@ static void add_saving(const struct diagnosis *d, const struct group *g, struct 
 void describe_group(const struct diagnosis *d, uint32_t group, struct finding *f)
 {
     struct group shown = d->groups.at[group], *g = &shown;
-    g->remedy = g->declined == REMEDY_NONE ? g->remedy : g->declined;
+    g->edit = g->declined == EDIT_NONE ? g->edit : g->declined;
     const struct call *call = call_at(d, g->worst.call);
     *f = (struct finding){.cause = g->worst.cause,
                           .severity = causes[g->worst.cause].least,
                           .api = api_text(d, g->worst.call),
-                          .fix = xstrdup(causes[g->worst.cause].fix),
+                          .words.fix = xstrdup(causes[g->worst.cause].fix),
                           .kernel = kernel_text(d, call),
                           .count = g->count + g->hidden_count ? g->count + g->hidden_count : 1,
                           .blocked_ns = g->blocked_ns,
@@ -270,7 +270,7 @@ void describe_group(const struct diagnosis *d, uint32_t group, struct finding *f
     add_range(d, call, f);
     add_awaited(d, group, f);
     add_saving(d, g, f);
-    f->evidence = usual_evidence(d, g, f);
+    f->words.evidence = usual_evidence(d, g, f);
     g->worst.describe(d, g, f);
     if (g->locked_out_ns >= MS)
         add_detail(f,

@@ -36,7 +36,7 @@ static int compare_tallies(const void *left, const void *right)
     return a->ns != b->ns ? compare64(b->ns, a->ns) : compare64(a->call, b->call);
 }
 
-struct diagnosis *diagnosis_new(const struct trace *t, const struct diagnose_options *options)
+struct diagnosis *diagnosis_new(struct trace *t, const struct diagnose_options *options)
 {
     struct diagnosis *d = xcalloc(1, sizeof *d);
     d->t = t;
@@ -108,7 +108,7 @@ static spans held_spans(const struct diagnosis *d, bool with_transfers)
         const struct call *call = call_at(d, i);
         bool is_whole =
             call->flags & CALL_UNFINISHED || (with_transfers && kind_at(d, i) == API_COPY);
-        int64_t ns = is_whole ? call_ns(call) : call_step(d->m, i)->blocked_ns;
+        int64_t ns = is_whole ? call_ns(call) : call_wait(d->m, i)->blocked_ns;
         if (ns && (d->group_of[i] != NONE || is_remedys_call(d, i)))
             VEC_PUSH(&held, (struct span){call->start_ns, call->start_ns + ns});
     }

@@ -3,8 +3,8 @@
 #define WHYWAIT_DIAGNOSE_DIAGNOSE_H
 
 #include "diagnose/analysis.h"
-#include "diagnose/sites.h"
 #include "diagnose/suppressions.h"
+#include "frames/sites.h"
 #include "model/replay.h"
 
 /* What a chart is to hold besides the recorded run. */
@@ -22,7 +22,7 @@ struct diagnose_options {
 /* The working state, which later questions about the same trace need. It borrows the trace. */
 struct diagnosis;
 
-struct diagnosis *diagnosis_new(const struct trace *t, const struct diagnose_options *options);
+struct diagnosis *diagnosis_new(struct trace *t, const struct diagnose_options *options);
 void diagnosis_free(struct diagnosis *d);
 /* A new analysis of this one process, ranked. */
 struct analysis *diagnosis_analysis(const struct diagnosis *d);

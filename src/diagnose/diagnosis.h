@@ -7,9 +7,9 @@
 #include "diagnose/diagnose.h"
 
 /* Less than this is the cost of asking, not a wait. */
-#define LEAST_WAIT_NS (5 * US)
+#define MIN_WAIT_NS (5 * US)
 /* By which the legacy stream must hold work back for that to count. */
-#define LEAST_HOLD_NS (20 * US)
+#define MIN_HOLD_NS (20 * US)
 enum { GOOD_BLOCK = 256 }; /* threads, in advice */
 
 struct group;
@@ -49,8 +49,8 @@ struct group {
     int64_t saving_ns, saving_alone_ns, saving_last_ns; /* the latter with all else fixed */
     int64_t last_gap_ns; /* the end of the last gap in idle_after_ns */
     uint32_t first_tally;
-    enum remedy remedy, declined; /* the latter if it is suppressed or gains nothing */
-    bool is_estimated;            /* the saving is not from a replay */
+    enum replay_edit edit, declined; /* the latter if it is suppressed or gains nothing */
+    bool is_estimated;               /* the saving is not from a replay */
     VEC(uint32_t) pays_with;
 };
 
@@ -119,7 +119,7 @@ bool is_remedys_call(const struct diagnosis *d, uint32_t call);
 /* Returns the group, or NONE if the sighting lies outside what is judged. */
 uint32_t sight(struct diagnosis *d, struct sighting sighting);
 /* Counts `call` towards a group, whose fix does `remedy` to it. */
-void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum remedy remedy);
+void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum replay_edit remedy);
 void tally_work(struct diagnosis *d, uint32_t group, uint32_t call, int64_t ns);
 /* Tallies the chain of work that ends in `node`, as far as it lies in `wait`. */
 void tally_chain(struct diagnosis *d, uint32_t group, uint32_t node, struct span wait);

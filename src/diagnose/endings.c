@@ -14,12 +14,12 @@ static void describe_exit(const struct diagnosis *d, const struct group *g, stru
 {
     char *work = work_text(d, g->worst.call);
     int64_t running = g->worst.figures[0], left_ns = g->worst.figures[1];
-    set_text(&f->message, "the program ended without waiting for %s%s", work,
+    set_text(&f->words.message, "the program ended without waiting for %s%s", work,
              f->kernel ? "()" : "");
     if (!running)
-        set_text(&f->evidence, "it had run, but no wait delivered its output");
+        set_text(&f->words.evidence, "it had run, but no wait delivered its output");
     else
-        set_text(&f->evidence, "%s operation%s %s%s", grouped((uint64_t)running).text,
+        set_text(&f->words.evidence, "%s operation%s %s%s", grouped((uint64_t)running).text,
                  plural((uint64_t)running),
                  left_ns ? "still queued or running, with work left for "
                          : "that nothing had seen finish",
@@ -43,7 +43,7 @@ static void diagnose_exit(struct diagnosis *d)
         last_launch_ns = launches_kernels(kind_at(d, i)) ? call_at(d, i)->start_ns : last_launch_ns;
     for (uint32_t id = 0; id < d->m->nodes.count; id++) {
         const struct node *node = &d->m->nodes.at[id];
-        if (!(node->flags & NODE_LASTS) || d->covered_by[id] != NONE ||
+        if (!(node->flags & NODE_HAS_DURATION) || d->covered_by[id] != NONE ||
             call_at(d, node->call)->start_ns > exit_ns)
             continue;
         bool is_running = node->flags & NODE_TIMED
@@ -65,14 +65,15 @@ static void describe_hang(const struct diagnosis *d, const struct group *g, stru
 {
     const struct trace *t = d->t;
     const struct thread *thread = &t->threads.at[call_at(d, g->worst.call)->thread];
-    set_text(&f->message, "%s had not returned when the program was stopped%s", f->api,
+    set_text(&f->words.message, "%s had not returned when the program was stopped%s", f->api,
              t->timed_out ? " by --timeout" : "");
     add_detail(f, "thread %lld (%s) had been in it for %s", (long long)thread->id,
                trace_text(t, thread->name), duration(g->worst.ns).text);
     if (g->count > 1)
         add_detail(f, "%s threads were in this call", grouped(g->count).text);
     enum api_kind kind = kind_at(d, g->worst.call);
-    if (call_step(d->m, g->worst.call)->hold == HOLD_BY_RULE && !api_is_explicit_wait(kind))
+    if (call_wait(d->m, g->worst.call)->block_reason == BLOCK_BY_RULE &&
+        !api_is_explicit_wait(kind))
         add_detail(f, "%s: %s", f->api, api_behaviour(call_api(t, call_at(d, g->worst.call))));
     f->is_inferred = f->waited_for.count > 1;
     if (f->is_inferred)
@@ -84,13 +85,13 @@ static void tally_unfinished(struct diagnosis *d, uint32_t group, uint32_t index
 {
     const struct call *call = call_at(d, index);
     int64_t ns = call_ns(call);
-    enum wait_scope scope = call_step(d->m, index)->scope;
+    enum wait_scope scope = call_wait(d->m, index)->scope;
     for (uint32_t id = 0; id < d->m->nodes.count && d->m->nodes.at[id].call <= index; id++) {
         const struct node *node = &d->m->nodes.at[id];
         uint32_t cover = d->covered_by[id];
         bool is_open =
             cover == NONE ? scope == WAIT_NOTHING : call_at(d, cover)->flags & CALL_UNFINISHED;
-        if (is_open && (node->flags & (NODE_LASTS | NODE_TIMED)) == NODE_LASTS &&
+        if (is_open && (node->flags & (NODE_HAS_DURATION | NODE_TIMED)) == NODE_HAS_DURATION &&
             node->call != index && call_at(d, node->call)->context == call->context) {
             tally_work(d, group, node->call, ns);
             ns = 0;

@@ -4,14 +4,14 @@
 
 #include "diagnose/diagnosis.h"
 
-enum { MOST_GRID_YZ = 65535, MOST_BLOCK_Z = 64, MOST_SUSPECTS = 8 };
+enum { MAX_GRID_YZ = 65535, MAX_BLOCK_Z = 64, MAX_SUSPECTS = 8 };
 enum { RESULT_SHUTTING_DOWN = 4 };
 
 static void advise_smaller_blocks(const struct kernel *k, uint32_t most, struct finding *f)
 {
     uint64_t block = most >= GOOD_BLOCK ? GOOD_BLOCK : most,
              threads = volume(k->grid) * volume(k->block);
-    set_text(&f->fix,
+    set_text(&f->words.fix,
              "launch the same %s threads as <<<%" PRIu64 ", %" PRIu64
              ">>>, index them with blockIdx.x * "
              "blockDim.x + threadIdx.x, and check the bounds",
@@ -22,27 +22,27 @@ static void explain_shared_memory(const struct kernel *k, const struct device *d
                                   struct finding *f)
 {
     add_detail(f, "it asks for %s bytes of shared memory per block, and may have %s",
-               grouped(k->shared_bytes).text, grouped(k->most_shared_bytes).text);
+               grouped(k->shared_bytes).text, grouped(k->max_shared_bytes).text);
     if (k->shared_bytes <= device->shared_bytes_per_block)
-        set_text(&f->fix,
+        set_text(&f->words.fix,
                  "opt in first, with cudaFuncSetAttribute(%s, "
                  "cudaFuncAttributeMaxDynamicSharedMemorySize, "
                  "bytes); this GPU allows up to %s in all",
                  f->kernel, grouped(device->shared_bytes_per_block).text);
     else
-        set_text(&f->fix,
+        set_text(&f->words.fix,
                  "use tiles of at most %s bytes, or %s after opting in with cudaFuncSetAttribute",
-                 grouped(k->most_shared_bytes).text, grouped(device->shared_bytes_per_block).text);
+                 grouped(k->max_shared_bytes).text, grouped(device->shared_bytes_per_block).text);
 }
 
 /* Returns whether the launch's shape explains the refusal. */
 static bool explain_limit(const struct kernel *k, const struct device *device, struct finding *f)
 {
     uint64_t threads = volume(k->block);
-    uint32_t most = k->most_threads ? k->most_threads : device->threads_per_block;
+    uint32_t most = k->max_threads ? k->max_threads : device->threads_per_block;
     if (!k->grid[0] || !k->grid[1] || !k->grid[2] || !threads) {
         add_detail(f, "one of its sizes is 0");
-        set_text(&f->fix,
+        set_text(&f->words.fix,
                  "round the grid up, (n + block - 1) / block, and skip the launch when n is 0");
     } else if (most && threads > most) {
         if (threads > device->threads_per_block)
@@ -54,17 +54,17 @@ static bool explain_limit(const struct kernel *k, const struct device *device, s
                        "__launch_bounds__, allow %s",
                        grouped(threads).text, k->registers, grouped(most).text);
         advise_smaller_blocks(k, most, f);
-    } else if (k->block[2] > MOST_BLOCK_Z) {
+    } else if (k->block[2] > MAX_BLOCK_Z) {
         add_detail(f, "its blocks are %u deep in z, and the GPU allows %d", k->block[2],
-                   MOST_BLOCK_Z);
-        set_text(&f->fix, "put the long side of the block in x");
-    } else if (k->grid[0] > INT32_MAX || k->grid[1] > MOST_GRID_YZ || k->grid[2] > MOST_GRID_YZ) {
+                   MAX_BLOCK_Z);
+        set_text(&f->words.fix, "put the long side of the block in x");
+    } else if (k->grid[0] > INT32_MAX || k->grid[1] > MAX_GRID_YZ || k->grid[2] > MAX_GRID_YZ) {
         add_detail(f, "a grid may have 2,147,483,647 blocks in x, but only 65,535 in y and z");
-        set_text(&f->fix,
+        set_text(&f->words.fix,
                  "put the long side of the grid in x, as in <<<%" PRIu64 ", %" PRIu64
                  ">>>, or loop in the kernel",
                  volume(k->grid) < INT32_MAX ? volume(k->grid) : INT32_MAX, threads);
-    } else if (k->most_shared_bytes && k->shared_bytes > k->most_shared_bytes) {
+    } else if (k->max_shared_bytes && k->shared_bytes > k->max_shared_bytes) {
         explain_shared_memory(k, device, f);
     } else {
         return false;
@@ -78,9 +78,9 @@ static void describe_refusal(const struct diagnosis *d, const struct group *g, s
     const struct device *device = call_device(d->t, call);
     const struct api_result *result = api_result(call->result);
     char *shape = call->kernel == NONE ? xstrdup("") : shape_text(&d->t->kernels.at[call->kernel]);
-    set_text(&f->message, "%s%s was refused, and never ran", f->kernel ? f->kernel : "a launch",
-             shape);
-    set_text(&f->evidence, "%s call%s failed with error %u%s%s", grouped(g->count).text,
+    set_text(&f->words.message, "%s%s was refused, and never ran",
+             f->kernel ? f->kernel : "a launch", shape);
+    set_text(&f->words.evidence, "%s call%s failed with error %u%s%s", grouped(g->count).text,
              plural(g->count), call->result, result ? ", " : "", result ? result->name : "");
     free(shape);
     if (result && result->meaning)
@@ -88,19 +88,19 @@ static void describe_refusal(const struct diagnosis *d, const struct group *g, s
     else if (call->kernel == NONE || !explain_limit(&d->t->kernels.at[call->kernel], device, f))
         add_detail(f, "the trace does not show which limit it broke");
     if (call->result == RESULT_NO_CODE_FOR_GPU && device->major)
-        set_text(&f->fix, "compile for this GPU, with nvcc -arch=sm_%u%u", device->major,
+        set_text(&f->words.fix, "compile for this GPU, with nvcc -arch=sm_%u%u", device->major,
                  device->minor);
     else if (call->result == RESULT_NO_CODE_FOR_GPU)
-        set_text(&f->fix, "compile for this GPU, with nvcc -arch=native");
+        set_text(&f->words.fix, "compile for this GPU, with nvcc -arch=native");
 }
 
 /* The program tried a size, and on the refusal went on at once to a smaller one, until it worked.
  */
 static bool was_retried(const struct diagnosis *d, uint32_t index)
 {
-    enum { MOST_CALLS_BETWEEN = 32 };
+    enum { MAX_CALLS_BETWEEN = 32 };
     const struct call *call = call_at(d, index);
-    for (int between = 0; call->kernel != NONE && between < MOST_CALLS_BETWEEN &&
+    for (int between = 0; call->kernel != NONE && between < MAX_CALLS_BETWEEN &&
                           (index = d->m->next_call[index]) != NONE;
          between++) {
         const struct call *next = call_at(d, index);
@@ -165,10 +165,10 @@ static void list_suspects(const struct diagnosis *d, const call_list *suspects, 
 {
     texts distinct = {0};
     char *list = NULL;
-    for (uint32_t i = 0; i < suspects->count && distinct.count <= MOST_SUSPECTS; i++)
+    for (uint32_t i = 0; i < suspects->count && distinct.count <= MAX_SUSPECTS; i++)
         texts_add(&distinct, launch_text(d, suspects->at[i]));
     for (uint32_t i = 0; i < distinct.count; i++) {
-        append(&list, "%s%s", i ? ", " : "", i < MOST_SUSPECTS ? distinct.at[i] : "and more");
+        append(&list, "%s%s", i ? ", " : "", i < MAX_SUSPECTS ? distinct.at[i] : "and more");
         free(distinct.at[i]);
     }
     f->is_inferred = distinct.count != 1;
@@ -182,16 +182,17 @@ static void advise_on_fault(const struct diagnosis *d, const struct call *launch
 {
     char *program = program_words(d->t);
     if (f->is_inferred || launch->kernel == NONE) {
-        set_text(&f->fix, "run it again with a wait after each launch, which names the kernel");
-        set_text(&f->command, "whywait --pinpoint %s", program);
+        set_text(&f->words.fix,
+                 "run it again with a wait after each launch, which names the kernel");
+        set_text(&f->words.command, "whywait --pinpoint %s", program);
     } else {
         char *option = xasprintf("kne=%s", trace_text(d->t, d->t->kernels.at[launch->kernel].name));
         char *filter = as_shell_word(option);
         set_text(
-            &f->fix,
+            &f->words.fix,
             "build with -lineinfo and let compute-sanitizer find the line; with --tool racecheck "
             "it finds a race or a missing __syncthreads, with --tool synccheck a misplaced one");
-        set_text(&f->command, "compute-sanitizer --tool memcheck --kernel-name %s %s", filter,
+        set_text(&f->words.command, "compute-sanitizer --tool memcheck --kernel-name %s %s", filter,
                  program);
         free(option);
         free(filter);
@@ -205,10 +206,10 @@ static void describe_fault(const struct diagnosis *d, const struct group *g, str
     call_list suspects = suspects_of(d);
     list_suspects(d, &suspects, f);
     if (f->is_inferred || !f->kernel)
-        set_text(&f->message, "a kernel died: %s", fault->name);
+        set_text(&f->words.message, "a kernel died: %s", fault->name);
     else
-        set_text(&f->message, "%s() died: %s", f->kernel, fault->name);
-    set_text(&f->evidence, "%s",
+        set_text(&f->words.message, "%s() died: %s", f->kernel, fault->name);
+    set_text(&f->words.evidence, "%s",
              !suspects.count              ? "the trace shows no launch that could be guilty"
              : f->is_inferred             ? "the likeliest of several suspects"
              : suspects.at[0] == d->fault ? "a wait right after this launch met the fault"

@@ -4,7 +4,7 @@
 
 #include "diagnose/diagnosis.h"
 
-enum { DESCRIPTOR_BYTES = 512, MOST_CALLS_AT_A_LINE = 64 };
+enum { DESCRIPTOR_BYTES = 512, MAX_CALLS_AT_A_LINE = 64 };
 
 struct pattern {
     bool allocates, small_upload, upload, launches, downloads_after, frees;
@@ -41,10 +41,10 @@ static struct pattern pattern_around(const struct diagnosis *d, uint32_t index)
 {
     struct pattern p = {0};
     uint32_t first = index;
-    while (first && index - first < MOST_CALLS_AT_A_LINE && at_same_line(d, first - 1, index) &&
+    while (first && index - first < MAX_CALLS_AT_A_LINE && at_same_line(d, first - 1, index) &&
            !begins_round(d, first))
         first--;
-    for (uint32_t i = first; i < d->t->calls.count && i < index + MOST_CALLS_AT_A_LINE &&
+    for (uint32_t i = first; i < d->t->calls.count && i < index + MAX_CALLS_AT_A_LINE &&
                              at_same_line(d, i, index) && (i == first || !begins_round(d, i));
          i++) {
         const struct call *call = call_at(d, i);
@@ -79,14 +79,14 @@ void advise_fortran(const struct diagnosis *d, const struct group *g, struct fin
     if (p.launches && p.upload && p.downloads_after) {
         add_detail(f, "inferred: this line copies before and after its launch, so an argument is "
                       "a non-contiguous section, passed through a temporary");
-        set_text(&f->fix, "pass the whole array with its bounds, or a contiguous section");
+        set_text(&f->words.fix, "pass the whole array with its bounds, or a contiguous section");
     } else if (p.launches && p.allocates && p.small_upload && p.frees) {
         add_detail(f, "inferred: this line allocates, uploads, launches and frees, so the "
                       "compiler passes a descriptor for an assumed-shape argument, a(:)");
-        set_text(&f->fix, "declare the kernel's argument as a(*) or a(n)");
-    } else if (is_copy && !p.launches && g->remedy != REMEDY_NONE &&
-               is_assignment(f->source_line)) {
-        set_text(&f->fix, "an assignment between host and device arrays, as in Xdev = X, is a "
-                          "blocking copy: use cudaMemcpyAsync with a pinned array");
+        set_text(&f->words.fix, "declare the kernel's argument as a(*) or a(n)");
+    } else if (is_copy && !p.launches && g->edit != EDIT_NONE && is_assignment(f->source_line)) {
+        set_text(&f->words.fix,
+                 "an assignment between host and device arrays, as in Xdev = X, is a "
+                 "blocking copy: use cudaMemcpyAsync with a pinned array");
     }
 }

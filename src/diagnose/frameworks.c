@@ -3,14 +3,14 @@
 #include <string.h>
 
 #include "diagnose/diagnosis.h"
-#include "diagnose/libraries.h"
+#include "frames/libraries.h"
 
 struct route {
     const struct sites *sites;
     uint32_t stack;
 };
 
-static bool passes_through(const void *closure, const char *parts)
+static bool passes_through(const void *closure, const char *const *parts)
 {
     const struct route *route = closure;
     return stack_passes_through(route->sites, route->stack, parts);
@@ -28,7 +28,7 @@ static uint32_t stack_of_backward(const struct diagnosis *d, uint32_t call)
     while (call && is_autograd_call(d, call))
         call--;
     uint32_t stack = call_at(d, call)->stack;
-    return stack_passes_through(&d->sites, stack, "_make_grads") ? stack : 0;
+    return stack_passes_through(&d->sites, stack, LIST("_make_grads")) ? stack : 0;
 }
 
 /* torch::autograd::generated::IndexBackward0::apply stands for the node IndexBackward0. */
@@ -50,7 +50,7 @@ static void explain_autograd(const struct diagnosis *d, const struct group *g, s
     char *site = site_text(d, stack_of_backward(d, g->worst.call));
     char *text = xasprintf("this is on autograd's thread, during backward()%s", site);
     append_node(d->t, g->worst.stack, &text);
-    texts_add(&f->details, text);
+    texts_add(&f->words.details, text);
     free(site);
 }
 
@@ -71,18 +71,18 @@ void advise_library(const struct diagnosis *d, const struct group *g, struct fin
     advice = advice ? advice : library_advice(site->maker, cause, passes_through, &route);
     bool is_teardown = kind_at(d, g->worst.call) == API_TEARDOWN;
     if (advice &&
-        (g->remedy != REMEDY_NONE || f->cause == CAUSE_SYNC || f->cause == CAUSE_NARROW_LAUNCH ||
+        (g->edit != EDIT_NONE || f->cause == CAUSE_SYNC || f->cause == CAUSE_NARROW_LAUNCH ||
          is_violation || (f->is_start_up && !is_teardown)))
-        set_text(&f->fix, "%s", advice);
-    if (advice && g->remedy != REMEDY_NONE && is_others_line(d, site))
+        set_text(&f->words.fix, "%s", advice);
+    if (advice && g->edit != EDIT_NONE && is_others_line(d, site))
         add_detail(
             f, "that line is not yours: the fix needs a patch, or an option that avoids the line");
-    if (advice && f->library && passes_through(&route, "GOACC_parallel|GOMP_target_ext"))
+    if (advice && f->library && passes_through(&route, LIST("GOACC_parallel", "GOMP_target_ext")))
         add_detail(f, "the %s runtime inserted this call", f->library);
     /* Else XLA's autotuning would be the longest wait of every short run. */
     f->is_start_up |=
-        f->severity == SEVERITY_NOTE && passes_through(&route, "xla::gpu::GpuProfiler");
+        f->severity == SEVERITY_NOTE && passes_through(&route, LIST("xla::gpu::GpuProfiler"));
     if (is_autograd_call(d, g->worst.call) ||
-        (!f->site.is_known && passes_through(&route, "autograd::")))
+        (!f->site.is_known && passes_through(&route, LIST("autograd::"))))
         explain_autograd(d, g, f);
 }

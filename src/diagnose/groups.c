@@ -2,7 +2,8 @@
  * for, and how long the GPU then had nothing to do. */
 #include "base/hash.h"
 #include "diagnose/diagnosis.h"
-#include "trace/format.h"
+#include "wire/environment.h"
+#include "wire/trace_format.h"
 
 static int compare_spans(const void *left, const void *right)
 {
@@ -47,10 +48,10 @@ void tally_work(struct diagnosis *d, uint32_t group, uint32_t call, int64_t ns)
 
 uint32_t lasting_before(const struct diagnosis *d, uint32_t node)
 {
-    enum { MOST_STEPS = 64 }; /* over events and earlier waits */
-    for (int step = 0; step < MOST_STEPS; step++) {
+    enum { MAX_STEPS = 64 }; /* over events and earlier waits */
+    for (int step = 0; step < MAX_STEPS; step++) {
         model_ready_ns(d->m, &d->m->graph, NULL, node, &node);
-        if (node == NONE || d->m->nodes.at[node].flags & NODE_LASTS)
+        if (node == NONE || d->m->nodes.at[node].flags & NODE_HAS_DURATION)
             return node;
     }
     return NONE;
@@ -58,11 +59,11 @@ uint32_t lasting_before(const struct diagnosis *d, uint32_t node)
 
 uint32_t last_awaited(const struct diagnosis *d, uint32_t call)
 {
-    const struct step *step = call_step(d->m, call);
+    const struct wait_info *step = call_wait(d->m, call);
     uint32_t node = call_waits_at(d->m, call);
-    if (step->hold == HOLD_QUEUE)
+    if (step->block_reason == BLOCK_QUEUE_FULL)
         return step->ahead;
-    return node == NONE || step->hold == HOLD_BLOCKING_LAUNCH ? node : lasting_before(d, node);
+    return node == NONE || step->block_reason == BLOCK_SYNC_LAUNCH ? node : lasting_before(d, node);
 }
 
 void tally_chain(struct diagnosis *d, uint32_t group, uint32_t node, struct span wait)
@@ -84,20 +85,20 @@ static void add_idle_after(const struct diagnosis *d, struct group *g, const str
     g->last_gap_ns = until_ns;
 }
 
-void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum remedy remedy)
+void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum replay_edit remedy)
 {
     struct group *g = &d->groups.at[group];
     const struct call *c = call_at(d, call);
-    int64_t own_ns = call_ns(c) - call_step(d->m, call)->blocked_ns;
+    int64_t own_ns = call_ns(c) - call_wait(d->m, call)->blocked_ns;
     d->group_of[call] = group;
     g->transfer_ns += own_ns;
-    if (remedy != REMEDY_NONE) {
+    if (remedy != EDIT_NONE) {
         d->fix_of[call] = group;
         map_free(&d->replay_index); /* those replays did not know of this */
-        g->remedy = remedy;
+        g->edit = remedy;
         g->own_ns += own_ns;
     }
-    if (call_step(d->m, call)->blocked_ns >= LEAST_WAIT_NS) {
+    if (call_wait(d->m, call)->blocked_ns >= MIN_WAIT_NS) {
         tally_chain(d, group, last_awaited(d, call), (struct span){c->start_ns, c->end_ns});
         add_idle_after(d, g, c);
     }
@@ -149,7 +150,7 @@ uint32_t sight(struct diagnosis *d, struct sighting s)
         g->worst = s;
     g->sightings++;
     g->bytes += call_bytes(d->t, call_at(d, s.call));
-    if (s.is_certain || s.ns >= LEAST_WAIT_NS) {
+    if (s.is_certain || s.ns >= MIN_WAIT_NS) {
         g->count++;
         g->blocked_ns += s.ns;
     }

@@ -16,13 +16,13 @@ struct sleeper {
 
 static bool fetches(const struct diagnosis *d, uint32_t stack)
 {
-    return stack_passes_through(&d->sites, stack, "Numpy");
+    return stack_passes_through(&d->sites, stack, LIST("Numpy"));
 }
 
 static void describe(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     set_text(&f->api, "block_until_ready");
-    set_text(&f->message, "JAX waits for an array%s",
+    set_text(&f->words.message, "JAX waits for an array%s",
              fetches(d, g->worst.stack) ? ", to read it on the host" : "");
     f->is_inferred = true;
     free(f->kernel); /* these two are the launch's, not the wait's */
@@ -58,7 +58,7 @@ static void pass_read(struct diagnosis *d, struct sleeper *s, const struct clock
 {
     if (!d->t->frames.at[read->stack].outer && d->t->frames.at[read->stack].kind == FRAME_NATIVE)
         return; /* only its caller is known, which may be the same sleep */
-    if (!stack_passes_through(&d->sites, read->stack, "jax::BlockUntilReady")) {
+    if (!stack_passes_through(&d->sites, read->stack, LIST("jax::BlockUntilReady"))) {
         wake(d, s, read->at_ns);
     } else if (!s->stack) {
         s->stack = read->stack;

@@ -20,8 +20,8 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
     const struct device *device = call_device(d->t, call);
     uint64_t blocks = volume(k->grid), threads = blocks * volume(k->block);
     char *shape = shape_text(k);
-    set_text(&f->message, "%s%s leaves most of the GPU unused", f->kernel, shape);
-    set_text(&f->evidence, "the host waited %s for it", duration(g->blocked_ns).text);
+    set_text(&f->words.message, "%s%s leaves most of the GPU unused", f->kernel, shape);
+    set_text(&f->words.evidence, "the host waited %s for it", duration(g->blocked_ns).text);
     if (device->sms && device->threads_per_sm) {
         double room = (double)device->sms * device->threads_per_sm;
         double resident = kernel_share(k, device) * device->sms * kernel_blocks_per_sm(k, device) *
@@ -34,13 +34,13 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
                    device->sms);
     }
     if (!has_few_blocks(k, device) && threads >= GOOD_BLOCK)
-        set_text(&f->fix,
+        set_text(&f->words.fix,
                  "a warp has %d lanes, and these blocks leave most empty: launch <<<%" PRIu64
                  ", %d>>> and index with "
                  "blockIdx.x * blockDim.x + threadIdx.x",
                  WARP, (threads + GOOD_BLOCK - 1) / GOOD_BLOCK, GOOD_BLOCK);
     else if (device->sms)
-        set_text(&f->fix,
+        set_text(&f->words.fix,
                  "spread the work over the GPU, say as <<<%u, %d>>> with a grid-stride loop",
                  device->sms * 4, GOOD_BLOCK);
     f->blocked_ns = 0; /* that time is the wait's own finding's */

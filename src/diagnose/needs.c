@@ -40,7 +40,7 @@ static enum need need_of_work(const struct diagnosis *d, uint32_t index)
     bool is_host_memory = call->memory == MEMORY_PINNED || call->memory == MEMORY_MANAGED;
     if (kind == API_HOST_FUNCTION)
         return NEED_HOST_FUNCTION;
-    if ((kind == API_COPY || kind == API_MEMSET) && call_step(d->m, index)->scope != WAIT_OWN &&
+    if ((kind == API_COPY || kind == API_MEMSET) && call_wait(d->m, index)->scope != WAIT_OWN &&
         is_host_memory)
         return call->direction == COPY_H2D ? NEED_UPLOAD : NEED_DOWNLOAD;
     if (kind == API_COPY && call->direction == COPY_D2H && call_api(d->t, call)->async)
@@ -70,7 +70,7 @@ static enum need cover(struct diagnosis *d, uint32_t index, node_list *todo,
         uint32_t id = todo->at[--todo->count];
         const struct node *node = &d->m->nodes.at[id];
         enum need own =
-            node->flags & NODE_LASTS && id != root ? need_of_work(d, node->call) : NEED_NONE;
+            node->flags & NODE_HAS_DURATION && id != root ? need_of_work(d, node->call) : NEED_NONE;
         need = own && (!need || own < need) ? own : need;
         for (uint32_t e = g->first_edge[id]; e < g->first_edge[id + 1]; e++) {
             uint32_t from = g->edges.at[e].from;
@@ -79,13 +79,13 @@ static enum need cover(struct diagnosis *d, uint32_t index, node_list *todo,
             d->covered_by[from] = index;
             covered++;
             VEC_PUSH(todo, from);
-            if (id == root && !(d->m->nodes.at[from].flags & NODE_GATE))
+            if (id == root && !(d->m->nodes.at[from].flags & NODE_SYNC))
                 add_stream(d->t, waited_on, call_at(d, d->m->nodes.at[from].call)->stream);
         }
     }
     d->covered_by[root] = index;
     bool waited_for_unseen =
-        call_step(d->m, index)->blocked_ns > 50 * US || call_ns(call_at(d, index)) > MS;
+        call_wait(d->m, index)->blocked_ns > 50 * US || call_ns(call_at(d, index)) > MS;
     return !covered && waited_for_unseen ? NEED_UNKNOWN : need;
 }
 
@@ -115,9 +115,9 @@ static bool is_deliberate_wait(const struct diagnosis *d, uint32_t index)
 /* Only these are sure to wait in every version of the program, so only they cover work. */
 static bool covers(const struct diagnosis *d, uint32_t index)
 {
-    const struct step *step = call_step(d->m, index);
+    const struct wait_info *step = call_wait(d->m, index);
     return call_waits_at(d->m, index) != NONE &&
-           (step->hold == HOLD_BY_RULE || step->hold == HOLD_BLOCKING_LAUNCH);
+           (step->block_reason == BLOCK_BY_RULE || step->block_reason == BLOCK_SYNC_LAUNCH);
 }
 
 /* A hidden wait may be removed, so the thread's next deliberate one inherits what it guarded. */
@@ -190,12 +190,13 @@ static enum need need_ahead(const struct diagnosis *d, uint32_t index, const str
 static void step_back(const struct diagnosis *d, uint32_t index, struct future *f)
 {
     const struct call *call = call_at(d, index);
-    const struct step *step = call_step(d->m, index);
+    const struct wait_info *step = call_wait(d->m, index);
     enum api_kind kind = kind_at(d, index);
     f->wait_comes_first |= is_deliberate_wait(d, index);
     f->waits |=
         is_deliberate_wait(d, index) || (step->scope == WAIT_OWN && call->direction == COPY_D2H);
-    if (d->m->work_of[index] != NONE && d->m->nodes.at[d->m->work_of[index]].flags & NODE_LASTS) {
+    if (d->m->work_of[index] != NONE &&
+        d->m->nodes.at[d->m->work_of[index]].flags & NODE_HAS_DURATION) {
         if (f->wait_comes_first)
             f->next = (struct streams){NONE, false};
         f->wait_comes_first = false;
@@ -218,7 +219,7 @@ static void look_ahead(struct diagnosis *d, const struct streams *waited_on)
         const struct call *call = call_at(d, i);
         for (; read && t->reads.at[read - 1].at_ns >= call->end_ns; read--)
             threads[t->reads.at[read - 1].thread].reads_timer |= d->is_timer[read - 1];
-        if (call_step(d->m, i)->hold != HOLD_NONE) {
+        if (call_wait(d->m, i)->block_reason != BLOCK_NONE) {
             bool has_peers = map_get(&shared_sites, site_of(&d->sites, call->stack)->key) == MANY;
             d->needs[i] = need_ahead(d, i, &all, &threads[call->thread], has_peers, waited_on[i]);
         }

@@ -119,11 +119,11 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
 {
     if (g->worst.stack != call_at(d, g->worst.call)->stack) /* the wait is in no CUDA call */
         set_text(&f->api, "%s", f->library ? f->library : "a library");
-    set_text(&f->message, "%s waits for the GPU inside a no-wait region", f->api);
+    set_text(&f->words.message, "%s waits for the GPU inside a no-wait region", f->api);
     if (g->worst.reason == CAUSE_SYNC || g->worst.reason == CAUSE_FIRST_CALL)
         return;
     add_detail(f, "outside the region this would be a `%s`", causes[g->worst.reason].name);
-    set_text(&f->fix, "%s", causes[g->worst.reason].fix);
+    set_text(&f->words.fix, "%s", causes[g->worst.reason].fix);
 }
 
 void sight_violation(struct diagnosis *d, uint32_t call, uint32_t stack, enum cause cause,
@@ -137,9 +137,9 @@ void sight_violation(struct diagnosis *d, uint32_t call, uint32_t stack, enum ca
 /* Only calls that wait by rule count, so that the verdict does not depend on the run's timing. */
 static bool always_waits(const struct diagnosis *d, uint32_t index)
 {
-    enum hold hold = call_step(d->m, index)->hold;
-    return (hold == HOLD_BY_RULE && !(call_at(d, index)->flags & CALL_POLLED)) ||
-           (hold == HOLD_BLOCKING_LAUNCH && !d->t->pinpointed);
+    enum block_reason hold = call_wait(d->m, index)->block_reason;
+    return (hold == BLOCK_BY_RULE && !(call_at(d, index)->flags & CALL_POLLED)) ||
+           (hold == BLOCK_SYNC_LAUNCH && !d->t->pinpointed);
 }
 
 /* Autograd's thread works for the one that called backward(), which is the last other one heard. */
@@ -153,6 +153,6 @@ void diagnose_regions(struct diagnosis *d)
             continue;
         enum cause cause =
             d->group_of[i] == NONE ? cause_of_wait(d, i) : d->groups.at[d->group_of[i]].worst.cause;
-        sight_violation(d, i, call->stack, cause, call_step(d->m, i)->blocked_ns);
+        sight_violation(d, i, call->stack, cause, call_wait(d->m, i)->blocked_ns);
     }
 }

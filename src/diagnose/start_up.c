@@ -10,11 +10,11 @@
 static void describe_start(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     bool ends = kind_at(d, g->worst.call) == API_TEARDOWN;
-    set_text(&f->message, ends ? "%s destroys a context" : "%s starts the driver and a context",
-             f->api);
-    set_text(&f->evidence, "%s, once", duration(g->blocked_ns).text);
+    set_text(&f->words.message,
+             ends ? "%s destroys a context" : "%s starts the driver and a context", f->api);
+    set_text(&f->words.evidence, "%s, once", duration(g->blocked_ns).text);
     if (ends)
-        set_text(&f->fix, "keep one context for the whole run");
+        set_text(&f->words.fix, "keep one context for the whole run");
     f->is_inferred = !ends && kind_at(d, g->worst.call) != API_INIT;
 }
 
@@ -22,9 +22,9 @@ static void describe_load(const struct diagnosis *d, const struct group *g, stru
 {
     const struct call *call = call_at(d, g->worst.call);
     bool unloads = ends_with(f->api, "Unload");
-    set_text(&f->message, unloads ? "%s unloads code" : "%s loads or compiles code", f->api);
+    set_text(&f->words.message, unloads ? "%s unloads code" : "%s loads or compiles code", f->api);
     if (unloads)
-        set_text(&f->fix, "keep code loaded for as long as the program may use it");
+        set_text(&f->words.fix, "keep code loaded for as long as the program may use it");
     f->is_inferred = !(call->flags & CALL_LOADED) && call_kind(d->t, call) != API_LOAD;
 }
 
@@ -45,21 +45,21 @@ void diagnose_start_up(struct diagnosis *d)
         const struct call *call = call_at(d, i);
         enum api_kind kind = kind_at(d, i);
         struct sighting s = {CAUSE_FIRST_CALL, describe_start, i,
-                             .ns = call_ns(call) - call_step(d->m, i)->tool_us * US,
+                             .ns = call_ns(call) - call_wait(d->m, i)->tool_us * US,
                              .is_start_up = true};
         bool starts =
             kind == API_INIT || kind == API_TEARDOWN ||
             (!d->t->own_format && !has_started[call->context] && s.ns > HIDDEN_START_NS &&
-             !api_is_explicit_wait(kind) && kind != API_LOAD && !call_step(d->m, i)->blocked_ns &&
+             !api_is_explicit_wait(kind) && kind != API_LOAD && !call_wait(d->m, i)->blocked_ns &&
              (kind != API_COPY || d->t->evidence & SHOWS_START));
         bool loads = is_first_launch(d, call, &launched) && !d->t->own_format;
         loads |= kind == API_LOAD || call->flags & CALL_LOADED;
         has_started[call->context] |= call_ops(d->t, i) > 0;
         if (!starts)
             s = (struct sighting){CAUSE_MODULE_LOAD, describe_load, i,
-                                  .ns = s.ns - call_step(d->m, i)->blocked_ns, .is_start_up = true};
-        if ((starts || (loads && call_step(d->m, i)->hold == HOLD_NONE)) && s.ns >= SLOW_START_NS &&
-            !(call->flags & CALL_UNFINISHED))
+                                  .ns = s.ns - call_wait(d->m, i)->blocked_ns, .is_start_up = true};
+        if ((starts || (loads && call_wait(d->m, i)->block_reason == BLOCK_NONE)) &&
+            s.ns >= SLOW_START_NS && !(call->flags & CALL_UNFINISHED))
             d->group_of[i] = sight(d, s);
     }
     map_free(&launched);

@@ -4,7 +4,7 @@
 #include "diagnose/occurrences.h"
 
 /* More than the first, since another may be first once ranks are merged or findings suppressed. */
-enum { MOST_STRIPS = 4 };
+enum { MAX_STRIPS = 4 };
 
 static enum cell gpu_cell(const struct diagnosis *d, struct span cell)
 {
@@ -50,13 +50,13 @@ static bool can_be_drawn(const struct diagnosis *d, uint32_t call)
 {
     uint32_t node = awaited_node(d, call);
     return node != NONE && d->m->nodes.at[node].flags & NODE_TIMED &&
-           lost_in(d, call) >= LEAST_WAIT_NS;
+           lost_in(d, call) >= MIN_WAIT_NS;
 }
 
 void add_strips(const struct diagnosis *d, struct analysis *a)
 {
     uint32_t *typical = NULL, drawn = 0;
-    for (uint32_t i = 0; i < a->findings.count && drawn < MOST_STRIPS; i++) {
+    for (uint32_t i = 0; i < a->findings.count && drawn < MAX_STRIPS; i++) {
         struct finding *f = &a->findings.at[i];
         if (!f->is_shown || !f->waited_for.count)
             continue;

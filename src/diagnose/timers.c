@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "diagnose/diagnosis.h"
-#include "diagnose/stacks.h"
+#include "frames/stacks.h"
 
-#define LEAST_MISSED_NS (50 * US)
+#define MIN_MISSED_NS (50 * US)
 
 struct timer {
     uint32_t from, to; /* reads */
@@ -24,9 +24,9 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
     int64_t shown_ns = g->worst.figures[0], real_ns = g->worst.figures[1];
     char *work = launch_text(d, g->worst.call);
     set_text(&f->api, "%s", trace_text(d->t, read->function));
-    set_text(&f->message, "a timer stops before the GPU work inside it has finished");
-    set_text(&f->evidence, "it spanned %s, but %s took until %s", duration(shown_ns).text, work,
-             duration(real_ns).text);
+    set_text(&f->words.message, "a timer stops before the GPU work inside it has finished");
+    set_text(&f->words.evidence, "it spanned %s, but %s took until %s", duration(shown_ns).text,
+             work, duration(real_ns).text);
     if (g->count > 1)
         add_detail(f, "that happened %s times; this is the worst", grouped(g->count).text);
     f->blocked_ns = 0;
@@ -34,17 +34,17 @@ static void describe(const struct diagnosis *d, const struct group *g, struct fi
     uint32_t absorber = NONE;
     for (uint32_t i = first_call_after(d->t, read->at_ns);
          i < d->fault && call_at(d, i)->start_ns < read->at_ns + real_ns - shown_ns; i++)
-        if (call_step(d->m, i)->blocked_ns >
-            (absorber == NONE ? 0 : call_step(d->m, absorber)->blocked_ns))
+        if (call_wait(d->m, i)->blocked_ns >
+            (absorber == NONE ? 0 : call_wait(d->m, absorber)->blocked_ns))
             absorber = i;
     if (absorber != NONE) {
         char *call = call_text(d, absorber);
         add_detail(f, "%s then waited %s for it, and looks slow in its place", call,
-                   duration(call_step(d->m, absorber)->blocked_ns).text);
+                   duration(call_wait(d->m, absorber)->blocked_ns).text);
         free(call);
     }
     if (d->t->frames.at[read->stack].kind == FRAME_PYTHON)
-        set_text(&f->fix,
+        set_text(&f->words.fix,
                  "wait for the GPU before the second read (torch.cuda.synchronize(), a stream's "
                  "synchronize(), block_until_ready()), or time with CUDA events");
 }
@@ -80,7 +80,8 @@ static bool is_logger(const struct diagnosis *d, uint32_t a, uint32_t b, struct 
          a = frames[a].outer, b = frames[b].outer)
         if (frames[a].flags & FRAME_RETURNS_NOTHING &&
             !contains_any(trace_text(d->t, frames[a].function),
-                          "time|Time|now|clock|lap|split|toc|stop|Stop|Watch|watch"))
+                          LIST("time", "Time", "now", "clock", "lap", "split", "toc", "stop",
+                               "Stop", "Watch", "watch")))
             return true;
     return false;
 }
@@ -88,8 +89,10 @@ static bool is_logger(const struct diagnosis *d, uint32_t a, uint32_t b, struct 
 static bool starts_a_timer(const struct trace *t, const struct frame *f)
 {
     const char *line = trace_source(t, f->file, f->line);
-    return line && contains_any(line, "start =|start=|&start|start(|Start(|begin =|&begin|tic(") &&
-           !contains_any(line, "-|stop|Stop|end|End|lapsed|since");
+    return line &&
+           contains_any(line, LIST("start =", "start=", "&start", "start(", "Start(",
+                                   "begin =", "&begin", "tic(")) &&
+           !contains_any(line, LIST("-", "stop", "Stop", "end", "End", "lapsed", "since"));
 }
 
 /* Both reads are on one line, as in a macro. It is a timer if the launch is on that line too. */
@@ -144,7 +147,7 @@ void diagnose_timers(struct diagnosis *d)
          timer++) {
         const struct clock_read *from = &t->reads.at[timer->from], *to = &t->reads.at[timer->to];
         int64_t shown_ns = to->at_ns - from->at_ns, missed_ns = timer->work_end_ns - to->at_ns;
-        if (missed_ns >= max64(LEAST_MISSED_NS, shown_ns / 10) &&
+        if (missed_ns >= max64(MIN_MISSED_NS, shown_ns / 10) &&
             map_get(&periodic, to->stack) == NONE)
             sight(d, (struct sighting){CAUSE_TIMER_MISSES_WORK, describe, timer->longest, to->stack,
                                        missed_ns, .other = timer->to,

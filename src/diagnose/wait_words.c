@@ -1,8 +1,9 @@
 /* Words the findings of waits.c. */
 #include <stdlib.h>
 
+#include "api/hazards.h"
 #include "diagnose/diagnosis.h"
-#include "trace/format.h"
+#include "wire/trace_format.h"
 
 static bool holds_host_visible_memory(const struct diagnosis *d, uint32_t index)
 {
@@ -23,7 +24,7 @@ static bool may_suggest_fix(const struct diagnosis *d, const struct finding *f)
 static void suggest_fix(const struct diagnosis *d, const char *options, struct finding *f)
 {
     char *program = program_words(d->t);
-    set_text(&f->command, "whywait --fix%s %s", options, program);
+    set_text(&f->words.command, "whywait --fix%s %s", options, program);
     free(program);
 }
 
@@ -48,19 +49,20 @@ static void suggest_removal(const struct diagnosis *d, const struct group *g, st
 
 static void describe_free(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
-    set_text(&f->message, "%s waits for all work on the GPU", f->api);
+    set_text(&f->words.message, "%s waits for all work on the GPU", f->api);
     if (call_at(d, g->worst.call)->memory == MEMORY_PINNED)
-        set_text(&f->fix, "pin the buffer once and keep it, or release it when the GPU is idle");
+        set_text(&f->words.fix,
+                 "pin the buffer once and keep it, or release it when the GPU is idle");
     f->is_inferred = g->worst.reason == NEED_SHARED_MEMORY;
     if (f->is_inferred)
         add_detail(f, "the program holds managed or mapped memory: if the host reads that next, it "
                       "relies on this wait, and needs an explicit one in its place");
-    if (g->remedy == REMEDY_NONE) {
+    if (g->edit == EDIT_NONE) {
         add_detail(f, "the program relies on this hidden wait: %s",
                    g->worst.reason == NEED_LAST
                        ? "nothing else waits before it ends"
                        : "nothing else guards what the GPU writes to host memory");
-        set_text(&f->fix, "put an explicit wait there before you move or remove the call");
+        set_text(&f->words.fix, "put an explicit wait there before you move or remove the call");
     } else if (call_at(d, g->worst.call)->memory != MEMORY_MANAGED) {
         suggest_removal(d, g, f);
     }
@@ -71,13 +73,14 @@ static void describe_transfer(const struct diagnosis *d, const struct group *g, 
 {
     bool is_pageable = call_at(d, g->worst.call)->memory == MEMORY_PAGEABLE;
     f->count = g->sightings;
-    set_text(&f->message, "%s holds the host for the whole transfer%s", f->api,
+    set_text(&f->words.message, "%s holds the host for the whole transfer%s", f->api,
              is_pageable ? ", which pageable memory makes slow" : "");
-    set_text(&f->evidence, "%s call%s, %s copying %s at %.1f GB/s", grouped(f->count).text,
+    set_text(&f->words.evidence, "%s call%s, %s copying %s at %.1f GB/s", grouped(f->count).text,
              plural(f->count), duration(g->transfer_ns).text, size(g->bytes).text,
              (double)g->bytes / (double)g->transfer_ns);
     if (g->blocked_ns >= MS)
-        append(&f->evidence, ", after %s waiting for earlier work", duration(g->blocked_ns).text);
+        append(&f->words.evidence, ", after %s waiting for earlier work",
+               duration(g->blocked_ns).text);
 }
 
 static bool is_mostly_transfer(const struct group *g)
@@ -92,23 +95,24 @@ static void describe_copy(const struct diagnosis *d, const struct group *g, stru
     struct quantity bytes = size(call_bytes(d->t, call));
     const char *with_wait = g->worst.other == NONE ? "" : ", with the wait right after it,";
     if (f->cause == CAUSE_READBACK)
-        set_text(&f->message, "%s of %s to the host%s waits for all work before it", f->api,
+        set_text(&f->words.message, "%s of %s to the host%s waits for all work before it", f->api,
                  bytes.text, with_wait);
     else if (f->cause == CAUSE_PAGEABLE_COPY)
-        set_text(&f->message, "%s of %s blocks, because its host memory is pageable", f->api,
+        set_text(&f->words.message, "%s of %s blocks, because its host memory is pageable", f->api,
                  bytes.text);
     else if (is_mostly_transfer(g))
         describe_transfer(d, g, f);
     else
-        set_text(&f->message, "%s%s waits for the work before it", f->api, with_wait);
+        set_text(&f->words.message, "%s%s waits for the work before it", f->api, with_wait);
     f->is_upper_bound = f->cause != CAUSE_PAGEABLE_COPY && call->direction != COPY_H2D;
     if (call->direction == COPY_H2D && call->memory == MEMORY_PAGEABLE &&
         call_bytes(d->t, call) <= FIX_UPLOAD_BYTES && !call_api(d->t, call)->async)
         suggest_removal(d, g, f);
     if (call->direction == COPY_H2H)
-        set_text(&f->fix, "use memcpy: a copy between host buffers waits in either form");
-    if (g->remedy == REMEDY_NONE)
-        set_text(&f->fix, "nothing, if this fetches the result; else %s", causes[CAUSE_SYNC].fix);
+        set_text(&f->words.fix, "use memcpy: a copy between host buffers waits in either form");
+    if (g->edit == EDIT_NONE)
+        set_text(&f->words.fix, "nothing, if this fetches the result; else %s",
+                 causes[CAUSE_SYNC].fix);
 }
 
 static void describe_sync(const struct diagnosis *d, const struct group *g, struct finding *f)
@@ -126,13 +130,14 @@ static void describe_sync(const struct diagnosis *d, const struct group *g, stru
         [NEED_UNKNOWN] = "the trace does not show what it protects",
     };
     if (call_at(d, g->worst.call)->flags & CALL_POLLED)
-        set_text(&f->message, "a loop polls %s until the GPU is done", f->api);
+        set_text(&f->words.message, "a loop polls %s until the GPU is done", f->api);
     else
-        set_text(&f->message, "%s waits, and should stay: %s", f->api, needs[g->worst.reason]);
+        set_text(&f->words.message, "%s waits, and should stay: %s", f->api,
+                 needs[g->worst.reason]);
     if (!g->blocked_ns)
-        set_text(&f->fix, "nothing: it cost no time");
+        set_text(&f->words.fix, "nothing: it cost no time");
     else if (g->worst.reason == NEED_ORDER)
-        set_text(&f->fix,
+        set_text(&f->words.fix,
                  "order the streams on the GPU, with cudaEventRecord and cudaStreamWaitEvent");
 }
 
@@ -140,7 +145,7 @@ static void describe_needless_sync(const struct diagnosis *d, const struct group
                                    struct finding *f)
 {
     (void)g;
-    set_text(&f->message, "%s protects nothing", f->api);
+    set_text(&f->words.message, "%s protects nothing", f->api);
     f->is_inferred = !(d->t->evidence & SHOWS_CLOCKS) || d->t->uses_mpi;
     if (!(d->t->evidence & SHOWS_CLOCKS))
         add_detail(f, "inferred: the trace would not show a timer after it, or a kernel's printf");
@@ -156,7 +161,7 @@ static void describe_launch_blocking(const struct diagnosis *d, const struct gro
     (void)g;
     const char *setting = trace_setting(d->t, "CUDA_LAUNCH_BLOCKING");
     f->is_inferred = !setting;
-    set_text(&f->message, "each launch waits for its own kernel%s%s",
+    set_text(&f->words.message, "each launch waits for its own kernel%s%s",
              setting ? ", because CUDA_LAUNCH_BLOCKING=" : "", setting ? setting : "");
     if (setting && may_suggest_fix(d, f))
         suggest_fix(d, "=env", f);
@@ -168,7 +173,7 @@ static void describe_launch_blocking(const struct diagnosis *d, const struct gro
 
 static void describe_queue_full(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
-    set_text(&f->message, "%s waits for room in the launch queue", f->api);
+    set_text(&f->words.message, "%s waits for room in the launch queue", f->api);
     f->is_upper_bound = true;
     f->is_inferred = !(call_at(d, g->worst.call)->flags & CALL_QUEUE_FULL);
     add_detail(f, "%s; a stream holds about %s operations",
@@ -180,7 +185,7 @@ static void describe_queue_full(const struct diagnosis *d, const struct group *g
 static void describe_load(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     const struct call *call = call_at(d, g->worst.call);
-    set_text(&f->message, "%s waits for all work on the GPU, to %s code", f->api,
+    set_text(&f->words.message, "%s waits for all work on the GPU, to %s code", f->api,
              ends_with(f->api, "Unload") ? "unload" : "load");
     f->is_inferred = !(call->flags & CALL_LOADED) && call_kind(d->t, call) != API_LOAD;
     if (f->is_inferred)
@@ -192,10 +197,11 @@ static void describe_reconfigure(const struct diagnosis *d, const struct group *
 {
     const struct call *call = call_at(d, g->worst.call);
     if (call->kernel == NONE) {
-        set_text(&f->message, "%s waits for all work on the GPU, to change a setting", f->api);
+        set_text(&f->words.message, "%s waits for all work on the GPU, to change a setting",
+                 f->api);
         return;
     }
-    set_text(&f->message,
+    set_text(&f->words.message,
              "the launch of %s() waits for all work on the GPU, to get more local memory",
              f->kernel);
     add_detail(f, "the memory set aside for all threads' stacks grew to %s",
@@ -205,7 +211,7 @@ static void describe_reconfigure(const struct diagnosis *d, const struct group *
 static void describe_unexplained(const struct diagnosis *d, const struct group *g,
                                  struct finding *f)
 {
-    set_text(&f->message, "%s ended with the GPU's work, and no rule says why", f->api);
+    set_text(&f->words.message, "%s ended with the GPU's work, and no rule says why", f->api);
     f->is_inferred = true;
     if (d->t->was_fixed)
         add_detail(f,

@@ -2,11 +2,12 @@
  * long it waited, and by which mechanism. */
 #include <stdlib.h>
 
+#include "api/hazards.h"
 #include "diagnose/diagnosis.h"
-#include "trace/format.h"
+#include "wire/trace_format.h"
 
 #define AT_ONCE_NS (200 * US)
-enum { READBACK_BYTES = 4096, MOST_CALLS_BETWEEN = 16 };
+enum { READBACK_BYTES = 4096, MAX_CALLS_BETWEEN = 16 };
 /* Below this, staging a pageable copy costs about as much as the call itself. */
 enum { STAGING_TELLS_BYTES = 1 << 18 };
 
@@ -17,7 +18,7 @@ static bool is_download(const struct diagnosis *d, uint32_t index)
 
 uint32_t wait_at_once(const struct diagnosis *d, uint32_t index)
 {
-    for (int between = 0; between < MOST_CALLS_BETWEEN; between++) {
+    for (int between = 0; between < MAX_CALLS_BETWEEN; between++) {
         uint32_t next = d->m->next_call[index];
         if (next == NONE || next >= d->fault ||
             call_at(d, next)->start_ns - call_at(d, index)->end_ns > AT_ONCE_NS)
@@ -42,7 +43,7 @@ static bool is_one_statement(const struct diagnosis *d, uint32_t a, uint32_t b)
 static enum cause cause_of_copy(const struct diagnosis *d, uint32_t index, uint32_t *partner)
 {
     const struct call *call = call_at(d, index);
-    bool blocks = call_step(d->m, index)->hold == HOLD_BY_RULE,
+    bool blocks = call_wait(d->m, index)->block_reason == BLOCK_BY_RULE,
          is_async = call_api(d->t, call)->async;
     bool is_small_download = is_download(d, index) && call_bytes(d->t, call) <= READBACK_BYTES;
     uint32_t wait = is_async && d->m->work_of[index] != NONE ? wait_at_once(d, index) : NONE;
@@ -62,20 +63,20 @@ static enum cause cause_of_copy(const struct diagnosis *d, uint32_t index, uint3
 
 static enum cause cause_of(const struct diagnosis *d, uint32_t index, uint32_t *partner)
 {
-    static const enum cause by_hold[] = {[HOLD_BLOCKING_LAUNCH] = CAUSE_LAUNCH_BLOCKING,
-                                         [HOLD_QUEUE] = CAUSE_QUEUE_FULL,
-                                         [HOLD_LOAD] = CAUSE_MODULE_LOAD,
-                                         [HOLD_RECONFIGURE] = CAUSE_RECONFIGURE,
-                                         [HOLD_UNEXPLAINED] = CAUSE_UNEXPLAINED};
+    static const enum cause by_hold[] = {[BLOCK_SYNC_LAUNCH] = CAUSE_LAUNCH_BLOCKING,
+                                         [BLOCK_QUEUE_FULL] = CAUSE_QUEUE_FULL,
+                                         [BLOCK_LOAD] = CAUSE_MODULE_LOAD,
+                                         [BLOCK_RECONFIGURE] = CAUSE_RECONFIGURE,
+                                         [BLOCK_UNEXPLAINED] = CAUSE_UNEXPLAINED};
     const struct call *call = call_at(d, index);
-    enum hold hold = call_step(d->m, index)->hold;
+    enum block_reason hold = call_wait(d->m, index)->block_reason;
     enum api_kind kind = kind_at(d, index);
     *partner = NONE;
-    if (hold > HOLD_BY_RULE)
-        return hold == HOLD_BLOCKING_LAUNCH && d->t->pinpointed ? CAUSE_COUNT : by_hold[hold];
+    if (hold > BLOCK_BY_RULE)
+        return hold == BLOCK_SYNC_LAUNCH && d->t->pinpointed ? CAUSE_COUNT : by_hold[hold];
     if (kind == API_COPY && !call->result && !(call->flags & (CALL_CAPTURED | CALL_UNSEEN)))
         return cause_of_copy(d, index, partner);
-    if (hold == HOLD_NONE || kind == API_TEARDOWN)
+    if (hold == BLOCK_NONE || kind == API_TEARDOWN)
         return CAUSE_COUNT;
     if (kind == API_FREE || kind == API_MEMSET)
         return kind == API_FREE ? CAUSE_FREE : CAUSE_BLOCKING_COPY;
@@ -93,32 +94,32 @@ static bool free_is_relied_on(const struct diagnosis *d, uint32_t index)
 {
     if (d->needs[index] != NEED_DOWNLOAD && d->needs[index] != NEED_HOST_FUNCTION)
         return d->needs[index] == NEED_LAST;
-    for (int between = 0; between < MOST_CALLS_BETWEEN && (index = d->m->next_call[index]) != NONE;
+    for (int between = 0; between < MAX_CALLS_BETWEEN && (index = d->m->next_call[index]) != NONE;
          between++)
         if (api_is_explicit_wait(kind_at(d, index)) || d->m->work_of[index] != NONE)
             return !api_is_explicit_wait(kind_at(d, index));
     return true;
 }
 
-static enum remedy remedy_for(const struct diagnosis *d, enum cause cause, uint32_t index,
-                              uint32_t partner)
+static enum replay_edit remedy_for(const struct diagnosis *d, enum cause cause, uint32_t index,
+                                   uint32_t partner)
 {
     bool is_last = (partner != NONE && d->needs[partner] == NEED_LAST) ||
                    (d->needs[index] == NEED_LAST && (partner == NONE || is_download(d, index)));
     switch (cause) {
     case CAUSE_FREE:
-        return free_is_relied_on(d, index) ? REMEDY_NONE : REMEDY_GONE;
+        return free_is_relied_on(d, index) ? EDIT_NONE : EDIT_REMOVE;
     case CAUSE_NEEDLESS_SYNC:
-        return REMEDY_GONE;
+        return EDIT_REMOVE;
     case CAUSE_READBACK:
     case CAUSE_BLOCKING_COPY:
     case CAUSE_PAGEABLE_COPY:
-        return is_last ? REMEDY_NONE : REMEDY_ASYNC;
+        return is_last ? EDIT_NONE : EDIT_ASYNC;
     case CAUSE_SYNC:
     case CAUSE_UNEXPLAINED:
-        return REMEDY_NONE;
+        return EDIT_NONE;
     default:
-        return REMEDY_NO_WAIT;
+        return EDIT_NO_WAIT;
     }
 }
 
@@ -135,7 +136,7 @@ static bool counts_when_idle(const struct diagnosis *d, enum cause cause, uint32
 {
     uint32_t user = site_of(&d->sites, call_at(d, index)->stack)->user;
     bool is_script = d->t->frames.at[user].kind == FRAME_PYTHON || is_autograd_call(d, index);
-    return (partner != NONE || call_step(d->m, index)->hold == HOLD_BY_RULE) &&
+    return (partner != NONE || call_wait(d->m, index)->block_reason == BLOCK_BY_RULE) &&
            ((is_script && cause != CAUSE_FREE) || d->options->every_wait);
 }
 
@@ -147,14 +148,14 @@ void diagnose_waits(struct diagnosis *d)
         enum cause cause = cause_of(d, i, &partner);
         if (cause == CAUSE_COUNT)
             continue;
-        enum remedy remedy = remedy_for(d, cause, i, partner);
+        enum replay_edit remedy = remedy_for(d, cause, i, partner);
         bool is_certain = counts_when_idle(d, cause, i, partner);
         /* Of several downloads before one wait, the first is charged with it. */
         if (partner != NONE && d->group_of[partner] != NONE)
             partner = NONE;
         int64_t ns =
-            is_all_wait(d, cause, i) ? call_ns(call_at(d, i)) : call_step(d->m, i)->blocked_ns;
-        ns += partner == NONE ? 0 : call_step(d->m, partner)->blocked_ns;
+            is_all_wait(d, cause, i) ? call_ns(call_at(d, i)) : call_wait(d->m, i)->blocked_ns;
+        ns += partner == NONE ? 0 : call_wait(d->m, partner)->blocked_ns;
         uint32_t group =
             sight(d, (struct sighting){cause, describe_wait, i, .ns = ns, .is_certain = is_certain,
                                        .reason = d->needs[i], .other = partner});

@@ -1,1 +1,1 @@
-whywait_part(model ww_trace)
+whywait_part(model ww_frames)

@@ -13,7 +13,7 @@ static inline int64_t slack_ns(const struct call *call)
 #define USUAL_TAIL_NS (5 * US) /* from the end of the work to the return of its wait */
 
 /* The call's step, which from now on it does not share. The next such step may move it. */
-struct step *own_step(struct model *m, uint32_t call);
+struct wait_info *own_step(struct model *m, uint32_t call);
 
 /* Sets each step's hold and scope, and makes the nodes. */
 void find_holds(struct model *m);

@@ -4,25 +4,25 @@
 
 #include "model/model.h"
 
-/* From the firmest to the frailest. A chain is as frail as its frailest link. */
-enum bond {
-    BOND_STREAM,
-    BOND_EVENT,
-    BOND_LEGACY,
-    BOND_HOST_WAIT,
-    BOND_HIDDEN_WAIT,
-    BOND_INFERRED, /* the timeline suggests it, and no rule on record gives it */
-    BOND_NONE,
+/* From the firmest to the weakest. A chain is as frail as its weakest link. */
+enum order_kind {
+    ORDER_STREAM,
+    ORDER_EVENT,
+    ORDER_LEGACY,
+    ORDER_HOST_WAIT,
+    ORDER_HIDDEN_WAIT,
+    ORDER_INFERRED, /* the timeline suggests it, and no rule on record gives it */
+    ORDER_NONE,
 };
 
 /* `call` comes after the link before it. For a wait, that means that it waited for that. */
 struct link {
-    enum bond bond;
+    enum order_kind kind;
     uint32_t call;
 };
 
 struct chain {
-    enum bond frailest;
+    enum order_kind weakest;
     VEC(struct link) links;
 };
 

@@ -18,11 +18,11 @@ static bool is_checked(const struct trace *t, const struct call *call)
  * piece by piece, and so lasts about as long as its transfer. */
 static int64_t released_ns(const struct model *m, uint32_t index)
 {
-    const struct step *step = call_step(m, index);
-    bool by_rule = step->hold == HOLD_BY_RULE || step->hold == HOLD_BLOCKING_LAUNCH;
+    const struct wait_info *step = call_wait(m, index);
+    bool by_rule = step->block_reason == BLOCK_BY_RULE || step->block_reason == BLOCK_SYNC_LAUNCH;
     if (!by_rule || step->is_from_timeline)
         return 0;
-    return m->nodes.at[m->work_of[index] != NONE ? m->work_of[index] : step->gate].end_ns;
+    return m->nodes.at[m->work_of[index] != NONE ? m->work_of[index] : step->sync_node].end_ns;
 }
 
 /* The driver's lock is not fair. A thread that had to sleep for it needs a while to wake, and until

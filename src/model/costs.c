@@ -21,20 +21,21 @@ void cost_of_call(const struct model *m, const struct scenario *s, uint32_t inde
                   struct call_cost *cost)
 {
     const struct call *call = &m->trace->calls.at[index];
-    const struct step *step = call_step(m, index);
+    const struct wait_info *step = call_wait(m, index);
     enum api_kind kind = call_kind(m->trace, call);
-    enum remedy remedy = remedy_of(s, index);
-    *cost = (struct call_cost){pause_ns, call_ns(call) - step->blocked_ns,
-                               step->hold ? step->tail_ns : min64(call_ns(call), USUAL_TAIL_NS),
-                               .waits = step->hold != HOLD_NONE};
+    enum replay_edit remedy = edit_of(s, index);
+    *cost =
+        (struct call_cost){pause_ns, call_ns(call) - step->blocked_ns,
+                           step->block_reason ? step->tail_ns : min64(call_ns(call), USUAL_TAIL_NS),
+                           .waits = step->block_reason != BLOCK_NONE};
     if (s->without_recorder)
         take_out_recorder(m, call, step->tool_us * US, cost);
-    if (remedy == REMEDY_ASYNC)
+    if (remedy == EDIT_ASYNC)
         cost->own_ns = min64(cost->own_ns, m->profile.launch_ns);
-    else if (remedy == REMEDY_GONE)
+    else if (remedy == EDIT_REMOVE)
         cost->own_ns = 0;
-    if ((remedy != REMEDY_NONE && remedy != REMEDY_OWN_STREAM) ||
-        (s->queue_depth && step->hold == HOLD_QUEUE))
+    if ((remedy != EDIT_NONE && remedy != EDIT_OWN_STREAM) ||
+        (s->queue_depth && step->block_reason == BLOCK_QUEUE_FULL))
         cost->waits = false;
     cost->waits_for_own = cost->waits && step->scope == WAIT_OWN;
     if (s->blocking_launches && kind == API_LAUNCH && m->work_of[index] != NONE)
@@ -57,8 +58,8 @@ int64_t latency_of(const struct model *m, const struct scenario *s, const struct
 {
     int64_t ns = node_latency_ns(node);
     if (s->without_recorder) /* what held the call up also held its work up */
-        ns = max64(0, ns - call_step(m, node->call)->tool_us * US);
-    return remedy_of(s, node->call) == REMEDY_ASYNC ? min64(ns, 2 * m->profile.launch_ns) : ns;
+        ns = max64(0, ns - call_wait(m, node->call)->tool_us * US);
+    return edit_of(s, node->call) == EDIT_ASYNC ? min64(ns, 2 * m->profile.launch_ns) : ns;
 }
 
 int64_t length_of(const struct model *m, const struct scenario *s, const struct node *node)
@@ -66,6 +67,6 @@ int64_t length_of(const struct model *m, const struct scenario *s, const struct 
     if (node->unit == UNIT_SMS)
         return node->flags & NODE_TIMED ? faster(node->work_ns, s->gpu_speed) : node->work_ns;
     const struct call *call = &m->trace->calls.at[node->call];
-    bool gets_pinned = remedy_of(s, node->call) == REMEDY_ASYNC && call->memory == MEMORY_PAGEABLE;
+    bool gets_pinned = edit_of(s, node->call) == EDIT_ASYNC && call->memory == MEMORY_PAGEABLE;
     return gets_pinned ? min64(node->work_ns, pinned_ns(m, call)) : node->work_ns;
 }

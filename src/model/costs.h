@@ -10,9 +10,9 @@ struct call_cost {
     bool waits, waits_for_own;
 };
 
-static inline enum remedy remedy_of(const struct scenario *s, uint32_t call)
+static inline enum replay_edit edit_of(const struct scenario *s, uint32_t call)
 {
-    return s->fix_of && s->fix_of[call] != NONE ? s->remedies[s->fix_of[call]] : REMEDY_NONE;
+    return s->fix_of && s->fix_of[call] != NONE ? s->edits[s->fix_of[call]] : EDIT_NONE;
 }
 
 static inline int64_t faster(int64_t ns, double speed)

@@ -44,7 +44,7 @@ struct linker {
 static void check_order(struct linker *l, const struct node *from)
 {
     const struct call *call = &l->t->calls.at[l->node->call];
-    bool is_gate = l->node->flags & NODE_GATE;
+    bool is_gate = l->node->flags & NODE_SYNC;
     if (!(from->flags & NODE_TIMED) || !(is_gate || l->node->flags & NODE_TIMED) ||
         l->t->calls.at[from->call].end_ns > call->start_ns ||
         call->flags & (CALL_UNFINISHED | CALL_POLLED_MANY))
@@ -98,14 +98,14 @@ static void follow_stream(struct linker *l, const struct call *call, bool is_apa
     uint32_t tail = l->streams[call->stream].tail, legacy_tail = c->last[LEGACY_WORK];
     add_edge(l, tail, EDGE_STREAM);
     if (kind == STREAM_LEGACY && !is_apart)
-        join(l, c, l->node->flags & NODE_GATE ? LEGACY_WAIT : LEGACY_WORK);
+        join(l, c, l->node->flags & NODE_SYNC ? LEGACY_WAIT : LEGACY_WORK);
     else if (is_blocking(kind) && legacy_tail != NONE && (tail == NONE || legacy_tail > tail))
         add_edge(l, legacy_tail, EDGE_LEGACY);
 }
 
 static void link_gate(struct linker *l, const struct call *call, bool is_apart)
 {
-    enum wait_scope scope = call_step(l->m, l->node->call)->scope;
+    enum wait_scope scope = call_wait(l->m, l->node->call)->scope;
     l->deadline_ns = call->flags & CALL_UNFINISHED ? INT64_MAX : call->end_ns + slack_ns(call);
     if (scope == WAIT_EVENT)
         add_edge(l, map_get(&l->events, call_object(l->t, call)), EDGE_EVENT);
@@ -152,7 +152,7 @@ static void time_by_neighbours(struct linker *l, const struct call *call, uint32
         l->node->start_ns = min64(max64(l->node->start_ns, ready_ns), l->node->end_ns);
     else
         l->node->start_ns = l->node->end_ns =
-            l->node->flags & NODE_GATE ? ready_ns : max64(ready_ns, call->start_ns);
+            l->node->flags & NODE_SYNC ? ready_ns : max64(ready_ns, call->start_ns);
 }
 
 /* Returns the number of orders that the recording breaks. */
@@ -176,7 +176,7 @@ static uint64_t link_all(struct graph *g, const struct model *m, bool is_recordi
         l.node = &m->nodes.at[id];
         const struct call *call = &t->calls.at[l.node->call];
         bool apart = is_apart && is_apart(closure, l.node->call);
-        if (l.node->flags & NODE_GATE)
+        if (l.node->flags & NODE_SYNC)
             link_gate(&l, call, apart);
         else
             link_work(&l, call, id, apart);

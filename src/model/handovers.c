@@ -8,7 +8,7 @@
 
 #define JOIN_NS (2 * MS) /* a call this soon after another thread's last one has waited for it */
 /* Later threads keep their own pace. A step counts the others in a byte. */
-enum { MOST_THREADS = 256 };
+enum { MAX_THREADS = 256 };
 
 struct pairs {
     uint32_t count;
@@ -63,7 +63,7 @@ static bool take_turns(const struct pairs *p, uint32_t a, uint32_t b)
 static void hand_over(struct model *m, uint32_t call, uint32_t from)
 {
     uint32_t index = VEC_PUSH(&m->handovers, from);
-    struct step *step = own_step(m, call);
+    struct wait_info *step = own_step(m, call);
     if (!step->handovers++)
         step->first_handover = index;
     own_step(m, from);
@@ -73,7 +73,7 @@ static void hand_over(struct model *m, uint32_t call, uint32_t from)
 static void add_spawn(struct model *m, uint32_t call)
 {
     const struct trace *t = m->trace;
-    for (uint32_t from = call; from-- > 0 && call - from < MOST_THREADS;) {
+    for (uint32_t from = call; from-- > 0 && call - from < MAX_THREADS;) {
         if (t->calls.at[from].end_ns <= call_made_ns(t, call) &&
             !(t->calls.at[from].flags & CALL_UNSEEN)) {
             hand_over(m, call, from);
@@ -111,7 +111,7 @@ void find_handovers(struct model *m)
 {
     for (uint32_t i = 0; i < m->trace->lockouts.count; i++)
         own_step(m, m->trace->lockouts.at[i].holder);
-    struct pairs p = {.count = (uint32_t)min64(m->trace->threads.count, MOST_THREADS)};
+    struct pairs p = {.count = (uint32_t)min64(m->trace->threads.count, MAX_THREADS)};
     if (p.count < 2)
         return;
     p.overlaps = xcalloc((size_t)p.count * p.count, sizeof *p.overlaps);

@@ -26,11 +26,11 @@ static int64_t host_end_ns(const struct trace *t)
     return max64(calls_ns, t->exit_ns ? t->exit_ns : t->end_ns > ops_ns ? t->end_ns : 0);
 }
 
-struct step *own_step(struct model *m, uint32_t call)
+struct wait_info *own_step(struct model *m, uint32_t call)
 {
-    if (!m->step_of[call])
-        m->step_of[call] = VEC_PUSH(&m->steps, m->steps.at[0]);
-    return &m->steps.at[m->step_of[call]];
+    if (!m->wait_of[call])
+        m->wait_of[call] = VEC_PUSH(&m->waits, m->waits.at[0]);
+    return &m->waits.at[m->wait_of[call]];
 }
 
 static void add_tool_time(struct model *m)
@@ -41,14 +41,14 @@ static void add_tool_time(struct model *m)
             own_step(m, mark->call)->tool_us += (uint32_t)((mark->end_ns - mark->start_ns) / US);
 }
 
-struct model *model_new(const struct trace *t, const struct profile *profile)
+struct model *model_new(struct trace *t, const struct profile *profile)
 {
     struct model *m = xcalloc(1, sizeof *m);
     m->trace = t;
     m->profile = *profile;
-    m->step_of = xcalloc(t->calls.count, sizeof *m->step_of);
+    m->wait_of = xcalloc(t->calls.count, sizeof *m->wait_of);
     m->work_of = xmalloc(t->calls.count * sizeof *m->work_of);
-    VEC_PUSH(&m->steps, (struct step){.gate = NONE});
+    VEC_PUSH(&m->waits, (struct wait_info){.sync_node = NONE});
     m->host_end_ns = host_end_ns(t);
     chain_calls(m);
     find_holds(m);
@@ -68,8 +68,8 @@ void model_free(struct model *m)
     graph_free(&m->graph);
     map_free(&m->inferred);
     free(m->queue_limits);
-    free(m->steps.at);
-    free(m->step_of);
+    free(m->waits.at);
+    free(m->wait_of);
     free(m->work_of);
     free(m->nodes.at);
     free(m->handovers.at);
@@ -92,4 +92,15 @@ int64_t model_ready_ns(const struct model *m, const struct graph *g, const int64
         }
     }
     return ready_ns;
+}
+
+int64_t call_locked_out_ns(const struct model *m, uint32_t call)
+{
+    const struct trace *t = m->trace;
+    int64_t total_ns = 0;
+
+    for (uint32_t i = 0; i < t->lockouts.count; i++)
+        if (t->lockouts.at[i].holder == call)
+            total_ns += t->calls.at[t->lockouts.at[i].call].start_ns - t->lockouts.at[i].since_ns;
+    return total_ns;
 }

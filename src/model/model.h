@@ -11,37 +11,37 @@
 #include "trace/trace.h"
 
 /* Why a call holds its thread. All but the first two are found from the timeline alone. */
-enum hold {
-    HOLD_NONE,
-    HOLD_BY_RULE, /* api_waits_for() says so, or it is a polling loop */
-    HOLD_BLOCKING_LAUNCH,
-    HOLD_QUEUE,
-    HOLD_LOAD,
-    HOLD_RECONFIGURE,
-    HOLD_UNEXPLAINED,
+enum block_reason {
+    BLOCK_NONE,
+    BLOCK_BY_RULE, /* api_waits_for() says so, or it is a polling loop */
+    BLOCK_SYNC_LAUNCH,
+    BLOCK_QUEUE_FULL,
+    BLOCK_LOAD,
+    BLOCK_RECONFIGURE,
+    BLOCK_UNEXPLAINED,
 };
 
 /* How a call waits. It ends at the later of its own work's end and tail_ns after what it waits for.
  * Calls that wait for nothing, which are the bulk of a long trace, share step 0, unless
  * another thread waits for them. */
-struct step {
+struct wait_info {
     int64_t blocked_ns; /* spent waiting for the GPU; the rest of the call is its own work */
     int64_t tail_ns;
-    uint32_t gate;         /* or NONE */
-    uint32_t tool_us;      /* of the profiler's own work inside it */
-    uint32_t ahead;        /* HOLD_QUEUE: the node whose end made room, or NONE */
-    uint8_t hold, scope;   /* enum hold, enum wait_scope */
+    uint32_t sync_node;          /* or NONE */
+    uint32_t tool_us;            /* of the profiler's own work inside it */
+    uint32_t ahead;              /* BLOCK_QUEUE_FULL: the node whose end made room, or NONE */
+    uint8_t block_reason, scope; /* enum block_reason, enum wait_scope */
     bool is_from_timeline; /* the rule has a condition that only the timeline shows to be met */
     uint8_t handovers;     /* calls of other threads that had to end before it could start */
     uint32_t first_handover;
 };
 
 enum node_flag {
-    NODE_GATE = 1 << 0,
-    NODE_TIMED = 1 << 1,    /* the GPU recorded its times; else they follow from its neighbours */
-    NODE_LASTS = 1 << 2,    /* it takes time, unlike an event record */
-    NODE_SQUEEZES = 1 << 3, /* it was seen to start on a unit that looked full */
-    NODE_QUEUED = 1 << 4,   /* `delay_ns` is its gap, not its latency */
+    NODE_SYNC = 1 << 0,
+    NODE_TIMED = 1 << 1, /* the GPU recorded its times; else they follow from its neighbours */
+    NODE_HAS_DURATION = 1 << 2,   /* it takes time, unlike an event record */
+    NODE_OVERSUBSCRIBED = 1 << 3, /* it was seen to start on a unit that looked full */
+    NODE_QUEUED = 1 << 4,         /* `delay_ns` is its gap, not its latency */
 };
 
 /* It starts at the later of its latency after its call hands it over and its gap after the nodes
@@ -76,14 +76,14 @@ struct graph {
 struct model {
     const struct trace *trace;
     struct profile profile;
-    VEC(struct step) steps;
-    uint32_t *step_of; /* by call */
+    VEC(struct wait_info) waits;
+    uint32_t *wait_of; /* by call */
     uint32_t *work_of; /* by call: its node, or NONE */
     VEC(struct node) nodes;
     struct graph graph;
     struct map inferred; /* by node: one that it evidently followed, for a reason not on record */
     uint32_t *queue_limits;  /* see find_queue_limits() */
-    VEC(uint32_t) handovers; /* calls; see struct step */
+    VEC(uint32_t) handovers; /* calls; see struct wait_info */
     uint32_t *first_call;    /* by thread, or NONE */
     uint32_t *next_call;     /* of the same thread, or NONE */
 
@@ -97,7 +97,7 @@ struct model {
     int64_t unexplained_ns; /* that ready work waited for a GPU that looked free */
 };
 
-struct model *model_new(const struct trace *t, const struct profile *profile);
+struct model *model_new(struct trace *t, const struct profile *profile);
 void model_free(struct model *m);
 
 /* When the last of the nodes before `node` ended, and which that is (NONE if there are none).
@@ -117,21 +117,43 @@ static inline int64_t call_ns(const struct call *call)
     return call->end_ns - call->start_ns;
 }
 
+/* When the driver took the call. That is its start, unless it was locked out. */
+static inline int64_t call_start_ns(const struct model *m, uint32_t call)
+{
+    return m->trace->calls.at[call].start_ns;
+}
+
+/* From there to its end. */
+static inline int64_t call_duration_ns(const struct model *m, uint32_t call)
+{
+    return m->trace->calls.at[call].end_ns - call_start_ns(m, call);
+}
+
+/* The call that the driver took as the process's nth, counted from 0. */
+static inline uint32_t call_in_driver_order(const struct model *m, uint32_t nth)
+{
+    (void)m;
+    return nth;
+}
+
+/* How long other threads' calls stood at the driver's lock, in all, while `call` held it. */
+int64_t call_locked_out_ns(const struct model *m, uint32_t call);
+
 static inline uint64_t volume(const uint32_t sizes[3])
 {
     return (uint64_t)sizes[0] * sizes[1] * sizes[2];
 }
 
-static inline const struct step *call_step(const struct model *m, uint32_t call)
+static inline const struct wait_info *call_wait(const struct model *m, uint32_t call)
 {
-    return &m->steps.at[m->step_of[call]];
+    return &m->waits.at[m->wait_of[call]];
 }
 
 /* The node for whose predecessors a call waits, or NONE. */
 static inline uint32_t call_waits_at(const struct model *m, uint32_t call)
 {
-    const struct step *step = call_step(m, call);
-    return step->scope == WAIT_OWN ? m->work_of[call] : step->gate;
+    const struct wait_info *step = call_wait(m, call);
+    return step->scope == WAIT_OWN ? m->work_of[call] : step->sync_node;
 }
 
 static inline int64_t node_latency_ns(const struct node *node)

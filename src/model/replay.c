@@ -126,7 +126,7 @@ static bool reach_call(struct run *r, struct host *h, uint32_t call, int64_t *ns
 {
     if (r->hosts[r->m->trace->calls.at[call].thread].call <= call)
         return park(r, h, r->m->nodes.count + call);
-    *ns = max64(*ns, r->step_times[r->m->step_of[call]].end_ns);
+    *ns = max64(*ns, r->step_times[r->m->wait_of[call]].end_ns);
     return true;
 }
 
@@ -134,7 +134,7 @@ static bool begin_call(struct run *r, struct host *h)
 {
     const struct model *m = r->m;
     int64_t free_ns = h->free_ns, recorded_ns = h->recorded_free_ns;
-    const struct step *step = call_step(m, h->call);
+    const struct wait_info *step = call_wait(m, h->call);
     for (uint32_t i = 0; i < step->handovers; i++) {
         uint32_t from = m->handovers.at[step->first_handover + i];
         if (!reach_call(r, h, from, &free_ns))
@@ -145,11 +145,11 @@ static bool begin_call(struct run *r, struct host *h)
         m->trace->lockouts.count ? trace_lockout(m->trace, h->call) : NULL;
     int64_t made_ns = lockout ? lockout->since_ns : m->trace->calls.at[h->call].start_ns,
             let_in_ns = 0;
-    if (lockout && !remedy_of(r->s, lockout->holder) &&
+    if (lockout && !edit_of(r->s, lockout->holder) &&
         !reach_call(r, h, lockout->holder, &let_in_ns))
         return false;
     cost_of_call(m, r->s, h->call, max64(0, made_ns - recorded_ns), &h->cost);
-    h->has_endless_queue |= step->hold == HOLD_QUEUE && remedy_of(r->s, h->call);
+    h->has_endless_queue |= step->block_reason == BLOCK_QUEUE_FULL && edit_of(r->s, h->call);
     h->start_ns = max64(free_ns + h->cost.pause_ns, let_in_ns);
     if (h->cost.waits || h->cost.waits_for_own)
         flush_batch(r, h, h->start_ns);
@@ -159,10 +159,10 @@ static bool begin_call(struct run *r, struct host *h)
 /* The node that a call waits for before it hands over its own work, or NONE. */
 static uint32_t gate_of(const struct run *r, const struct host *h)
 {
-    const struct step *step = call_step(r->m, h->call);
+    const struct wait_info *step = call_wait(r->m, h->call);
     if (!h->cost.waits)
         return NONE;
-    return step->hold == HOLD_QUEUE ? step->ahead : step->gate;
+    return step->block_reason == BLOCK_QUEUE_FULL ? step->ahead : step->sync_node;
 }
 
 static uint32_t queue_limit_of(const struct run *r, const struct host *h)
@@ -195,7 +195,7 @@ static bool end_call(struct run *r, struct host *h)
     h->free_ns =
         max64(admitted_ns + h->cost.own_ns, awaited == NONE ? 0 : awaited_ns + h->cost.tail_ns);
     h->recorded_free_ns = r->m->trace->calls.at[h->call].end_ns;
-    r->step_times[r->m->step_of[h->call]] = (struct times){h->start_ns, h->free_ns};
+    r->step_times[r->m->wait_of[h->call]] = (struct times){h->start_ns, h->free_ns};
     if (r->timeline) {
         r->timeline->call_start_ns[h->call] = h->start_ns;
         r->timeline->call_end_ns[h->call] = h->free_ns;
@@ -221,7 +221,7 @@ static void start_node(struct run *r, uint32_t id, int64_t ns)
 {
     const struct node *node = &r->m->nodes.at[id];
     struct engine *u = node->share ? &r->units[unit_of(r->m, node)] : NULL;
-    if (u && !unit_has_room(&u->state) && !(node->flags & NODE_SQUEEZES)) {
+    if (u && !unit_has_room(&u->state) && !(node->flags & NODE_OVERSUBSCRIBED)) {
         heap_push(&u->waiting, ns, id);
         return;
     }
@@ -287,8 +287,8 @@ static bool next_event(struct run *r)
 static bool is_apart(const void *scenario, uint32_t call)
 {
     const struct scenario *s = scenario;
-    enum remedy remedy = remedy_of(s, call); /* an Async copy is given a stream too */
-    return s->per_thread_streams || remedy == REMEDY_OWN_STREAM || remedy == REMEDY_ASYNC;
+    enum replay_edit remedy = edit_of(s, call); /* an Async copy is given a stream too */
+    return s->per_thread_streams || remedy == EDIT_OWN_STREAM || remedy == EDIT_ASYNC;
 }
 
 static bool changes_order(const struct model *m, const struct scenario *s)
@@ -310,7 +310,7 @@ static void prepare(struct run *r)
     }
     r->node_ns = xcalloc(m->nodes.count, sizeof *r->node_ns);
     r->unmet = xmalloc(m->nodes.count * sizeof *r->unmet);
-    r->step_times = xcalloc(m->steps.count, sizeof *r->step_times);
+    r->step_times = xcalloc(m->waits.count, sizeof *r->step_times);
     r->queue_limits = r->s->queue_depth ? find_queue_limits(m, r->s->queue_depth) : m->queue_limits;
     while (r->parked_mask < 4 * t->threads.count)
         r->parked_mask = r->parked_mask * 2 + 1;
@@ -324,9 +324,9 @@ static void prepare(struct run *r)
     }
     for (uint32_t id = 0; id < m->nodes.count; id++)
         r->unmet[id] = r->g->first_edge[id + 1] - r->g->first_edge[id] + 1;
-    for (uint32_t i = 0; i < m->steps.count; i++)
-        if (m->steps.at[i].gate != NONE)
-            meet(r, m->steps.at[i].gate, 0);
+    for (uint32_t i = 0; i < m->waits.count; i++)
+        if (m->waits.at[i].sync_node != NONE)
+            meet(r, m->waits.at[i].sync_node, 0);
 }
 
 /* After its last call the host goes on for as long as it did in the recording. */
@@ -389,7 +389,7 @@ int64_t replay_pending(const struct model *m, const struct scenario *scenario, i
     struct run r = {m, scenario, .timeline = NULL};
     int64_t end_ns = simulate(&r);
     for (uint32_t i = 0, last; i < m->trace->calls.count; i++) {
-        uint32_t at = call_waits_at(m, i), step = m->step_of[i];
+        uint32_t at = call_waits_at(m, i), step = m->wait_of[i];
         if (at != NONE)
             pending_ns[step] = max64(0, model_ready_ns(m, r.g, r.node_ns, at, &last) -
                                             r.step_times[step].start_ns);

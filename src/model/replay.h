@@ -5,18 +5,18 @@
 #include "model/model.h"
 
 /* What a fix does to a call. */
-enum remedy {
-    REMEDY_NONE,
-    REMEDY_NO_WAIT,    /* it does its own work, and waits for nothing */
-    REMEDY_ASYNC,      /* it only enqueues, and a copy runs at the speed of pinned memory */
-    REMEDY_GONE,       /* it is hoisted or deleted */
-    REMEDY_OWN_STREAM, /* its work no longer orders, or is ordered by, other streams */
+enum replay_edit {
+    EDIT_NONE,
+    EDIT_NO_WAIT,    /* it does its own work, and waits for nothing */
+    EDIT_ASYNC,      /* it only enqueues, and a copy runs at the speed of pinned memory */
+    EDIT_REMOVE,     /* it is hoisted or deleted */
+    EDIT_OWN_STREAM, /* its work no longer orders, or is ordered by, other streams */
 };
 
 /* All zero is the run as recorded. */
 struct scenario {
-    const uint32_t *fix_of;  /* by call: an index in `remedies`, or NONE */
-    const uint8_t *remedies; /* enum remedy */
+    const uint32_t *fix_of;  /* by call: an index in `edits`, or NONE */
+    const uint8_t *edits;    /* enum replay_edit */
     bool without_recorder;   /* take the profiler's own cost out */
     bool per_thread_streams; /* the default stream orders no other */
     bool blocking_launches;

@@ -88,7 +88,7 @@ void find_shares(struct model *m, int64_t *crowded_until_ns)
         struct unit_state *u = &units[unit];
         finish_until(m, u, node->start_ns, &freed_ns[unit]);
         unit_advance(u, node->start_ns);
-        node->flags |= unit_has_room(u) ? 0 : NODE_SQUEEZES;
+        node->flags |= unit_has_room(u) ? 0 : NODE_OVERSUBSCRIBED;
         crowded_until_ns[starts.at[i].node] = unit_has_room(u) ? freed_ns[unit] : 0;
         node->work_ns = u->done_ns;
         u->load += node->share;

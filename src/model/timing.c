@@ -9,7 +9,7 @@
 
 #define USUAL_LATENCY_NS (5 * US) /* from a launch to its start on an idle GPU */
 #define USUAL_GAP_NS (1 * US)     /* between kernels that queue */
-#define TELLING_DELAY_NS (50 * US)
+#define SIGNIFICANT_DELAY_NS (50 * US)
 #define STRANGE_DELAY_NS (500 * US)
 
 static int64_t clamp(int64_t ns, int64_t most_ns)
@@ -20,11 +20,11 @@ static int64_t clamp(int64_t ns, int64_t most_ns)
 /* A call that waits hands its work over afterwards. */
 static int64_t handed_over_ns(const struct model *m, const struct node *node)
 {
-    const struct step *step = call_step(m, node->call);
+    const struct wait_info *step = call_wait(m, node->call);
     int64_t ns = m->trace->calls.at[node->call].start_ns;
-    if (step->hold == HOLD_QUEUE && step->ahead != NONE)
+    if (step->block_reason == BLOCK_QUEUE_FULL && step->ahead != NONE)
         return max64(ns, m->nodes.at[step->ahead].end_ns);
-    return step->gate == NONE ? ns : max64(ns, m->nodes.at[step->gate].end_ns);
+    return step->sync_node == NONE ? ns : max64(ns, m->nodes.at[step->sync_node].end_ns);
 }
 
 /* By when what precedes a node had ended, if that is what evidently delayed it; else 0. */
@@ -37,7 +37,7 @@ static int64_t telling_bound_ns(const struct model *m, uint32_t id)
     bool is_pure_wait =
         api_is_explicit_wait(call_kind(m->trace, call)) || call->flags & CALL_UNFINISHED;
     int64_t seen_ns = node->flags & NODE_TIMED ? node->start_ns : is_pure_wait ? call->end_ns : 0;
-    return seen_ns - ready_ns > TELLING_DELAY_NS ? seen_ns : 0;
+    return seen_ns - ready_ns > SIGNIFICANT_DELAY_NS ? seen_ns : 0;
 }
 
 /* Host functions, and work whose record is lost, get the delay that they evidently caused. */
@@ -49,11 +49,11 @@ static void stretch_untimed(struct model *m)
     for (uint32_t id = m->nodes.count; id-- > 0;) {
         const struct node *node = &m->nodes.at[id];
         int64_t until = until_ns[id], limit = limit_ns[id];
-        if (node->flags & (NODE_TIMED | NODE_GATE)) {
+        if (node->flags & (NODE_TIMED | NODE_SYNC)) {
             until = telling_bound_ns(m, id);
             limit =
-                node->flags & NODE_GATE ? m->trace->calls.at[node->call].end_ns : node->start_ns;
-        } else if (node->flags & NODE_LASTS) {
+                node->flags & NODE_SYNC ? m->trace->calls.at[node->call].end_ns : node->start_ns;
+        } else if (node->flags & NODE_HAS_DURATION) {
             until = 0; /* the last of several takes it all */
         }
         for (uint32_t e = g->first_edge[id]; e < g->first_edge[id + 1]; e++) {
@@ -69,7 +69,7 @@ static void stretch_untimed(struct model *m)
             continue;
         node->start_ns = node->end_ns =
             max64(node->start_ns, model_ready_ns(m, g, NULL, id, &last));
-        if (node->flags & NODE_LASTS && until_ns[id] <= limit_ns[id])
+        if (node->flags & NODE_HAS_DURATION && until_ns[id] <= limit_ns[id])
             node->end_ns = max64(node->start_ns, until_ns[id]);
     }
     free(until_ns);
@@ -83,8 +83,8 @@ static uint32_t just_before(const struct model *m, const heap *ends, uint32_t id
         return NONE;
     int64_t start_ns = m->nodes.at[id].start_ns;
     uint32_t low = VEC_BELOW(ends, ns, start_ns + 1);
-    for (int tried = 0; tried < 8 && low-- > 0 && start_ns - ends->at[low].ns < TELLING_DELAY_NS;
-         tried++)
+    for (int tried = 0;
+         tried < 8 && low-- > 0 && start_ns - ends->at[low].ns < SIGNIFICANT_DELAY_NS; tried++)
         if (ends->at[low].node < id)
             return ends->at[low].node;
     return NONE;
@@ -97,7 +97,7 @@ static void time_node(struct model *m, uint32_t id, int64_t crowded_until_ns, co
     uint32_t last;
     int64_t ready_ns = model_ready_ns(m, &m->graph, NULL, id, &last),
             given_ns = handed_over_ns(m, node);
-    bool is_late = node->start_ns - max64(ready_ns, given_ns) > TELLING_DELAY_NS;
+    bool is_late = node->start_ns - max64(ready_ns, given_ns) > SIGNIFICANT_DELAY_NS;
     uint32_t inferred = is_late ? just_before(m, ends, id) : NONE;
     if (inferred != NONE) {
         map_set(&m->inferred, id, inferred);
@@ -107,11 +107,11 @@ static void time_node(struct model *m, uint32_t id, int64_t crowded_until_ns, co
     node->delay_ns = clamp(latency_ns, USUAL_LATENCY_NS);
     node->usual_ns = (uint16_t)clamp(gap_ns, USUAL_GAP_NS);
     /* Work can start no sooner than its call has got to it, which may be late in the call. */
-    int64_t returned_ns = call_step(m, node->call)->scope == WAIT_OWN
+    int64_t returned_ns = call_wait(m, node->call)->scope == WAIT_OWN
                               ? given_ns
                               : m->trace->calls.at[node->call].end_ns;
     if (crowded_until_ns > max64(ready_ns, given_ns) &&
-        node->start_ns - crowded_until_ns < TELLING_DELAY_NS)
+        node->start_ns - crowded_until_ns < SIGNIFICANT_DELAY_NS)
         return;
     if (given_ns + USUAL_LATENCY_NS >= ready_ns ||
         (returned_ns > ready_ns && gap_ns > 2 * USUAL_GAP_NS)) {
@@ -128,23 +128,23 @@ static void time_node(struct model *m, uint32_t id, int64_t crowded_until_ns, co
 static void time_step(struct model *m, uint32_t index)
 {
     const struct call *call = &m->trace->calls.at[index];
-    struct step *step = own_step(m, index);
+    struct wait_info *step = own_step(m, index);
     uint32_t last, at = call_waits_at(m, index);
     int64_t awaited_ns = 0;
-    if (step->hold == HOLD_QUEUE) {
+    if (step->block_reason == BLOCK_QUEUE_FULL) {
         awaited_ns = step->ahead == NONE ? 0 : m->nodes.at[step->ahead].end_ns;
         step->blocked_ns = max64(0, call_ns(call) - m->profile.launch_ns);
     } else if (at != NONE) {
         const struct node *node = &m->nodes.at[at];
         awaited_ns = node->end_ns;
         step->blocked_ns = model_ready_ns(m, &m->graph, NULL, at, &last) - call->start_ns;
-        if (step->hold == HOLD_BLOCKING_LAUNCH)
+        if (step->block_reason == BLOCK_SYNC_LAUNCH)
             step->blocked_ns = max64(0, step->blocked_ns) + node->end_ns - node->start_ns;
         step->blocked_ns = clamp(step->blocked_ns, call_ns(call));
     }
     step->tail_ns = awaited_ns > call->start_ns ? max64(0, call->end_ns - awaited_ns)
                                                 : min64(call_ns(call), USUAL_TAIL_NS);
-    if (step->hold == HOLD_QUEUE && awaited_ns <= call->start_ns)
+    if (step->block_reason == BLOCK_QUEUE_FULL && awaited_ns <= call->start_ns)
         step->tail_ns = call->end_ns - awaited_ns;
 }
 
@@ -163,7 +163,7 @@ void find_timing(struct model *m)
         if (m->nodes.at[id].flags & NODE_TIMED)
             time_node(m, id, crowded_until_ns[id], &ends);
     for (uint32_t i = 0; i < m->trace->calls.count; i++)
-        if (call_step(m, i)->hold != HOLD_NONE)
+        if (call_wait(m, i)->block_reason != BLOCK_NONE)
             time_step(m, i);
     free(crowded_until_ns);
     free(ends.at);

@@ -3,8 +3,8 @@
 #define WHYWAIT_REPORT_ANSWERS_H
 
 #include "base/json.h"
-#include "diagnose/order.h"
-#include "diagnose/what_if.h"
+#include "query/order.h"
+#include "query/what_if.h"
 
 /* `changes` describes the what-ifs, or is NULL if there are none. */
 void print_prediction(const struct prediction *p, const char *changes, FILE *out);

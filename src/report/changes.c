@@ -46,15 +46,15 @@ static void print_change(const struct screen *s, const struct change *change)
                            causes[f->cause].name);
     fputc('\n', s->out);
     screen_paragraph(s, is_setback(change) ? severity_ink(f->severity) : INK_FRAME, lead, INK_BOLD,
-                     "%s", f->message);
+                     "%s", f->words.message);
     free(lead);
     print_place(s, change, f);
-    screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "%s", f->evidence);
+    screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "%s", f->words.evidence);
     if (change->was && change->now)
         screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "before (%s): %s",
-                         severity_names[change->was->severity], change->was->evidence);
+                         severity_names[change->was->severity], change->was->words.evidence);
     if (is_setback(change))
-        screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "fix: %s", f->fix);
+        screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "fix: %s", f->words.fix);
 }
 
 void print_comparison(const struct comparison *c, FILE *out, bool all)
@@ -85,8 +85,8 @@ static void write_side(json *j, const char *key, const struct finding *f)
     json_integer(j, "count", (int64_t)f->count);
     json_integer(j, "blocked_ns", f->blocked_ns);
     json_integer(j, "saving_ns", f->saving_ns);
-    json_text(j, "message", f->message);
-    json_text(j, "fix", f->fix);
+    json_text(j, "message", f->words.message);
+    json_text(j, "fix", f->words.fix);
     json_text(j, "inside", f->inside);
     write_location(j, "site", &f->site);
     json_object_end(j);

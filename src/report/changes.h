@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "diagnose/compare.h"
+#include "query/diff.h"
 
 void print_comparison(const struct comparison *c, FILE *out, bool all);
 void comparison_json(const struct comparison *c, FILE *out);

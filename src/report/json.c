@@ -57,12 +57,12 @@ static void write_finding(json *j, const struct finding *f)
     json_bool(j, "upper_bound", f->is_upper_bound);
     json_bool(j, "inferred", f->is_inferred);
     json_bool(j, "start_up", f->is_start_up);
-    write_texts(j, "pays_with", &f->pays_with);
-    json_text(j, "message", f->message);
-    json_text(j, "evidence", f->evidence);
-    write_texts(j, "details", &f->details);
-    json_text(j, "fix", f->fix);
-    json_text(j, "command", f->command);
+    write_texts(j, "pays_with", &f->words.pays_with);
+    json_text(j, "message", f->words.message);
+    json_text(j, "evidence", f->words.evidence);
+    write_texts(j, "details", &f->words.details);
+    json_text(j, "fix", f->words.fix);
+    json_text(j, "command", f->words.command);
     write_location(j, "site", &f->site);
     json_text(j, "source", f->source_line);
     json_text(j, "source_before", f->source_before);

@@ -3,7 +3,7 @@
 #define WHYWAIT_REPORT_JSON_H
 
 #include "base/json.h"
-#include "diagnose/fixes.h"
+#include "job/fix_summary.h"
 
 void write_texts(json *j, const char *key, const texts *list);
 void write_location(json *j, const char *key, const struct location *where);

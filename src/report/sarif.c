@@ -107,13 +107,13 @@ static void write_launches(const struct sarif *s, const struct finding *f)
 
 static char *result_text(const struct finding *f)
 {
-    char *text = xasprintf("%s: %s.", f->message, f->evidence);
+    char *text = xasprintf("%s: %s.", f->words.message, f->words.evidence);
     if (f->library)
         append(&text, " Inside %s%s%s.", f->library, f->inside ? ": " : "",
                f->inside ? f->inside : "");
-    for (uint32_t i = 0; i < f->details.count; i++)
-        append(&text, "\n%s.", f->details.at[i]);
-    append(&text, "\nFix: %s.", f->fix);
+    for (uint32_t i = 0; i < f->words.details.count; i++)
+        append(&text, "\n%s.", f->words.details.at[i]);
+    append(&text, "\nFix: %s.", f->words.fix);
     if (f->severity != SEVERITY_NOTE && f->saving_ns)
         append(&text, " Saves %s %s.", f->is_upper_bound ? "up to" : "about",
                duration(f->saving_ns).text);

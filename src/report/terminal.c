@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "report/fixes.h"
+#include "report/fix_summary.h"
 #include "report/report.h"
 #include "report/screen.h"
-#include "report/strip.h"
+#include "report/timeline/strip.h"
 
-enum { MOST_SHOWN = 8 };
+enum { MAX_SHOWN = 8 };
 
 static void print_headline(const struct screen *s, const struct analysis *a)
 {
@@ -64,7 +64,7 @@ static void print_source(const struct screen *s, const struct finding *f)
     char lead[32];
     snprintf(lead, sizeof lead, "      | %*s^ ",
              (int)min64((int64_t)(indent - margin), s->width < 60 ? 0 : 8), "");
-    screen_paragraph(s, INK_FRAME, lead, INK_PLAIN, "%s", f->evidence);
+    screen_paragraph(s, INK_FRAME, lead, INK_PLAIN, "%s", f->words.evidence);
 }
 
 static void print_place(const struct screen *s, const struct finding *f)
@@ -102,7 +102,7 @@ static void print_context(const struct screen *s, const struct finding *f, const
 
 static void print_fix(const struct screen *s, const struct finding *f)
 {
-    char *text = xstrdup(f->fix);
+    char *text = xstrdup(f->words.fix);
     if (f->promises_saving && f->saving_percent >= 0.5)
         append(&text, ". Saves %s %s (%.0f%%)", f->is_upper_bound ? "up to" : "about",
                duration(f->saving_ns).text, f->saving_percent);
@@ -110,20 +110,20 @@ static void print_fix(const struct screen *s, const struct finding *f)
         append(&text, ". Saves only %s here", duration(f->saving_ns).text);
     else if (f->promises_saving)
         append(&text, ". That gains next to nothing here");
-    for (uint32_t i = 0; i < f->pays_with.count; i++)
+    for (uint32_t i = 0; i < f->words.pays_with.count; i++)
         append(&text, "%s%s",
-               !i                           ? ", but only together with the fix for "
-               : i + 1 < f->pays_with.count ? ", "
-                                            : " and ",
-               f->pays_with.at[i]);
-    if (f->pays_with.count && f->saving_alone_ns >= 1000000)
+               !i                                 ? ", but only together with the fix for "
+               : i + 1 < f->words.pays_with.count ? ", "
+                                                  : " and ",
+               f->words.pays_with.at[i]);
+    if (f->words.pays_with.count && f->saving_alone_ns >= 1000000)
         append(&text, "; alone, %s", duration(f->saving_alone_ns).text);
     print_point(s, "fix: ", text);
     free(text);
-    if (f->command) { /* on one line, to be copied */
+    if (f->words.command) { /* on one line, to be copied */
         screen_put(s, INK_FRAME, "   = ");
         screen_put(s, INK_PLAIN, "run: ");
-        screen_put(s, INK_BOLD, f->command);
+        screen_put(s, INK_BOLD, f->words.command);
         fputc('\n', s->out);
     }
 }
@@ -132,13 +132,13 @@ static void print_finding(const struct screen *s, const struct finding *f, const
 {
     char *lead = xasprintf("%s[%s]: ", severity_names[f->severity], causes[f->cause].name);
     fputc('\n', s->out);
-    screen_paragraph(s, severity_ink(f->severity), lead, INK_BOLD, "%s", f->message);
+    screen_paragraph(s, severity_ink(f->severity), lead, INK_BOLD, "%s", f->words.message);
     free(lead);
     print_place(s, f);
     if (f->source_line)
         print_source(s, f);
     else
-        print_point(s, "", f->evidence);
+        print_point(s, "", f->words.evidence);
     if (f->id == 1)
         print_strip(s, &f->strip);
     print_context(s, f, a);
@@ -146,8 +146,8 @@ static void print_finding(const struct screen *s, const struct finding *f, const
         screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN,
                          "the GPU then sat idle for %s while the host went on",
                          duration(f->idle_after_ns).text);
-    for (uint32_t i = 0; i < f->details.count; i++)
-        print_point(s, "", f->details.at[i]);
+    for (uint32_t i = 0; i < f->words.details.count; i++)
+        print_point(s, "", f->words.details.at[i]);
     print_fix(s, f);
 }
 
@@ -206,7 +206,7 @@ void report_terminal(const struct analysis *a, FILE *out, bool all, const char *
         print_health(&s, a);
     for (uint32_t i = 0; i < a->findings.count; i++) {
         const struct finding *f = &a->findings.at[i];
-        if (all || f->is_longest_wait || (f->is_shown && shown++ < MOST_SHOWN))
+        if (all || f->is_longest_wait || (f->is_shown && shown++ < MAX_SHOWN))
             print_finding(&s, f, a);
         else
             hidden[f->severity]++;

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "report/fixes.h"
+#include "report/fix_summary.h"
 #include "report/json.h"
 
 static void print_row(const struct screen *s, const char *label, const char *text)

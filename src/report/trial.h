@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "diagnose/fixes.h"
+#include "job/fix_summary.h"
 
-enum { MOST_RUNS = 100 };
+enum { MAX_RUNS = 100 };
 enum manner { PLAIN, FIXED };
 
 /* VARIES: the plain runs differ among themselves, so nothing follows from a difference. */
@@ -19,7 +19,7 @@ struct spread {
 
 struct verdict {
     int64_t runs; /* in each manner */
-    int64_t walls_ns[FIXED + 1][MOST_RUNS];
+    int64_t walls_ns[FIXED + 1][MAX_RUNS];
     struct spread times[FIXED + 1];
     enum likeness status, output;
     int first_status;

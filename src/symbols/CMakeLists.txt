@@ -1,1 +1,1 @@
-whywait_part(symbols ww_trace dep::dw dep::elf)
+whywait_part(symbols ww_base dep::dw dep::elf)

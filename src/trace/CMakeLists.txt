@@ -1,1 +1,1 @@
-whywait_part(trace ww_api ww_base dep::zstd)
+whywait_part(trace ww_api ww_base)

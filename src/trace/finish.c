@@ -9,7 +9,7 @@
 enum { FIRST_WORK_NS = 20000000, QUEUED_GAP_NS = 100000 };
 
 /* A loop is this many queries in a row that found the GPU busy. */
-enum { LEAST_POLLS = 2 };
+enum { MIN_POLLS = 2 };
 
 static void widen(struct trace *t, int64_t start_ns, int64_t end_ns)
 {
@@ -153,7 +153,7 @@ static bool fold(const struct trace *t, struct call *last, const struct call *ca
         last->flags |= CALL_POLLED_MANY;
     last->end_ns = call->end_ns;
     last->result = call->result;
-    last->flags |= call->flags | (++*polls > LEAST_POLLS ? CALL_POLLED : 0);
+    last->flags |= call->flags | (++*polls > MIN_POLLS ? CALL_POLLED : 0);
     return true;
 }
 

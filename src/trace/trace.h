@@ -75,7 +75,7 @@ struct kernel {
     uint32_t registers;    /* per thread */
     uint32_t prints;       /* whether it calls printf */
     /* The kernel's own limits, known for refused launches: */
-    uint32_t most_threads, most_shared_bytes;
+    uint32_t max_threads, max_shared_bytes;
 };
 
 enum stream_kind {

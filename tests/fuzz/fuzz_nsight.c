@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "harness.h"
-#include "import/nsys.h"
+#include "load/nsys/nsys.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {

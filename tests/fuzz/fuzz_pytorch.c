@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "harness.h"
-#include "import/kineto.h"
+#include "load/kineto/kineto.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "harness.h"
-#include "trace/recording.h"
+#include "load/wwt/recording.h"
 
 static struct recording *open_with(const uint8_t *data, size_t bytes)
 {

@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "diagnose/order.h"
-#include "diagnose/what_if.h"
+#include "query/order.h"
+#include "query/what_if.h"
 #include "report/report.h"
 
 int file_of(const uint8_t *data, size_t bytes)
@@ -48,7 +48,7 @@ static void ask_questions(const struct diagnosis *d)
     prediction_free(&prediction);
 }
 
-static void report_on(const struct trace *t)
+static void report_on(struct trace *t)
 {
     struct diagnose_options options = {default_profile, .charts = CHART_PREDICTIONS | CHART_DEPTHS};
     struct diagnosis *d = diagnosis_new(t, &options);

@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
-sys.path[:0] = [str(TESTS), str(TESTS / "import")]
+sys.path[:0] = [str(TESTS), str(TESTS / "load")]
 
 from foreign import event, on_gpu, runtime, solver_run, training_step  # noqa: E402
 
@@ -53,7 +53,7 @@ def seed_nsight(corpus):
 
 
 def seed_suppressions(corpus):
-    (corpus / "sample").write_bytes((TESTS / "gate/version-1.supp").read_bytes())
+    (corpus / "sample").write_bytes((TESTS / "diagnose/version-1.supp").read_bytes())
 
 
 def main():

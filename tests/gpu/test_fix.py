@@ -20,9 +20,9 @@ RUNTIME_SCENES = {
 
 @pytest.fixture
 def built(build):
-    if not (build / "tests/remedy/scenes").exists():
+    if not (build / "tests/inject/fix/scenes").exists():
         pytest.skip("needs the programs that a build from source makes")
-    return build / "tests/remedy"
+    return build / "tests/inject/fix"
 
 
 @pytest.fixture

@@ -23,4 +23,8 @@ file(STRINGS ${CUDA_INCLUDE}/cuda.h major REGEX "^#define CUDA_VERSION ")
 string(REGEX MATCH "[0-9][0-9]" major "${major}")
 set_target_properties(standin_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION ${major})
 
+add_library(nvtx_binding MODULE nvtx_binding.c)
+target_link_libraries(nvtx_binding dep::cuda_headers ${CMAKE_DL_LIBS})
+target_include_directories(nvtx_binding PRIVATE ${PROJECT_SOURCE_DIR}/include)
+
 whywait_unit_test(standin standin_cuda standin_cupti)

@@ -17,7 +17,7 @@ static _Thread_local CUcontext pushed[16];
 static _Thread_local size_t pushes;
 static struct CUctx_st contexts[256];
 static uint32_t context_count;
-static CUcontext primaries[MOST_DEVICES];
+static CUcontext primaries[MAX_DEVICES];
 static atomic_bool started, forked;
 
 EXPORTED void standin_attach(const struct tool *attached)
@@ -103,7 +103,7 @@ static void note_fork(void)
 static int device_count(void)
 {
     long long count = setting("STANDIN_DEVICES", 1);
-    return count < MOST_DEVICES ? (int)count : MOST_DEVICES;
+    return count < MAX_DEVICES ? (int)count : MAX_DEVICES;
 }
 
 static void start(void)
@@ -139,11 +139,11 @@ static int attribute(CUdevice_attribute which)
         [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
         [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
         [CU_DEVICE_ATTRIBUTE_WARP_SIZE] = 32,
-        [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = MOST_THREADS,
+        [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = MAX_THREADS,
         [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
         [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 32,
         [CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
-        [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK] = MOST_SHARED_BYTES,
+        [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK] = MAX_SHARED_BYTES,
         [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 227 << 10,
         [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 228 << 10,
         [CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING] = 1,
@@ -214,7 +214,7 @@ static CUresult retain(CUcontext *context, CUdevice device)
 
 static CUresult release(CUdevice device, bool reset)
 {
-    CUcontext context = device >= 0 && device < MOST_DEVICES ? primaries[device] : NULL;
+    CUcontext context = device >= 0 && device < MAX_DEVICES ? primaries[device] : NULL;
     if (!context || (!reset && --context->retained))
         return CUDA_SUCCESS;
     primaries[device] = NULL;

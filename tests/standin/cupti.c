@@ -10,7 +10,7 @@
 
 #include "tool.h"
 
-enum { BATCH_RECORDS = 256, MOST_IDS = 2048 };
+enum { BATCH_RECORDS = 256, MAX_IDS = 2048 };
 
 struct record {
     struct record *next;
@@ -18,14 +18,14 @@ struct record {
     bool finished, handed_over;
 };
 
-static const char *const call_names[MOST_IDS] = {
+static const char *const call_names[MAX_IDS] = {
 #define CALL(name) [CUPTI_DRIVER_TRACE_CBID_##name] = #name,
 #include "calls.inc"
 };
 
 static _Atomic(CUpti_CallbackFunc) subscriber;
 static void *subscriber_data;
-static atomic_bool wanted[CUPTI_CB_DOMAIN_SIZE][MOST_IDS], recorded[CUPTI_ACTIVITY_KIND_COUNT];
+static atomic_bool wanted[CUPTI_CB_DOMAIN_SIZE][MAX_IDS], recorded[CUPTI_ACTIVITY_KIND_COUNT];
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 
@@ -194,7 +194,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc fu
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
 {
-    if (!handle || domain >= CUPTI_CB_DOMAIN_SIZE || cbid >= MOST_IDS)
+    if (!handle || domain >= CUPTI_CB_DOMAIN_SIZE || cbid >= MAX_IDS)
         return CUPTI_ERROR_INVALID_PARAMETER;
     wanted[domain][cbid] = enable;
     return CUPTI_SUCCESS;
@@ -204,7 +204,7 @@ CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle,
                               CUpti_CallbackDomain domain)
 {
     CUptiResult result = CUPTI_SUCCESS;
-    for (CUpti_CallbackId id = 0; id < MOST_IDS && !result; id++)
+    for (CUpti_CallbackId id = 0; id < MAX_IDS && !result; id++)
         result = cuptiEnableCallback(enable, handle, domain, id);
     return result;
 }
@@ -221,7 +221,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name)
 {
-    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || cbid >= MOST_IDS || !call_names[cbid])
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || cbid >= MAX_IDS || !call_names[cbid])
         return CUPTI_ERROR_INVALID_PARAMETER;
     *name = call_names[cbid];
     return CUPTI_SUCCESS;

@@ -9,7 +9,7 @@
 #include "standin.h"
 #include "tool.h"
 
-enum { MOST_DEVICES = 8, MOST_THREADS = 1024, MOST_SHARED_BYTES = 48 << 10 };
+enum { MAX_DEVICES = 8, MAX_THREADS = 1024, MAX_SHARED_BYTES = 48 << 10 };
 
 /* Reached when the stream has finished `count` operations. */
 struct point {

@@ -18,7 +18,7 @@ static struct block {
     bool registered, pooled;
 } * blocks;
 
-static size_t used[MOST_DEVICES];
+static size_t used[MAX_DEVICES];
 
 static size_t total_bytes(void)
 {

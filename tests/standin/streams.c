@@ -300,8 +300,8 @@ static CUresult get_function(CUfunction *function, const char *name)
 
 static int function_attribute(CUfunction_attribute which)
 {
-    return which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK           ? MOST_THREADS
-           : which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? MOST_SHARED_BYTES
+    return which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK           ? MAX_THREADS
+           : which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? MAX_SHARED_BYTES
            : which == CU_FUNC_ATTRIBUTE_NUM_REGS                      ? 16
                                                                       : 0;
 }
@@ -311,8 +311,8 @@ static CUresult launch(CUfunction f, const CUlaunchConfig *c, void **parameters,
     uint64_t threads = (uint64_t)c->blockDimX * c->blockDimY * c->blockDimZ;
     if (!f)
         return CUDA_ERROR_INVALID_HANDLE;
-    if (!threads || threads > MOST_THREADS || !c->gridDimX || !c->gridDimY || !c->gridDimZ ||
-        c->sharedMemBytes > MOST_SHARED_BYTES)
+    if (!threads || threads > MAX_THREADS || !c->gridDimX || !c->gridDimY || !c->gridDimZ ||
+        c->sharedMemBytes > MAX_SHARED_BYTES)
         return CUDA_ERROR_INVALID_VALUE;
     union activity activity = {.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                           .name = f->name,

@@ -1,1 +1,0 @@
-whywait_part(cubin)

@@ -1,0 +1,1 @@
+whywait_part(frames ww_symbols ww_trace)

@@ -1,0 +1,1 @@
+whywait_part(inject ww_api dep::zstd)

@@ -1,0 +1,14 @@
+/* The contexts that the program uses, and their devices. */
+#ifndef WHYWAIT_INJECT_RECORD_CONTEXTS_H
+#define WHYWAIT_INJECT_RECORD_CONTEXTS_H
+
+#include "inject/record/nvidia.h"
+
+/* Records the calling thread's current context, if it is new. */
+void contexts_note(CUcontext context, uint32_t id);
+void contexts_forget(CUcontext context);
+/* The fault that has killed a context; else RESULT_NOT_READY if one is busy, or 0. It changes the
+ * calling thread's current context. */
+int contexts_state(void);
+
+#endif

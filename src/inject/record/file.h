@@ -1,0 +1,12 @@
+/* The trace file. After file_create(), only the writer thread may use it. */
+#ifndef WHYWAIT_INJECT_RECORD_FILE_H
+#define WHYWAIT_INJECT_RECORD_FILE_H
+
+#include "inject/record/guest.h"
+
+/* Makes <prefix>.<host>.<pid>.wwt, never over an existing file. */
+bool file_create(const char *prefix);
+/* Compresses and appends one block. After a failure the file is whole and says why it ends. */
+bool file_append(uint32_t thread, const void *records, size_t bytes);
+
+#endif

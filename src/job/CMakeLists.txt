@@ -1,0 +1,1 @@
+whywait_part(job ww_diagnose ww_load)

@@ -1,0 +1,1 @@
+whywait_part(launch ww_report)

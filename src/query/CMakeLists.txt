@@ -1,0 +1,1 @@
+whywait_part(query ww_job)

@@ -1,0 +1,38 @@
+/* Two runs of a program, finding against finding. */
+#ifndef WHYWAIT_QUERY_DIFF_H
+#define WHYWAIT_QUERY_DIFF_H
+
+#include "diagnose/analysis.h"
+
+enum change_kind {
+    CHANGE_NEW,
+    CHANGE_WORSE,
+    CHANGE_BETTER,
+    CHANGE_GONE,
+    CHANGE_SAME,
+    CHANGE_COUNT
+};
+
+struct change {
+    enum change_kind kind;     /* worse and better go by severity */
+    const struct finding *was; /* NULL if it is new */
+    const struct finding *now; /* NULL if it is gone */
+};
+
+/* It borrows the analyses; free(changes.at) releases it. */
+struct comparison {
+    const struct analysis *before, *after;
+    VEC(struct change) changes; /* by kind, then in the order of their reports */
+    uint32_t counts[CHANGE_COUNT];
+};
+
+extern const char *const change_names[CHANGE_COUNT];
+
+struct comparison compare_analyses(const struct analysis *before, const struct analysis *after);
+
+static inline bool is_setback(const struct change *change)
+{
+    return change->kind == CHANGE_NEW || change->kind == CHANGE_WORSE;
+}
+
+#endif

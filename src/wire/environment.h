@@ -1,0 +1,25 @@
+/* How the command speaks to the libraries that it injects, and how it knows them in a stack. */
+#ifndef WHYWAIT_WIRE_ENVIRONMENT_H
+#define WHYWAIT_WIRE_ENVIRONMENT_H
+
+#define RECORD_LIBRARY "libwhywait-record.so"
+#define ENV_TRACE "WHYWAIT_TRACE"       /* what the path of each recording starts with */
+#define ENV_PINPOINT "WHYWAIT_PINPOINT" /* if set, wait after each launch */
+#define ENV_CUPTI "WHYWAIT_CUPTI"       /* the user's choice of a CUPTI library */
+
+#define FIX_LIBRARY "libwhywait-fix.so"
+#define ENV_FIX "WHYWAIT_FIX"             /* the names below, separated by commas */
+#define ENV_FIX_STATS "WHYWAIT_FIX_STATS" /* the folder for each process's struct fix_stats */
+/* "INODE:FROM-TO ", in hexadecimal, for each range of code that the user vouches for. */
+#define ENV_FIX_VOUCHED "WHYWAIT_FIX_VOUCHED"
+
+/* What --fix=LIST may name. */
+#define FIX_FREE "free"
+#define FIX_UPLOAD "upload"
+#define FIX_ENV "env"
+
+/* The program's calls reach the driver through this function of FIX_LIBRARY, and that library's own
+ * calls do not. So a stack in a recording tells whose call it is. */
+#define FIX_FORWARDER "whywait_forward"
+
+#endif

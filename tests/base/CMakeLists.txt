@@ -1,0 +1,1 @@
+whywait_unit_test(base ww_base)

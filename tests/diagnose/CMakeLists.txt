@@ -1,0 +1,12 @@
+if(NOT TARGET dep::cuda_headers)
+  return()
+endif()
+
+foreach(name regions regions_without_nvtx)
+  add_executable(${name} regions.c)
+  target_link_libraries(${name} standin_cuda)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${name} PRIVATE -g -O0)
+  set_target_properties(${name} PROPERTIES ENABLE_EXPORTS ON)
+endforeach()
+target_compile_definitions(regions_without_nvtx PRIVATE WHYWAIT_WITHOUT_NVTX_HEADER)

@@ -1,2 +1,0 @@
-add_executable(dump_import dump_import.c)
-target_link_libraries(dump_import ww_import)

@@ -1,0 +1,23 @@
+if(NOT TARGET ww_fix)
+  return()
+endif()
+
+# The same library, but WHYWAIT_BREAK=RULE switches a safety rule off. It is never installed.
+add_library(whywait-fix-breakable MODULE)
+target_link_libraries(whywait-fix-breakable PRIVATE ww_fix)
+target_compile_definitions(whywait-fix-breakable PRIVATE WHYWAIT_FIX_BREAKABLE)
+set_target_properties(whywait-fix-breakable PROPERTIES OUTPUT_NAME whywait-fix)
+
+# With no run path, LD_LIBRARY_PATH chooses between the stand-in driver and a real one.
+foreach(name checksums scenes)
+  add_executable(fix_${name} ${name}.c)
+  target_link_libraries(fix_${name} standin_cuda)
+  target_compile_options(fix_${name} PRIVATE -g -fno-optimize-sibling-calls)
+  set_target_properties(fix_${name} PROPERTIES OUTPUT_NAME ${name} SKIP_BUILD_RPATH ON
+                        ENABLE_EXPORTS ON)
+endforeach()
+
+add_library(fix_mpi MODULE mpi.c)
+set_target_properties(fix_mpi PROPERTIES OUTPUT_NAME mpi)
+
+whywait_unit_test(fix ww_fix)

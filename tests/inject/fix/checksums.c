@@ -1,0 +1,315 @@
+/* checksums FIRST COUNT: runs that many seeded random programs and prints a checksum for each.
+ *
+ * A program folds values through cells of device, pinned, managed and ordinary memory, on many
+ * streams. It never waits explicitly before its end. It touches a cell from another stream or from
+ * the host only when the hidden wait of a free or an upload has made that safe, so its checksum is
+ * fixed for as long as those waits, or their effects, are kept. */
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "fold.h"
+
+enum { STEPS = 60, CELLS = 10, MAX_STREAMS = STEPS + 1, AT_REST = -1, LEGACY = 0 };
+enum kind { ABSENT, DEVICE, PINNED, MANAGED, ORDINARY };
+
+struct cell {
+    enum kind kind;
+    uint64_t *at, ordinary;
+    int user; /* the one stream that may have work on it, or AT_REST */
+};
+
+struct program {
+    uint64_t random, checksum;
+    unsigned kinds; /* that it uses, as bits */
+    struct cell cells[CELLS];
+    CUstream streams[MAX_STREAMS]; /* CU_STREAM_PER_THREAD: of a thread that has ended */
+    bool blocking[MAX_STREAMS];
+    int stream_count;
+    CUevent event;
+    int event_user;
+};
+
+static CUcontext context;
+static CUfunction fold;
+
+static uint32_t pick(struct program *p, uint32_t choices)
+{
+    p->random = p->random * 6364136223846793005u + 1442695040888963407u;
+    return (uint32_t)(p->random >> 33) % choices;
+}
+
+static void note(struct program *p, uint64_t value)
+{
+    p->checksum = (p->checksum ^ value) * 0x100000001b3u;
+}
+
+static int pick_stream(struct program *p)
+{
+    int stream = (int)pick(p, p->stream_count);
+    return p->streams[stream] == CU_STREAM_PER_THREAD ? LEGACY : stream;
+}
+
+/* Of one of the kinds, and at rest or used by `user`. NULL if there is none. */
+static struct cell *pick_cell(struct program *p, unsigned kinds, int user)
+{
+    for (uint32_t first = pick(p, CELLS), i = 0; i < CELLS; i++) {
+        struct cell *cell = &p->cells[(first + i) % CELLS];
+        if (kinds >> cell->kind & 1 && (cell->user == AT_REST || cell->user == user))
+            return cell;
+    }
+    return NULL;
+}
+
+static void waited(struct program *p, bool for_all)
+{
+    for (struct cell *cell = p->cells; cell < p->cells + CELLS; cell++)
+        if (cell->user != AT_REST && (for_all || p->blocking[cell->user]))
+            cell->user = AT_REST;
+    if (p->event_user != AT_REST && (for_all || p->blocking[p->event_user]))
+        p->event_user = AT_REST;
+}
+
+static void launch_in(struct program *p, int stream, CUdeviceptr from)
+{
+    const unsigned kinds = 1 << DEVICE | 1 << PINNED | 1 << MANAGED;
+    struct cell *target = pick_cell(p, kinds, stream), *source = pick_cell(p, kinds, stream);
+    if (!target || !source)
+        return;
+    target->user = source->user = stream;
+    launch_fold(fold, p->streams[stream],
+                (struct task){.ns = pick(p, 3) ? 0 : pick(p, 600000),
+                              .to = (CUdeviceptr)target->at,
+                              .from = from ? from : (CUdeviceptr)source->at,
+                              .value = pick(p, 1000)});
+}
+
+static void launch(struct program *p)
+{
+    launch_in(p, pick_stream(p), 0);
+}
+
+static void launch_with_scratch(struct program *p)
+{
+    CUdeviceptr scratch;
+    uint64_t value = pick(p, 1000);
+    int stream = pick_stream(p);
+    CHECK(cuMemAlloc(&scratch, 256 << pick(p, 3)));
+    CHECK(cuMemcpyHtoDAsync(scratch, &value, sizeof value, p->streams[stream]));
+    launch_in(p, stream, scratch);
+    CHECK(cuMemFree(scratch));
+    waited(p, true);
+}
+
+static void upload(struct program *p)
+{
+    struct cell *cell = pick_cell(p, 1 << DEVICE, LEGACY);
+    uint64_t value = pick(p, 1000);
+    if (!cell)
+        return;
+    CHECK(cuMemcpyHtoD((CUdeviceptr)cell->at, &value, sizeof value));
+    *(volatile uint64_t *)&value = 0;
+    waited(p, false);
+    cell->user = LEGACY; /* the copy may only have been staged */
+}
+
+static void download_to_pinned(struct program *p)
+{
+    int stream = pick_stream(p);
+    struct cell *to = pick_cell(p, 1 << PINNED, stream), *from = pick_cell(p, 1 << DEVICE, stream);
+    if (!to || !from)
+        return;
+    to->user = from->user = stream;
+    CHECK(cuMemcpyDtoHAsync(to->at, (CUdeviceptr)from->at, sizeof *to->at, p->streams[stream]));
+}
+
+static void download_to_stack(struct program *p)
+{
+    int stream = pick_stream(p);
+    struct cell *cell = pick_cell(p, 1 << DEVICE, stream);
+    uint64_t value = 0;
+    if (cell && !pick(p, 3))
+        CHECK(cuMemcpyDtoHAsync(&value, (CUdeviceptr)cell->at, sizeof value, p->streams[stream]));
+    if (cell)
+        cell->user = stream;
+    launch_with_scratch(p);
+    note(p, value);
+}
+
+static void touch_from_host(struct program *p)
+{
+    struct cell *cell = pick_cell(p, 1 << PINNED | 1 << MANAGED | 1 << ORDINARY, AT_REST);
+    if (cell)
+        note(p, (*cell->at)++);
+}
+
+static void triple(void *cell)
+{
+    *(uint64_t *)cell = *(uint64_t *)cell * 3 + 1;
+}
+
+static void call_host_function(struct program *p)
+{
+    int stream = pick_stream(p);
+    struct cell *cell = pick_cell(p, 1 << ORDINARY, stream);
+    if (!cell)
+        return;
+    cell->user = stream;
+    CHECK(cuLaunchHostFunc(p->streams[stream], triple, cell->at));
+}
+
+static void use_event(struct program *p)
+{
+    if (p->event_user == AT_REST)
+        note(p, cuEventQuery(p->event));
+    p->event_user = pick_stream(p);
+    CHECK(cuEventRecord(p->event, p->streams[p->event_user]));
+}
+
+static void add_stream(struct program *p)
+{
+    int stream = p->stream_count++;
+    p->blocking[stream] = !pick(p, 3);
+    CHECK(cuStreamCreate(&p->streams[stream], p->blocking[stream] ? 0 : CU_STREAM_NON_BLOCKING));
+    launch_in(p, stream, 0);
+}
+
+static void *visit(void *program)
+{
+    struct program *p = program;
+    int stream = p->stream_count++;
+    CHECK(cuCtxSetCurrent(context));
+    p->streams[stream] = CU_STREAM_PER_THREAD;
+    p->blocking[stream] = true;
+    launch_in(p, stream, 0);
+    if (pick(p, 2))
+        launch_with_scratch(p);
+    return NULL;
+}
+
+static void continue_in_thread(struct program *p)
+{
+    pthread_t thread;
+    CHECK((CUresult)pthread_create(&thread, NULL, visit, p));
+    pthread_join(thread, NULL);
+}
+
+static void allocate(struct program *p, struct cell *cell, enum kind kind)
+{
+    *cell = (struct cell){.kind = kind, .at = &cell->ordinary, .user = AT_REST};
+    if (kind == DEVICE) {
+        cell->user = pick_stream(p);
+        CHECK(cuMemAlloc((CUdeviceptr *)&cell->at, sizeof *cell->at));
+        CHECK(cuMemsetD8Async((CUdeviceptr)cell->at, 1, sizeof *cell->at, p->streams[cell->user]));
+        return;
+    }
+    if (kind == PINNED)
+        CHECK(cuMemAllocHost((void **)&cell->at, sizeof *cell->at));
+    if (kind == MANAGED)
+        CHECK(cuMemAllocManaged((CUdeviceptr *)&cell->at, sizeof *cell->at, CU_MEM_ATTACH_GLOBAL));
+    *cell->at = pick(p, 1000);
+}
+
+static void release(struct program *p, struct cell *cell)
+{
+    if (cell->kind == ORDINARY || cell->kind == ABSENT)
+        return;
+    CHECK(cell->kind == PINNED ? cuMemFreeHost(cell->at) : cuMemFree((CUdeviceptr)cell->at));
+    cell->kind = ABSENT;
+    waited(p, true);
+}
+
+/* The first half of the cells stays on the device. */
+static void allocate_or_release(struct program *p)
+{
+    struct cell *cell = &p->cells[CELLS / 2 + pick(p, CELLS / 2)];
+    enum kind kind = (enum kind)(DEVICE + pick(p, 4));
+    if (cell->kind != ABSENT)
+        release(p, cell);
+    else
+        allocate(p, cell, p->kinds >> kind & 1 ? kind : DEVICE);
+}
+
+static void finish(struct program *p)
+{
+    CHECK(cuCtxSynchronize());
+    for (struct cell *cell = p->cells; cell < p->cells + CELLS; cell++) {
+        uint64_t value = 0;
+        if (cell->kind == DEVICE)
+            CHECK(cuMemcpyDtoH(&value, (CUdeviceptr)cell->at, sizeof value));
+        else if (cell->kind != ABSENT)
+            value = *cell->at;
+        note(p, value);
+        release(p, cell);
+    }
+    for (int i = 1; i < p->stream_count; i++)
+        if (p->streams[i] != CU_STREAM_PER_THREAD)
+            CHECK(cuStreamDestroy(p->streams[i]));
+    CHECK(cuEventDestroy(p->event));
+}
+
+static void *run(void *program)
+{
+    static void (*const steps[])(struct program *) = {launch,
+                                                      launch,
+                                                      launch,
+                                                      launch,
+                                                      launch_with_scratch,
+                                                      launch_with_scratch,
+                                                      upload,
+                                                      upload,
+                                                      download_to_pinned,
+                                                      download_to_stack,
+                                                      touch_from_host,
+                                                      touch_from_host,
+                                                      call_host_function,
+                                                      use_event,
+                                                      add_stream,
+                                                      continue_in_thread,
+                                                      allocate_or_release,
+                                                      allocate_or_release};
+    struct program *p = program;
+    CHECK(cuCtxSetCurrent(context));
+    CHECK(cuEventCreate(&p->event, CU_EVENT_DISABLE_TIMING));
+    for (int kind = PINNED; kind <= ORDINARY; kind++)
+        p->kinds |= (pick(p, 4) == 0) << kind;
+    for (int i = 0; i < CELLS; i++)
+        p->cells[i].user = AT_REST;
+    for (int i = 0; i < CELLS / 2; i++)
+        allocate(p, &p->cells[i], DEVICE);
+    for (int kind = PINNED; kind <= ORDINARY; kind++)
+        if (p->kinds >> kind & 1)
+            allocate(p, &p->cells[CELLS / 2 + kind - PINNED], (enum kind)kind);
+    for (int step = 0; step < STEPS; step++)
+        steps[pick(p, sizeof steps / sizeof *steps)](p);
+    finish(p);
+    return NULL;
+}
+
+static struct program seeded(uint64_t seed)
+{
+    return (struct program){.random = (seed + 1) * 0x9e3779b97f4a7c15u,
+                            .blocking = {[LEGACY] = true},
+                            .stream_count = 1,
+                            .event_user = AT_REST};
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+    uint64_t first = strtoull(argv[1], NULL, 10), count = strtoull(argv[2], NULL, 10);
+    context = standin_start(0);
+    fold = fold_from(QUIET_PTX);
+    for (uint64_t seed = first; seed < first + count; seed++) {
+        struct program one = seeded(seed), other = seeded(~seed);
+        pthread_t beside;
+        bool in_pair = seed % 4 == 0;
+        if (in_pair)
+            CHECK((CUresult)pthread_create(&beside, NULL, run, &other));
+        run(&one);
+        if (in_pair)
+            pthread_join(beside, NULL);
+        printf("%" PRIu64 " %016" PRIx64 "\n", seed, one.checksum + other.checksum);
+    }
+    return 0;
+}

@@ -1,0 +1,2 @@
+whywait_unit_test(model ww_model)
+whywait_unit_test(profile ww_model)

@@ -1,0 +1,3 @@
+add_library(probe_driver SHARED driver.c)
+target_link_libraries(probe_driver Threads::Threads)
+set_target_properties(probe_driver PROPERTIES PREFIX "" OUTPUT_NAME libcuda SUFFIX .so.1)
