@@ -5,7 +5,7 @@
 
 #include "base/output.h"
 #include "base/text.h"
-#include "job/fix_summary.h"
+#include "diagnose/fix_summary.h"
 #include "report/report.h"
 
 static void (*const writers[OUTPUT_COUNT])(const struct analysis *a, FILE *out) = {

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "diagnose/chart.h"
-#include "job/fix_summary.h"
+#include "diagnose/fix_summary.h"
 
 enum { WORTH_SHOWING_NS = 100000, WORTH_FIXING_NS = 1000000 };
 

@@ -3,7 +3,7 @@
 #define WHYWAIT_LAUNCH_FIX_H
 
 #include "base/error.h"
-#include "job/fix_summary.h"
+#include "diagnose/fix_summary.h"
 #include "wire/fix_stats.h"
 
 #define USUAL_REMEDIES FIX_FREE "," FIX_UPLOAD

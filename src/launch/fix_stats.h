@@ -3,7 +3,7 @@
 #ifndef WHYWAIT_LAUNCH_FIX_STATS_H
 #define WHYWAIT_LAUNCH_FIX_STATS_H
 
-#include "job/fix_summary.h"
+#include "diagnose/fix_summary.h"
 
 /* A file that is no ledger is left out. The lists are as in struct sites. */
 struct fixes *ledgers_read(const texts *files, const word_list *libraries, const word_list *mine);

@@ -1,6 +1,8 @@
 /* Tells people which waits --fix removed, which it kept, and why. */
 #include "report/fix_summary.h"
 
+#include "report/json.h"
+
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -79,4 +81,31 @@ void print_fixes(const struct screen *s, const struct fixes *fixes, bool all)
                          "a kernel failed (%s), which a removed wait would have told the "
                          "program. Run it without --fix",
                          fixes->fault_at_exit);
+}
+
+void write_fixes(json *j, const struct fixes *fixes)
+{
+    json_object(j, "fix");
+    write_texts(j, "remedies", &fixes->remedies);
+    json_integer(j, "removed", (int64_t)fixes->removed);
+    json_integer(j, "kept", (int64_t)fixes->kept);
+    json_integer(j, "allocations", (int64_t)fixes->allocations);
+    json_integer(j, "reused", (int64_t)fixes->reused);
+    json_bool(j, "cleared_launch_blocking", fixes->cleared_blocking);
+    json_text(j, "fault_at_exit", fixes->fault_at_exit);
+    json_array(j, "waits");
+    for (uint32_t i = 0; i < fixes->waits.count; i++) {
+        const struct treated_wait *wait = &fixes->waits.at[i];
+        json_object(j, NULL);
+        json_text(j, "outcome", treatment_names[wait->treatment]);
+        json_text(j, "reason", wait->reason);
+        json_text(j, "message", wait->why);
+        json_text(j, "api", wait->api);
+        json_integer(j, "count", (int64_t)wait->count);
+        json_integer(j, "blocked_ns", wait->blocked_ns);
+        write_location(j, "site", &wait->site);
+        json_object_end(j);
+    }
+    json_array_end(j);
+    json_object_end(j);
 }

@@ -3,11 +3,10 @@
 #define WHYWAIT_REPORT_JSON_H
 
 #include "base/json.h"
-#include "job/fix_summary.h"
+#include "diagnose/analysis.h"
 
 void write_texts(json *j, const char *key, const texts *list);
 void write_location(json *j, const char *key, const struct location *where);
 /* Writes the member "fix". */
-void write_fixes(json *j, const struct fixes *fixes);
 
 #endif

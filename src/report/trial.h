@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "job/fix_summary.h"
+#include "diagnose/fix_summary.h"
 
 enum { MAX_RUNS = 100 };
 enum manner { PLAIN, FIXED };

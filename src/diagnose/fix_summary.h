@@ -1,6 +1,6 @@
 /* What --fix did in a run: the part of an analysis that comes from the ledgers, not the trace. */
-#ifndef WHYWAIT_JOB_FIX_SUMMARY_H
-#define WHYWAIT_JOB_FIX_SUMMARY_H
+#ifndef WHYWAIT_DIAGNOSE_FIX_SUMMARY_H
+#define WHYWAIT_DIAGNOSE_FIX_SUMMARY_H
 
 #include "diagnose/analysis.h"
 

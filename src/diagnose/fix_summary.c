@@ -1,5 +1,5 @@
 /* Sums up the treated waits of many stacks and processes. */
-#include "job/fix_summary.h"
+#include "diagnose/fix_summary.h"
 
 #include <stdlib.h>
 #include <string.h>

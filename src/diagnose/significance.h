@@ -1,0 +1,14 @@
+/* How much time is worth a user's attention. Every part of a report goes by these. */
+#ifndef WHYWAIT_DIAGNOSE_SIGNIFICANCE_H
+#define WHYWAIT_DIAGNOSE_SIGNIFICANCE_H
+
+#include "base/macros.h"
+
+/* Two runs of one program differ by more than this, so nobody could measure a smaller gain. */
+#define SIGNIFICANT_NS (1 * MS)
+
+/* A finding that saves this share of the span is a warning, and so fails `--fail-on warning`. Less
+ * is within the noise of most programs. */
+enum { WARNING_PERCENT = 2 };
+
+#endif
