@@ -6,11 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/input.h"
 #include "base/text.h"
 #include "launch/fix_stats.h"
 #include "launch/inject.h"
 #include "launch/vouch.h"
-#include "load/input.h"
 #include "load/load.h"
 #include "wire/environment.h"
 #include "wire/fix_stats.h"

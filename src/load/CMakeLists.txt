@@ -1,1 +1,1 @@
-whywait_part(load ww_symbols ww_trace dep::sqlite dep::zlib dep::zstd)
+whywait_part(load ww_symbols ww_trace dep::sqlite dep::zstd)

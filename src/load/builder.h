@@ -3,7 +3,14 @@
 #ifndef WHYWAIT_LOAD_BUILDER_H
 #define WHYWAIT_LOAD_BUILDER_H
 
-#include "load/input.h"
+#include "base/input.h"
+#include "trace/trace.h"
+
+/* Where the traces of a file go. */
+struct delivery {
+    trace_sink *sink;
+    void *closure;
+};
 
 /* CUPTI gives this id to the legacy default stream of a process's first context. */
 enum { FIRST_LEGACY_STREAM = 7 };

@@ -85,7 +85,7 @@ static bool import_input(struct input *in, struct delivery to, int *own_fd, stru
 {
     if (!in->head_bytes)
         return fail(err, "%s: the file is %s", in->path,
-                    in->cut ? "gzip data that is cut off at its start" : "empty");
+                    in->is_cut ? "gzip data that is cut off at its start" : "empty");
     const struct signature *signature = signature_of(in);
     switch (signature->format) {
     case FORMAT_OWN:

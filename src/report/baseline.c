@@ -5,12 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/json.h"
+#include "base/json_scan.h"
 #include "base/text.h"
 #include "load/import.h"
-#include "load/scan.h"
 
 /* Exactly one of the targets is set. A table ends with an entry that has no key. */
 struct member {
@@ -18,18 +17,18 @@ struct member {
     char **text;
     int64_t *number;
     bool *flag;
-    void (*read)(struct scan *s, void *into);
+    void (*read)(struct json_scanner *s, void *into);
     void *into;
 };
 
-static char *read_text(struct scan *s)
+static char *read_text(struct json_scanner *s)
 {
-    bool is_string = scan_peek(s) == '"';
-    struct token token = scan_value(s);
-    return is_string && s->state == SCAN_OK ? xstrndup(token.text, token.length) : NULL;
+    bool is_string = json_scan_peek(s) == '"';
+    struct json_token token = json_scan_value(s);
+    return is_string && s->state == JSON_SCAN_OK ? xstrndup(token.text, token.length) : NULL;
 }
 
-static void read_member(struct scan *s, const struct member *m)
+static void read_member(struct json_scanner *s, const struct member *m)
 {
     if (m->read) {
         m->read(s, m->into);
@@ -37,28 +36,28 @@ static void read_member(struct scan *s, const struct member *m)
         free(*m->text);
         *m->text = read_text(s);
     } else if (m->flag) {
-        *m->flag = token_is(scan_value(s), "true");
+        *m->flag = json_token_is(json_scan_value(s), "true");
     } else if (m->number) {
-        *m->number = token_number(scan_value(s), 0, m->number) ? max64(0, *m->number) : 0;
+        *m->number = json_token_number(json_scan_value(s), 0, m->number) ? max64(0, *m->number) : 0;
     } else {
-        scan_value(s);
+        json_scan_value(s);
     }
 }
 
-static bool read_object(struct scan *s, const struct member *members)
+static bool read_object(struct json_scanner *s, const struct member *members)
 {
-    if (!scan_enter(s, '{'))
+    if (!json_scan_enter(s, '{'))
         return false;
-    for (struct token key; scan_member(s, &key);) {
+    for (struct json_token key; json_scan_member(s, &key);) {
         const struct member *m = members;
-        while (m->key && !token_is(key, m->key))
+        while (m->key && !json_token_is(key, m->key))
             m++;
         read_member(s, m);
     }
     return true;
 }
 
-static void read_site(struct scan *s, void *into)
+static void read_site(struct json_scanner *s, void *into)
 {
     struct location *site = into;
     int64_t line = 0;
@@ -70,10 +69,10 @@ static void read_site(struct scan *s, void *into)
     site->line = (uint32_t)line;
 }
 
-static void read_awaited(struct scan *s, void *into)
+static void read_awaited(struct json_scanner *s, void *into)
 {
     struct finding *f = into;
-    for (bool is_array = scan_enter(s, '['); is_array && scan_element(s);) {
+    for (bool is_array = json_scan_enter(s, '['); is_array && json_scan_element(s);) {
         struct awaited work = {0};
         read_object(s, (struct member[]){{"name", .text = &work.name},
                                          {"site", .read = read_site, &work.site},
@@ -83,7 +82,7 @@ static void read_awaited(struct scan *s, void *into)
     }
 }
 
-static void read_finding(struct scan *s, struct finding *f)
+static void read_finding(struct json_scanner *s, struct finding *f)
 {
     char *cause = NULL, *severity = NULL;
     int64_t count = 0;
@@ -118,11 +117,11 @@ struct report {
     bool has_findings;
 };
 
-static void read_findings(struct scan *s, void *into)
+static void read_findings(struct json_scanner *s, void *into)
 {
     struct report *report = into;
-    report->has_findings = scan_enter(s, '[');
-    while (report->has_findings && scan_element(s)) {
+    report->has_findings = json_scan_enter(s, '[');
+    while (report->has_findings && json_scan_element(s)) {
         struct finding f = {.id = report->a->findings.count + 1};
         read_finding(s, &f);
         VEC_PUSH(&report->a->findings, f);
@@ -144,7 +143,7 @@ static bool check_findings(const struct analysis *a, struct error *err)
     return true;
 }
 
-static bool read_report(struct scan *s, struct analysis *a, struct error *err)
+static bool read_report(struct json_scanner *s, struct analysis *a, struct error *err)
 {
     struct report report = {a, false};
     int64_t schema = 0;
@@ -153,8 +152,9 @@ static bool read_report(struct scan *s, struct analysis *a, struct error *err)
                                      {"host_wait_ns", .number = &a->host_wait_ns},
                                      {"findings", .read = read_findings, &report},
                                      {0}});
-    if (s->state != SCAN_OK)
-        return s->state == SCAN_CUT ? fail(err, "%s is cut off; write it again", a->path) : false;
+    if (s->state != JSON_SCAN_OK)
+        return s->state == JSON_SCAN_CUT ? fail(err, "%s is cut off; write it again", a->path)
+                                         : false;
     if (schema != JSON_SCHEMA || !report.has_findings)
         return fail(err, "%s is no report of schema %d, as `whywait report --json` writes it",
                     a->path, JSON_SCHEMA);
@@ -165,10 +165,7 @@ static bool read_report(struct scan *s, struct analysis *a, struct error *err)
  * tasted. */
 bool is_baseline(const char *path)
 {
-    struct stat status;
-    struct error unused;
-    struct input *in =
-        stat(path, &status) == 0 && S_ISREG(status.st_mode) ? input_open(path, &unused) : NULL;
+    struct input *in = input_open_regular(path);
     const char *head = in ? in->head : "";
     bool is_ours =
         json_begins_with(head, "schema") || json_begins_with(head, "command") ||
@@ -185,11 +182,11 @@ struct analysis *baseline_load(const char *path, struct error *err)
     if (!in)
         return NULL;
     struct analysis *a = xcalloc(1, sizeof *a);
-    struct scan s;
+    struct json_scanner s;
     a->path = xstrdup(path);
-    scan_open(&s, in, err);
+    json_scan_open(&s, in, err);
     bool done = read_report(&s, a, err);
-    scan_close(&s);
+    json_scan_close(&s);
     input_close(in);
     if (done)
         return a;

@@ -238,7 +238,7 @@ static const struct category {
     {NAME("Memset"), add_memset},
 };
 
-const struct category *kineto_category(struct token name)
+const struct category *kineto_category(struct json_token name)
 {
     for (const struct category *c = categories; c < categories + COUNT_OF(categories); c++)
         if (c->length == name.length && memcmp(c->name, name.text, name.length) == 0)

@@ -44,7 +44,7 @@ static const struct field device_fields[] = {
 };
 
 /* The member of `record` that `key` names, or NULL. */
-static void *member_for(const struct field *field, struct token key, void *record)
+static void *member_for(const struct field *field, struct json_token key, void *record)
 {
     for (; field->key; field++)
         if (field->length == key.length && memcmp(field->key, key.text, key.length) == 0)
@@ -52,32 +52,33 @@ static void *member_for(const struct field *field, struct token key, void *recor
     return NULL;
 }
 
-static int64_t scan_number(struct scan *s, int shift, int64_t otherwise)
+static int64_t scan_number(struct json_scanner *s, int shift, int64_t otherwise)
 {
     int64_t value;
-    return token_number(scan_value(s), shift, &value) ? value : otherwise;
+    return json_token_number(json_scan_value(s), shift, &value) ? value : otherwise;
 }
 
-static int64_t scan_microseconds(struct scan *s)
+static int64_t scan_microseconds(struct json_scanner *s)
 {
     return scan_number(s, 3, NO_TIME);
 }
 
-static int64_t scan_id(struct scan *s)
+static int64_t scan_id(struct json_scanner *s)
 {
-    struct token token = scan_value(s);
+    struct json_token token = json_scan_value(s);
     int64_t id;
-    return token_number(token, 0, &id) ? id
-                                       : (int64_t)(hash_bytes(0, token.text, token.length) >> 33);
+    return json_token_number(token, 0, &id)
+               ? id
+               : (int64_t)(hash_bytes(0, token.text, token.length) >> 33);
 }
 
-static uint32_t scan_name(struct scan *s, struct trace *t)
+static uint32_t scan_name(struct json_scanner *s, struct trace *t)
 {
-    struct token token = scan_value(s);
+    struct json_token token = json_scan_value(s);
     return names_add_n(&t->names, token.text, token.length);
 }
 
-static void keep_token(struct text *text, struct token token)
+static void keep_token(struct text *text, struct json_token token)
 {
     if (token.length >= text->room)
         text->at = xrealloc(text->at, text->room = 2 * token.length + 1);
@@ -85,131 +86,132 @@ static void keep_token(struct text *text, struct token token)
     text->at[text->length = token.length] = '\0';
 }
 
-static void scan_shape(struct scan *s, int64_t shape[3])
+static void scan_shape(struct json_scanner *s, int64_t shape[3])
 {
-    if (!scan_enter(s, '['))
+    if (!json_scan_enter(s, '['))
         return;
-    for (size_t i = 0; scan_element(s); i++) {
+    for (size_t i = 0; json_scan_element(s); i++) {
         int64_t extent = scan_number(s, 0, 0);
         if (i < 3)
             shape[i] = extent;
     }
 }
 
-static void scan_arguments(struct kineto *k, struct scan *s, struct event *e)
+static void scan_arguments(struct kineto *k, struct json_scanner *s, struct event *e)
 {
-    if (!scan_enter(s, '{'))
+    if (!json_scan_enter(s, '{'))
         return;
-    for (struct token key; scan_member(s, &key);) {
+    for (struct json_token key; json_scan_member(s, &key);) {
         int64_t *number = member_for(argument_fields, key, e);
         if (number)
             *number = scan_number(s, 0, *number);
-        else if (token_is(key, "grid"))
+        else if (json_token_is(key, "grid"))
             scan_shape(s, e->grid);
-        else if (token_is(key, "block"))
+        else if (json_token_is(key, "block"))
             scan_shape(s, e->block);
-        else if (token_is(key, "name"))
-            keep_token(&k->args_name, scan_value(s));
-        else if (token_is(key, "Call stack"))
-            keep_token(&k->call_stack, scan_value(s));
+        else if (json_token_is(key, "name"))
+            keep_token(&k->args_name, json_scan_value(s));
+        else if (json_token_is(key, "Call stack"))
+            keep_token(&k->call_stack, json_scan_value(s));
         else
-            scan_value(s);
+            json_scan_value(s);
     }
 }
 
-static void scan_event_member(struct kineto *k, struct scan *s, struct event *e, struct token key)
+static void scan_event_member(struct kineto *k, struct json_scanner *s, struct event *e,
+                              struct json_token key)
 {
-    if (token_is(key, "ph")) {
-        struct token phase = scan_value(s);
+    if (json_token_is(key, "ph")) {
+        struct json_token phase = json_scan_value(s);
         e->phase = phase.length ? *phase.text : '\0';
-    } else if (token_is(key, "cat")) {
-        e->category = kineto_category(scan_value(s));
-    } else if (token_is(key, "name")) {
-        keep_token(&k->name, scan_value(s));
-    } else if (token_is(key, "ts")) {
+    } else if (json_token_is(key, "cat")) {
+        e->category = kineto_category(json_scan_value(s));
+    } else if (json_token_is(key, "name")) {
+        keep_token(&k->name, json_scan_value(s));
+    } else if (json_token_is(key, "ts")) {
         e->start_ns = scan_microseconds(s);
-    } else if (token_is(key, "dur")) {
+    } else if (json_token_is(key, "dur")) {
         e->duration_ns = scan_microseconds(s);
-    } else if (token_is(key, "pid")) {
+    } else if (json_token_is(key, "pid")) {
         e->pid = scan_id(s);
-    } else if (token_is(key, "tid")) {
+    } else if (json_token_is(key, "tid")) {
         e->tid = scan_id(s);
-    } else if (token_is(key, "args")) {
+    } else if (json_token_is(key, "args")) {
         scan_arguments(k, s, e);
     } else {
-        scan_value(s);
+        json_scan_value(s);
     }
 }
 
-static void scan_event(struct kineto *k, struct scan *s)
+static void scan_event(struct kineto *k, struct json_scanner *s)
 {
-    const struct token nothing = {"", 0};
+    const struct json_token nothing = {"", 0};
     struct event e = {.start_ns = NO_TIME, .duration_ns = NO_TIME};
     e.device = e.stream = e.event_stream = e.event_correlation = -1;
     keep_token(&k->name, nothing);
     keep_token(&k->args_name, nothing);
     keep_token(&k->call_stack, nothing);
-    for (struct token key; scan_member(s, &key);)
+    for (struct json_token key; json_scan_member(s, &key);)
         scan_event_member(k, s, &e, key);
-    if (s->state == SCAN_OK)
+    if (s->state == JSON_SCAN_OK)
         kineto_add(k, &e);
 }
 
-static void scan_device(struct kineto *k, struct scan *s)
+static void scan_device(struct kineto *k, struct json_scanner *s)
 {
     struct device device = {.id = k->devices.count};
-    for (struct token key; scan_member(s, &key);) {
+    for (struct json_token key; json_scan_member(s, &key);) {
         uint32_t *number = member_for(device_fields, key, &device);
         if (number)
             *number = (uint32_t)scan_number(s, 0, *number);
-        else if (token_is(key, "name"))
+        else if (json_token_is(key, "name"))
             device.name = scan_name(s, k->b.t);
         else
-            scan_value(s);
+            json_scan_value(s);
     }
     VEC_PUSH(&k->devices, device);
 }
 
-static void scan_objects(struct kineto *k, struct scan *s,
-                         void (*scan_members)(struct kineto *, struct scan *))
+static void scan_objects(struct kineto *k, struct json_scanner *s,
+                         void (*scan_members)(struct kineto *, struct json_scanner *))
 {
-    if (scan_enter(s, '['))
-        while (scan_element(s))
-            if (scan_enter(s, '{'))
+    if (json_scan_enter(s, '['))
+        while (json_scan_element(s))
+            if (json_scan_enter(s, '{'))
                 scan_members(k, s);
 }
 
-static void scan_job(struct trace *t, struct scan *s)
+static void scan_job(struct trace *t, struct json_scanner *s)
 {
-    if (!scan_enter(s, '{'))
+    if (!json_scan_enter(s, '{'))
         return;
-    for (struct token key; scan_member(s, &key);) {
-        if (token_is(key, "rank"))
+    for (struct json_token key; json_scan_member(s, &key);) {
+        if (json_token_is(key, "rank"))
             t->rank = (int32_t)max64(-1, min64(scan_number(s, 0, -1), INT32_MAX));
-        else if (token_is(key, "world_size"))
+        else if (json_token_is(key, "world_size"))
             t->uses_mpi = scan_number(s, 0, 0) > 1;
         else
-            scan_value(s);
+            json_scan_value(s);
     }
 }
 
-void kineto_scan(struct kineto *k, struct scan *s)
+void kineto_scan(struct kineto *k, struct json_scanner *s)
 {
-    if (scan_peek(s) == '[') {
+    if (json_scan_peek(s) == '[') {
         scan_objects(k, s, scan_event);
         return;
     }
-    if (!scan_enter(s, '{'))
+    if (!json_scan_enter(s, '{'))
         return;
-    for (struct token key; scan_member(s, &key);) {
-        k->from_pytorch |= token_is(key, "deviceProperties");
-        if (token_is(key, "traceEvents"))
+    for (struct json_token key; json_scan_member(s, &key);) {
+        k->from_pytorch |= json_token_is(key, "deviceProperties");
+        if (json_token_is(key, "traceEvents"))
             scan_objects(k, s, scan_event);
-        else if (token_is(key, "deviceProperties"))
+        else if (json_token_is(key, "deviceProperties"))
             scan_objects(k, s, scan_device);
-        else if (token_is(key, "distributedInfo"))
+        else if (json_token_is(key, "distributedInfo"))
             scan_job(k->b.t, s);
         else
-            scan_value(s);
+            json_scan_value(s);
     }
 }

@@ -144,19 +144,19 @@ static void complete(struct kineto *k, bool cut)
                      grouped(k->untimed_events).text);
 }
 
-static bool read_whole(struct kineto *k, struct scan *s, struct error *err)
+static bool read_whole(struct kineto *k, struct json_scanner *s, struct error *err)
 {
     const char *path = s->in->path;
     kineto_scan(k, s);
-    bool goes_on = scan_peek(s) > 0; /* NULs are padding */
-    if (s->state == SCAN_FAILED)
+    bool goes_on = json_scan_peek(s) > 0; /* NULs are padding */
+    if (s->state == JSON_SCAN_FAILED)
         return false;
     if (goes_on)
         return fail(err,
                     "%s: more follows its first JSON value; whywait reads one PyTorch trace a "
                     "file, and no JSON Lines. From nsys, export with `--type sqlite`",
                     path);
-    bool cut = s->state == SCAN_CUT || s->in->cut;
+    bool cut = s->state == JSON_SCAN_CUT || s->in->is_cut;
     const char *reason = refusal(k, cut);
     if (reason)
         return fail(err, "%s: %s", path, reason);
@@ -168,10 +168,10 @@ bool kineto_read(struct input *in, struct delivery to, struct error *err)
 {
     struct kineto k = {
         .b.t = trace_new(in->path), .capture_start_ns = INT64_MAX, .capture_end_ns = INT64_MIN};
-    struct scan s;
-    scan_open(&s, in, err);
+    struct json_scanner s;
+    json_scan_open(&s, in, err);
     bool ok = read_whole(&k, &s, err);
-    scan_close(&s);
+    json_scan_close(&s);
     spans_free(&k.spans);
     map_free(&k.call_names);
     void *arrays[] = {k.name.at, k.args_name.at, k.call_stack.at, k.devices.at, k.thread_names.at};

@@ -5,8 +5,8 @@
 #ifndef WHYWAIT_LOAD_KINETO_KINETO_H
 #define WHYWAIT_LOAD_KINETO_KINETO_H
 
+#include "base/json_scan.h"
 #include "load/builder.h"
-#include "load/scan.h"
 #include "load/spans.h"
 
 bool kineto_read(struct input *in, struct delivery to, struct error *err);
@@ -48,10 +48,10 @@ struct kineto {
 };
 
 /* kineto_json.c */
-void kineto_scan(struct kineto *k, struct scan *s);
+void kineto_scan(struct kineto *k, struct json_scanner *s);
 
 /* kineto_events.c */
-const struct category *kineto_category(struct token name);
+const struct category *kineto_category(struct json_token name);
 void kineto_add(struct kineto *k, const struct event *e);
 
 /* kineto_python.c */

@@ -15,7 +15,8 @@ static bool read_located(struct trace *t, const char *text, const char *end, str
     while (close && (end - close < 3 || close[1] != ':' || close[2] != ' '));
     const char *open = close ? memrchr(text, '(', (size_t)(close - text)) : NULL;
     int64_t line;
-    if (!open || !token_number((struct token){open + 1, (size_t)(close - open - 1)}, 0, &line))
+    if (!open ||
+        !json_token_number((struct json_token){open + 1, (size_t)(close - open - 1)}, 0, &line))
         return false;
     frame->file = names_add_n(&t->names, text, (size_t)(open - text));
     frame->line = (uint32_t)max64(line, 0);

@@ -125,7 +125,7 @@ bool database_open(struct database *db, int fd, const char *path, struct error *
     /* Views and virtual tables would run the file's own code. */
     sqlite3_db_config(db->sql, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_drop_modules(db->sql, NULL);
-    sqlite3_limit(db->sql, SQLITE_LIMIT_LENGTH, LONGEST_STRING_MIB << 20);
+    sqlite3_limit(db->sql, SQLITE_LIMIT_LENGTH, MAX_STRING_MIB << 20);
     /* Despite its name, this is what makes SQLite read on when pages are missing. */
     sqlite3_db_config(db->sql, SQLITE_DBCONFIG_WRITABLE_SCHEMA, db->cut, NULL);
     sqlite3_exec(db->sql, "PRAGMA temp_store = MEMORY", NULL, NULL, NULL);
@@ -144,7 +144,7 @@ static void note_damage(struct database *db, int status)
         return;
     if (status == SQLITE_TOOBIG)
         snprintf(db->damage, sizeof db->damage, "a string is longer than the limit of %d MiB",
-                 LONGEST_STRING_MIB);
+                 MAX_STRING_MIB);
     else
         snprintf(db->damage, sizeof db->damage, "%s", sqlite3_errmsg(db->sql));
 }

@@ -4,7 +4,7 @@
 
 #include <sqlite3.h>
 
-#include "load/input.h"
+#include "base/input.h"
 
 struct database {
     sqlite3 *sql;

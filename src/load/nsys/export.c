@@ -22,7 +22,7 @@ struct job {
 /* nsys goes by a file's extension, and cannot unpack one. */
 static bool place_report(struct input *in, const char *place, struct error *err)
 {
-    char *original = in->regular && !in->packed ? realpath(in->path, NULL) : NULL;
+    char *original = in->is_plain_file ? realpath(in->path, NULL) : NULL;
     bool linked = original && symlink(original, place) == 0;
     free(original);
     if (linked)
