@@ -6,9 +6,11 @@
 
 #include "query/diff.h"
 
+/* Findings that stayed the same are printed only with `all`. */
 void print_comparison(const struct comparison *c, FILE *out, bool all);
 void comparison_json(const struct comparison *c, FILE *out);
-/* What is new or worse, and nothing else. */
+
+/* Writes only the findings that are new or worse. */
 void comparison_sarif(const struct comparison *c, FILE *out);
 
 #endif

@@ -1,4 +1,4 @@
-/* What the JSON outputs share. */
+/* The values that several JSON outputs hold. `key` is NULL for an element of an array. */
 #ifndef WHYWAIT_REPORT_JSON_H
 #define WHYWAIT_REPORT_JSON_H
 
@@ -6,7 +6,8 @@
 #include "diagnose/analysis.h"
 
 void write_texts(json *j, const char *key, const texts *list);
+
+/* Writes null for a location that is not known. */
 void write_location(json *j, const char *key, const struct location *where);
-/* Writes the member "fix". */
 
 #endif

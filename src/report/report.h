@@ -1,4 +1,5 @@
-/* The writers. Each formats an analysis and computes nothing, so no two can disagree. */
+/* The writers of an analysis. Each only formats what the diagnosis has decided, so no two of them
+ * can disagree. Write errors stay in the FILE, for its owner to find. */
 #ifndef WHYWAIT_REPORT_REPORT_H
 #define WHYWAIT_REPORT_REPORT_H
 
@@ -6,11 +7,12 @@
 
 #include "diagnose/analysis.h"
 
-/* `trace` is where the trace was left, or NULL. */
+/* With `all`, no finding is hidden. `trace` is the path at which the trace was kept, or NULL. */
 void report_terminal(const struct analysis *a, FILE *out, bool all, const char *trace);
 void report_json(const struct analysis *a, FILE *out);
 void report_sarif(const struct analysis *a, FILE *out);
-/* These two need the analysis's charts. */
+
+/* These two need an analysis that was made with charts. */
 void report_html(const struct analysis *a, FILE *out);
 void report_perfetto(const struct analysis *a, FILE *out);
 

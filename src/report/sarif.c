@@ -1,17 +1,21 @@
-/* The report as SARIF 2.1.0, from which code hosts annotate pull requests. Start-up and what is
- * suppressed are left out, since a host would show them like the rest. */
-#include <ctype.h>
+/* The report as SARIF 2.1.0, from which code hosts annotate pull requests. Each cause is a rule,
+ * and each finding a result. Start-up and suppressed findings are left out, since a host would show
+ * them like the rest. It writes no fingerprints: hosts pair results across commits themselves. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/text.h"
+#include "report/phrases.h"
 #include "report/report.h"
+#include "report/uri.h"
 
-#define SCHEMA                                                            \
+#define SCHEMA_URI                                                        \
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/" \
     "sarif-schema-2.1.0.json"
-#define ROOT "SRCROOT"
+
+/* The name under which relative paths refer to the working folder. */
+#define ROOT_ID "SRCROOT"
 
 struct sarif {
     json *j;
@@ -19,43 +23,12 @@ struct sarif {
     char *root; /* the working folder, with a slash at its end */
 };
 
-/* Compilers write such paths as build/../src/a.cu, which no host would find in its repository. */
-static char *without_dots(const char *path)
-{
-    char *plain = xstrdup(path), *to = plain;
-    while (*path) {
-        size_t length = strcspn(path, "/");
-        bool goes_up = starts_with(path, "../") && *plain == '/';
-        length += path[length] == '/';
-        if (goes_up && to > plain + 1)
-            to = (char *)memrchr(plain, '/', (size_t)(to - plain - 1)) + 1;
-        else if (!goes_up && !starts_with(path, "./") && !(*path == '/' && to > plain))
-            to = mempcpy(to, path, length);
-        path += length;
-    }
-    *to = '\0';
-    return plain;
-}
-
 static void write_uri(json *j, const char *path)
 {
-    char *uri = xstrdup(*path == '/' ? "file://" : "");
-    for (const unsigned char *at = (const unsigned char *)path; *at; at++)
-        append(&uri, (*at < 0x80 && isalnum(*at)) || strchr("/-._~", *at) ? "%c" : "%%%02X", *at);
+    char *uri = path_to_uri(path);
+
     json_text(j, "uri", uri);
     free(uri);
-}
-
-static void write_artifact(const struct sarif *s, const char *file)
-{
-    char *plain = without_dots(file);
-    const char *path = plain + (starts_with(plain, s->root) ? strlen(s->root) : 0);
-    json_object(s->j, "artifactLocation");
-    write_uri(s->j, path);
-    if (*path != '/')
-        json_text(s->j, "uriBaseId", ROOT);
-    json_object_end(s->j);
-    free(plain);
 }
 
 static void write_message(json *j, const char *key, const char *text)
@@ -65,57 +38,110 @@ static void write_message(json *j, const char *key, const char *text)
     json_object_end(j);
 }
 
-/* Hosts refuse a result without a file, so the binary or the trace stands in for a source. */
-static void write_place(const struct sarif *s, const struct location *where)
+/* A host looks files up in its repository. So a path under the working folder is made relative,
+ * and one like build/../src/a.cu, as compilers write it, is normalised. */
+static void write_artifact(const struct sarif *s, const char *file)
 {
-    const char *stand_in = where->module ? where->module : s->a->path ? s->a->path : "unknown";
+    char *normalised = normalised_path(file);
+    const char *path = normalised;
+    if (starts_with(path, s->root))
+        path += strlen(s->root);
+
+    json_object(s->j, "artifactLocation");
+    write_uri(s->j, path);
+    if (*path != '/')
+        json_text(s->j, "uriBaseId", ROOT_ID);
+    json_object_end(s->j);
+
+    free(normalised);
+}
+
+/* Hosts refuse a result without a file, so the binary or the trace stands in for a source. */
+static const char *artifact_of(const struct sarif *s, const struct location *where)
+{
+    if (where->file)
+        return where->file;
+    if (where->module)
+        return where->module;
+    if (s->a->path)
+        return s->a->path;
+    return "unknown";
+}
+
+static void write_physical_location(const struct sarif *s, const struct location *where)
+{
     json_object(s->j, "physicalLocation");
-    write_artifact(s, where->file ? where->file : stand_in);
+    write_artifact(s, artifact_of(s, where));
+
     if (where->file && where->line) {
         json_object(s->j, "region");
         json_integer(s->j, "startLine", where->line);
         json_object_end(s->j);
     }
     json_object_end(s->j);
+}
+
+static void write_logical_location(json *j, const struct location *where)
+{
     if (!where->function)
         return;
-    json_array(s->j, "logicalLocations");
+
+    json_array(j, "logicalLocations");
+    json_object(j, NULL);
+    json_text(j, "fullyQualifiedName", where->function);
+    json_text(j, "kind", "function");
+    json_object_end(j);
+    json_array_end(j);
+}
+
+static void write_site(const struct sarif *s, const struct finding *f)
+{
+    json_array(s->j, "locations");
     json_object(s->j, NULL);
-    json_text(s->j, "fullyQualifiedName", where->function);
-    json_text(s->j, "kind", "function");
+    write_physical_location(s, &f->site);
+    write_logical_location(s->j, &f->site);
     json_object_end(s->j);
     json_array_end(s->j);
 }
 
+/* The launches of the work that the finding waited for, as far as their source is known. */
 static void write_launches(const struct sarif *s, const struct finding *f)
 {
     json_array(s->j, "relatedLocations");
+
     for (uint32_t i = 0; i < f->waited_for.count; i++) {
         const struct awaited *work = &f->waited_for.at[i];
         if (!work->site.file)
             continue;
+
         char *text = xasprintf("the awaited work starts here: %s", work->name);
         json_object(s->j, NULL);
         json_integer(s->j, "id", i + 1);
-        write_place(s, &work->site);
+        write_physical_location(s, &work->site);
+        write_logical_location(s->j, &work->site);
         write_message(s->j, "message", text);
         json_object_end(s->j);
         free(text);
     }
+
     json_array_end(s->j);
 }
 
 static char *result_text(const struct finding *f)
 {
     char *text = xasprintf("%s: %s.", f->words.message, f->words.evidence);
-    if (f->library)
-        append(&text, " Inside %s%s%s.", f->library, f->inside ? ": " : "",
-               f->inside ? f->inside : "");
+
+    if (f->library) {
+        char *library = library_phrase(f);
+        append(&text, " Inside %s.", library);
+        free(library);
+    }
     for (uint32_t i = 0; i < f->words.details.count; i++)
         append(&text, "\n%s.", f->words.details.at[i]);
+
     append(&text, "\nFix: %s.", f->words.fix);
     if (f->severity != SEVERITY_NOTE && f->saving_ns)
-        append(&text, " Saves %s %s.", f->is_upper_bound ? "up to" : "about",
+        append(&text, " Saves %s %s.", saving_qualifier(f->is_upper_bound),
                duration(f->saving_ns).text);
     return text;
 }
@@ -124,24 +150,39 @@ static void write_result(const struct sarif *s, const struct finding *f)
 {
     json *j = s->j;
     char *text = result_text(f);
+
     json_object(j, NULL);
     json_text(j, "ruleId", causes[f->cause].name);
     json_integer(j, "ruleIndex", f->cause);
     json_text(j, "level", severity_names[f->severity]);
     write_message(j, "message", text);
-    json_array(j, "locations");
-    json_object(j, NULL);
-    write_place(s, &f->site);
-    json_object_end(j);
-    json_array_end(j);
+    write_site(s, f);
     write_launches(s, f);
+
+    /* The schema allows no count of 0, which a wait has that shows only after other fixes. */
     json_integer(j, "occurrenceCount", max64(1, (int64_t)f->count));
+
     json_object(j, "properties");
     json_integer(j, "blocked_ns", f->blocked_ns);
     json_integer(j, "saving_ns", f->saving_ns);
     json_object_end(j);
+
     json_object_end(j);
     free(text);
+}
+
+static void write_rule(json *j, enum cause cause)
+{
+    json_object(j, NULL);
+    json_text(j, "id", causes[cause].name);
+    write_message(j, "fullDescription", causes[cause].why);
+    write_message(j, "help", causes[cause].fix);
+
+    json_object(j, "defaultConfiguration");
+    json_text(j, "level", severity_names[causes[cause].least]);
+    json_object_end(j);
+
+    json_object_end(j);
 }
 
 static void write_tool(json *j)
@@ -150,18 +191,13 @@ static void write_tool(json *j)
     json_object(j, "driver");
     json_text(j, "name", "whywait");
     json_text(j, "version", WHYWAIT_VERSION);
+
+    /* In the order of the causes, since a result's "ruleIndex" is its cause. */
     json_array(j, "rules");
-    for (const struct cause_text *cause = causes; cause < causes + CAUSE_COUNT; cause++) {
-        json_object(j, NULL);
-        json_text(j, "id", cause->name);
-        write_message(j, "fullDescription", cause->why);
-        write_message(j, "help", cause->fix);
-        json_object(j, "defaultConfiguration");
-        json_text(j, "level", severity_names[cause->least]);
-        json_object_end(j);
-        json_object_end(j);
-    }
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        write_rule(j, cause);
     json_array_end(j);
+
     json_object_end(j);
     json_object_end(j);
 }
@@ -170,31 +206,44 @@ static void write_run(const struct sarif *s)
 {
     json_object(s->j, NULL);
     write_tool(s->j);
+
     json_object(s->j, "originalUriBaseIds");
-    json_object(s->j, ROOT);
+    json_object(s->j, ROOT_ID);
     write_uri(s->j, s->root);
     json_object_end(s->j);
     json_object_end(s->j);
+
     json_array(s->j, "results");
     for (uint32_t i = 0; i < s->a->findings.count; i++)
         if (!s->a->findings.at[i].is_start_up)
             write_result(s, &s->a->findings.at[i]);
     json_array_end(s->j);
+
     json_object_end(s->j);
+}
+
+/* Allocated, with a slash at its end. It is "/" if the folder cannot be found. */
+static char *working_folder(void)
+{
+    char *folder = realpath(".", NULL);
+
+    if (!folder || !ends_with(folder, "/"))
+        append(&folder, "/");
+    return folder;
 }
 
 void report_sarif(const struct analysis *a, FILE *out)
 {
-    char *here = realpath(".", NULL);
-    struct sarif s = {json_open(out, true), a, xasprintf("%s/", here && here[1] ? here : "")};
+    struct sarif s = {.j = json_open(out, true), .a = a, .root = working_folder()};
+
     json_object(s.j, NULL);
-    json_text(s.j, "$schema", SCHEMA);
+    json_text(s.j, "$schema", SCHEMA_URI);
     json_text(s.j, "version", "2.1.0");
     json_array(s.j, "runs");
     write_run(&s);
     json_array_end(s.j);
     json_object_end(s.j);
+
     json_close(s.j);
     free(s.root);
-    free(here);
 }

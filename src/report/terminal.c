@@ -1,216 +1,354 @@
-/* The report for people. */
+/* The report for people: a headline, the findings in the form of a compiler's diagnostics, and a
+ * footer. Whatever it hides, it counts in the footer. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "diagnose/significance.h"
 #include "report/fix_summary.h"
+#include "report/phrases.h"
 #include "report/report.h"
 #include "report/screen.h"
 #include "report/timeline/strip.h"
 
-enum { MAX_SHOWN = 8 };
+enum {
+    /* Findings that are shown without --all, beside the longest wait: about two screens. */
+    MAX_SHOWN = 8,
+    /* The GPU's idle time gets a line from this share of the saving on. Less does not explain the
+     * saving. */
+    MIN_IDLE_PERCENT = 10,
+    /* The caret follows the source line's indentation only so far, and on a narrow screen not at
+     * all, since the evidence wraps in the columns to the right of it. */
+    MAX_CARET_INDENT = 8,
+    MIN_COLUMNS_TO_INDENT_CARET = 60,
+};
+
+static const char *processes_noun(const struct analysis *a)
+{
+    return a->all_are_ranks ? "ranks" : "processes";
+}
+
+/* N is among the vowels for "an NVIDIA H100". */
+static const char *article_for(const char *device)
+{
+    return strchr("AEIOUN", *device) ? "an" : "a";
+}
+
+/* "./solver ran 2.1 s in 4 ranks on an NVIDIA H100" */
+static char *run_phrase(const struct analysis *a)
+{
+    const char *subject = a->command ? a->command : "the program";
+    char *text = xasprintf("%s ran %s", subject, duration(a->wall_ns).text);
+
+    if (a->processes > 1)
+        append(&text, " in %u %s", a->processes, processes_noun(a));
+    if (a->device)
+        append(&text, " on %s %s", article_for(a->device), a->device);
+    if (a->signal)
+        append(&text, " and was ended by signal %d (%s)", a->signal, strsignal(a->signal));
+    return text;
+}
+
+static void append_host_wait(char **text, const struct analysis *a)
+{
+    struct quantity wait = duration(a->host_wait_ns);
+
+    if (a->processes > 1)
+        append(text, ". The host of %s waited longest for the GPU, %s", a->process, wait.text);
+    else
+        append(text, ". Its host waited %s for the GPU", wait.text);
+
+    if (a->judged_ns < a->wall_ns)
+        append(text, " in the %s judged", duration(a->judged_ns).text);
+    if (a->is_worth_fixing)
+        append(text, "; %s %s can be won back", saving_qualifier(a->is_upper_bound),
+               duration(a->predicted_saving_ns).text);
+}
 
 static void print_headline(const struct screen *s, const struct analysis *a)
 {
-    char *text =
-        xasprintf("%s ran %s", a->command ? a->command : "the program", duration(a->wall_ns).text);
-    if (a->processes > 1)
-        append(&text, " in %u %s", a->processes, a->all_are_ranks ? "ranks" : "processes");
-    if (a->device)
-        append(&text, " on %s %s", strchr("AEIOUN", *a->device) ? "an" : "a", a->device);
-    if (a->signal)
-        append(&text, " and was ended by signal %d (%s)", a->signal, strsignal(a->signal));
-    if (a->pinpointed) {
-        append(&text, ", with a wait after each launch; so no savings are given.");
-    } else {
-        if (a->processes > 1)
-            append(&text, ". The host of %s waited longest for the GPU, %s", a->process,
-                   duration(a->host_wait_ns).text);
-        else
-            append(&text, ". Its host waited %s for the GPU", duration(a->host_wait_ns).text);
-        if (a->judged_ns < a->wall_ns)
-            append(&text, " in the %s judged", duration(a->judged_ns).text);
-        if (a->is_worth_fixing)
-            append(&text, "; %s %s can be won back", a->is_upper_bound ? "up to" : "about",
-                   duration(a->predicted_saving_ns).text);
-        append(&text, ".");
-    }
-    screen_paragraph(s, INK_BOLD, "whywait: ", INK_PLAIN, "%s", text);
+    char *text = run_phrase(a);
+
+    if (a->pinpointed)
+        append(&text, ", with a wait after each launch; so no savings are given");
+    else
+        append_host_wait(&text, a);
+
+    screen_paragraph(s, INK_BOLD, "whywait: ", INK_PLAIN, "%s.", text);
     free(text);
 }
 
-static void print_source_line(const struct screen *s, uint32_t number, const char *text,
-                              size_t margin)
+static void print_sentence(const struct screen *s, const char *text)
 {
-    char lead[32];
-    snprintf(lead, sizeof lead, "%5u | ", number);
-    screen_clipped(s, INK_FRAME, lead, text + margin);
+    screen_paragraph(s, INK_PLAIN, "", INK_PLAIN, "%s", text);
 }
 
-static size_t indent_of(const char *line)
+/* What a run without warnings and errors is told. */
+static void print_health(const struct screen *s, const struct analysis *a)
 {
-    return strspn(line, " \t");
+    if (!a->gpu_busy_ns || a->pinpointed) {
+        print_sentence(s, "Nothing here needs fixing.");
+        return;
+    }
+
+    char *text = health_phrase(a);
+    append(&text, ". The GPU worked for %s, and for %s of that (%.0f%%)",
+           duration(a->gpu_busy_ns).text, duration(a->overlap_ns).text,
+           percent_of(a->overlap_ns, a->gpu_busy_ns));
+    append(&text, " the host was free to work beside it.");
+    print_sentence(s, text);
+    free(text);
+
+    if (a->is_host_bound)
+        print_sentence(s, "The GPU was idle for most of the time: the host sets the pace.");
 }
 
+static void print_title(const struct screen *s, const struct finding *f)
+{
+    char *lead = xasprintf("%s[%s]: ", severity_names[f->severity], causes[f->cause].name);
+
+    screen_paragraph(s, severity_ink(f->severity), lead, INK_BOLD, "%s", f->words.message);
+    free(lead);
+}
+
+static void print_site(const struct screen *s, const struct finding *f)
+{
+    if (!f->site.is_known)
+        return;
+
+    char *text = site_phrase(f);
+    for (uint32_t i = 0; i < f->callers.count; i++)
+        append(&text, ", from %s", f->callers.at[i]);
+
+    screen_paragraph(s, INK_FRAME, "  --> ", INK_PLAIN, "%s", text);
+    free(text);
+}
+
+static int indent_of(const char *line)
+{
+    return (int)strspn(line, " \t");
+}
+
+static void print_source_line(const struct screen *s, uint32_t number, const char *text)
+{
+    char *lead = xasprintf("%5u | ", number);
+
+    screen_clipped(s, INK_FRAME, lead, text);
+    free(lead);
+}
+
+/* Prints the line of the call, the one before it unless that is blank, and a caret with the
+ * evidence. The indentation that both lines share is left out. */
 static void print_source(const struct screen *s, const struct finding *f)
 {
-    const char *before =
-        f->source_before && f->source_before[indent_of(f->source_before)] ? f->source_before : NULL;
-    size_t indent = indent_of(f->source_line);
-    size_t margin = before && indent_of(before) < indent ? indent_of(before) : indent;
-    if (before)
-        print_source_line(s, f->site.line - 1, before, margin);
-    print_source_line(s, f->site.line, f->source_line, margin);
-    char lead[32];
-    snprintf(lead, sizeof lead, "      | %*s^ ",
-             (int)min64((int64_t)(indent - margin), s->width < 60 ? 0 : 8), "");
+    const char *before = f->source_before;
+    int indent = indent_of(f->source_line);
+    int shared_indent = indent;
+
+    if (before && before[indent_of(before)] != '\0') {
+        shared_indent = (int)min64(indent, indent_of(before));
+        print_source_line(s, f->site.line - 1, before + shared_indent);
+    }
+    print_source_line(s, f->site.line, f->source_line + shared_indent);
+
+    int caret_indent = 0;
+    if (s->width >= MIN_COLUMNS_TO_INDENT_CARET)
+        caret_indent = (int)min64(indent - shared_indent, MAX_CARET_INDENT);
+
+    char *lead = xasprintf("      | %*s^ ", caret_indent, "");
     screen_paragraph(s, INK_FRAME, lead, INK_PLAIN, "%s", f->words.evidence);
+    free(lead);
 }
 
-static void print_place(const struct screen *s, const struct finding *f)
+static void print_detail(const struct screen *s, const char *text)
 {
-    char *place = location_text(&f->site);
-    if (f->site.line && f->site.function)
-        append(&place, " in %s", f->site.function);
-    for (uint32_t i = 0; i < f->callers.count; i++)
-        append(&place, ", from %s", f->callers.at[i]);
-    if (f->site.is_known)
-        screen_paragraph(s, INK_FRAME, "  --> ", INK_PLAIN, "%s", place);
-    free(place);
+    screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "%s", text);
 }
 
-static void print_point(const struct screen *s, const char *label, const char *text)
-{
-    screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "%s%s", label, text);
-}
-
+/* Where the finding occurs: in which library, which range, and which processes. */
 static void print_context(const struct screen *s, const struct finding *f, const struct analysis *a)
 {
-    char *text = NULL;
-    if (f->library || f->inside)
-        append(&text, "inside %s%s%s", f->library ? f->library : "",
-               f->library && f->inside ? ": " : "", f->inside ? f->inside : "");
-    if (f->range)
-        append(&text, "%sin the range \"%s\"", text ? ", " : "", f->range);
-    if (a->processes > 1)
-        append(&text, "%sin %u of %u %s; the times are those of the worst, %s", text ? "; " : "",
-               f->processes, a->processes, a->all_are_ranks ? "ranks" : "processes", f->process);
+    char *text = library_phrase(f);
     if (text)
-        print_point(s, "", text);
+        set_text(&text, "inside %s", text);
+
+    if (f->range) {
+        separate(&text, ", ");
+        append(&text, "in the range \"%s\"", f->range);
+    }
+    if (a->processes > 1) {
+        separate(&text, "; ");
+        append(&text, "in %u of %u %s; the times are those of the worst, %s", f->processes,
+               a->processes, processes_noun(a), f->process);
+    }
+
+    if (text)
+        print_detail(s, text);
     free(text);
 }
 
-static void print_fix(const struct screen *s, const struct finding *f)
+static void print_idle_time(const struct screen *s, const struct finding *f)
 {
-    char *text = xstrdup(f->words.fix);
-    if (f->promises_saving && f->saving_percent >= 0.5)
-        append(&text, ". Saves %s %s (%.0f%%)", f->is_upper_bound ? "up to" : "about",
-               duration(f->saving_ns).text, f->saving_percent);
-    else if (f->promises_saving && f->saving_ns >= 1000000)
-        append(&text, ". Saves only %s here", duration(f->saving_ns).text);
-    else if (f->promises_saving)
-        append(&text, ". That gains next to nothing here");
-    for (uint32_t i = 0; i < f->words.pays_with.count; i++)
-        append(&text, "%s%s",
-               !i                                 ? ", but only together with the fix for "
-               : i + 1 < f->words.pays_with.count ? ", "
-                                                  : " and ",
-               f->words.pays_with.at[i]);
-    if (f->words.pays_with.count && f->saving_alone_ns >= 1000000)
-        append(&text, "; alone, %s", duration(f->saving_alone_ns).text);
-    print_point(s, "fix: ", text);
+    int64_t min_ns = max64(SIGNIFICANT_NS, f->saving_ns * MIN_IDLE_PERCENT / 100);
+    if (!f->promises_saving || f->idle_after_ns < min_ns)
+        return;
+
+    char *text = xasprintf("the GPU then sat idle for %s while the host went on",
+                           duration(f->idle_after_ns).text);
+    print_detail(s, text);
     free(text);
-    if (f->words.command) { /* on one line, to be copied */
-        screen_put(s, INK_FRAME, "   = ");
-        screen_put(s, INK_PLAIN, "run: ");
-        screen_put(s, INK_BOLD, f->words.command);
-        fputc('\n', s->out);
-    }
+}
+
+/* Names the other fixes that this one needs in order to pay, if there are any. */
+static void append_partners(char **text, const struct finding *f)
+{
+    const texts *partners = &f->words.pays_with;
+    if (!partners->count)
+        return;
+
+    append(text, ", but only together with the fix for %s", partners->at[0]);
+    for (uint32_t i = 1; i + 1 < partners->count; i++)
+        append(text, ", %s", partners->at[i]);
+    if (partners->count > 1)
+        append(text, " and %s", partners->at[partners->count - 1]);
+
+    if (has_saving_alone(f))
+        append(text, "; alone, %s", duration(f->saving_alone_ns).text);
+}
+
+static void print_advice(const struct screen *s, const struct finding *f)
+{
+    char *text = xasprintf("fix: %s", f->words.fix);
+    char *saving = saving_phrase(f);
+
+    if (saving)
+        append(&text, ". %s", saving);
+    append_partners(&text, f);
+    print_detail(s, text);
+
+    free(saving);
+    free(text);
+}
+
+/* A command is never wrapped, so that it can be copied. */
+static void print_command(const struct screen *s, const char *command)
+{
+    screen_put(s, INK_FRAME, "   = ");
+    screen_put(s, INK_PLAIN, "run: ");
+    screen_put(s, INK_BOLD, command);
+    fputc('\n', s->out);
 }
 
 static void print_finding(const struct screen *s, const struct finding *f, const struct analysis *a)
 {
-    char *lead = xasprintf("%s[%s]: ", severity_names[f->severity], causes[f->cause].name);
     fputc('\n', s->out);
-    screen_paragraph(s, severity_ink(f->severity), lead, INK_BOLD, "%s", f->words.message);
-    free(lead);
-    print_place(s, f);
+    print_title(s, f);
+    print_site(s, f);
+
     if (f->source_line)
         print_source(s, f);
     else
-        print_point(s, "", f->words.evidence);
+        print_detail(s, f->words.evidence);
     if (f->id == 1)
         print_strip(s, &f->strip);
+
     print_context(s, f, a);
-    if (f->promises_saving && f->idle_after_ns >= max64(1000000, f->saving_ns / 10))
-        screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN,
-                         "the GPU then sat idle for %s while the host went on",
-                         duration(f->idle_after_ns).text);
+    print_idle_time(s, f);
     for (uint32_t i = 0; i < f->words.details.count; i++)
-        print_point(s, "", f->words.details.at[i]);
-    print_fix(s, f);
+        print_detail(s, f->words.details.at[i]);
+
+    print_advice(s, f);
+    if (f->words.command)
+        print_command(s, f->words.command);
 }
 
-static void print_health(const struct screen *s, const struct analysis *a)
+/* Counts in `hidden`, by severity, the findings that it does not print. */
+static void print_findings(const struct screen *s, const struct analysis *a, bool all,
+                           uint32_t hidden[SEVERITY_COUNT])
 {
-    if (!a->gpu_busy_ns || a->pinpointed) {
-        screen_paragraph(s, INK_PLAIN, "", INK_PLAIN, "Nothing here needs fixing.");
-        return;
+    uint32_t shown = 0;
+
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        const struct finding *f = &a->findings.at[i];
+
+        if (all || f->is_longest_wait) {
+            print_finding(s, f, a);
+        } else if (f->is_shown && shown < MAX_SHOWN) {
+            print_finding(s, f, a);
+            shown++;
+        } else {
+            hidden[f->severity]++;
+        }
     }
-    screen_paragraph(s, INK_PLAIN, "", INK_PLAIN,
-                     "%s. The GPU worked for %s, and for %s of that (%.0f%%) "
-                     "the host was free to work beside it.",
-                     a->is_worth_fixing ? "No single fix gains 2% of the run"
-                                        : "No wait is worth fixing",
-                     duration(a->gpu_busy_ns).text, duration(a->overlap_ns).text,
-                     100.0 * (double)a->overlap_ns / (double)a->gpu_busy_ns);
-    if (a->is_host_bound)
-        screen_paragraph(s, INK_PLAIN, "", INK_PLAIN,
-                         "The GPU was idle for most of the time: the host sets the pace.");
 }
 
-static void print_footer(const struct screen *s, const struct analysis *a, const uint32_t *hidden,
-                         const char *trace)
+/* "1 warning, 3 notes hidden (--all). 2 suppressed. Trace: a.wwt", or NULL if none of it applies */
+static char *last_line(const struct analysis *a, const uint32_t hidden[SEVERITY_COUNT],
+                       const char *trace)
 {
     char *text = NULL;
-    for (int severity = SEVERITY_COUNT; severity-- > 0;)
-        if (hidden[severity])
-            append(&text, "%s%u %s%s", text ? ", " : "", hidden[severity], severity_names[severity],
-                   plural(hidden[severity]));
+
+    for (int severity = SEVERITY_COUNT - 1; severity >= 0; severity--) {
+        uint32_t count = hidden[severity];
+        if (count) {
+            separate(&text, ", ");
+            append(&text, "%u %s%s", count, severity_names[severity], plural(count));
+        }
+    }
     if (text)
         append(&text, " hidden (--all).");
-    if (a->suppressed.count)
-        append(&text, "%s%u suppressed.", text ? " " : "", a->suppressed.count);
-    if (a->dropped)
-        append(&text, "%s%s records dropped.", text ? " " : "", grouped(a->dropped).text);
-    if (trace)
-        append(&text, "%sTrace: %s", text ? " " : "", trace);
-    if (text || a->notices.count || (a->is_worth_fixing && a->doubts.count))
+
+    if (a->suppressed.count) {
+        separate(&text, " ");
+        append(&text, "%u suppressed.", a->suppressed.count);
+    }
+    if (a->dropped) {
+        separate(&text, " ");
+        append(&text, "%s records dropped.", grouped(a->dropped).text);
+    }
+    if (trace) {
+        separate(&text, " ");
+        append(&text, "Trace: %s", trace);
+    }
+    return text;
+}
+
+static void print_footer(const struct screen *s, const struct analysis *a,
+                         const uint32_t hidden[SEVERITY_COUNT], const char *trace)
+{
+    char *line = last_line(a, hidden, trace);
+
+    /* Doubts about the savings matter only if the headline has promised one. */
+    uint32_t doubts = 0;
+    if (a->is_worth_fixing)
+        doubts = a->doubts.count;
+
+    if (a->notices.count || doubts || line)
         fputc('\n', s->out);
     for (uint32_t i = 0; i < a->notices.count; i++)
         screen_paragraph(s, INK_NOTE, "notice: ", INK_PLAIN, "%s", a->notices.at[i]);
-    for (uint32_t i = 0; a->is_worth_fixing && i < a->doubts.count; i++)
+    for (uint32_t i = 0; i < doubts; i++)
         screen_paragraph(s, INK_NOTE, "caution: ", INK_PLAIN, "the savings may be off: %s",
                          a->doubts.at[i]);
-    if (text)
-        screen_paragraph(s, INK_PLAIN, "", INK_PLAIN, "%s", text);
-    free(text);
+
+    if (line)
+        print_sentence(s, line);
+    free(line);
 }
 
 void report_terminal(const struct analysis *a, FILE *out, bool all, const char *trace)
 {
     struct screen s = screen_of(out);
-    uint32_t hidden[SEVERITY_COUNT] = {0}, shown = 0;
     print_headline(&s, a);
-    if (!a->findings.count || a->findings.at[0].severity == SEVERITY_NOTE)
+
+    /* The gravest finding comes first. */
+    bool has_only_notes = !a->findings.count || a->findings.at[0].severity == SEVERITY_NOTE;
+    if (has_only_notes)
         print_health(&s, a);
-    for (uint32_t i = 0; i < a->findings.count; i++) {
-        const struct finding *f = &a->findings.at[i];
-        if (all || f->is_longest_wait || (f->is_shown && shown++ < MAX_SHOWN))
-            print_finding(&s, f, a);
-        else
-            hidden[f->severity]++;
-    }
+
+    uint32_t hidden[SEVERITY_COUNT] = {0};
+    print_findings(&s, a, all, hidden);
+
     if (a->fixes) {
         fputc('\n', out);
         print_fixes(&s, a->fixes, all);

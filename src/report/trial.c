@@ -1,84 +1,130 @@
-/* Times with and without --fix, side by side. */
+/* Writes the result of `whywait try`: the times with and without --fix, and whether the program
+ * behaved the same. The measured gain is the difference of the medians. */
 #include "report/trial.h"
 
 #include <stdlib.h>
 
 #include "report/fix_summary.h"
 #include "report/json.h"
+#include "report/phrases.h"
 
-static void print_row(const struct screen *s, const char *label, const char *text)
+static const struct {
+    const char *name; /* in JSON */
+    const char *phrase;
+} likenesses[] = {
+    [SAME] = {"same", "the same in every run"},
+    [DIFFERENT] = {"different", "DIFFERENT with --fix"},
+    [VARIES] = {"varies", "not comparable: it varies without --fix too"},
+};
+
+static int64_t measured_gain_ns(const struct verdict *v)
 {
-    char lead[32];
-    snprintf(lead, sizeof lead, "%-16s", label);
-    screen_paragraph(s, INK_BOLD, lead, INK_PLAIN, "%s", text);
+    return v->times[PLAIN].median_ns - v->times[FIXED].median_ns;
 }
 
-static void print_times(const struct screen *s, const struct verdict *v)
+/* Prints a row of the table, and frees its text. */
+static void print_row(const struct screen *s, const char *label, char *text)
 {
-    for (enum manner manner = PLAIN; manner <= FIXED; manner++) {
-        char *text = xasprintf("%s (%s to %s)", duration(v->times[manner].median_ns).text,
-                               duration(v->times[manner].least_ns).text,
-                               duration(v->times[manner].most_ns).text);
-        print_row(s, manner == PLAIN ? "without --fix" : "with --fix", text);
-        free(text);
-    }
-    int64_t gain_ns = v->times[PLAIN].median_ns - v->times[FIXED].median_ns;
-    char *text = xasprintf(
-        "%s%s (%.0f%%)", gain_ns < 0 ? "none: a loss of " : "", duration(llabs(gain_ns)).text,
-        100.0 * (double)llabs(gain_ns) / (double)max64(1, v->times[PLAIN].median_ns));
-    if (v->times[PLAIN].least_ns <= v->times[FIXED].most_ns &&
-        v->times[FIXED].least_ns <= v->times[PLAIN].most_ns)
+    char *lead = xasprintf("%-16s", label);
+
+    screen_paragraph(s, INK_BOLD, lead, INK_PLAIN, "%s", text);
+    free(lead);
+    free(text);
+}
+
+static char *spread_text(const struct spread *times)
+{
+    return xasprintf("%s (%s to %s)", duration(times->median_ns).text,
+                     duration(times->least_ns).text, duration(times->most_ns).text);
+}
+
+static char *measured_gain_text(const struct verdict *v)
+{
+    const struct spread *plain = &v->times[PLAIN];
+    const struct spread *fixed = &v->times[FIXED];
+    int64_t gain_ns = measured_gain_ns(v);
+    char *text = NULL;
+
+    if (gain_ns < 0)
+        append(&text, "none: a loss of ");
+    append(&text, "%s (%.0f%%)", duration(llabs(gain_ns)).text,
+           percent_of(llabs(gain_ns), plain->median_ns));
+
+    bool ranges_overlap = plain->least_ns <= fixed->most_ns && fixed->least_ns <= plain->most_ns;
+    if (ranges_overlap)
         append(&text, ", which may be noise: the ranges overlap");
-    print_row(s, "measured gain", text);
-    free(text);
-    text = v->prediction ? xasprintf("%s, for fixing all findings in the source",
-                                     duration(v->prediction->predicted_saving_ns).text)
-                         : xasprintf("unknown: %s", v->no_prediction.text);
-    print_row(s, "predicted gain", text);
-    free(text);
+    return text;
+}
+
+static char *predicted_gain_text(const struct verdict *v)
+{
+    if (!v->prediction)
+        return xasprintf("unknown: %s", v->no_prediction.text);
+
+    return xasprintf("%s, for fixing all findings in the source",
+                     duration(v->prediction->predicted_saving_ns).text);
+}
+
+static char *status_text(const struct verdict *v)
+{
+    char *text = xstrdup(likenesses[v->status].phrase);
+
+    if (v->status == SAME)
+        append(&text, ", %d", v->first_status);
+    return text;
+}
+
+static char *output_text(const struct verdict *v)
+{
+    char *text = xstrdup(likenesses[v->output].phrase);
+
+    if (v->output != SAME)
+        append(&text, "; --ignore leaves out lines such as timings");
+    return text;
 }
 
 void print_trial(const struct verdict *v, FILE *out, bool all)
 {
-    static const char *const verdicts[] = {[SAME] = "the same in every run",
-                                           [DIFFERENT] = "DIFFERENT with --fix",
-                                           [VARIES] =
-                                               "not comparable: it varies without --fix too"};
     struct screen s = screen_of(out);
-    print_times(&s, v);
-    char *text = xstrdup(verdicts[v->status]);
-    if (v->status == SAME)
-        append(&text, ", %d", v->first_status);
-    print_row(&s, "exit status", text);
-    free(text);
-    text = xasprintf("%s%s", verdicts[v->output],
-                     v->output == SAME ? "" : "; --ignore leaves out lines such as timings");
-    print_row(&s, "output", text);
-    free(text);
+
+    print_row(&s, "without --fix", spread_text(&v->times[PLAIN]));
+    print_row(&s, "with --fix", spread_text(&v->times[FIXED]));
+    print_row(&s, "measured gain", measured_gain_text(v));
+    print_row(&s, "predicted gain", predicted_gain_text(v));
+    print_row(&s, "exit status", status_text(v));
+    print_row(&s, "output", output_text(v));
+
     fputc('\n', out);
     print_fixes(&s, v->fixes, all);
 }
 
+static void write_times(json *j, const char *key, const int64_t *walls_ns, int64_t runs)
+{
+    json_array(j, key);
+    for (int64_t run = 0; run < runs; run++)
+        json_integer(j, NULL, walls_ns[run]);
+    json_array_end(j);
+}
+
 void write_trial(const struct verdict *v, FILE *out)
 {
-    static const char *const likeness_names[] = {"same", "different", "varies"};
     json *j = json_open(out, true);
+
     json_object(j, NULL);
     json_integer(j, "schema", JSON_SCHEMA);
-    for (enum manner manner = PLAIN; manner <= FIXED; manner++) {
-        json_array(j, manner == PLAIN ? "plain_ns" : "fixed_ns");
-        for (int round = 0; round < v->runs; round++)
-            json_integer(j, NULL, v->walls_ns[manner][round]);
-        json_array_end(j);
-    }
-    json_integer(j, "measured_saving_ns", v->times[PLAIN].median_ns - v->times[FIXED].median_ns);
+    write_times(j, "plain_ns", v->walls_ns[PLAIN], v->runs);
+    write_times(j, "fixed_ns", v->walls_ns[FIXED], v->runs);
+
+    json_integer(j, "measured_saving_ns", measured_gain_ns(v));
     if (v->prediction)
         json_integer(j, "predicted_saving_ns", v->prediction->predicted_saving_ns);
     else
         json_null(j, "predicted_saving_ns");
-    json_text(j, "status", likeness_names[v->status]);
-    json_text(j, "output", likeness_names[v->output]);
+
+    json_text(j, "status", likenesses[v->status].name);
+    json_text(j, "output", likenesses[v->output].name);
     write_fixes(j, v->fixes);
+
     json_object_end(j);
     json_close(j);
 }

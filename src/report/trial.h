@@ -1,4 +1,4 @@
-/* The writers of `whywait try`. */
+/* The result of `whywait try`, which runs a program with and without --fix, and its writers. */
 #ifndef WHYWAIT_REPORT_TRIAL_H
 #define WHYWAIT_REPORT_TRIAL_H
 
@@ -8,24 +8,32 @@
 #include "diagnose/fix_summary.h"
 
 enum { MAX_RUNS = 100 };
+
+/* Whether a run was made without --fix or with it. */
 enum manner { PLAIN, FIXED };
 
-/* VARIES: the plain runs differ among themselves, so nothing follows from a difference. */
-enum likeness { SAME, DIFFERENT, VARIES };
+/* How the runs compare in their exit status, or in their output. */
+enum likeness {
+    SAME,
+    DIFFERENT, /* the plain runs agree, and a run with --fix does not */
+    VARIES,    /* the plain runs differ among themselves, so a difference shows nothing */
+};
 
 struct spread {
     int64_t least_ns, median_ns, most_ns;
 };
 
 struct verdict {
-    int64_t runs; /* in each manner */
+    int64_t runs; /* without --fix, and as many with it */
     int64_t walls_ns[FIXED + 1][MAX_RUNS];
     struct spread times[FIXED + 1];
+
     enum likeness status, output;
-    int first_status;
-    struct analysis *prediction; /* or NULL, and then the reason */
-    struct error no_prediction;
-    struct fixes *fixes; /* of the last run */
+    int first_status; /* the exit status of the first plain run */
+
+    struct analysis *prediction; /* of a recorded run, or NULL */
+    struct error no_prediction;  /* why it is NULL */
+    struct fixes *fixes;         /* what --fix did in the last run */
 };
 
 void print_trial(const struct verdict *v, FILE *out, bool all);
