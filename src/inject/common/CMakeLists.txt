@@ -1,1 +1,11 @@
-whywait_part(inject ww_api dep::zstd)
+# The probe links ww_driver alone: with ww_inject, the command would get the hooks on exit and exec.
+add_library(ww_driver STATIC driver.c)
+target_link_libraries(ww_driver PUBLIC ${CMAKE_DL_LIBS})
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/driver\\.c$")
+add_library(ww_inject STATIC ${sources})
+target_link_libraries(ww_inject PUBLIC ww_driver ww_api dep::zstd Threads::Threads)
+
+# Hidden, so that each injected library keeps its own copy of the state.
+set_target_properties(ww_driver ww_inject PROPERTIES C_VISIBILITY_PRESET hidden)

@@ -11,19 +11,24 @@ struct span {
     size_t bytes;
 };
 
-/* Empty, with a NULL start, unless all of it is there. */
-static inline struct span part_of(struct span whole, uint64_t offset, uint64_t bytes)
+/* The part is empty, with a NULL start, unless all of it lies inside `whole`. */
+static inline struct span span_part(struct span whole, uint64_t offset, uint64_t bytes)
 {
-    bool fits = whole.at && offset <= whole.bytes && bytes <= whole.bytes - offset;
-    return fits ? (struct span){whole.at + offset, bytes} : (struct span){0};
+    if (!whole.at || offset > whole.bytes || bytes > whole.bytes - offset)
+        return (struct span){0};
+
+    return (struct span){.at = whole.at + offset, .bytes = bytes};
 }
 
-static inline bool read_at(struct span whole, uint64_t offset, void *to, size_t bytes)
+/* Copies all of the bytes, or none and returns false. */
+static inline bool span_read(struct span whole, uint64_t offset, void *to, size_t bytes)
 {
-    struct span part = part_of(whole, offset, bytes);
-    if (part.at)
-        memcpy(to, part.at, bytes);
-    return part.at;
+    struct span part = span_part(whole, offset, bytes);
+    if (!part.at)
+        return false;
+
+    memcpy(to, part.at, bytes);
+    return true;
 }
 
 #endif

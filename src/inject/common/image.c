@@ -1,4 +1,4 @@
-/* Picks from a fat binary what the driver may run, unpacks it and reads it. */
+/* Picks from a fat binary the parts that the driver may run, decompresses them and reads them. */
 #include "inject/common/image.h"
 
 #include <stdlib.h>
@@ -6,31 +6,48 @@
 #include <zstd.h>
 
 #include "base/hash.h"
-#include "inject/common/cubin.h"
+#include "inject/common/lz4.h"
+#include "inject/common/printers.h"
 
 #define WRAPPER_MAGIC 0x466243b1u
 #define FATBIN_MAGIC 0xba55ed50u
-enum { PART_PTX = 1, PART_CUBIN = 2, PACKED_LZ4 = 0x2000, PACKED_ZSTD = 0x8000 };
-enum { SYMBOL_IS_MANAGED = 4, MAX_UNPACKED_BYTES = 1 << 30 };
 
+enum { WRAPPER_SELF_CONTAINED = 1 }; /* the version of one that needs no other fat binary */
+enum { PART_PTX = 1, PART_CUBIN = 2 };
+enum { COMPRESSED_LZ4 = 0x2000, COMPRESSED_ZSTD = 0x8000 };
+enum { MAX_DECOMPRESSED_BYTES = 1 << 30 };
+
+/* What nvcc's generated code hands to the runtime. */
 struct wrapper {
-    uint32_t magic, version;
+    uint32_t magic;
+    uint32_t version;
     const void *fatbin;
 };
 
+/* A fat binary is this head and a row of parts, each with a head of its own. */
 struct fatbin_head {
     uint32_t magic;
-    uint16_t version, head_bytes;
+    uint16_t version;
+    uint16_t head_bytes;
     uint64_t bytes;
 };
 
 struct part_head {
-    uint16_t kind, version;
+    uint16_t kind;
+    uint16_t version;
     uint32_t head_bytes;
     uint64_t bytes;
-    uint32_t packed_bytes, unused[2], architecture, name[2];
-    uint64_t flags, unused_too, unpacked_bytes;
+    uint32_t compressed_bytes;
+    uint32_t unused[2];
+    uint32_t architecture;
+    uint32_t name[2];
+    uint64_t flags;
+    uint64_t unused_too;
+    uint64_t decompressed_bytes;
 };
+
+/* In place of an architecture: the parts that the driver compiles when no cubin fits. */
+enum { NO_ARCHITECTURE = 0 };
 
 static uint64_t name_hash(const char *name)
 {
@@ -40,183 +57,207 @@ static uint64_t name_hash(const char *name)
 bool code_prints(const struct code *code, const char *kernel)
 {
     uint64_t hash = name_hash(kernel);
-    for (size_t i = 0; i < code->printer_count; i++)
+
+    for (size_t i = 0; i < code->printer_count; i++) {
         if (code->printers[i] == hash)
             return true;
+    }
     return code->all_print;
 }
 
-/* Of the functions that the driver supplies, all count as printing but the few known not to. An
- * assertion prints only with a fault. */
-static bool may_print(const Elf64_Sym *symbol, const char *name)
+void code_free(struct code *code)
 {
-    return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx == SHN_UNDEF &&
-           strcmp(name, "malloc") != 0 && strcmp(name, "free") != 0 &&
-           strcmp(name, "__assertfail") != 0;
+    free(code->printers);
+    code->printers = NULL;
+    code->printer_count = 0;
 }
 
-static bool add_printers(struct code *code, const struct cubin *cubin, const uint32_t *prints)
+static void add_printers(struct code *code, const struct cubin *cubin,
+                         const struct printers *printers)
 {
-    Elf64_Sym symbol;
-    size_t room = code->printer_count + cubin->symbol_count;
-    uint64_t *grown = realloc(code->printers, room * sizeof *grown);
-    if (!grown)
-        return false;
-    code->printers = grown;
-    for (size_t i = 0; i < cubin->symbol_count; i++)
-        if (prints[i])
-            grown[code->printer_count++] = name_hash(cubin_symbol(cubin, i, &symbol));
-    return true;
+    size_t capacity = code->printer_count + cubin->symbol_count;
+    uint64_t *hashes = realloc(code->printers, capacity * sizeof *hashes);
+    if (!hashes) {
+        code->all_print = true;
+        return;
+    }
+
+    code->printers = hashes;
+    for (size_t i = 0; i < cubin->symbol_count; i++) {
+        if (printers_include(printers, i))
+            hashes[code->printer_count++] = name_hash(cubin_symbol(cubin, i).name);
+    }
 }
 
 static void read_cubin(struct code *code, struct span file)
 {
     struct cubin cubin;
-    uint32_t *prints = cubin_open(&cubin, file) ? calloc(cubin.symbol_count, sizeof *prints) : NULL;
-    bool any = false, launches = false;
-    for (size_t i = 0; prints && i < cubin.symbol_count; i++) {
-        Elf64_Sym symbol;
-        const char *name = cubin_symbol(&cubin, i, &symbol);
-        prints[i] = may_print(&symbol, name) ? UINT32_MAX : 0;
-        any |= prints[i] != 0;
-        launches |= strstr(name, "LaunchDevice") != NULL;
-        code->has_managed |=
-            ELF64_ST_TYPE(symbol.st_info) != STT_FUNC && symbol.st_other & SYMBOL_IS_MANAGED;
+    struct printers printers;
+
+    if (!cubin_open(&cubin, file) || !printers_find(&printers, &cubin, PRINTS_POSSIBLY)) {
+        code->unread = true;
+        return;
     }
-    code->unread |= !prints;
-    if (any &&
-        (launches || !cubin_mark_callers(&cubin, prints) || !add_printers(code, &cubin, prints)))
+
+    if (printers.is_any_function)
         code->all_print = true;
-    free(prints);
+    else if (printers.marks)
+        add_printers(code, &cubin, &printers);
+    printers_free(&printers);
+
+    for (size_t i = 0; i < cubin.symbol_count; i++) {
+        if (cubin_symbol(&cubin, i).is_managed)
+            code->has_managed = true;
+    }
 }
 
+static bool contains(struct span text, const char *word)
+{
+    return memmem(text.at, text.bytes, word, strlen(word)) != NULL;
+}
+
+/* PTX is not parsed, so one printf counts for all of its kernels. */
 static void read_ptx(struct code *code, struct span text)
 {
-    size_t bytes = strnlen((const char *)text.at, text.bytes);
-#define HAS(word) (memmem(text.at, bytes, word, sizeof(word) - 1) != NULL)
-    code->unread |= !HAS(".version") || !HAS(".target");
-    code->all_print |= HAS("vprintf");
-    code->has_managed |= HAS(".managed");
-#undef HAS
+    text.bytes = strnlen((const char *)text.at, text.bytes);
+
+    if (!contains(text, ".version") || !contains(text, ".target"))
+        code->unread = true;
+    if (contains(text, DEVICE_PRINTF))
+        code->all_print = true;
+    if (contains(text, ".managed"))
+        code->has_managed = true;
 }
 
-/* A length in an LZ4 block: a nibble, continued in bytes while they are full. */
-static size_t lz4_length(struct span from, size_t *at, size_t nibble)
+/* Returns head->decompressed_bytes of allocated memory, or NULL. */
+static unsigned char *decompress(const struct part_head *head, struct span content)
 {
-    size_t length = nibble;
-    for (bool more = nibble == 15; more && *at < from.bytes; ++*at) {
-        length += from.at[*at];
-        more = from.at[*at] == 255;
-    }
-    return length;
-}
+    struct span compressed = span_part(content, 0, head->compressed_bytes);
+    size_t bytes = head->decompressed_bytes;
+    if (!compressed.at || bytes == 0 || bytes > MAX_DECOMPRESSED_BYTES)
+        return NULL;
 
-/* Returns the bytes written before the block ended or went wrong. */
-static size_t unpack_lz4(unsigned char *to, size_t room, struct span from)
-{
-    size_t done = 0;
-    for (size_t at = 0; at < from.bytes;) {
-        unsigned token = from.at[at++];
-        size_t literals = lz4_length(from, &at, token >> 4);
-        uint16_t distance;
-        if (literals > room - done || !read_at(from, at, to + done, literals))
-            break;
-        done += literals;
-        if (!read_at(from, at + literals, &distance, sizeof distance))
-            break;
-        at += literals + sizeof distance;
-        size_t repeated = lz4_length(from, &at, token & 15) + 4;
-        if (!distance || distance > done || repeated > room - done)
-            break;
-        for (; repeated; repeated--, done++)
-            to[done] = to[done - distance];
+    unsigned char *plain = malloc(bytes);
+    if (!plain)
+        return NULL;
+
+    size_t written;
+    if (head->flags & COMPRESSED_LZ4)
+        written = lz4_decompress(plain, bytes, compressed);
+    else
+        written = ZSTD_decompress(plain, bytes, compressed.at, compressed.bytes);
+
+    if (written != bytes) {
+        free(plain);
+        return NULL;
     }
-    return done;
+    return plain;
 }
 
 static void read_part(struct code *code, const struct part_head *head, struct span content)
 {
-    unsigned char *unpacked = NULL;
-    if (head->flags & (PACKED_LZ4 | PACKED_ZSTD)) {
-        struct span packed = part_of(content, 0, head->packed_bytes);
-        size_t bytes = head->unpacked_bytes;
-        unpacked = packed.at && bytes && bytes <= MAX_UNPACKED_BYTES ? malloc(bytes) : NULL;
-        bool whole =
-            unpacked && bytes == (head->flags & PACKED_LZ4
-                                      ? unpack_lz4(unpacked, bytes, packed)
-                                      : ZSTD_decompress(unpacked, bytes, packed.at, packed.bytes));
-        content = whole ? (struct span){unpacked, bytes} : (struct span){0};
+    unsigned char *plain = NULL;
+
+    if (head->flags & (COMPRESSED_LZ4 | COMPRESSED_ZSTD)) {
+        plain = decompress(head, content);
+        content = (struct span){.at = plain, .bytes = head->decompressed_bytes};
     }
+
     if (content.at && head->kind == PART_CUBIN)
         read_cubin(code, content);
     else if (content.at && head->kind == PART_PTX)
         read_ptx(code, content);
     else
         code->unread = true;
-    free(unpacked);
+    free(plain);
 }
 
-/* Steps `parts` past the next one. */
-static bool next_part(struct span *parts, struct part_head *head, struct span *content)
+/* Takes the first part off `parts`. False at their end, or if the part is damaged. */
+static bool take_part(struct span *parts, struct part_head *head, struct span *content)
 {
-    if (!read_at(*parts, 0, head, sizeof *head) || head->head_bytes < sizeof *head)
+    if (!span_read(*parts, 0, head, sizeof *head) || head->head_bytes < sizeof *head)
         return false;
-    *content = part_of(*parts, head->head_bytes, head->bytes);
+
+    *content = span_part(*parts, head->head_bytes, head->bytes);
     if (!content->at)
         return false;
+
     size_t taken = head->head_bytes + head->bytes;
-    *parts = part_of(*parts, taken, parts->bytes - taken);
+    *parts = span_part(*parts, taken, parts->bytes - taken);
     return true;
 }
 
-/* Reads the cubins that run on the architecture or, for 0, all that is no cubin. */
+/* A cubin runs on devices of its major version and at least its minor one: sm_80 runs on sm_86. */
+static bool is_part_for(const struct part_head *head, unsigned architecture)
+{
+    if (architecture == NO_ARCHITECTURE)
+        return head->kind != PART_CUBIN;
+
+    bool same_major = head->architecture / 10 == architecture / 10;
+    return head->kind == PART_CUBIN && same_major && head->architecture <= architecture;
+}
+
+/* Reads the parts for one architecture, and returns whether there were any. */
 static bool read_parts(struct code *code, struct span parts, unsigned architecture)
 {
     struct part_head head;
     struct span content;
-    bool any = false;
-    while (next_part(&parts, &head, &content)) {
-        bool runs =
-            head.architecture / 10 == architecture / 10 && head.architecture <= architecture;
-        if (architecture ? head.kind == PART_CUBIN && runs : head.kind != PART_CUBIN) {
+    bool found = false;
+
+    while (take_part(&parts, &head, &content)) {
+        if (is_part_for(&head, architecture)) {
             read_part(code, &head, content);
-            any = true;
+            found = true;
         }
     }
-    code->unread |= parts.bytes != 0;
-    return any;
+
+    if (parts.bytes > 0)
+        code->unread = true;
+    return found;
 }
 
-/* `is_partial`: its PTX would be linked with other fat binaries, which we do not see. */
+/* Unless it is self-contained, its PTX would be linked with fat binaries that we do not see. */
 static void read_fatbin(struct code *code, struct span file, const struct targets *targets,
-                        bool is_partial)
+                        bool is_self_contained)
 {
     struct fatbin_head head;
-    bool is_fatbin = read_at(file, 0, &head, sizeof head) && head.magic == FATBIN_MAGIC;
-    struct span parts = is_fatbin ? part_of(file, head.head_bytes, head.bytes) : (struct span){0};
-    bool needs_ptx = targets->prefers_ptx || !targets->count;
-    for (size_t i = 0; i < targets->count; i++)
-        needs_ptx |= !read_parts(code, parts, targets->architectures[i]);
-    if (needs_ptx && (!read_parts(code, parts, 0) || is_partial))
+    struct span parts = {0};
+    if (span_read(file, 0, &head, sizeof head) && head.magic == FATBIN_MAGIC)
+        parts = span_part(file, head.head_bytes, head.bytes);
+
+    bool needs_ptx = targets->prefers_ptx || targets->count == 0;
+    for (size_t i = 0; i < targets->count; i++) {
+        if (!read_parts(code, parts, targets->architectures[i]))
+            needs_ptx = true;
+    }
+    if (!needs_ptx)
+        return;
+
+    bool has_ptx = read_parts(code, parts, NO_ARCHITECTURE);
+    if (!has_ptx || !is_self_contained)
         code->unread = true;
 }
 
 struct code image_read(const void *image, size_t bytes, const struct targets *targets)
 {
-    struct code code = {0};
-    struct span file = {image, bytes};
-    struct wrapper wrapper;
+    struct span file = {.at = image, .bytes = bytes};
     uint32_t magic;
-    if (!read_at(file, 0, &magic, sizeof magic))
-        code.unread = true;
-    else if (magic == WRAPPER_MAGIC && bytes == IMAGE_UNBOUNDED &&
-             read_at(file, 0, &wrapper, sizeof wrapper))
-        read_fatbin(&code, (struct span){wrapper.fatbin, bytes}, targets, wrapper.version != 1);
-    else if (magic == FATBIN_MAGIC)
-        read_fatbin(&code, file, targets, false);
-    else if (memcmp(image, ELFMAG, SELFMAG) == 0)
+    if (!span_read(file, 0, &magic, sizeof magic))
+        return (struct code){.unread = true};
+
+    /* A wrapper holds a pointer, which means nothing in a file, and only files have a size. */
+    struct code code = {0};
+    if (magic == WRAPPER_MAGIC && bytes == IMAGE_UNBOUNDED) {
+        struct wrapper wrapper;
+        memcpy(&wrapper, image, sizeof wrapper);
+        file.at = wrapper.fatbin;
+        read_fatbin(&code, file, targets, wrapper.version == WRAPPER_SELF_CONTAINED);
+    } else if (magic == FATBIN_MAGIC) {
+        read_fatbin(&code, file, targets, true);
+    } else if (memcmp(image, ELFMAG, SELFMAG) == 0) {
         read_cubin(&code, file);
-    else
+    } else {
         read_ptx(&code, file);
+    }
     return code;
 }

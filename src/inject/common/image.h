@@ -1,5 +1,5 @@
-/* Reads what a module's code says about its kernels: which print, and whether it has managed
- * variables. Whatever is not understood makes the code `unread`, never harmless. */
+/* Reads what a module's image says about its kernels: which may print, by the rule of printers.h,
+ * and whether it has managed variables. What is not understood is `unread`, never harmless. */
 #ifndef WHYWAIT_INJECT_COMMON_IMAGE_H
 #define WHYWAIT_INJECT_COMMON_IMAGE_H
 
@@ -8,8 +8,10 @@
 #include <stdint.h>
 
 struct code {
-    bool unread, all_print, has_managed;
-    uint64_t *printers; /* hashes of names; the caller frees it */
+    bool unread; /* some of it was not understood, so the other fields may miss things */
+    bool all_print;
+    bool has_managed;
+    uint64_t *printers; /* hashes of the names of the functions that may print */
     size_t printer_count;
 };
 
@@ -20,11 +22,13 @@ struct targets {
     bool prefers_ptx;
 };
 
-/* For an image that the driver has accepted and that came without a size. */
+/* The size of an image that came without one, and that the driver has accepted. */
 #define IMAGE_UNBOUNDED (SIZE_MAX / 2)
 
-/* Takes PTX, a cubin, or a fat binary with or without nvcc's wrapper. */
+/* Takes PTX, a cubin, or a fat binary with or without nvcc's wrapper. code_free() must follow. */
 struct code image_read(const void *image, size_t bytes, const struct targets *targets);
+
 bool code_prints(const struct code *code, const char *kernel);
+void code_free(struct code *code);
 
 #endif

@@ -19,7 +19,6 @@
 #define LAST_WORK_NS (250 * MS) /* how long work in flight at exit gets to finish, or to fault */
 #define PATIENCE_NS (3000 * MS)
 
-static _Atomic pid_t owner; /* after vfork, the child runs these hooks in our memory */
 static sem_t wake;
 static _Atomic bool is_ending;
 static _Atomic unsigned rounds_begun, rounds_done;
@@ -27,7 +26,7 @@ static _Atomic unsigned rounds_begun, rounds_done;
 static void collect_last(void)
 {
     int state = 0;
-    for (int64_t until_ns = now_ns() + LAST_WORK_NS; now_ns() < until_ns; sleep_ns(2 * MS)) {
+    for (int64_t until_ns = now_ns() + LAST_WORK_NS; now_ns() < until_ns; guest_sleep(2 * MS)) {
         bool records_left = activity_collect();
         state = contexts_state();
         if (api_is_fault(state) || (!records_left && state != RESULT_NOT_READY))
@@ -55,18 +54,13 @@ static void collect(void)
     }
 }
 
-bool ending_is_watched(void)
-{
-    return owner == getpid();
-}
-
 static void finish_round(bool for_good)
 {
     is_ending = for_good;
     unsigned round = for_good ? UINT32_MAX : rounds_begun + 1;
     sem_post(&wake);
     for (int64_t until_ns = now_ns() + PATIENCE_NS; rounds_done < round && now_ns() < until_ns;)
-        sleep_ns(MS / 4);
+        guest_sleep(MS / 4);
     if (for_good)
         log_close();
     else
@@ -78,9 +72,11 @@ void ending_stop(void)
     finish_round(true);
 }
 
-void ending_leave(bool for_good)
+static void on_exit_call(enum exit_kind kind, const char *call)
 {
-    if (!ending_is_watched() || !log_is_open() || is_ending)
+    (void)call;
+    bool for_good = kind != EXIT_BY_EXEC;
+    if (!log_is_open() || is_ending)
         return;
     int host_errno = errno;
     if (!guest_depth++) /* else we may have interrupted a record half written */
@@ -91,17 +87,10 @@ void ending_leave(bool for_good)
     errno = host_errno;
 }
 
-static void at_exit(void)
-{
-    ending_leave(true);
-}
-
 void ending_watch(void)
 {
     sem_init(&wake, 0, 0);
     if (!guest_spawn("whywait-collect", collect))
         return;
-    owner = getpid();
-    atexit(at_exit);
-    at_quick_exit(at_exit);
+    exits_watch(on_exit_call);
 }

@@ -314,7 +314,7 @@ void log_flush(void)
             writer_is_stuck = true;
             return;
         }
-        sleep_ns(MS / 20);
+        guest_sleep(MS / 20);
     }
 }
 

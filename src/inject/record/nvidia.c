@@ -16,7 +16,6 @@
 enum { OLDEST_MAJOR = 12 };
 
 struct cupti_functions cupti;
-struct driver_functions driver;
 static struct extent driver_code, cupti_code;
 
 struct search {
@@ -111,13 +110,9 @@ static void try_usual_places(struct search *search)
 
 static int bind_driver(void)
 {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     int version = 0;
-#define BIND(name) guest_bind(library, "cu" #name, &driver.name);
-    DRIVER_FUNCTIONS(BIND)
-#undef BIND
-    if (driver.DriverGetVersion)
-        driver.DriverGetVersion(&version);
+    driver_bind(driver_library(), dlsym);
+    driver.DriverGetVersion(&version);
     return version / 1000;
 }
 

@@ -5,6 +5,7 @@
 
 #include <cupti.h>
 
+#include "inject/common/driver.h"
 #include "inject/record/guest.h"
 
 /* clang-format off */
@@ -14,21 +15,13 @@
     X(ActivityRegisterCallbacks) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) \
     X(ActivityFlushAll)
 
-#define DRIVER_FUNCTIONS(X) \
-    X(DriverGetVersion) X(CtxGetDevice) X(CtxSetCurrent) X(DeviceGetName) X(DeviceGetAttribute) \
-    X(FuncGetAttribute) X(KernelGetAttribute) X(StreamQuery) X(StreamSynchronize)
 /* clang-format on */
 
 #define AS_CUPTI_POINTER(name) __typeof__(cupti##name) *(name);
-#define AS_DRIVER_POINTER(name) __typeof__(cu##name) *(name);
 
 extern struct cupti_functions {
     CUPTI_FUNCTIONS(AS_CUPTI_POINTER)
 } cupti;
-
-extern struct driver_functions {
-    DRIVER_FUNCTIONS(AS_DRIVER_POINTER)
-} driver;
 
 /* Finds a CUPTI that works with this driver and subscribes to it. If that fails, it has recorded
  * a notice that says what to do. */

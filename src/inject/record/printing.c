@@ -5,14 +5,12 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "inject/common/cubin.h"
+#include "inject/common/printers.h"
 #include "inject/record/activity.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 
 #define SEVERAL_STREAMS UINT64_MAX
-/* Further down lie the error paths of runtimes: every OpenMP kernel of GCC 12 reaches printf. */
-enum { MAX_CALLS_TO_PRINTF = 3 };
 
 static _Atomic bool any_prints, graphs_may_print;
 static _Atomic uint64_t pending_in; /* a stream, or 0 */
@@ -37,36 +35,21 @@ static void note_printer(const char *name)
     any_prints = true;
 }
 
-static size_t find_printf(const struct cubin *cubin)
-{
-    Elf64_Sym symbol;
-    size_t index = 0;
-    while (index < cubin->symbol_count &&
-           strcmp(cubin_symbol(cubin, index, &symbol), "vprintf") != 0)
-        index++;
-    return index;
-}
-
 void printing_note_module(const void *image, size_t bytes)
 {
     struct cubin cubin;
-    if (!cubin_open(&cubin, (struct span){image, bytes}))
+    struct printers printers;
+    if (!cubin_open(&cubin, (struct span){image, bytes}) ||
+        !printers_find(&printers, &cubin, PRINTS_LIKELY))
         return;
-    size_t callee = find_printf(&cubin);
-    uint32_t *reaches =
-        callee < cubin.symbol_count ? calloc(cubin.symbol_count, sizeof *reaches) : NULL;
-    if (!reaches)
-        return;
-    reaches[callee] = 1 + MAX_CALLS_TO_PRINTF;
-    cubin_mark_callers(&cubin, reaches);
     for (size_t i = 0; i < cubin.symbol_count; i++) {
-        Elf64_Sym symbol;
-        const char *name = cubin_symbol(&cubin, i, &symbol);
-        bool may_print = reaches[i] || !cubin.calls.bytes; /* with no call graph, any might */
-        if (may_print && i != callee && *name && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
-            note_printer(name);
+        if (!printers_include(&printers, i))
+            continue;
+        struct cubin_symbol symbol = cubin_symbol(&cubin, i);
+        if (symbol.is_function && *symbol.name && strcmp(symbol.name, DEVICE_PRINTF) != 0)
+            note_printer(symbol.name);
     }
-    free(reaches);
+    printers_free(&printers);
 }
 
 /* Returns whether no output was pending before. */

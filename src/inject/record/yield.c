@@ -21,7 +21,7 @@ void yield_when_asked(CUpti_SubscriberHandle subscriber)
 static void step_aside(void)
 {
     CUpti_SubscriberHandle subscriber = atomic_exchange(&held, NULL);
-    if (!subscriber || !ending_is_watched())
+    if (!subscriber || !exits_are_watched())
         return;
     guest_depth++;
     log_notice(NOTICE_IS_LAST,
