@@ -3,19 +3,24 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "base/output.h"
 #include "base/progress.h"
-#include "base/text.h"
-#include "cli/options.h"
+#include "base/spelling.h"
 #include "cli/verbs.h"
+#include "launch/child.h"
 
-enum { EXIT_GATE = 1, EXIT_BAD_INPUT = 2, EXIT_OWN_FAILURE = 125, EXIT_NOT_FOUND = 127 };
+enum {
+    EXIT_GATE_FAILED = 1,
+    EXIT_BAD_INPUT = 2,
+    /* `run` passes on its program's status, so it fails with a rare one, as env and timeout do. */
+    EXIT_RUN_FAILED = 125,
+};
 
-/* The first is the one that needs no name. */
+/* In the order of the help. */
 static const struct verb *const verbs[] = {
     &run_verb,  &try_verb,     &report_verb, &replay_verb, &order_verb,
     &diff_verb, &explain_verb, &probe_verb,  &layout_verb,
@@ -33,18 +38,21 @@ static void print_help(FILE *out)
     fputs("\n`whywait VERB --help` gives a verb's options and examples.\n", out);
 }
 
-static bool asks_for_help(const char *word)
+static bool is_help_option(const char *word)
 {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-/* After a program's name the word is the program's, so for those verbs it must come first. */
+/* argv[0] is the verb. --help may stand anywhere before `--`. But in `whywait run ./app --help` it
+ * is the program's, so for a verb that takes a command it must come first. */
 static bool wants_help(const struct verb *verb, int argc, char **argv)
 {
-    int end = verb == &run_verb || verb == &try_verb ? (int)min64(argc, 3) : argc;
-    for (int i = 2; i < end && strcmp(argv[i], "--") != 0; i++)
-        if (asks_for_help(argv[i]))
+    for (int i = 1; i < argc; i++) {
+        if (is_help_option(argv[i]))
             return true;
+        if (verb->takes_command || strcmp(argv[i], "--") == 0)
+            break;
+    }
     return false;
 }
 
@@ -56,72 +64,105 @@ static const struct verb *find_verb(const char *name)
     return NULL;
 }
 
-/* A mistyped verb is taken for a program, and not found. */
-static void suggest_verb(const char *word, struct error *err)
+/* `maybe_verb` is a word that may have been meant as a verb, or NULL. */
+static void print_error(const struct error *err, const char *maybe_verb)
 {
-    const char *nearest = NULL;
-    for (size_t i = 0, best = 0; i < COUNT_OF(verbs); i++)
-        if (is_nearer(word, verbs[i]->name, &best))
-            nearest = verbs[i]->name;
-    if (nearest)
-        error_set(err, "%s; did you mean whywait %s?", err->text, nearest);
+    struct suggestion suggestion = {.typed = maybe_verb};
+
+    if (maybe_verb)
+        for (size_t i = 0; i < COUNT_OF(verbs); i++)
+            suggestion_consider(&suggestion, verbs[i]->name);
+
+    if (suggestion.nearest)
+        print_line(stderr, "whywait: %s; did you mean whywait %s?", err->text, suggestion.nearest);
+    else
+        print_line(stderr, "whywait: %s", err->text);
 }
 
-/* A shell stops its script only if the command really died of the signal. */
-static void die_as_program_did(int signal_number)
+/* A shell stops its script at Ctrl-C only if the command really died of the signal. */
+static void die_of_signal(int signal_number)
 {
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* the core to keep is the program's */
+    /* A core dump of ours would overwrite the program's. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     signal(signal_number, SIG_DFL);
     raise(signal_number);
 }
 
-static int perform(const struct verb *verb, int argc, char **argv)
+static bool flush_stdout(struct error *err)
 {
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return fail(err, "cannot write to standard output: %s", strerror(errno));
+    return true;
+}
+
+/* Returns the exit code. `is_implied` says that the user left out the verb's name. */
+static int execute(const struct verb *verb, bool is_implied, int argc, char **argv)
+{
+    int failure_status = verb == &run_verb ? EXIT_RUN_FAILED : EXIT_BAD_INPUT;
     struct outcome outcome = {0};
     struct error err;
-    int failure = verb == verbs[0] ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
-    out_of_memory_status = failure;
-    bool done = verb->run(argc, argv, &outcome, &err);
+
+    out_of_memory_status = failure_status;
+    bool ok = verb->run(argc, argv, &outcome, &err);
     progress_end();
-    if (done && (fflush(stdout) != 0 || ferror(stdout)))
-        done = fail(&err, "cannot write to standard output: %s", strerror(errno));
-    if (!done && outcome.program_status == EXIT_NOT_FOUND && argv[0] == verb->name)
-        suggest_verb(argv[1], &err);
-    if (!done) {
-        char *text = as_printable(err.text);
-        fprintf(stderr, "whywait: %s\n", text);
-        free(text);
+    if (ok)
+        ok = flush_stdout(&err);
+
+    if (!ok) {
+        /* A mistyped verb, as in `whywait reprot x`, is taken for a program and not found. */
+        bool may_be_verb = is_implied && outcome.program_status == STATUS_NOT_FOUND;
+
+        print_error(&err, may_be_verb ? argv[1] : NULL);
     }
+
     if (outcome.program_signal)
-        die_as_program_did(outcome.program_signal);
+        die_of_signal(outcome.program_signal);
     if (outcome.program_status)
         return outcome.program_status;
-    if (!done)
-        return failure;
-    return outcome.gate_failed ? EXIT_GATE : 0;
+    if (!ok)
+        return failure_status;
+    if (outcome.gate_failed)
+        return EXIT_GATE_FAILED;
+    return 0;
+}
+
+/* Each replay frees what the next one allocates. If malloc gave that memory back, the kernel would
+ * have to clear it again each time. */
+static void keep_freed_memory(void)
+{
+    enum { MMAP_FROM_BYTES = 4 << 20, TRIM_FROM_BYTES = 16 << 20 };
+
+    mallopt(M_MMAP_THRESHOLD, MMAP_FROM_BYTES);
+    mallopt(M_TRIM_THRESHOLD, TRIM_FROM_BYTES);
 }
 
 int main(int argc, char **argv)
 {
-    /* Each replay frees what the next one allocates, and the kernel would clear it each time. */
-    mallopt(M_MMAP_THRESHOLD, 4 << 20);
-    mallopt(M_TRIM_THRESHOLD, 16 << 20);
-    if (argc < 2 || asks_for_help(argv[1])) {
-        print_help(argc < 2 ? stderr : stdout);
-        return argc < 2 ? EXIT_BAD_INPUT : 0;
+    keep_freed_memory();
+
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    if (is_help_option(argv[1])) {
+        print_help(stdout);
+        return 0;
     }
     if (strcmp(argv[1], "--version") == 0) {
         puts("whywait " WHYWAIT_VERSION);
         return 0;
     }
+
+    /* `whywait ./solver` is short for `whywait run ./solver`. */
     const struct verb *verb = find_verb(argv[1]);
     if (!verb) {
-        argv[0] = (char *)verbs[0]->name;
-        return perform(verbs[0], argc, argv);
+        argv[0] = (char *)run_verb.name;
+        return execute(&run_verb, true, argc, argv);
     }
-    if (wants_help(verb, argc, argv)) {
+
+    if (wants_help(verb, argc - 1, argv + 1)) {
         fputs(verb->help, stdout);
         return 0;
     }
-    return perform(verb, argc - 1, argv + 1);
+    return execute(verb, false, argc - 1, argv + 1);
 }

@@ -1,78 +1,75 @@
-/* Option parsing. getopt_long would accept abbreviations, which then could never be taken back. */
+/* Names must be typed in full. getopt_long() would accept abbreviations, and a new option could
+ * then break a script that uses one. */
 #include "cli/options.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 40, MAX_EDITS = 3 };
+#include "base/spelling.h"
 
-static size_t edit_distance(const char *a, size_t a_length, const char *b)
-{
-    size_t row[LONGEST_NAME + 1];
-    for (size_t i = 0; i <= a_length; i++)
-        row[i] = i;
-    for (; *b; b++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= a_length; i++) {
-            size_t replaced = diagonal + (a[i - 1] != *b);
-            diagonal = row[i];
-            row[i] = (size_t)min64((int64_t)replaced, min64(row[i], row[i - 1]) + 1);
-        }
-    }
-    return row[a_length];
-}
+struct parser {
+    const char *verb;
+    const struct option_spec *specs;
+    char **next; /* the words that are still to be read */
+    char **end;
+};
 
-bool is_nearer(const char *typed, const char *name, size_t *best)
-{
-    size_t length = strcspn(typed, "=");
-    if (length > LONGEST_NAME)
-        return false;
-    size_t edits = edit_distance(typed, length, name);
-    if (edits > MAX_EDITS || edits * 3 > strlen(name) || MAX_EDITS + 1 - edits <= *best)
-        return false;
-    *best = MAX_EDITS + 1 - edits;
-    return true;
-}
-
-static bool refuse(const char *verb, const char *word, const struct option_spec *specs,
-                   struct error *err)
-{
-    const char *nearest = NULL;
-    for (size_t best = 0; specs->name; specs++)
-        if (is_nearer(word, specs->name, &best))
-            nearest = specs->name;
-    if (nearest)
-        return fail(err, "unknown option %s; did you mean %s?", word, nearest);
-    return fail(err, "unknown option %s; see whywait %s --help", word, verb);
-}
-
-/* The end of the table if the word names no option. */
-static const struct option_spec *spec_of(const struct option_spec *spec, const char *word)
+/* `word` is `--name` or `--name=VALUE`. Returns NULL if there is no such option. */
+static const struct option_spec *find_spec(const struct parser *p, const char *word)
 {
     size_t length = strcspn(word, "=");
-    while (spec->name && (strncmp(spec->name, word, length) != 0 || spec->name[length]))
-        spec++;
-    return spec;
+
+    for (const struct option_spec *spec = p->specs; spec->name; spec++)
+        if (strlen(spec->name) == length && strncmp(spec->name, word, length) == 0)
+            return spec;
+    return NULL;
 }
 
-/* Takes the option at argv[*at], and moves *at past its value. */
-static bool take(int argc, char **argv, int *at, const struct option_spec *specs, struct error *err)
+static bool refuse_unknown(const struct parser *p, const char *word, struct error *err)
 {
-    const char *word = argv[*at];
-    size_t length = strcspn(word, "=");
-    const struct option_spec *spec = spec_of(specs, word);
-    if (!spec->name)
-        return refuse(argv[0], word, specs, err);
-    const char *value = word[length] ? word + length + 1 : spec->bare;
+    struct suggestion suggestion = {.typed = word};
+
+    for (const struct option_spec *spec = p->specs; spec->name; spec++)
+        suggestion_consider(&suggestion, spec->name);
+
+    if (suggestion.nearest)
+        return fail(err, "unknown option %s; did you mean %s?", word, suggestion.nearest);
+    return fail(err, "unknown option %s; see whywait %s --help", word, p->verb);
+}
+
+/* A value may begin with dashes, as in `--ignore '--- took'`. But in `--json --all` the value was
+ * forgotten, and NULL is returned. */
+static const char *take_value(struct parser *p)
+{
+    if (p->next == p->end || strcmp(*p->next, "--") == 0 || find_spec(p, *p->next))
+        return NULL;
+    return *p->next++;
+}
+
+static bool parse_option(struct parser *p, const char *word, struct error *err)
+{
+    const struct option_spec *spec = find_spec(p, word);
+    if (!spec)
+        return refuse_unknown(p, word, err);
+
+    const char *equals = strchr(word, '=');
     if (spec->flag) {
+        if (equals)
+            return fail(err, "%s takes no value", spec->name);
         *spec->flag = true;
-        return !value || fail(err, "%s takes no value", spec->name);
+        return true;
     }
-    if (!value && *at + 1 < argc && strcmp(argv[*at + 1], "--") != 0 &&
-        !spec_of(specs, argv[*at + 1])->name)
-        value = argv[++*at];
+
+    const char *value;
+    if (equals)
+        value = equals + 1;
+    else if (spec->implied)
+        value = spec->implied;
+    else
+        value = take_value(p);
     if (!value || !*value)
         return fail(err, "%s needs a value", spec->name);
+
     if (spec->values)
         VEC_PUSH(spec->values, value);
     else
@@ -80,39 +77,79 @@ static bool take(int argc, char **argv, int *at, const struct option_spec *specs
     return true;
 }
 
-bool options_parse(int argc, char **argv, const struct option_spec *specs, bool stop_early,
-                   word_list *rest, struct error *err)
+static bool parse(int argc, char **argv, const struct option_spec *specs, bool stop_at_operand,
+                  word_list *operands, struct error *err)
 {
-    bool ended = false;
-    for (int at = 1; at < argc; at++) {
-        if (ended || argv[at][0] != '-' || !argv[at][1]) {
-            VEC_PUSH(rest, argv[at]);
-            ended |= stop_early;
-        } else if (strcmp(argv[at], "--") == 0) {
-            ended = true;
-        } else if (!take(argc, argv, &at, specs, err)) {
-            return false;
+    struct parser p = {.verb = argv[0], .specs = specs, .next = argv + 1, .end = argv + argc};
+
+    while (p.next < p.end) {
+        const char *word = *p.next++;
+        if (strcmp(word, "--") == 0)
+            break;
+
+        /* A lone "-" is an operand. */
+        if (word[0] == '-' && word[1]) {
+            if (!parse_option(&p, word, err))
+                return false;
+            continue;
         }
+
+        VEC_PUSH(operands, word);
+        if (stop_at_operand)
+            break;
     }
+
+    for (; p.next < p.end; p.next++)
+        VEC_PUSH(operands, *p.next);
     return true;
 }
 
-bool option_number(const char *name, const char *text, double least, double most, double *number,
+bool options_parse(int argc, char **argv, const struct option_spec *specs, word_list *operands,
                    struct error *err)
 {
-    char *end;
-    *number = strtod(text, &end);
-    if (end == text || *end || !(*number >= least && *number <= most))
-        return fail(err, "%s takes a number from %g to %g, not '%s'", name, least, most, text);
+    return parse(argc, argv, specs, false, operands, err);
+}
+
+bool options_parse_command(int argc, char **argv, const struct option_spec *specs,
+                           word_list *command, struct error *err)
+{
+    if (!parse(argc, argv, specs, true, command, err))
+        return false;
+    if (!command->count)
+        return fail(err, "%s needs a program; see whywait %s --help", argv[0], argv[0]);
+
+    VEC_PUSH(command, NULL);
     return true;
 }
 
-bool option_integer(const char *name, const char *text, int64_t least, int64_t most,
-                    int64_t *integer, struct error *err)
+bool option_number(const char *name, const char *text, double min, double max, double *number,
+                   struct error *err)
 {
-    double number;
-    if (!option_number(name, text, (double)least, (double)most, &number, err))
+    if (!text)
+        return true;
+
+    char *end;
+    double value = strtod(text, &end);
+    bool is_in_range = value >= min && value <= max; /* false for "nan" */
+    if (end == text || *end || !is_in_range)
+        return fail(err, "%s takes a number from %g to %g, not '%s'", name, min, max, text);
+
+    *number = value;
+    return true;
+}
+
+bool option_integer(const char *name, const char *text, int64_t min, int64_t max, int64_t *integer,
+                    struct error *err)
+{
+    if (!text)
+        return true;
+
+    double value;
+    if (!option_number(name, text, (double)min, (double)max, &value, err))
         return false;
-    *integer = (int64_t)number;
-    return (double)*integer == number || fail(err, "%s takes a whole number, not '%s'", name, text);
+    if (value != (double)(int64_t)value)
+        return fail(err, "%s takes a whole number, not '%s'", name, text);
+
+    *integer = (int64_t)value;
+    return true;
 }

@@ -5,27 +5,32 @@
 #include "base/alloc.h"
 #include "base/error.h"
 
-/* Exactly one of the targets is set. A table ends with an entry that has no name. */
+/* Exactly one of `flag`, `value` and `values` is set. A table ends with a row that has no name. */
 struct option_spec {
     const char *name; /* with its dashes */
     bool *flag;
-    const char **value; /* as `--name VALUE` or `--name=VALUE` */
-    word_list *values;  /* the same, repeatable */
-    const char *bare;   /* with `value`: only `=VALUE` counts, and the bare name means this */
+    const char **value; /* given as `--name VALUE` or `--name=VALUE` */
+    word_list *values;  /* the same, but the option may be repeated */
+
+    /* Makes the value optional: `--name` alone means this, and only `--name=VALUE` gives another.
+     */
+    const char *implied;
 };
 
-/* Collects what is no option into `rest`. With `stop_early`, the first such word ends the options,
- * as a program's name must; `--` always does. */
-bool options_parse(int argc, char **argv, const struct option_spec *specs, bool stop_early,
-                   word_list *rest, struct error *err);
-
-/* Reads an option's value as a number from `least` to `most`. */
-bool option_number(const char *name, const char *text, double least, double most, double *number,
+/* Collects the words that are no options into `operands`. All words after `--` are operands. */
+bool options_parse(int argc, char **argv, const struct option_spec *specs, word_list *operands,
                    struct error *err);
-bool option_integer(const char *name, const char *text, int64_t least, int64_t most,
-                    int64_t *integer, struct error *err);
 
-/* Whether `typed` is a better misspelling of `name` than *best, which starts as 0. */
-bool is_nearer(const char *typed, const char *name, size_t *best);
+/* For a verb that runs a program. The first operand ends the options, since the words after it are
+ * the program's. Fails if there is none. `command` gets a NULL at its end, as execvp() needs. */
+bool options_parse_command(int argc, char **argv, const struct option_spec *specs,
+                           word_list *command, struct error *err);
+
+/* These read an option's value. If `text` is NULL, the option was not given, and they leave the
+ * result as it is. */
+bool option_number(const char *name, const char *text, double min, double max, double *number,
+                   struct error *err);
+bool option_integer(const char *name, const char *text, int64_t min, int64_t max, int64_t *integer,
+                    struct error *err);
 
 #endif

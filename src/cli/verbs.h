@@ -1,24 +1,35 @@
-/* The verbs. Each gets its own words, with argv[0] the verb, and leaves the exit code to main(). */
+/* The verbs. Each parses its options and calls the room that does the work; main() alone prints an
+ * error and picks the exit code. */
 #ifndef WHYWAIT_CLI_VERBS_H
 #define WHYWAIT_CLI_VERBS_H
 
 #include "base/error.h"
 
-/* What a verb that did its job has to tell. One that could not returns false and fills `err`. */
+/* What a verb has to tell main(), beside success or failure. It starts as all zero. */
 struct outcome {
     bool gate_failed;
     int program_status; /* run: as a shell gives it; 126 or 127 if the program did not start */
-    int program_signal; /* run: that ended the program, or 0 */
+    int program_signal; /* run: the signal that ended the program, or 0 */
 };
 
 struct verb {
     const char *name;
     const char *summary; /* one line */
     const char *help;    /* usage, options and examples, for `whywait NAME --help` */
+    bool takes_command;  /* its options are followed by a program and that program's arguments */
+
+    /* argv[0] is the verb's name. Returns false, and fills `err`, if it could not do its job. */
     bool (*run)(int argc, char **argv, struct outcome *outcome, struct error *err);
 };
 
-extern const struct verb run_verb, try_verb, report_verb, replay_verb, order_verb, diff_verb,
-    explain_verb, probe_verb, layout_verb;
+extern const struct verb run_verb;
+extern const struct verb try_verb;
+extern const struct verb report_verb;
+extern const struct verb replay_verb;
+extern const struct verb order_verb;
+extern const struct verb diff_verb;
+extern const struct verb explain_verb;
+extern const struct verb probe_verb;
+extern const struct verb layout_verb;
 
 #endif

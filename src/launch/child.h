@@ -4,8 +4,18 @@
 
 #include "load/load.h"
 
-/* It inherits whywait's environment. `timeout_s` is 0 for none. If it cannot be started, the
- * status in `end` is 126 or 127. */
-bool child_run(char *const *argv, double timeout_s, struct run_end *end, struct error *err);
+/* The statuses that a shell gives. */
+enum {
+    STATUS_NOT_EXECUTABLE = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128, /* plus the number of the signal that ended the program */
+};
+
+/* Runs `argv`, which ends with NULL, in whywait's environment, and waits for its end. `timeout_s`
+ * is 0 for none. It fails only if the program cannot be started; `end` is filled even then. */
+bool child_run(const char *const *argv, double timeout_s, struct run_end *end, struct error *err);
+
+/* Whether it is a signal by which a user or a scheduler asks a program to end. */
+bool is_stop_request(int signal_number);
 
 #endif

@@ -6,8 +6,6 @@
 #include "diagnose/fix_summary.h"
 #include "wire/fix_stats.h"
 
-#define USUAL_REMEDIES FIX_FREE "," FIX_UPLOAD
-
 /* All zero until options are parsed into the first two. With no `list`, the functions do nothing.
  */
 struct fix {
@@ -17,17 +15,6 @@ struct fix {
     texts remedies;
     char *library, *ranges, *folder;
 };
-
-/* clang-format off */
-#define FIX_OPTIONS(f) \
-    {"--fix", .value = &(f)->list, .bare = USUAL_REMEDIES}, \
-    {"--vouch", .values = &(f)->vouched}
-
-#define FIX_HELP \
-    "  --fix[=LIST]       remove the waits that can safely go: free, upload (the default is both);\n" \
-    "                     env clears CUDA_LAUNCH_BLOCKING, on which a program may depend\n" \
-    "  --vouch SITE       nothing relies on the waits at FILE:LINE or FUNCTION, or SITE@LIBRARY\n"
-/* clang-format on */
 
 /* Checks the options, and makes a folder for the ledgers. */
 bool fix_prepare(struct fix *fix, const char *program, struct error *err);

@@ -5,15 +5,26 @@
 
 #include "base/text.h"
 
-struct job {
-    long rank, size; /* size is 0 outside a job */
-    char id[17];     /* the same in every rank */
+/* This whywait's place in a job. All zero outside one. */
+struct rank {
+    long number;
+    long job_size;
+    char job_id[sizeof "0123abcd"]; /* the same in every rank */
 };
 
-struct job job_from_environment(void);
-void job_join(const struct job *job, const char *folder);
-/* Leaves the list of this rank's files. For the one rank that is to report, returns true and
- * replaces `files` with those of all ranks. */
-bool job_leave(const struct job *job, const char *folder, texts *files);
+/* A job of one rank counts as none. */
+struct rank rank_from_environment(void);
+
+static inline bool rank_is_in_job(const struct rank *rank)
+{
+    return rank->job_size > 0;
+}
+
+/* Call it before the program starts. */
+void rank_join(const struct rank *rank, const char *folder);
+
+/* Announces that this rank has ended, and which recordings are its own. For the one rank that is to
+ * report, it returns true and replaces `recordings` with those of all ranks. */
+bool rank_leave(const struct rank *rank, const char *folder, texts *recordings);
 
 #endif

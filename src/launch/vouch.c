@@ -1,4 +1,5 @@
-/* Reads the SITE of --vouch. */
+/* Reads the SITE of --vouch. A site that has no code is an error, so that a slip in its name is not
+ * mistaken for a wait that cannot be removed. */
 #include "launch/vouch.h"
 
 #include <errno.h>
@@ -11,73 +12,118 @@
 #include "base/text.h"
 #include "symbols/binary.h"
 
-/* The kernel takes 128 KiB in one environment variable. */
+/* The ranges travel in one environment variable, for which the kernel allows 128 KiB. */
 enum { MAX_RANGES_BYTES = 100000 };
 
 struct search {
-    char *name;    /* of the file or the function */
-    unsigned line; /* 0 for a function */
-    uint64_t inode;
+    const char *site; /* as it was typed */
+    char *binary;     /* the file to search */
+    char *name;       /* of the source file or the function */
+    unsigned line;    /* 0 for a function */
+
+    uint64_t inode; /* of the binary; the injected library knows it by that */
     char **ranges;
-    size_t found;
+    bool found;
 };
+
+static bool is_too_long(const char *ranges)
+{
+    return ranges && strlen(ranges) > MAX_RANGES_BYTES;
+}
 
 static void add_range(uint64_t from, uint64_t to, void *closure)
 {
     struct search *s = closure;
-    if (!*s->ranges || strlen(*s->ranges) <= MAX_RANGES_BYTES)
+
+    s->found = true;
+    if (!is_too_long(*s->ranges))
         append(s->ranges, "%" PRIx64 ":%" PRIx64 "-%" PRIx64 " ", s->inode, from, to);
-    s->found++;
 }
 
-static bool search_file(struct search *s, const char *path, struct error *err)
+static bool search_binary(struct search *s, struct error *err)
 {
     struct stat status;
-    if (stat(path, &status) != 0)
-        return fail(err, "--vouch cannot open %s: %s", path, strerror(errno));
-    struct binary *binary = binary_open(path, "", err);
+
+    if (!*s->name)
+        return fail(err, "--vouch takes FILE:LINE or FUNCTION");
+    if (stat(s->binary, &status) != 0)
+        return fail(err, "--vouch cannot open %s: %s", s->binary, strerror(errno));
+
+    struct binary *binary = binary_open(s->binary, "", err);
     if (!binary)
-        return fail(err, "--vouch: %s is no program or library; name one with SITE@BINARY", path);
+        return fail(err, "--vouch: %s is no program or library; name one with SITE@BINARY",
+                    s->binary);
+
     s->inode = status.st_ino;
     binary_search(binary, s->name, s->line, add_range, s);
     binary_close(binary);
+
+    if (!s->found)
+        return fail(err,
+                    "--vouch %s: %s has no code there. Build it with -g, or name the library "
+                    "that has it with SITE@BINARY",
+                    s->site, s->binary);
+    if (is_too_long(*s->ranges))
+        return fail(err, "--vouch %s: its code is in too many places; name one of its callers",
+                    s->site);
     return true;
 }
 
-/* The file that the shell would run, or the name itself. */
-static char *on_path(const char *program)
+/* Allocated: the file that the shell would run, or else the name itself. */
+static char *find_program(const char *program)
 {
-    for (const char *at = strchr(program, '/') ? NULL : getenv("PATH"); at && *at;
-         at += *at == ':') {
-        int length = (int)strcspn(at, ":");
-        char *path = xasprintf("%.*s%s%s", length, at, length ? "/" : "", program);
+    const char *folders = getenv("PATH");
+    if (!folders || strchr(program, '/'))
+        return xstrdup(program);
+
+    while (*folders) {
+        int length = (int)strcspn(folders, ":");
+
+        /* An empty entry means the working folder. */
+        char *path = xasprintf("%.*s%s%s", length, folders, length ? "/" : "", program);
         if (access(path, X_OK) == 0)
             return path;
         free(path);
-        at += length;
+
+        folders += length;
+        if (*folders == ':')
+            folders++;
     }
+
     return xstrdup(program);
+}
+
+/* Cuts "solver.cu:46" to "solver.cu" and returns 46. Returns 0 for a function, such as geo::step.
+ */
+static unsigned cut_off_line(char *name)
+{
+    char *colon = strrchr(name, ':');
+    if (!colon)
+        return 0;
+
+    const char *digits = colon + 1;
+    if (strspn(digits, "0123456789") != strlen(digits))
+        return 0;
+
+    unsigned line = (unsigned)strtoul(digits, NULL, 10);
+    if (line)
+        *colon = '\0';
+    return line;
 }
 
 bool vouch_resolve(const char *site, const char *program, char **ranges, struct error *err)
 {
-    const char *binary = strchr(site, '@');
-    struct search s = {xstrndup(site, strcspn(site, "@")), .ranges = ranges};
-    char *path = binary ? xstrdup(binary + 1) : on_path(program), *colon = strrchr(s.name, ':');
-    if (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")] &&
-        (s.line = (unsigned)strtoul(colon + 1, NULL, 10)))
-        *colon = '\0';
-    bool good =
-        *s.name ? search_file(&s, path, err) : fail(err, "--vouch takes FILE:LINE or FUNCTION");
-    if (good && !s.found)
-        good = fail(err,
-                    "--vouch %s: %s has no code there. Build it with -g, or name the library "
-                    "that has it with SITE@BINARY",
-                    site, path);
-    if (good && strlen(*ranges) > MAX_RANGES_BYTES)
-        good =
-            fail(err, "--vouch %s: its code is in too many places; name one of its callers", site);
+    const char *at_sign = strchr(site, '@');
+    struct search s = {.site = site, .name = xstrndup(site, strcspn(site, "@")), .ranges = ranges};
+
+    s.line = cut_off_line(s.name);
+    if (at_sign)
+        s.binary = xstrdup(at_sign + 1);
+    else
+        s.binary = find_program(program);
+
+    bool ok = search_binary(&s, err);
+    free(s.binary);
     free(s.name);
-    free(path);
-    return good;
+    return ok;
 }

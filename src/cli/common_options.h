@@ -1,0 +1,83 @@
+/* The options that several verbs share: rows for their tables, each beside its lines of help. */
+#ifndef WHYWAIT_CLI_COMMON_OPTIONS_H
+#define WHYWAIT_CLI_COMMON_OPTIONS_H
+
+#include "cli/options.h"
+#include "wire/environment.h"
+
+/* clang-format off */
+
+/* For a struct diagnose_settings. */
+#define DIAGNOSE_OPTIONS(settings) \
+    {"--profile", .value = &(settings)->profile_path}, \
+    {"--library", .values = &(settings)->options.libraries}, \
+    {"--mine", .values = &(settings)->options.mine}, \
+    {"--range", .value = &(settings)->options.range}
+
+#define DIAGNOSE_HELP \
+    "  --profile FILE     this machine's figures, from whywait probe\n" \
+    "  --range NAME       judge only what lies in NVTX ranges of that name\n" \
+    "  --library PATTERN  code in matching files, functions or modules is not yours\n" \
+    "  --mine PATTERN     it is yours, wherever it is installed\n"
+
+/* For a struct outputs. */
+#define GATE_OPTIONS(outputs) \
+    {"--sarif", .value = &(outputs)->paths[OUTPUT_SARIF]}, \
+    {"--suppressions", .value = &(outputs)->settings.suppressions_path}, \
+    {"--fail-on", .value = &(outputs)->gate.fail_on}
+
+#define SUPPRESSIONS_HELP \
+    "  --suppressions FILE  leave out the findings that it lists and gives reasons for\n"
+
+/* For a struct outputs. They include the two groups above. */
+#define OUTPUT_OPTIONS(outputs) \
+    DIAGNOSE_OPTIONS(&(outputs)->settings), \
+    {"--json", .value = &(outputs)->paths[OUTPUT_JSON]}, \
+    {"--html", .value = &(outputs)->paths[OUTPUT_HTML]}, \
+    {"--perfetto", .value = &(outputs)->paths[OUTPUT_PERFETTO]}, \
+    {"--all", .flag = &(outputs)->all}, \
+    GATE_OPTIONS(outputs)
+
+#define OUTPUT_HELP \
+    "  --all              show every finding, notes too\n" \
+    "  --json FILE        write the findings as JSON\n" \
+    "  --html FILE        write a page with the timeline, as recorded and with each fix\n" \
+    "  --perfetto FILE    write the timeline for ui.perfetto.dev\n" \
+    "  --sarif FILE       write them as SARIF, for annotations on pull requests\n" \
+    "  --fail-on LEVEL    exit with 1 if there is an error, or a warning or worse\n" \
+    SUPPRESSIONS_HELP \
+    DIAGNOSE_HELP
+
+/* For a struct question. */
+#define QUESTION_OPTIONS(question) \
+    DIAGNOSE_OPTIONS(&(question)->settings), \
+    {"--json", .value = &(question)->json_path}
+
+#define QUESTION_HELP \
+    "  --json FILE        write the answer as JSON; - is standard output\n" \
+    DIAGNOSE_HELP
+
+/* For a struct fix. */
+#define DEFAULT_FIXES FIX_FREE "," FIX_UPLOAD
+
+#define FIX_OPTIONS(fix) \
+    {"--fix", .value = &(fix)->list, .implied = DEFAULT_FIXES}, \
+    {"--vouch", .values = &(fix)->vouched}
+
+#define FIX_HELP \
+    "  --fix[=LIST]       remove the waits that can safely go: free, upload (the default is both);\n" \
+    "                     env clears CUDA_LAUNCH_BLOCKING, on which a program may depend\n" \
+    "  --vouch SITE       nothing relies on the waits at FILE:LINE or FUNCTION, or SITE@LIBRARY\n"
+
+/* clang-format on */
+
+/* The --timeout of a verb that runs a program. The longest still fits into 64-bit nanoseconds. */
+static inline bool option_timeout(const char *text, double *seconds, struct error *err)
+{
+    const double min_s = 0.001;
+    const double max_s = 1e9;
+
+    return option_number("--timeout", text, min_s, max_s, seconds, err);
+}
+
+#endif

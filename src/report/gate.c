@@ -1,0 +1,54 @@
+/* A gate passes only on a run of which every file was read. */
+#include "report/gate.h"
+
+#include "base/text.h"
+#include "diagnose/fix_summary.h"
+
+bool gate_prepare(struct gate *gate, struct error *err)
+{
+    gate->min_severity = severity_named(gate->fail_on);
+    if (!gate->fail_on)
+        return true;
+
+    bool is_unknown = gate->min_severity == SEVERITY_COUNT;
+    if (gate->allows_note && is_unknown)
+        return fail(err, "--fail-on takes error, warning or note, not '%s'", gate->fail_on);
+    if (!gate->allows_note && (is_unknown || gate->min_severity == SEVERITY_NOTE))
+        return fail(err, "--fail-on takes error or warning, not '%s'", gate->fail_on);
+    return true;
+}
+
+static bool check_all_files_read(const struct gate *gate, const struct analysis *a,
+                                 struct error *err)
+{
+    if (!gate->fail_on || gate->failed || !a->files_left_out)
+        return true;
+
+    return fail(err, "--fail-on cannot pass: %u file%s could not be read", a->files_left_out,
+                plural(a->files_left_out));
+}
+
+bool gate_apply(struct gate *gate, const struct analysis *a, struct error *err)
+{
+    /* The most severe finding comes first. */
+    if (a->findings.count && a->findings.at[0].severity >= gate->min_severity)
+        gate->failed = true;
+
+    /* A fault that the program missed because --fix removed its wait fails with no --fail-on. */
+    if (a->fixes && a->fixes->fault_at_exit)
+        gate->failed = true;
+
+    return check_all_files_read(gate, a, err);
+}
+
+bool gate_apply_to_changes(struct gate *gate, const struct comparison *c, struct error *err)
+{
+    for (uint32_t i = 0; i < c->changes.count; i++) {
+        const struct change *change = &c->changes.at[i];
+
+        if (is_setback(change) && change->now->severity >= gate->min_severity)
+            gate->failed = true;
+    }
+
+    return check_all_files_read(gate, c->after, err);
+}

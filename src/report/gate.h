@@ -1,0 +1,23 @@
+/* The gate: whether a run is bad enough for --fail-on. docs/gate.md describes it. */
+#ifndef WHYWAIT_REPORT_GATE_H
+#define WHYWAIT_REPORT_GATE_H
+
+#include "base/error.h"
+#include "query/diff.h"
+
+struct gate {
+    const char *fail_on; /* as it was typed; NULL for no gate */
+    bool allows_note;    /* whether `--fail-on note` is valid */
+
+    enum severity min_severity; /* of what fails; SEVERITY_COUNT for no gate */
+    bool failed;                /* the result */
+};
+
+bool gate_prepare(struct gate *gate, struct error *err);
+
+/* Both set `failed`. They return false if the gate would pass although a file could not be read,
+ * since that may be the one with the fault. */
+bool gate_apply(struct gate *gate, const struct analysis *a, struct error *err);
+bool gate_apply_to_changes(struct gate *gate, const struct comparison *c, struct error *err);
+
+#endif
