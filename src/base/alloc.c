@@ -1,11 +1,23 @@
-/* Allocation that either succeeds or ends whywait with a message. */
+/* Allocation that either succeeds or ends whywait with a message. A request for 0 bytes gets 1,
+ * since the C library may answer it with NULL. */
 #include "base/alloc.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+
+enum {
+    PAGE_BYTES = 4096,
+
+    /* glibc gives a block of this size a mapping of its own, so advice on it touches no other. */
+    OWN_MAPPING_BYTES = 32 << 20,
+
+    FIRST_VEC_ROOM = 8,
+
+    /* No array grows once it is larger, which keeps every index well below NONE. */
+    MAX_VEC_ROOM_TO_DOUBLE = UINT32_MAX / 4,
+};
 
 int out_of_memory_status = EXIT_FAILURE;
 
@@ -22,29 +34,30 @@ static void *checked(void *memory)
     return memory;
 }
 
-/* A long trace's arrays run to gigabytes, and faulting them in by 4 KiB was a third of its time. */
-static void *in_huge_pages(void *memory, size_t bytes)
+/* A long trace's arrays run to gigabytes. Faulting them in by 4 KiB takes a third of the time of
+ * its report, so large blocks ask for huge pages. */
+static void *with_huge_pages(void *memory, size_t bytes)
 {
-    enum { PAGE = 4096, LARGE = 32 << 20 }; /* glibc maps what is this large by itself */
-    uintptr_t start = (uintptr_t)memory & ~(uintptr_t)(PAGE - 1);
-    if (bytes >= LARGE)
-        madvise((void *)start, (uintptr_t)memory - start + bytes, MADV_HUGEPAGE);
+    if (bytes >= OWN_MAPPING_BYTES) {
+        size_t into_page = (uintptr_t)memory % PAGE_BYTES;
+        madvise((void *)((uintptr_t)memory - into_page), into_page + bytes, MADV_HUGEPAGE);
+    }
     return memory;
 }
 
 void *xmalloc(size_t bytes)
 {
-    return in_huge_pages(checked(malloc(bytes ? bytes : 1)), bytes);
+    return with_huge_pages(checked(malloc(max_unsigned(bytes, 1))), bytes);
 }
 
 void *xcalloc(size_t count, size_t each)
 {
-    return in_huge_pages(checked(calloc(count ? count : 1, each)), count * each);
+    return with_huge_pages(checked(calloc(max_unsigned(count, 1), each)), count * each);
 }
 
 void *xrealloc(void *old, size_t bytes)
 {
-    return in_huge_pages(checked(realloc(old, bytes ? bytes : 1)), bytes);
+    return with_huge_pages(checked(realloc(old, max_unsigned(bytes, 1))), bytes);
 }
 
 char *xstrdup(const char *text)
@@ -52,20 +65,24 @@ char *xstrdup(const char *text)
     return checked(strdup(text));
 }
 
-char *xstrndup(const char *text, size_t most)
+char *xstrndup(const char *text, size_t max_length)
 {
-    return checked(strndup(text, most));
+    return checked(strndup(text, max_length));
 }
 
 char *xvasprintf(const char *format, va_list args)
 {
     char *text;
-    return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+
+    if (vasprintf(&text, format, args) < 0)
+        out_of_memory();
+    return text;
 }
 
 char *xasprintf(const char *format, ...)
 {
     va_list args;
+
     va_start(args, format);
     char *text = xvasprintf(format, args);
     va_end(args);
@@ -74,28 +91,20 @@ char *xasprintf(const char *format, ...)
 
 uint32_t *new_indices(size_t count)
 {
-    return memset(xmalloc(count * sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
-}
+    size_t bytes = count * sizeof(uint32_t);
 
-uint32_t count_below(const void *items, uint32_t count, size_t each, size_t offset, int64_t limit)
-{
-    uint32_t low = 0;
-    while (low < count) {
-        uint32_t middle = low + (count - low) / 2;
-        int64_t key;
-        memcpy(&key, (const char *)items + middle * each + offset, sizeof key);
-        if (key < limit)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    /* All bits of NONE are set. */
+    return memset(xmalloc(bytes), 0xff, bytes);
 }
 
 void *vec_doubled(void *at, uint32_t *room, size_t each)
 {
-    if (*room > UINT32_MAX / 4)
-        return checked(NULL);
-    *room = *room ? *room * 2 : 8;
+    if (*room > MAX_VEC_ROOM_TO_DOUBLE)
+        out_of_memory();
+
+    if (*room)
+        *room *= 2;
+    else
+        *room = FIRST_VEC_ROOM;
     return xrealloc(at, *room * each);
 }

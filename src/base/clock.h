@@ -1,4 +1,5 @@
-/* The clock that all of whywait's times are on. */
+/* The clock that all of whywait's times are on. It needs only libc, so injected code uses it too.
+ */
 #ifndef WHYWAIT_BASE_CLOCK_H
 #define WHYWAIT_BASE_CLOCK_H
 
@@ -10,6 +11,7 @@
 static inline int64_t monotonic_ns(void)
 {
     struct timespec now;
+
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * SECOND + now.tv_nsec;
 }

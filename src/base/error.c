@@ -6,10 +6,12 @@
 
 void error_set(struct error *err, const char *format, ...)
 {
-    struct error fresh; /* an argument may be the old text */
+    struct error fresh; /* since an argument may be the old text */
     va_list args;
+
     va_start(args, format);
     vsnprintf(fresh.text, sizeof fresh.text, format, args);
     va_end(args);
+
     *err = fresh;
 }

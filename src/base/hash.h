@@ -1,25 +1,34 @@
-/* A fast 64-bit hash for tables. It needs no library, so injected code uses it too. */
+/* A fast 64-bit hash for tables. It needs no library, so injected code uses it too. To hash several
+ * values, pass the result for one as the seed of the next. */
 #ifndef WHYWAIT_BASE_HASH_H
 #define WHYWAIT_BASE_HASH_H
 
 #include <stdint.h>
 #include <string.h>
 
+/* The two multipliers are those of SplitMix64. */
 static inline uint64_t hash_word(uint64_t seed, uint64_t word)
 {
     uint64_t mixed = (seed + word + 1) * 0x9e3779b97f4a7c15u;
-    mixed = (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9u;
-    return mixed ^ mixed >> 32;
+
+    mixed = (mixed ^ (mixed >> 29)) * 0xbf58476d1ce4e5b9u;
+    return mixed ^ (mixed >> 32);
 }
 
 static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t count)
 {
     const char *at = bytes;
-    uint64_t hash = hash_word(seed, count), word;
-    for (; count >= sizeof word; count -= sizeof word, at += sizeof word) {
+    uint64_t hash = hash_word(seed, count);
+    uint64_t word;
+
+    while (count >= sizeof word) {
         memcpy(&word, at, sizeof word);
         hash = hash_word(hash, word);
+        at += sizeof word;
+        count -= sizeof word;
     }
+
+    /* The last 0 to 7 bytes are padded with zeros. */
     word = 0;
     memcpy(&word, at, count);
     return hash_word(hash, word);

@@ -1,4 +1,4 @@
-/* Writes JSON through yajl. Write errors stay in the FILE, for its owner to find. */
+/* A thin layer over yajl's generator, which writes straight to the FILE. */
 #include "base/json.h"
 
 #include <math.h>
@@ -8,6 +8,8 @@
 
 #include "base/text.h"
 
+enum { NUMBER_BYTES = 64, FIRST_KEY_BYTES = 16 };
+
 static void print_to_file(void *out, const char *text, size_t bytes)
 {
     fwrite(text, 1, bytes, out);
@@ -16,6 +18,9 @@ static void print_to_file(void *out, const char *text, size_t bytes)
 json *json_open(FILE *out, bool indented)
 {
     json *j = yajl_gen_alloc(NULL);
+    if (!j)
+        out_of_memory();
+
     yajl_gen_config(j, yajl_gen_print_callback, print_to_file, out);
     yajl_gen_config(j, yajl_gen_beautify, indented);
     yajl_gen_config(j, yajl_gen_indent_string, " ");
@@ -28,16 +33,21 @@ void json_close(json *j)
     yajl_gen_free(j);
 }
 
-static json *keyed(json *j, const char *key)
+static void put_string(json *j, const char *text)
+{
+    yajl_gen_string(j, (const unsigned char *)text, strlen(text));
+}
+
+static void put_key(json *j, const char *key)
 {
     if (key)
-        yajl_gen_string(j, (const unsigned char *)key, strlen(key));
-    return j;
+        put_string(j, key);
 }
 
 void json_object(json *j, const char *key)
 {
-    yajl_gen_map_open(keyed(j, key));
+    put_key(j, key);
+    yajl_gen_map_open(j);
 }
 
 void json_object_end(json *j)
@@ -47,7 +57,8 @@ void json_object_end(json *j)
 
 void json_array(json *j, const char *key)
 {
-    yajl_gen_array_open(keyed(j, key));
+    put_key(j, key);
+    yajl_gen_array_open(j);
 }
 
 void json_array_end(json *j)
@@ -61,38 +72,48 @@ void json_text(json *j, const char *key, const char *text)
         json_null(j, key);
         return;
     }
+
     char *valid = as_utf8(text);
-    yajl_gen_string(keyed(j, key), (const unsigned char *)valid, strlen(valid));
+    put_key(j, key);
+    put_string(j, valid);
     free(valid);
 }
 
 void json_integer(json *j, const char *key, int64_t value)
 {
-    yajl_gen_integer(keyed(j, key), value);
+    put_key(j, key);
+    yajl_gen_integer(j, value);
 }
 
 void json_real(json *j, const char *key, double value, int decimals)
 {
-    char digits[64];
+    char digits[NUMBER_BYTES];
     int length = snprintf(digits, sizeof digits, "%.*f", decimals, value);
+
+    put_key(j, key);
     if (isfinite(value) && length < (int)sizeof digits)
-        yajl_gen_number(keyed(j, key), digits, (size_t)length);
+        yajl_gen_number(j, digits, (size_t)length);
     else
-        json_null(j, key);
+        yajl_gen_null(j);
 }
 
 void json_bool(json *j, const char *key, bool value)
 {
-    yajl_gen_bool(keyed(j, key), value);
+    put_key(j, key);
+    yajl_gen_bool(j, value);
 }
 
 void json_null(json *j, const char *key)
 {
-    yajl_gen_null(keyed(j, key));
+    put_key(j, key);
+    yajl_gen_null(j);
 }
 
 bool json_begins_with(const char *text, const char *key)
 {
-    char first[16];
-    return sscanf(text, " { \"%15[^\"]", first) == 1 && strcmp(first, key) == 0;
+    char first[FIRST_KEY_BYTES];
+
+    if (sscanf(text, " { \"%15[^\"]", first) != 1)
+        return false;
+    return strcmp(first, key) == 0;
 }

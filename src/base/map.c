@@ -1,13 +1,18 @@
-/* Open addressing with linear probing, at most half full. */
+/* Open addressing with linear probing. The table is at most half full, and no slot is ever freed,
+ * so a search ends at the first free slot. */
 #include "base/map.h"
 
 #include <stdlib.h>
 
+enum { FIRST_ROOM = 16 };
+
 static void grow(struct map *map)
 {
     struct map old = *map;
-    map->room = old.room ? old.room * 2 : 16;
+
+    map->room = (uint32_t)max_unsigned(old.room * 2, FIRST_ROOM);
     map->slots = xcalloc(map->room, sizeof *map->slots);
+
     for (uint32_t i = 0; i < old.room; i++)
         if (old.slots[i].taken)
             *map_slot_for(map, old.slots[i].key) = old.slots[i];
@@ -18,9 +23,11 @@ void map_set(struct map *map, uint64_t key, uint32_t index)
 {
     if (map->used >= map->room / 2)
         grow(map);
+
     struct map_slot *slot = map_slot_for(map, key);
-    map->used += !slot->taken;
-    *slot = (struct map_slot){key, index, true};
+    if (!slot->taken)
+        map->used++;
+    *slot = (struct map_slot){.key = key, .index = index, .taken = true};
 }
 
 void map_free(struct map *map)
@@ -32,10 +39,15 @@ void map_free(struct map *map)
 uint32_t map_intern(struct map *map, const void *items, uint32_t count, const void *item,
                     size_t each)
 {
-    uint64_t key = hash_bytes(0, item, each);
-    for (uint32_t found; (found = map_get(map, key)) != NONE; key++)
+    /* The key is the item's hash. If a different item has that key, the next number is tried. */
+    for (uint64_t key = hash_bytes(0, item, each);; key++) {
+        uint32_t found = map_get(map, key);
+
+        if (found == NONE) {
+            map_set(map, key, count);
+            return count;
+        }
         if (memcmp((const char *)items + found * each, item, each) == 0)
             return found;
-    map_set(map, key, count);
-    return count;
+    }
 }

@@ -1,4 +1,5 @@
-/* A hash map from 64-bit keys to indices. All zero is empty; an absent key maps to NONE. */
+/* A hash map from 64-bit keys to indices. All zero is empty, and an absent key maps to NONE.
+ * Look-ups are inline, since reading a trace makes several for each event. */
 #ifndef WHYWAIT_BASE_MAP_H
 #define WHYWAIT_BASE_MAP_H
 
@@ -16,14 +17,18 @@ struct map_slot {
 
 struct map {
     struct map_slot *slots;
-    uint32_t used, room;
+    uint32_t used; /* the number of keys that were ever set */
+    uint32_t room; /* 0 or a power of two */
 };
 
+/* The slot that has `key`, or the free one where it belongs. The map must have slots. */
 static inline struct map_slot *map_slot_for(const struct map *map, uint64_t key)
 {
-    uint32_t at = (uint32_t)hash_word(0, key) & (map->room - 1);
+    uint32_t mask = map->room - 1;
+    uint32_t at = (uint32_t)hash_word(0, key) & mask;
+
     while (map->slots[at].taken && map->slots[at].key != key)
-        at = (at + 1) & (map->room - 1);
+        at = (at + 1) & mask;
     return &map->slots[at];
 }
 
@@ -31,19 +36,34 @@ static inline uint32_t map_get(const struct map *map, uint64_t key)
 {
     if (!map->room)
         return NONE;
+
     const struct map_slot *slot = map_slot_for(map, key);
-    return slot->taken ? slot->index : NONE;
+    if (!slot->taken)
+        return NONE;
+    return slot->index;
 }
 
-/* Setting NONE forgets the key. */
+/* As map_get(), but gives `otherwise` in place of NONE. */
+static inline uint32_t map_get_or(const struct map *map, uint64_t key, uint32_t otherwise)
+{
+    uint32_t index = map_get(map, key);
+    if (index == NONE)
+        return otherwise;
+    return index;
+}
+
+/* Setting NONE makes the key absent again. */
 void map_set(struct map *map, uint64_t key, uint32_t index);
+
+/* Leaves the map empty and usable. */
 void map_free(struct map *map);
 
-/* Finds the element of `items` that equals `item` byte for byte. If there is none, it notes and
- * returns `count`, and the caller appends the item. The type must have no padding. */
+/* Returns the index of the element of `items` that equals `item` byte for byte, so the type must
+ * have no padding. If there is none, it returns `count`, and the caller must append the item. */
 uint32_t map_intern(struct map *map, const void *items, uint32_t count, const void *item,
                     size_t each);
 
+/* One key made of two numbers. */
 static inline uint64_t key_pair(uint32_t high, uint32_t low)
 {
     return (uint64_t)high << 32 | low;

@@ -1,34 +1,48 @@
-/* Interned strings. */
+/* Each text is allocated by itself and found by its hash. If a different text has that key, the
+ * next number is tried. */
 #include "base/names.h"
 
 #include <stdlib.h>
 
 #include "base/hash.h"
 
+static uint32_t add_new(struct names *names, uint64_t key, const char *text, size_t length)
+{
+    uint32_t id = VEC_PUSH(&names->texts, xstrndup(text, length)) + 1;
+
+    map_set(&names->by_hash, key, id);
+    return id;
+}
+
 uint32_t names_add_n(struct names *names, const char *text, size_t length)
 {
-    length = length ? strnlen(text, length) : 0;
-    if (!length)
+    if (!length || !*text)
         return 0;
-    uint64_t key = hash_bytes(0, text, length);
-    for (uint32_t id; (id = map_get(&names->by_hash, key)) != NONE; key++) {
+    length = strnlen(text, length);
+
+    for (uint64_t key = hash_bytes(0, text, length);; key++) {
+        uint32_t id = map_get(&names->by_hash, key);
+        if (id == NONE)
+            return add_new(names, key, text, length);
+
         const char *known = names_text(names, id);
-        if (strncmp(known, text, length) == 0 && !known[length])
+        if (strncmp(known, text, length) == 0 && known[length] == '\0')
             return id;
     }
-    VEC_PUSH(&names->texts, xstrndup(text, length));
-    map_set(&names->by_hash, key, names->texts.count);
-    return names->texts.count;
 }
 
 uint32_t names_add(struct names *names, const char *text)
 {
-    return text ? names_add_n(names, text, strlen(text)) : 0;
+    if (!text)
+        return 0;
+    return names_add_n(names, text, strlen(text));
 }
 
 const char *names_text(const struct names *names, uint32_t id)
 {
-    return id ? names->texts.at[id - 1] : "";
+    if (!id)
+        return "";
+    return names->texts.at[id - 1];
 }
 
 void names_free(struct names *names)
@@ -37,5 +51,6 @@ void names_free(struct names *names)
         free(names->texts.at[i]);
     free(names->texts.at);
     map_free(&names->by_hash);
+
     *names = (struct names){0};
 }

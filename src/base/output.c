@@ -1,4 +1,4 @@
-/* Output files. */
+/* Opens and closes output files. Standard output is never closed here. */
 #include "base/output.h"
 
 #include <errno.h>
@@ -15,7 +15,10 @@ bool is_stdout(const char *path)
 
 FILE *output_open(const char *path, struct error *err)
 {
-    FILE *out = is_stdout(path) ? stdout : fopen(path, "we");
+    if (is_stdout(path))
+        return stdout;
+
+    FILE *out = fopen(path, "we");
     if (!out)
         error_set(err, "cannot create %s: %s", path, strerror(errno));
     return out;
@@ -23,20 +26,27 @@ FILE *output_open(const char *path, struct error *err)
 
 bool output_close(FILE *out, const char *path, struct error *err)
 {
-    if (out == stdout) /* main() checks that one */
+    /* main() checks standard output, once, at the end. */
+    if (out == stdout)
         return true;
-    bool failed = ferror(out);
-    return (fclose(out) == 0 && !failed) || fail(err, "cannot write %s: %s", path, strerror(errno));
+
+    bool had_error = ferror(out);
+    if (fclose(out) != 0 || had_error)
+        return fail(err, "cannot write %s: %s", path, strerror(errno));
+    return true;
 }
 
 void print_line(FILE *out, const char *format, ...)
 {
     va_list args;
+
     va_start(args, format);
     char *text = xvasprintf(format, args);
     va_end(args);
+
     char *printable = as_printable(text);
     fprintf(out, "%s\n", printable);
+
     free(printable);
     free(text);
 }

@@ -1,4 +1,4 @@
-/* Questions about files and folders. */
+/* Questions about files and folders. Symbolic links are followed, and nothing is changed. */
 #include "base/path.h"
 
 #include <dirent.h>
@@ -26,25 +26,42 @@ texts files_in(const char *folder, const char *prefix, const char *suffix)
     return found;
 }
 
+bool is_regular_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 bool is_same_file(const char *a, const char *b)
 {
     struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino && (S_ISREG(first.st_mode) || S_ISDIR(first.st_mode));
+    if (stat(a, &first) != 0 || stat(b, &second) != 0)
+        return false;
+
+    /* Two outputs may well share a device such as /dev/null. */
+    if (!S_ISREG(first.st_mode) && !S_ISDIR(first.st_mode))
+        return false;
+    return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 char *folder_of(const char *path)
 {
-    return xasprintf("%.*s.", (int)(base_name(path) - path), path);
+    int length = (int)(base_name(path) - path);
+    return xasprintf("%.*s.", length, path);
 }
 
 bool is_same_place(const char *a, const char *b)
 {
     if (!a || !b || strcmp(base_name(a), base_name(b)) != 0)
         return false;
-    char *first = folder_of(a), *second = folder_of(b);
-    bool same = strcmp(a, b) == 0 || is_same_file(first, second);
-    free(first);
-    free(second);
-    return same;
+    if (strcmp(a, b) == 0)
+        return true;
+
+    char *first_folder = folder_of(a);
+    char *second_folder = folder_of(b);
+    bool is_same = is_same_file(first_folder, second_folder);
+
+    free(first_folder);
+    free(second_folder);
+    return is_same;
 }

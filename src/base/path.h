@@ -4,14 +4,20 @@
 
 #include "base/text.h"
 
-/* The entries of a folder whose names start and end so, each with the folder before it. Numbers
- * sort by value: rank2 comes before rank10. Hidden entries count only if `prefix` asks for them. */
+/* The paths of a folder's entries whose names have this prefix and suffix. Numbers sort by value,
+ * so rank2 comes before rank10. Hidden entries are left out unless `prefix` begins with a dot. */
 texts files_in(const char *folder, const char *prefix, const char *suffix);
 
-/* Whether both paths lead to one existing file or folder. */
+/* Whether the path leads to a regular file, not to a folder, a pipe or a device. */
+bool is_regular_file(const char *path);
+
+/* Whether both paths lead to the same regular file or folder, which exists. */
 bool is_same_file(const char *a, const char *b);
-/* Whether both name one entry of one folder, which need not exist yet. Either may be NULL. */
+
+/* Whether both paths name the same entry of the same folder, as "out.json" and "./out.json" do.
+ * The entry need not exist yet. NULL is the same as nothing else. */
 bool is_same_place(const char *a, const char *b);
+
 /* Allocated: "a/b/." for "a/b/c", and "." for "c". */
 char *folder_of(const char *path);
 

@@ -4,10 +4,14 @@
 
 #include <stdint.h>
 
-/* Starts the second. Until then, progress_show() does nothing. */
+/* Marks the start of the work. Without it, progress_show() shows nothing. */
 void progress_begin(void);
-/* Cheap enough to call per block of input, from any thread. A `total` of 0 is unknown. */
+
+/* Shows, for example, "whywait: reading run.wwt 40%". `total` is 0 if it is unknown. This is cheap
+ * enough to call for each block of input, from any thread. */
 void progress_show(const char *doing, const char *path, uint64_t done, uint64_t total);
+
+/* Erases the line. Call it when no other thread shows progress any more. */
 void progress_end(void);
 
 #endif

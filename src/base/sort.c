@@ -1,5 +1,9 @@
-/* A merge sort for events, which arrive nearly in order: only where two sorted halves overlap is
- * anything compared or copied. glibc's qsort takes a second copy of all, and need not be stable. */
+/* Sorting, and searching in what is sorted.
+ *
+ * The sort is a merge sort for events, which arrive nearly in order: items are compared and copied
+ * only where two sorted halves overlap. glibc's qsort takes a second copy of all items, and need
+ * not be stable. */
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,19 +12,35 @@
 struct sorter {
     size_t each;
     int (*compare)(const void *, const void *);
-    char *spare; /* room for half of the items; what is never touched takes no memory */
+    char *spare; /* room for half of the items; the pages that are never touched take no memory */
 };
 
-/* The first of `count` items that sorts after `item`, as the last does. It is sought from the end,
- * in growing strides. */
+static bool sorts_after(const struct sorter *s, const char *a, const char *b)
+{
+    return s->compare(a, b) > 0;
+}
+
+/* The index of the first of `count` sorted items that sorts after `item`. The last one must. */
 static size_t first_after(const struct sorter *s, const char *items, size_t count, const char *item)
 {
-    size_t high = count - 1, stride = 1;
-    for (; stride <= high && s->compare(items + (high - stride) * s->each, item) > 0; stride *= 2)
+    size_t high = count - 1;
+    size_t stride = 1;
+
+    /* It is usually near the end, so step back from there in growing strides. */
+    while (stride <= high && sorts_after(s, items + (high - stride) * s->each, item)) {
         high -= stride;
-    for (size_t low = stride <= high ? high - stride + 1 : 0; low < high;) {
+        stride *= 2;
+    }
+
+    /* Then bisect the last stride. */
+    size_t low = 0;
+    if (stride <= high)
+        low = high - stride + 1;
+
+    while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (s->compare(items + middle * s->each, item) > 0)
+
+        if (sorts_after(s, items + middle * s->each, item))
             high = middle;
         else
             low = middle + 1;
@@ -28,39 +48,80 @@ static size_t first_after(const struct sorter *s, const char *items, size_t coun
     return high;
 }
 
+/* Merges the sorted runs from `to` up to `right`, and from `right` up to `end`, in place. */
 static void merge(const struct sorter *s, char *to, const char *right, const char *end)
 {
-    const char *left = memcpy(s->spare, to, (size_t)(right - to)), *left_end = left + (right - to);
-    for (; left < left_end && right < end; to += s->each) {
-        const char **first = s->compare(left, right) > 0 ? &right : &left;
-        memcpy(to, *first, s->each);
-        *first += s->each;
+    size_t left_bytes = (size_t)(right - to);
+    const char *left = memcpy(s->spare, to, left_bytes);
+    const char *left_end = left + left_bytes;
+
+    while (left < left_end && right < end) {
+        /* Of two equal items the left one goes first, which makes the sort stable. */
+        if (sorts_after(s, left, right)) {
+            memcpy(to, right, s->each);
+            right += s->each;
+        } else {
+            memcpy(to, left, s->each);
+            left += s->each;
+        }
+        to += s->each;
     }
+
+    /* Whatever remains of the right run is in its place already. */
     memcpy(to, left, (size_t)(left_end - left));
 }
 
-static void sort_halves(const struct sorter *s, char *items, size_t count)
+/* `count` is at least 2. */
+static void merge_sort(const struct sorter *s, char *items, size_t count)
 {
     size_t half = count / 2;
     char *right = items + half * s->each;
+
     if (half > 1)
-        sort_halves(s, items, half);
+        merge_sort(s, items, half);
     if (count - half > 1)
-        sort_halves(s, right, count - half);
-    if (s->compare(right - s->each, right) > 0)
-        merge(s, items + first_after(s, items, half, right) * s->each, right,
-              items + count * s->each);
+        merge_sort(s, right, count - half);
+
+    bool halves_overlap = sorts_after(s, right - s->each, right);
+    if (halves_overlap) {
+        char *overlap = items + first_after(s, items, half, right) * s->each;
+        merge(s, overlap, right, items + count * s->each);
+    }
+}
+
+static bool is_sorted(const struct sorter *s, const char *items, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (sorts_after(s, items + (i - 1) * s->each, items + i * s->each))
+            return false;
+    return true;
 }
 
 void sort(void *items, size_t count, size_t each, int (*compare)(const void *, const void *))
 {
-    size_t sorted = 1;
-    while (sorted < count &&
-           compare((char *)items + (sorted - 1) * each, (char *)items + sorted * each) <= 0)
-        sorted++;
-    if (sorted >= count)
+    struct sorter s = {.each = each, .compare = compare};
+    if (is_sorted(&s, items, count))
         return;
-    struct sorter s = {each, compare, xmalloc(count / 2 * each)};
-    sort_halves(&s, items, count);
+
+    s.spare = xmalloc(count / 2 * each);
+    merge_sort(&s, items, count);
     free(s.spare);
+}
+
+uint32_t count_below(const void *items, uint32_t count, size_t each, size_t offset, int64_t limit)
+{
+    uint32_t low = 0;
+    uint32_t high = count;
+
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        int64_t key;
+        memcpy(&key, (const char *)items + middle * each + offset, sizeof key);
+
+        if (key < limit)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }

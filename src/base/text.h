@@ -1,4 +1,5 @@
-/* Text for people: building it, quantities with units, and making others' text harmless. */
+/* Text for people: building and matching it (text.c), numbers with units (quantity.c), and making
+ * text from a trace or a binary safe to print (escape.c). */
 #ifndef WHYWAIT_BASE_TEXT_H
 #define WHYWAIT_BASE_TEXT_H
 
@@ -8,9 +9,40 @@
 
 #include "base/alloc.h"
 
-/* Returned by value, so that it can stand in a printf: duration(ns).text */
+/* Appends to the allocated string *text, which may start as NULL. No argument may be *text. */
+void append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Replaces the allocated string *text. Here an argument may be *text. */
+void set_text(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* A list that owns its texts. */
+typedef VEC(char *) texts;
+
+/* Takes over an allocated text. If the list has an equal one already, it is freed instead. */
+void texts_add(texts *list, char *text);
+void texts_free(texts *list);
+
+bool starts_with(const char *text, const char *prefix);
+bool ends_with(const char *text, const char *suffix);
+
+/* An array of texts that ends with NULL, as in contains_any(path, LIST("libcuda", "libcupti")). */
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* These take such an array, or NULL for an empty one. */
+bool contains_any(const char *text, const char *const *parts);
+bool starts_with_any(const char *text, const char *const *prefixes);
+
+/* What follows the last slash, or the whole path if it has none. */
+const char *base_name(const char *path);
+
+/* The number of UTF-8 characters in `bytes` bytes, as an estimate of their columns. */
+size_t text_width(const char *text, size_t bytes);
+
+enum { QUANTITY_BYTES = 32 };
+
+/* Returned by value, so that it needs no buffer: printf("%s", duration(ns).text). */
 struct quantity {
-    char text[32];
+    char text[QUANTITY_BYTES];
 };
 
 struct quantity duration(int64_t ns); /* "201 ms" */
@@ -18,34 +50,13 @@ struct quantity size(uint64_t bytes); /* "4 KiB" */
 struct quantity grouped(uint64_t n);  /* "1,021" */
 const char *plural(uint64_t count);   /* "s" or "" */
 
-/* Appends to the allocated string *text, which may start as NULL. */
-void append(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* Replaces the allocated string *text, which the arguments may name. */
-void set_text(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-typedef VEC(char *) texts; /* owned */
-/* Takes an allocated text, unless the list has it already. */
-void texts_add(texts *list, char *text);
-void texts_free(texts *list);
-
-bool starts_with(const char *text, const char *prefix);
-bool ends_with(const char *text, const char *suffix);
-
-/* A list of texts that ends with NULL, for the two functions below: LIST("lib", ".so"). */
-#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
-/* A list that is NULL is empty. */
-bool contains_any(const char *text, const char *const *parts);
-bool starts_with_any(const char *text, const char *const *prefixes);
-
-const char *base_name(const char *path);
-
-/* Allocated copies. The first is valid UTF-8; the second also has no control character, so it
- * cannot steer a terminal; the third is one word to a shell. */
+/* An allocated copy in which each byte that is not valid UTF-8 has become U+FFFD. */
 char *as_utf8(const char *text);
-char *as_printable(const char *text);
-char *as_shell_word(const char *text);
 
-/* The number of characters, which stands in for columns. */
-size_t text_width(const char *text, size_t bytes);
+/* Likewise, and without control characters, so that it cannot send commands to a terminal. */
+char *as_printable(const char *text);
+
+/* An allocated copy that a shell reads as one word. It is quoted only if it must be. */
+char *as_shell_word(const char *text);
 
 #endif
