@@ -1,22 +1,19 @@
-/* From a path that the user gave to its files, and from a file of any format to its traces. */
+/* The way into this folder: from a path that the user gave to its files, and from a file of any
+ * format to its traces. */
 #ifndef WHYWAIT_LOAD_LOAD_H
 #define WHYWAIT_LOAD_LOAD_H
 
 #include "base/path.h"
+#include "load/wwt/wwt.h"
 #include "trace/trace.h"
 
-/* How a program that whywait ran has ended, for its recordings. */
-struct run_end {
-    int64_t pid, at_ns;
-    int status, signal;
-    bool timed_out, was_interrupted;
-};
-
-/* Adds a file, or the traces in a folder. The paths are allocated. */
+/* Adds the path of a file, or those of the traces in a folder, unless `files` has them already. */
 bool load_expand(const char *path, texts *files, struct error *err);
 
-/* Reads a trace of any format. With `end`, a fresh recording gets its symbols saved. With no
- * `sink`, that is all. */
+/* Reads a file of any format, and hands each of its traces to `sink`.
+ *
+ * `end` is NULL unless whywait has just run the program. Then a fresh recording gets that outcome
+ * and its symbols saved in the file. To do only that, pass NULL for `sink`. */
 bool load_file(const char *path, const struct run_end *end, trace_sink *sink, void *closure,
                struct error *err);
 

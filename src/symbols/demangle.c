@@ -8,101 +8,161 @@
 
 #include "base/text.h"
 
-/* The length of what an operator's name holds beyond letters: "()", "<<=" or " float". */
+/* Whether the text from `name` up to `end` finishes with the keyword "operator". */
+static bool ends_with_operator(const char *name, const char *end)
+{
+    static const char keyword[] = "operator";
+    if ((size_t)(end - name) < strlen(keyword))
+        return false;
+
+    const char *start = end - strlen(keyword);
+    return starts_with(start, keyword) && (start == name || start[-1] == ':');
+}
+
+/* The length of what follows that keyword in an operator's name: "()", "<<=" or " float". */
 static size_t operator_length(const char *at)
 {
     if (starts_with(at, "()") || starts_with(at, "[]"))
         return 2;
-    return *at == ' ' ? strcspn(at, "(<") : strspn(at, "<>=!+-*/%&|^~,");
+    if (*at == ' ')
+        return strcspn(at, "(<");
+    return strspn(at, "<>=!+-*/%&|^~,");
 }
 
-static bool follows_operator(const char *name, const char *at)
-{
-    static const char word[] = "operator";
-    const char *start = at - (sizeof word - 1);
-    return at - name >= (ptrdiff_t)sizeof word - 1 && starts_with(start, word) &&
-           (start == name || start[-1] == ':');
-}
-
-/* The length of what is to be left out here, beside brackets. */
+/* The length of the qualifier or unwanted namespace that starts here, or 0. */
 static size_t noise_length(const char *at)
 {
     static const char *const noise[] = {"(anonymous namespace)::", " &&", " &"};
-    for (size_t i = 0; i < ARRAY_SIZE(noise); i++)
+    for (size_t i = 0; i < COUNT_OF(noise); i++)
         if (starts_with(at, noise[i]))
             return strlen(noise[i]);
-    if (starts_with(at, " const") && !isalnum((unsigned char)at[6]) && at[6] != '_')
-        return strlen(" const");
-    /* Inline namespaces that hold a version and a list of architectures: */
-    bool is_versioned = (starts_with(at, "::THRUST_") && isdigit((unsigned char)at[9])) ||
-                        (starts_with(at, "::CUB_") && isdigit((unsigned char)at[6]));
-    return is_versioned ? 2 + strcspn(at + 2, ":") : 0;
-}
 
-static void drop_decoration(char *name)
-{
-    char *to = name;
-    int depth = 0;
-    for (const char *at = name; *at;) {
-        size_t kept = !depth && follows_operator(name, to) ? operator_length(at) : 0;
-        if (kept) {
-            to = (char *)memmove(to, at, kept) + kept;
-            at += kept;
-            continue;
-        }
-        if (noise_length(at)) {
-            at += noise_length(at);
-            continue;
-        }
-        if (*at == '<' || *at == '(' || *at == '[')
-            depth++;
-        else if (depth && (*at == '>' || *at == ')' || *at == ']'))
-            depth--;
-        else if (!depth && *at == ' ' && at[1] != '[' && at[1] != '<')
-            to = name; /* what came before was the return type */
-        else if (!depth && *at != ' ')
-            *to++ = *at;
-        at++;
+    if (starts_with(at, " const")) {
+        unsigned char next = at[strlen(" const")];
+        if (!isalnum(next) && next != '_')
+            return strlen(" const");
     }
-    *to = '\0';
+
+    /* Inline namespaces with a version and the architectures, as in ::THRUST_300001_SM_900_NS. */
+    static const char *const versioned[] = {"::THRUST_", "::CUB_"};
+    for (size_t i = 0; i < COUNT_OF(versioned); i++)
+        if (starts_with(at, versioned[i]) && isdigit((unsigned char)at[strlen(versioned[i])]))
+            return strlen("::") + strcspn(at + strlen("::"), ":");
+    return 0;
 }
 
-/* A region that GCC outlined, or a function that it cloned, goes by its origin's name. */
-static size_t length_of_origin(const char *name)
+/* A C++ name that is being shortened in place. */
+struct stripper {
+    char *name;
+    char *end; /* of what is kept so far */
+    int depth; /* of brackets */
+};
+
+/* Keeps or drops one character. */
+static void strip_character(struct stripper *s, const char *at)
 {
-    static const char *const marks[] = {"$_omp_fn$", "._omp_fn.", ".isra.",    ".constprop.",
-                                        ".part.",    ".cold",     ".lto_priv."};
+    if (*at == '<' || *at == '(' || *at == '[') {
+        s->depth++;
+    } else if (s->depth) {
+        if (*at == '>' || *at == ')' || *at == ']')
+            s->depth--;
+    } else if (*at != ' ') {
+        *s->end++ = *at;
+    } else if (at[1] != '[' && at[1] != '<') {
+        /* A blank ends the return type, except in "f() [clone .kd]" and "operator<< <int>". */
+        s->end = s->name;
+    }
+}
+
+/* Keeps or drops the next piece of the name, and returns its length. */
+static size_t strip_piece(struct stripper *s, const char *at)
+{
+    /* The brackets in an operator's name open nothing. */
+    if (!s->depth && ends_with_operator(s->name, s->end)) {
+        size_t length = operator_length(at);
+        memmove(s->end, at, length);
+        s->end += length;
+        if (length)
+            return length;
+    }
+
+    size_t noise = noise_length(at);
+    if (noise)
+        return noise;
+
+    strip_character(s, at);
+    return 1;
+}
+
+/* Removes the return type, all that is in brackets, and qualifiers. */
+static void strip_signature(char *name)
+{
+    struct stripper s = {.name = name, .end = name};
+
+    const char *at = name;
+    while (*at)
+        at += strip_piece(&s, at);
+    *s.end = '\0';
+}
+
+static char *plain_cxx_name(const char *name)
+{
+    char *plain = NULL;
+    if (starts_with(name, "_Z"))
+        plain = cplus_demangle_v3(name, DMGL_ANSI);
+    if (!plain)
+        plain = xstrdup(name);
+
+    /* A name that starts with a bracket is Python's, such as "<module>". */
+    bool is_cxx = plain[0] != '<' && (strpbrk(plain, "<(") || strstr(plain, "::"));
+    if (is_cxx)
+        strip_signature(plain);
+
+    if (!*plain)
+        set_text(&plain, "%s", name);
+    return plain;
+}
+
+/* gfortran links the procedure `relax` of the module `steps` as "__steps_MOD_relax". Returns NULL
+ * for a name that is not gfortran's. */
+static char *plain_fortran_name(const char *name)
+{
+    if (strcmp(name, "MAIN__") == 0)
+        return xstrdup("main program");
+    if (!starts_with(name, "__"))
+        return NULL;
+
+    const char *module = name + strlen("__");
+    const char *separator = strstr(name, "_MOD_");
+    if (!separator || separator <= module)
+        return NULL;
+    return xasprintf("%.*s::%s", (int)(separator - module), module, separator + strlen("_MOD_"));
+}
+
+/* GCC adds a suffix to the name of a function that it clones, or from which it outlines a region:
+ * "solve._omp_fn.3" is a part of "solve". */
+static size_t length_without_suffix(const char *name)
+{
+    static const char *const suffixes[] = {"$_omp_fn$", "._omp_fn.", ".isra.",    ".constprop.",
+                                           ".part.",    ".cold",     ".lto_priv."};
     size_t length = strlen(name);
-    for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
-        const char *mark = strstr(name, marks[i]);
-        if (mark && mark > name && (size_t)(mark - name) < length)
-            length = (size_t)(mark - name);
+
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *suffix = strstr(name, suffixes[i]);
+        if (suffix && suffix > name && suffix < name + length)
+            length = (size_t)(suffix - name);
     }
     return length;
 }
 
-static char *plain_origin(const char *name)
-{
-    const char *procedure = starts_with(name, "__") ? strstr(name, "_MOD_") : NULL;
-    if (procedure && procedure > name + 2)
-        return xasprintf("%.*s::%s", (int)(procedure - name - 2), name + 2, procedure + 5);
-    if (strcmp(name, "MAIN__") == 0)
-        return xstrdup("main program");
-    char *plain = starts_with(name, "_Z") ? cplus_demangle_v3(name, DMGL_ANSI) : NULL;
-    if (!plain)
-        plain = xstrdup(name);
-    if (plain[0] != '<' && (strpbrk(plain, "<(") || strstr(plain, "::")))
-        drop_decoration(plain);
-    if (!*plain) {
-        free(plain);
-        plain = xstrdup(name);
-    }
-    return plain;
-}
-
 char *plain_name(const char *name)
 {
-    char *origin = xstrndup(name, length_of_origin(name)), *plain = plain_origin(origin);
-    free(origin);
+    char *stem = xstrndup(name, length_without_suffix(name));
+
+    char *plain = plain_fortran_name(stem);
+    if (!plain)
+        plain = plain_cxx_name(stem);
+
+    free(stem);
     return plain;
 }

@@ -1,9 +1,10 @@
-/* Names as their authors wrote them. */
+/* Names of functions and kernels as their authors wrote them. */
 #ifndef WHYWAIT_SYMBOLS_DEMANGLE_H
 #define WHYWAIT_SYMBOLS_DEMANGLE_H
 
-/* An allocated name without return type, parameters or template arguments. It takes C++ names,
- * mangled or not, and Fortran's module procedures; others come back as they are. */
+/* An allocated name without return type, parameters or template arguments: "_ZN2io4readIfEEvPT_"
+ * and "void io::read<float>(float*)" both give "io::read". Fortran's module procedures get the
+ * same form. Other names come back as they are. */
 char *plain_name(const char *name);
 
 #endif

@@ -1,98 +1,147 @@
-/* From a line or a function to its code: what the line table or the symbols give it, and all that
- * was inlined there. */
+/* From a line or a function to its code: what the line table or the symbol table gives it, and
+ * all that was inlined there. A range may be visited more than once. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "symbols/binary.h"
 #include "symbols/demangle.h"
-#include "symbols/scopes.h"
+#include "symbols/die.h"
+#include "symbols/index.h"
 
 struct search {
-    const struct binary *b;
+    const struct binary *binary;
     const char *name;
-    unsigned line;
+    unsigned line; /* 0 if `name` is a function */
     code_visitor *visit;
     void *closure;
 };
 
-static void add_range(const struct search *s, uint64_t from, uint64_t to, uint64_t bias)
+static bool is_wanted_function(const struct search *s, const char *symbol)
 {
-    if (from && from < to) /* the linker points discarded code at 0 */
-        s->visit(from + bias - s->b->elf_bias, to + bias - s->b->elf_bias, s->closure);
-}
+    if (!symbol)
+        return false;
 
-static bool is_function(const struct search *s, const char *name)
-{
-    char *plain = name ? plain_name(name) : NULL;
-    bool same = plain && strcmp(plain, s->name) == 0;
+    char *plain = plain_name(symbol);
+    bool is_same = strcmp(plain, s->name) == 0;
     free(plain);
-    return same;
+    return is_same;
 }
 
-static bool is_line(const struct search *s, const char *path, uint64_t line)
+/* The name must match whole parts of the path: "read.c" finds "io/read.c", but not "thread.c". */
+static bool is_wanted_line(const struct search *s, const char *path, uint64_t line)
 {
     if (!path || line != s->line || !ends_with(path, s->name))
         return false;
+
     size_t before = strlen(path) - strlen(s->name);
-    return !before || path[before - 1] == '/';
+    return before == 0 || path[before - 1] == '/';
 }
 
-static void search_lines(struct search *s, Dwarf_Die *unit)
+/* The linker points discarded code at 0. */
+static bool is_linked_code(uint64_t from, uint64_t to)
 {
-    Dwarf_Lines *rows;
-    size_t count = 0;
-    dwarf_getsrclines(unit, &rows, &count);
-    for (size_t i = 0; i + 1 < count; i++) {
-        Dwarf_Line *row = dwarf_onesrcline(rows, i);
-        Dwarf_Addr from, to;
-        int line;
-        bool ends;
-        if (!dwarf_lineno(row, &line) && is_line(s, dwarf_linesrc(row, NULL, NULL), line) &&
-            !dwarf_lineendsequence(row, &ends) && !ends && !dwarf_lineaddr(row, &from) &&
-            !dwarf_lineaddr(dwarf_onesrcline(rows, i + 1), &to))
-            add_range(s, from, to, s->b->dwarf_bias);
+    return from != 0 && from < to;
+}
+
+static void visit_pcs(const struct search *s, Dwarf_Addr from, Dwarf_Addr to)
+{
+    if (is_linked_code(from, to))
+        s->visit(address_of_pc(s->binary, from), address_of_pc(s->binary, to), s->closure);
+}
+
+static void search_symbol_table(const struct search *s)
+{
+    for (uint32_t i = 0; i < s->binary->functions.count; i++) {
+        const struct code_range *function = &s->binary->functions.at[i];
+
+        if (is_linked_code(function->start, function->end) &&
+            is_wanted_function(s, function->symbol))
+            s->visit(function->start, function->end, s->closure);
     }
 }
 
-static bool is_inlined_site(const struct search *s, Dwarf_Die *die, Dwarf_Files *files)
+/* A row that ends a sequence only marks where the code of the row before it stops. */
+static bool is_wanted_row(const struct search *s, Dwarf_Line *row)
+{
+    int line;
+    bool ends_sequence;
+
+    if (dwarf_lineno(row, &line) != 0 || dwarf_lineendsequence(row, &ends_sequence) != 0)
+        return false;
+    return !ends_sequence && is_wanted_line(s, dwarf_linesrc(row, NULL, NULL), line);
+}
+
+/* The code of a row reaches up to the next row's address. */
+static void search_line_table(const struct search *s, Dwarf_Die *unit)
+{
+    Dwarf_Lines *rows;
+    size_t count;
+    if (dwarf_getsrclines(unit, &rows, &count) != 0)
+        return;
+
+    for (size_t i = 0; i + 1 < count; i++) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, i);
+        if (!is_wanted_row(s, row))
+            continue;
+
+        Dwarf_Line *next = dwarf_onesrcline(rows, i + 1);
+        Dwarf_Addr from, to;
+        if (dwarf_lineaddr(row, &from) == 0 && dwarf_lineaddr(next, &to) == 0)
+            visit_pcs(s, from, to);
+    }
+}
+
+/* Whether the entry is an inlined copy of the wanted function, or was inlined at the wanted line.
+ */
+static bool is_wanted_inlining(const struct search *s, Dwarf_Die *die, Dwarf_Files *files)
 {
     if (dwarf_tag(die) != DW_TAG_inlined_subroutine)
         return false;
-    if (s->line)
-        return files &&
-               is_line(s, dwarf_filesrc(files, die_value(die, DW_AT_call_file), NULL, NULL),
-                       die_value(die, DW_AT_call_line));
-    const char *linked = die_text(die, DW_AT_linkage_name);
-    return is_function(s, linked ? linked : dwarf_diename(die));
+    if (!s->line)
+        return is_wanted_function(s, die_linkage_name(die));
+    return is_wanted_line(s, die_call_file(die, files), die_number(die, DW_AT_call_line, 0));
 }
 
-static void search_inlined(struct search *s, Dwarf_Die *parent, Dwarf_Files *files, int depth)
+static void visit_code_of(const struct search *s, Dwarf_Die *die)
 {
-    Dwarf_Die child;
-    if (depth == DEEPEST_SCOPE || dwarf_child(parent, &child) != 0)
+    Dwarf_Addr base, from, to;
+    ptrdiff_t next = dwarf_ranges(die, 0, &base, &from, &to);
+
+    while (next > 0) {
+        visit_pcs(s, from, to);
+        next = dwarf_ranges(die, next, &base, &from, &to);
+    }
+}
+
+static void search_inlined(const struct search *s, Dwarf_Die *parent, Dwarf_Files *files, int depth)
+{
+    if (depth == MAX_SCOPE_DEPTH)
         return;
-    do {
-        Dwarf_Addr base, from, to;
-        if (!is_inlined_site(s, &child, files))
-            search_inlined(s, &child, files, depth + 1);
+
+    Dwarf_Die child;
+    for (bool more = die_child(parent, &child); more; more = die_next(&child)) {
+        if (is_wanted_inlining(s, &child, files))
+            visit_code_of(s, &child);
         else
-            for (ptrdiff_t at = 0; (at = dwarf_ranges(&child, at, &base, &from, &to)) > 0;)
-                add_range(s, from, to, s->b->dwarf_bias);
-    } while (dwarf_siblingof(&child, &child) == 0);
+            search_inlined(s, &child, files, depth + 1);
+    }
 }
 
 void binary_search(struct binary *b, const char *name, unsigned line, code_visitor *visit,
                    void *closure)
 {
-    struct search s = {b, name, line, visit, closure};
-    for (uint32_t i = 0; !line && i < b->functions.count; i++)
-        if (is_function(&s, b->functions.at[i].function))
-            add_range(&s, b->functions.at[i].start, b->functions.at[i].end, 0);
-    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(b->module, unit, &b->dwarf_bias));) {
+    struct search s = {.binary = b, .name = name, .line = line, .visit = visit, .closure = closure};
+
+    if (!line)
+        search_symbol_table(&s);
+
+    for (Dwarf_Die *unit = index_next_unit(b, NULL); unit; unit = index_next_unit(b, unit)) {
+        if (line)
+            search_line_table(&s, unit);
+
         Dwarf_Files *files = NULL;
         dwarf_getsrcfiles(unit, &files, NULL);
-        if (line)
-            search_lines(&s, unit);
         search_inlined(&s, unit, files, 0);
     }
 }

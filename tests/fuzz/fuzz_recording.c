@@ -1,33 +1,52 @@
-/* Any bytes as the records of a recording. They are given unpacked, since no mutation of a packed
- * block would pass its checksum; the same bytes then follow the file's head as they are. */
+/* Any bytes as a .wwt file. Each input is tried twice: as the blocks of a file, and as the records
+ * inside a block, which a mutated block would never reach because of its checksum. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "harness.h"
-#include "load/wwt/recording.h"
+#include "load/wwt/convert.h"
+#include "load/wwt/read.h"
+#include "load/wwt/records.h"
 
-static struct recording *open_with(const uint8_t *data, size_t bytes)
+/* No record uses the flags from this bit up, so they can choose the thread. */
+enum { THREAD_SHIFT = 12 };
+
+static void read_as_blocks(const uint8_t *data, size_t bytes)
 {
-    static const struct file_head head = {TRACE_MAGIC, TRACE_VERSION, 0};
-    struct error err;
-    int fd = file_of((const uint8_t *)&head, sizeof head);
-    if (pwrite(fd, data, bytes, sizeof head) != (ssize_t)bytes)
+    static const struct file_head head = {.magic = TRACE_MAGIC, .version = TRACE_VERSION};
+
+    int file = file_of((const uint8_t *)&head, sizeof head);
+    if (pwrite(file, data, bytes, sizeof head) != (ssize_t)bytes)
         abort();
-    return recording_open("input", fd, &err);
+
+    struct error err;
+    recording_close(recording_open("input", file, &err));
+}
+
+static void read_as_records(const uint8_t *data, size_t bytes)
+{
+    struct recording *r = recording_new("input");
+    struct record_head head;
+    size_t at = 0;
+
+    while (bytes - at >= sizeof head) {
+        memcpy(&head, data + at, sizeof head);
+        at += sizeof head;
+        if (head.bytes > bytes - at)
+            break;
+
+        recording_take(r, head.flags >> THREAD_SHIFT, head, (const char *)data + at);
+        at += head.bytes;
+    }
+
+    check_trace(recording_to_trace(r), NULL, NULL);
+    recording_close(r);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
-    recording_close(open_with(data, bytes));
-    struct recording *r = open_with(data, 0);
-    struct record_head head;
-    for (size_t at = 0; at + sizeof head <= bytes; at += sizeof head + head.bytes) {
-        memcpy(&head, data + at, sizeof head);
-        if (head.bytes <= bytes - at - sizeof head) /* the upper flags, unused, pick a thread */
-            recording_take(r, head.flags >> 12, head, (const char *)data + at + sizeof head);
-    }
-    check_trace(recording_to_trace(r), NULL, NULL);
-    recording_close(r);
+    read_as_blocks(data, bytes);
+    read_as_records(data, bytes);
     return 0;
 }

@@ -1,99 +1,99 @@
-/* A .wwt file, read but not yet interpreted: addresses, ids and handles. whywait adds symbols to
- * it, appends them to the file, and turns it into a trace. */
+/* A .wwt file that has been read but not yet interpreted. It holds what the recorder wrote:
+ * addresses, the driver's handles, and the file's own ids. An id may be used before it is defined,
+ * so none is looked up until the whole file has been read. */
 #ifndef WHYWAIT_LOAD_WWT_RECORDING_H
 #define WHYWAIT_LOAD_WWT_RECORDING_H
 
 #include "trace/trace.h"
 #include "wire/trace_format.h"
 
+/* An executable or library that was mapped into the process. */
 struct module {
-    struct module_record place;
+    struct module_record mapping;
     uint32_t path, build_id;
-    bool is_tool; /* the recorder, CUPTI or the driver, whose frames tell nothing */
+    bool is_tool; /* the recorder, CUPTI or the driver, whose frames are not shown */
 };
 
 struct raw_stack {
     struct stack_record head;
-    uint32_t first_word;
+    uint32_t first_word; /* in `stack_words` */
 };
 
+/* A function and line: of a Python frame, or of an address. */
 struct symbol {
     uint32_t function, file, line;
-    uint32_t outer; /* the symbol that this one is inlined into, or NONE */
-    uint16_t flags;
+    uint16_t flags;  /* enum frame_flag */
+    bool is_inlined; /* into the symbol that follows it */
 };
 
 struct raw_call {
     struct call_record record;
-    uint16_t thread, flags; /* enum call_flag */
+    uint16_t thread;
+    uint16_t flags; /* enum call_flag */
 };
 
-struct raw_range {
+/* The start or the end of a range. */
+struct range_edge {
     struct range_record record;
-    uint32_t order;
     uint16_t thread;
     bool opens;
 };
 
-/* Names are ids in the trace's pool. In its ops, reads and marks, all else is still the file's. */
+/* Texts are ids in the trace's names, and threads are indices in the trace's threads. */
 struct recording {
+    /* Ops, marks and clock reads go straight into it, still with the file's ids. */
     struct trace *trace;
-    char *path;
-    uint64_t whole_bytes; /* up to the end of the last whole block */
-    bool is_sealed, is_damaged;
-    bool is_cut;      /* the program went on after the last record */
-    uint32_t refusal; /* why the recorder could not work, or 0 */
-    int64_t exit_ns, alive_ns;
-    uint64_t last_place_key;
 
-    VEC(struct raw_call) calls, open_calls;
-    VEC(struct raw_range) ranges;
+    char *path;
+    uint64_t intact_bytes; /* of the file, up to the end of its last intact block */
+    bool is_damaged;
+    bool is_sealed;        /* the file has its symbols */
+    bool is_cut;           /* the program went on after the last record */
+    uint32_t fatal_notice; /* why the recorder could not work, or 0 */
+    int64_t exit_ns;
+    int64_t alive_ns; /* the recorder's last sign of life */
+
+    VEC(struct raw_call) calls;
+    VEC(struct raw_call) open_calls; /* the last of each thread */
+    VEC(struct range_edge) range_edges;
     VEC(struct module) modules;
     VEC(struct raw_stack) stacks;
-    VEC(uint64_t) words;
-    VEC(struct symbol) symbols; /* Python's frames too */
+    VEC(uint64_t) stack_words; /* of each stack: return addresses, then ids of Python frames */
+    VEC(struct symbol) symbols;
     VEC(struct shape_record) shapes;
     VEC(char) appendix; /* records that are not in the file yet */
 
-    /* By the file's ids: */
-    struct map name_of, stack_of, python_of, shape_of, context_of, open_call_of, last_read_of;
-    struct map symbol_at; /* by place_key() */
-    struct map printers;  /* by name */
+    /* From the file's ids to names and indices. */
+    struct map name_of, python_symbol_of, context_of;
+
+    struct map open_call_of;     /* by thread */
+    struct map last_read_of;     /* by the file's id of a thread */
+    struct map printing_kernels; /* a set of names */
+    struct map symbol_at;        /* by place_key(): the innermost symbol */
+    uint64_t last_symbol_place;  /* the place_key() of the latest symbol */
 };
 
-/* Reads and closes `descriptor`, which has the content of `path`, unpacked. */
-struct recording *recording_open(const char *path, int descriptor, struct error *err);
+/* The most that a compressed block can take. Its users include zstd.h. */
+#define MAX_STORED_BYTES ZSTD_COMPRESSBOUND(BLOCK_MAX_BYTES)
+
+struct recording *recording_new(const char *path);
 void recording_close(struct recording *r);
 
-/* Takes a record as if it had been in the file, and keeps it for recording_seal(). */
-void recording_add(struct recording *r, enum record_kind kind, unsigned flags, const void *body,
-                   size_t bytes, const char *first_text, const char *second_text);
-/* Appends the added records to the file. If that fails, the file is as it was. */
-bool recording_seal(struct recording *r, struct error *err);
-/* Hands over the finished trace. The recording is then only good for closing. */
-struct trace *recording_to_trace(struct recording *r);
+/* The trace's name for the file's id of a name, or 0. */
+uint32_t recording_name(const struct recording *r, uint32_t id);
 
-/* An address of a stack, as a place in a module. It is that of the call, not of the return. */
+/* An address as the ELF file of its module has it. */
 struct place {
     uint32_t module; /* or NONE */
     uint64_t offset;
 };
 
+/* The place of the call in frame `i` of a stack, which is one byte before its return address. */
 struct place recording_place(const struct recording *r, const struct raw_stack *stack, uint32_t i);
+
+/* Whether a frame at this place is shown: it lies in a module, and not in a tool's. */
+bool is_program_place(const struct recording *r, struct place place);
+
 uint64_t place_key(struct place place);
-
-/* Shared by this folder's files. */
-void recording_take(struct recording *r, uint32_t thread, struct record_head head,
-                    const char *body);
-void recording_resolve_calls(struct recording *r, const uint32_t *stacks, const uint32_t *kernels);
-uint32_t recording_name(const struct recording *r, uint32_t id);
-
-/* What `map` says the file's `id` became: an element of `values`, or `absent`. */
-static inline uint32_t through(const struct map *map, const uint32_t *values, uint32_t id,
-                               uint32_t absent)
-{
-    uint32_t index = map_get(map, id);
-    return index == NONE ? absent : values[index];
-}
 
 #endif

@@ -1,139 +1,207 @@
-/* Looks up each place of a recording once, then fetches the source lines. */
+/* Walks over a recording's stacks, and asks symbols/ about each distinct place and source line
+ * once. Every answer becomes a record, so that the file can be read on any machine later. */
 #include "load/wwt/symbolize.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "base/progress.h"
+#include "load/wwt/append.h"
 #include "load/wwt/tail_calls.h"
+#include "symbols/binary.h"
+#include "symbols/source.h"
 
-enum { LONGEST_SOURCE_LINE = 400 };
-
-struct visit {
-    struct recording *r;
-    struct place place;
-};
+typedef VEC(struct place) place_list;
 
 static int compare_places(const void *left, const void *right)
 {
     const struct place *a = left, *b = right;
-    return a->module != b->module ? compare64(a->module, b->module)
-                                  : (a->offset > b->offset) - (a->offset < b->offset);
+
+    if (a->module != b->module)
+        return compare64(a->module, b->module);
+    return compare_unsigned(a->offset, b->offset);
 }
 
-static void add_symbol(const struct source_frame *frame, void *closure)
+/* The places of the program in all stacks: sorted, with repeats. */
+static place_list places_in_stacks(const struct recording *r)
 {
-    const struct visit *visit = closure;
-    struct symbol_record record = {visit->place.offset, visit->place.module, frame->line};
-    recording_add(visit->r, RECORD_SYMBOL, frame->returns_nothing ? SYMBOL_RETURNS_NOTHING : 0,
-                  &record, sizeof record, frame->function, frame->file);
+    place_list places = {0};
+
+    for (uint32_t s = 0; s < r->stacks.count; s++) {
+        const struct raw_stack *stack = &r->stacks.at[s];
+
+        for (uint32_t i = 0; i < stack->head.addresses; i++) {
+            struct place place = recording_place(r, stack, i);
+            if (is_program_place(r, place))
+                VEC_PUSH(&places, place);
+        }
+    }
+
+    VEC_SORT(&places, compare_places);
+    return places;
 }
 
 static struct binary *open_module(struct recording *r, const struct module *module)
 {
     const char *path = trace_text(r->trace, module->path);
     struct error err;
-    struct binary *b = binary_open(path, trace_text(r->trace, module->build_id), &err);
-    if (!b && *path == '/') { /* the vDSO is no file */
+    struct binary *binary = binary_open(path, trace_text(r->trace, module->build_id), &err);
+
+    /* The vDSO has a name but no file, which is worth no notice. */
+    if (!binary && *path == '/') {
         char *text = xasprintf("%s, so its frames have no names", err.text);
-        recording_add(r, RECORD_NOTICE, 0, NULL, 0, text, NULL);
+        recording_add(r, (struct new_record){.kind = RECORD_NOTICE, .first_text = text});
         free(text);
     }
-    return b;
+    return binary;
 }
 
-typedef VEC(struct place) place_list;
-
-/* Sorted, with repeats. */
-static place_list places_in_stacks(const struct recording *r)
-{
-    place_list places = {0};
-    for (uint32_t s = 0; s < r->stacks.count; s++) {
-        for (uint32_t i = 0; i < r->stacks.at[s].head.addresses; i++) {
-            struct place place = recording_place(r, &r->stacks.at[s], i);
-            if (place.module != NONE && !r->modules.at[place.module].is_tool)
-                VEC_PUSH(&places, place);
-        }
-    }
-    VEC_SORT(&places, compare_places);
-    return places;
-}
-
-static void add_symbols(struct recording *r)
+/* An array by module, with NULL for those that are on no stack or cannot be read. */
+static struct binary **open_binaries(struct recording *r)
 {
     struct binary **binaries = xcalloc(r->modules.count, sizeof *binaries);
     place_list places = places_in_stacks(r);
+    uint32_t previous = NONE;
+
     for (uint32_t i = 0; i < places.count; i++) {
         uint32_t module = places.at[i].module;
-        if (!i || module != places.at[i - 1].module)
+        if (module != previous)
             binaries[module] = open_module(r, &r->modules.at[module]);
+        previous = module;
     }
+
     free(places.at);
-    restore_tail_calls(r, binaries);
-    places = places_in_stacks(r);
-    for (uint32_t i = 0; i < places.count; i++) {
-        struct visit visit = {r, places.at[i]};
-        progress_show("finding symbols for", r->path, i, places.count);
-        if (binaries[visit.place.module] &&
-            (!i || compare_places(&visit.place, &places.at[i - 1]) != 0))
-            binary_look_up(binaries[visit.place.module], visit.place.offset, add_symbol, &visit);
-    }
+    return binaries;
+}
+
+static void close_binaries(const struct recording *r, struct binary **binaries)
+{
     for (uint32_t i = 0; i < r->modules.count; i++)
         binary_close(binaries[i]);
     free(binaries);
+}
+
+struct place_visit {
+    struct recording *recording;
+    struct place place;
+};
+
+static void add_symbol(const struct source_frame *frame, void *closure)
+{
+    const struct place_visit *visit = closure;
+    struct symbol_record fields = {
+        .offset = visit->place.offset,
+        .module = visit->place.module,
+        .line = frame->line,
+    };
+    struct new_record record = {
+        .kind = RECORD_SYMBOL,
+        .fields = &fields,
+        .field_bytes = sizeof fields,
+        .first_text = frame->function,
+        .second_text = frame->file,
+    };
+
+    if (frame->returns_nothing)
+        record.flags = SYMBOL_RETURNS_NOTHING;
+    recording_add(visit->recording, record);
+}
+
+static void add_symbols(struct recording *r, struct binary *const *binaries)
+{
+    place_list places = places_in_stacks(r);
+
+    for (uint32_t i = 0; i < places.count; i++) {
+        struct place_visit visit = {.recording = r, .place = places.at[i]};
+        struct binary *binary = binaries[visit.place.module];
+        bool is_repeat = i > 0 && compare_places(&places.at[i], &places.at[i - 1]) == 0;
+
+        progress_show("finding symbols for", r->path, i, places.count);
+        if (binary && !is_repeat)
+            binary_look_up(binary, visit.place.offset, add_symbol, &visit);
+    }
     free(places.at);
 }
 
-static int compare_keys(const void *left, const void *right)
+struct source_line {
+    uint32_t file, line;
+};
+typedef VEC(struct source_line) source_lines;
+
+static int compare_source_lines(const void *left, const void *right)
 {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    const struct source_line *a = left, *b = right;
+    return compare_unsigned(key_pair(a->file, a->line), key_pair(b->file, b->line));
 }
 
-/* `wanted` are sorted pairs of one file and a line. */
-static void add_lines(struct recording *r, const uint64_t *wanted, const uint64_t *end)
+/* The line of each symbol and the line before it: sorted, with repeats. */
+static source_lines lines_of_symbols(const struct recording *r)
 {
-    const char *path = trace_text(r->trace, (uint32_t)(*wanted >> 32));
-    struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    char *text = NULL;
-    size_t room = 0;
-    for (struct id_record line = {1}; file && wanted < end && getline(&text, &room, file) > 0;
-         line.id++) {
-        if ((uint32_t)*wanted > line.id)
-            continue;
-        text[min64((int64_t)strcspn(text, "\r\n"), LONGEST_SOURCE_LINE)] = '\0';
-        recording_add(r, RECORD_SOURCE, 0, &line, sizeof line, path, text);
-        while (wanted < end && (uint32_t)*wanted <= line.id)
-            wanted++;
-    }
-    free(text);
-    if (file)
-        fclose(file);
-}
+    source_lines lines = {0};
 
-/* Each line that a frame names, and the one before it. */
-static void add_sources(struct recording *r)
-{
-    VEC(uint64_t) wanted = {0};
     for (uint32_t i = 0; i < r->symbols.count; i++) {
-        const struct symbol *s = &r->symbols.at[i];
-        for (uint32_t back = 0; s->file && back < 2 && back < s->line; back++)
-            VEC_PUSH(&wanted, key_pair(s->file, s->line - back));
+        const struct symbol *symbol = &r->symbols.at[i];
+        if (!symbol->file || !symbol->line)
+            continue;
+
+        VEC_PUSH(&lines, (struct source_line){.file = symbol->file, .line = symbol->line});
+        if (symbol->line > 1)
+            VEC_PUSH(&lines, (struct source_line){.file = symbol->file, .line = symbol->line - 1});
     }
-    VEC_SORT(&wanted, compare_keys);
-    for (uint32_t first = 0, next = 0; first < wanted.count; first = next) {
-        while (next < wanted.count && wanted.at[next] >> 32 == wanted.at[first] >> 32)
-            next++;
-        add_lines(r, wanted.at + first, wanted.at + next);
+
+    VEC_SORT(&lines, compare_source_lines);
+    return lines;
+}
+
+struct file_visit {
+    struct recording *recording;
+    const char *path;
+};
+
+static void add_source_line(uint32_t line, const char *text, void *closure)
+{
+    const struct file_visit *visit = closure;
+    struct id_record fields = {.id = line};
+    struct new_record record = {
+        .kind = RECORD_SOURCE,
+        .fields = &fields,
+        .field_bytes = sizeof fields,
+        .first_text = visit->path,
+        .second_text = text,
+    };
+
+    recording_add(visit->recording, record);
+}
+
+static void add_source_lines(struct recording *r)
+{
+    source_lines wanted = lines_of_symbols(r);
+    VEC(uint32_t) of_file = {0};
+
+    for (uint32_t i = 0; i < wanted.count; i++) {
+        uint32_t file = wanted.at[i].file;
+        VEC_PUSH(&of_file, wanted.at[i].line);
+
+        bool file_has_more = i + 1 < wanted.count && wanted.at[i + 1].file == file;
+        if (file_has_more)
+            continue;
+
+        struct file_visit visit = {.recording = r, .path = trace_text(r->trace, file)};
+        source_read_lines(visit.path, of_file.at, of_file.count, add_source_line, &visit);
+        of_file.count = 0;
     }
+
+    free(of_file.at);
     free(wanted.at);
 }
 
-void symbols_resolve(struct recording *r)
+void recording_symbolize(struct recording *r)
 {
-    add_symbols(r);
-    add_sources(r);
+    struct binary **binaries = open_binaries(r);
+
+    /* This comes first, since the restored frames need symbols too. */
+    restore_tail_calls(r, binaries);
+    add_symbols(r, binaries);
+    close_binaries(r, binaries);
+
+    add_source_lines(r);
 }

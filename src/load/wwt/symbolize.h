@@ -4,8 +4,8 @@
 
 #include "load/wwt/recording.h"
 
-/* Adds symbols, and the source lines that they name. A binary that has gone or changed is left
- * out, with a notice. */
-void symbols_resolve(struct recording *r);
+/* Adds records of symbols, and of the source lines that they name. A binary that has gone or
+ * changed since the run is left out, with a notice. */
+void recording_symbolize(struct recording *r);
 
 #endif

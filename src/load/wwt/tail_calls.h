@@ -1,4 +1,4 @@
-/* Puts frames back that tail calls took off the stacks. */
+/* Puts the frames that tail calls left out back on a recording's stacks. */
 #ifndef WHYWAIT_LOAD_WWT_TAIL_CALLS_H
 #define WHYWAIT_LOAD_WWT_TAIL_CALLS_H
 
@@ -6,7 +6,7 @@
 #include "symbols/binary.h"
 
 /* `binaries` is by module, with NULL for those that cannot be read. A stack that gains frames is
- * recorded again, under its old id. */
+ * added as a new record with the old id, which replaces the old one. */
 void restore_tail_calls(struct recording *r, struct binary *const *binaries);
 
 #endif

@@ -1,1 +1,1 @@
-whywait_part(layout ww_base dep::dw dep::elf)
+whywait_part(layout ww_symbols)

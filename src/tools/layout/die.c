@@ -9,35 +9,6 @@
 
 enum { MAX_INDIRECTIONS = 16 };
 
-uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
-{
-    Dwarf_Attribute found;
-    Dwarf_Word value;
-    return dwarf_formudata(dwarf_attr(die, attribute, &found), &value) == 0 ? value : otherwise;
-}
-
-bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *to)
-{
-    Dwarf_Attribute found;
-    Dwarf_Die target;
-    if (!dwarf_formref_die(dwarf_attr(die, attribute, &found), &target))
-        return false;
-    *to = target;
-    if (dwarf_formref_die(dwarf_attr(to, DW_AT_signature, &found), &target))
-        *to = target; /* it was a stub for a type unit */
-    return true;
-}
-
-bool die_child(Dwarf_Die *die, Dwarf_Die *child)
-{
-    return dwarf_child(die, child) == 0;
-}
-
-bool die_next(Dwarf_Die *die)
-{
-    return dwarf_siblingof(die, die) == 0;
-}
-
 bool die_is_record(Dwarf_Die *die)
 {
     int tag = dwarf_tag(die);

@@ -2,19 +2,9 @@
 #ifndef WHYWAIT_TOOLS_LAYOUT_DIE_H
 #define WHYWAIT_TOOLS_LAYOUT_DIE_H
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "symbols/die.h"
 
 enum language { LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_FORTRAN };
-
-uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
-/* `to` may be `die`. */
-bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *to);
-/* For `for (bool more = die_child(...); more; more = die_next(...))`. */
-bool die_child(Dwarf_Die *die, Dwarf_Die *child);
-bool die_next(Dwarf_Die *die);
 
 bool die_is_record(Dwarf_Die *die);
 /* Whether it is a typedef or a qualifier. */

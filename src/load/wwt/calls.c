@@ -1,0 +1,175 @@
+/* The driver reuses handles and addresses, so what one means depends on the calls before it. The
+ * calls of all threads are therefore converted in the order of time. */
+#include "load/wwt/calls.h"
+
+#include <stdlib.h>
+
+#include "load/wwt/captures.h"
+#include "load/wwt/memory.h"
+
+/* A loop that still polls leaves a recorded query every 100 ms. If its last one is five times that
+ * old when the recording ends, the thread has left the loop. */
+#define MAX_POLL_GAP_NS (500 * MS)
+
+/* CU_STREAM_NON_BLOCKING */
+enum { STREAM_FLAG_NON_BLOCKING = 1 };
+
+struct converter {
+    struct recording *recording;
+    struct trace *trace;
+    const struct converted_ids *ids;
+    struct map call_name_of; /* by the file's id of a name */
+    struct map stream_of;    /* by handle */
+    struct memory_tracker memory;
+    struct capture_tracker captures;
+};
+
+/* Whether the thread's last finished call shows that it has left the call that was open. */
+static bool has_moved_on(const struct recording *r, const struct call_record *open,
+                         const struct call_record *finished)
+{
+    if (finished->start_ns < open->start_ns)
+        return false;
+    if (finished->result != RESULT_NOT_READY)
+        return true;
+
+    /* An open call may stand for a whole polling loop, and is then older than the loop's queries.
+     * The times are a file's and may be anything, so the difference is taken in floating point. */
+    return (double)r->alive_ns - (double)finished->end_ns > (double)MAX_POLL_GAP_NS;
+}
+
+/* Adds the calls that were still under way when the recording ended. */
+static void add_open_calls(struct recording *r)
+{
+    uint32_t *last_of_thread = new_indices(r->trace->threads.count);
+    for (uint32_t i = 0; i < r->calls.count; i++)
+        last_of_thread[r->calls.at[i].thread] = i;
+
+    for (uint32_t i = 0; i < r->open_calls.count; i++) {
+        struct raw_call open = r->open_calls.at[i];
+        uint32_t last = last_of_thread[open.thread];
+
+        bool was_open_at_end = open.record.end_ns >= r->alive_ns;
+        bool was_left = last != NONE && has_moved_on(r, &open.record, &r->calls.at[last].record);
+        if (was_open_at_end && !was_left)
+            VEC_PUSH(&r->calls, open);
+    }
+    free(last_of_thread);
+}
+
+static uint16_t call_name_of(struct converter *c, uint32_t id)
+{
+    uint32_t known = map_get(&c->call_name_of, id);
+    if (known != NONE)
+        return (uint16_t)known;
+
+    uint32_t name = recording_name(c->recording, id);
+    const char *text = "an unknown call";
+    if (name)
+        text = trace_text(c->trace, name);
+
+    uint16_t call_name = trace_call_name(c->trace, text);
+    map_set(&c->call_name_of, id, call_name);
+    return call_name;
+}
+
+/* Finds or adds the stream with this key in the call's context. */
+static uint32_t stream_with_key(struct trace *t, const struct call *call, uint64_t key,
+                                enum stream_kind kind)
+{
+    uint16_t context = call->context;
+    if (context == NO_CONTEXT)
+        context = trace_context(t, 0, 0);
+
+    uint32_t stream = trace_stream(t, context, key);
+    t->streams.at[stream].kind = kind;
+    return stream;
+}
+
+/* Makes `handle` mean a new stream from here on. Its key is the index of this call, set apart from
+ * the keys of the default streams. */
+static uint32_t new_stream(struct converter *c, const struct call *call, uint64_t handle,
+                           enum stream_kind kind)
+{
+    uint32_t stream = stream_with_key(c->trace, call, key_pair(1, c->trace->calls.count), kind);
+
+    map_set(&c->stream_of, handle, stream);
+    return stream;
+}
+
+static uint32_t stream_of(struct converter *c, const struct call *call,
+                          const struct call_record *record)
+{
+    uint64_t handle = record->stream;
+
+    if (handle == HANDLE_LEGACY)
+        return stream_with_key(c->trace, call, HANDLE_LEGACY, STREAM_LEGACY);
+    if (handle == HANDLE_PER_THREAD)
+        return stream_with_key(c->trace, call, HANDLE_PER_THREAD + call->thread, STREAM_PER_THREAD);
+
+    /* The handle may be that of a destroyed stream, so each creation makes a new one. */
+    if (call_kind(c->trace, call) == API_STREAM_CREATE) {
+        if (record->flags & STREAM_FLAG_NON_BLOCKING)
+            return new_stream(c, call, handle, STREAM_NON_BLOCKING);
+        return new_stream(c, call, handle, STREAM_BLOCKING);
+    }
+
+    uint32_t stream = map_get(&c->stream_of, handle);
+    if (stream == NONE)
+        return new_stream(c, call, handle, STREAM_UNKNOWN);
+    return stream;
+}
+
+static void add_call(struct converter *c, const struct raw_call *raw)
+{
+    const struct call_record *record = &raw->record;
+    struct call call = new_call();
+
+    call.start_ns = record->start_ns;
+    call.end_ns = record->end_ns;
+    call.correlation = record->correlation;
+    call.result = (uint16_t)record->result;
+    call.thread = raw->thread;
+    call.flags = raw->flags;
+
+    struct operands operands = {.object = record->object, .bytes = record->bytes};
+    trace_set_operands(c->trace, &call, operands);
+
+    call.name = call_name_of(c, record->name);
+    call.context = (uint16_t)map_get_or(&c->recording->context_of, record->context, NO_CONTEXT);
+    call.stack = map_get_or(&c->ids->frame_of_stack, record->stack, 0);
+    call.kernel = map_get(&c->ids->kernel_of_shape, record->shape);
+    if (record->stream)
+        call.stream = stream_of(c, &call, record);
+
+    if (!call.result)
+        memory_track(&c->memory, &call, record);
+    captures_track(&c->captures, c->trace, &call);
+
+    VEC_PUSH(&c->trace->calls, call);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct raw_call *a = left, *b = right;
+    return compare64(a->record.start_ns, b->record.start_ns);
+}
+
+void convert_calls(struct recording *r, const struct converted_ids *ids)
+{
+    struct converter c = {.recording = r, .trace = r->trace, .ids = ids, .memory.trace = r->trace};
+
+    add_open_calls(r);
+    VEC_SORT(&r->calls, compare_starts);
+
+    for (uint32_t i = 0; i < r->calls.count; i++)
+        add_call(&c, &r->calls.at[i]);
+
+    memory_finish(&c.memory);
+    captures_free(&c.captures);
+    map_free(&c.call_name_of);
+    map_free(&c.stream_of);
+
+    free(r->calls.at);
+    memset(&r->calls, 0, sizeof r->calls);
+}

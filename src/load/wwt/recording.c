@@ -1,0 +1,87 @@
+/* A recording's life cycle, and the look-ups that all its users share. */
+#include "load/wwt/recording.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+
+struct recording *recording_new(const char *path)
+{
+    struct recording *r = xcalloc(1, sizeof *r);
+
+    r->trace = trace_new(path);
+    r->path = xstrdup(path);
+    return r;
+}
+
+void recording_close(struct recording *r)
+{
+    if (!r)
+        return;
+
+    free(r->calls.at);
+    free(r->open_calls.at);
+    free(r->range_edges.at);
+    free(r->modules.at);
+    free(r->stacks.at);
+    free(r->stack_words.at);
+    free(r->symbols.at);
+    free(r->shapes.at);
+    free(r->appendix.at);
+
+    map_free(&r->name_of);
+    map_free(&r->python_symbol_of);
+    map_free(&r->context_of);
+    map_free(&r->open_call_of);
+    map_free(&r->last_read_of);
+    map_free(&r->printing_kernels);
+    map_free(&r->symbol_at);
+
+    trace_close(r->trace);
+    free(r->path);
+    free(r);
+}
+
+uint32_t recording_name(const struct recording *r, uint32_t id)
+{
+    return map_get_or(&r->name_of, id, 0);
+}
+
+/* After a dlclose, another module may get the same addresses. Then the one that was seen last
+ * before `at_ns` counts. */
+static uint32_t module_at(const struct recording *r, uint64_t address, int64_t at_ns)
+{
+    uint32_t best = NONE;
+
+    for (uint32_t i = 0; i < r->modules.count; i++) {
+        const struct module_record *mapping = &r->modules.at[i].mapping;
+        if (address < mapping->start || address >= mapping->end)
+            continue;
+
+        bool replaces_best = best != NONE && mapping->seen_ns <= at_ns &&
+                             mapping->seen_ns > r->modules.at[best].mapping.seen_ns;
+        if (best == NONE || replaces_best)
+            best = i;
+    }
+    return best;
+}
+
+struct place recording_place(const struct recording *r, const struct raw_stack *stack, uint32_t i)
+{
+    uint64_t address = r->stack_words.at[stack->first_word + i] - 1;
+    struct place place = {.module = module_at(r, address, stack->head.seen_ns), .offset = address};
+
+    if (place.module != NONE)
+        place.offset -= r->modules.at[place.module].mapping.bias;
+    return place;
+}
+
+bool is_program_place(const struct recording *r, struct place place)
+{
+    return place.module != NONE && !r->modules.at[place.module].is_tool;
+}
+
+uint64_t place_key(struct place place)
+{
+    return hash_word(hash_word(0, place.module), place.offset);
+}
