@@ -1,203 +1,193 @@
-/* Completes a foreign trace, and says what it lacks. */
+/* Turns CUPTI's ids into the trace's indices, and joins the records that belong to one call. */
 #include "load/builder.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "trace/finish.h"
+
+void builder_open(struct builder *b, const char *path)
+{
+    *b = (struct builder){.trace = trace_new(path)};
+}
 
 void builder_close(struct builder *b)
 {
-    trace_close(b->t);
+    trace_close(b->trace);
+    free(b->arguments.at);
+    spans_free(&b->spans);
     map_free(&b->contexts);
     map_free(&b->streams);
-    free(b->arguments.at);
     *b = (struct builder){0};
 }
 
-/* A context's id is enough to know it, and records of waits can give the wrong device. */
-uint16_t builder_context(struct builder *b, struct place place)
+/* A context is known by its id alone, because the record of a wait can name the wrong device. Only
+ * a record that names no context goes by its device. */
+uint16_t builder_context(struct builder *b, struct cupti_ids ids)
 {
-    uint64_t key = key_pair(place.context ? 0 : place.device, place.context);
-    uint32_t index = map_get(&b->contexts, key);
-    if (index == NONE)
-        map_set(&b->contexts, key, index = trace_context(b->t, place.context, place.device));
-    return (uint16_t)index;
-}
+    uint64_t key = ids.context ? key_pair(0, ids.context) : key_pair(ids.device, 0);
+    uint32_t context = map_get(&b->contexts, key);
 
-static uint32_t stream_at(struct builder *b, struct place place)
-{
-    uint16_t context = builder_context(b, place);
-    uint32_t index = map_get(&b->streams, key_pair(context, place.stream));
-    if (index == NONE) {
-        index = trace_stream(b->t, context, place.stream);
-        b->t->streams.at[index].id = place.stream;
-        map_set(&b->streams, key_pair(context, place.stream), index);
-        map_set(&b->streams, key_pair(NO_CONTEXT, place.stream), index);
+    if (context == NONE) {
+        context = trace_context(b->trace, ids.context, ids.device);
+        map_set(&b->contexts, key, context);
     }
-    return index;
+    return (uint16_t)context;
 }
 
-/* PyTorch names an event's stream with the context of the call that waits, which may be another. */
-static uint32_t stream_near(struct builder *b, struct place place)
+/* Finds the stream in exactly this context, or adds it. It is also filed under NO_CONTEXT, for
+ * stream_of_wait(). */
+static uint32_t stream_in_context(struct builder *b, struct cupti_ids ids)
 {
-    uint32_t index = map_get(&b->streams, key_pair(builder_context(b, place), place.stream));
-    if (index == NONE && place.context)
-        index = map_get(&b->streams, key_pair(NO_CONTEXT, place.stream));
-    return index == NONE ? stream_at(b, place) : index;
+    uint16_t context = builder_context(b, ids);
+    uint32_t stream = map_get(&b->streams, key_pair(context, ids.stream));
+    if (stream != NONE)
+        return stream;
+
+    stream = trace_stream(b->trace, context, ids.stream);
+    b->trace->streams.at[stream].id = ids.stream;
+
+    map_set(&b->streams, key_pair(context, ids.stream), stream);
+    map_set(&b->streams, key_pair(NO_CONTEXT, ids.stream), stream);
+    return stream;
 }
 
-void builder_add_op(struct builder *b, struct op op, struct place place)
+/* PyTorch names an event's stream together with the context of the call that waits for the event,
+ * which need not be the stream's. So a stream of that id in another context will do. */
+static uint32_t stream_of_wait(struct builder *b, struct cupti_ids ids)
 {
-    if (op.end_ns < op.start_ns || (!op.start_ns && !op.end_ns))
+    uint32_t stream = map_get(&b->streams, key_pair(builder_context(b, ids), ids.stream));
+
+    if (stream == NONE && ids.context)
+        stream = map_get(&b->streams, key_pair(NO_CONTEXT, ids.stream));
+    if (stream == NONE)
+        stream = stream_in_context(b, ids);
+    return stream;
+}
+
+void builder_add_op(struct builder *b, struct op op, struct cupti_ids ids)
+{
+    bool is_untimed = op.start_ns == 0 && op.end_ns == 0;
+    if (is_untimed || op.end_ns < op.start_ns)
         return;
-    op.stream = stream_at(b, place);
-    VEC_PUSH(&b->t->ops, op);
+
+    op.stream = stream_in_context(b, ids);
+    VEC_PUSH(&b->trace->ops, op);
 }
 
-enum mark_kind mark_kind_named(const char *overhead)
+enum mark_kind mark_kind_named(const char *name)
 {
-    if (strcasestr(overhead, "buffer full"))
+    if (strcasestr(name, "buffer full"))
         return MARK_QUEUE_FULL;
-    if (strcasestr(overhead, "module loading") || strcasestr(overhead, "function loading") ||
-        strcasestr(overhead, "driver compiler") || strstr(overhead, "JIT"))
+
+    bool loads = strcasestr(name, "module loading") || strcasestr(name, "function loading");
+    bool compiles = strcasestr(name, "driver compiler") || strstr(name, "JIT");
+    if (loads || compiles)
         return MARK_LOADING;
+
     return MARK_TOOL;
 }
 
-static bool needs_stream(enum api_kind kind)
+int32_t clamp_rank(int64_t rank)
 {
-    return kind == API_SYNC_STREAM || kind == API_STREAM_WAIT || kind == API_EVENT_RECORD;
+    return (int32_t)max64(-1, min64(rank, INT32_MAX));
 }
 
-static bool awaits_event(enum api_kind kind)
+/* The call's name decides which fields count. The record has a syncType too, but that has changed
+ * its meaning more than once. */
+static void apply_arguments(struct builder *b, struct call *call,
+                            const struct call_arguments *arguments)
 {
-    return kind == API_SYNC_EVENT || kind == API_STREAM_WAIT || kind == API_QUERY_EVENT;
+    enum api_kind kind = call_kind(b->trace, call);
+    bool takes_stream = needs_stream(kind) || kind == API_QUERY_STREAM;
+
+    trace_set_operands(b->trace, call, arguments->operands);
+    if (takes_stream && arguments->ids.stream != NONE)
+        call->stream = stream_of_wait(b, arguments->ids);
+    else if (arguments->ids.context)
+        call->context = builder_context(b, arguments->ids);
 }
 
-/* The call's name decides which fields count: syncType has changed its meaning more than once. */
-static void take_arguments(struct builder *b, struct call *call, const struct arguments *arguments)
+static void link_arguments(struct builder *b)
 {
-    enum api_kind kind = call_kind(b->t, call);
-    trace_set_operands(b->t, call, (struct operands){arguments->object, arguments->bytes});
-    if (arguments->place.stream != NONE && (needs_stream(kind) || kind == API_QUERY_STREAM))
-        call->stream = stream_near(b, arguments->place);
-    else if (arguments->place.context)
-        call->context = builder_context(b, arguments->place);
+    struct trace *t = b->trace;
+    struct map by_correlation = {0};
+
+    for (uint32_t i = 0; i < b->arguments.count; i++)
+        if (b->arguments.at[i].correlation)
+            map_set(&by_correlation, b->arguments.at[i].correlation, i);
+
+    for (uint32_t i = 0; i < t->calls.count; i++) {
+        uint32_t found = map_get(&by_correlation, t->calls.at[i].correlation);
+        if (found != NONE)
+            apply_arguments(b, &t->calls.at[i], &b->arguments.at[found]);
+    }
+
+    map_free(&by_correlation);
 }
 
-/* A wait for an event whose record is not in the trace would look like a wait for nothing. */
+/* If an event was recorded before the trace began, a wait for it would look like a wait for
+ * nothing. Such a wait is given an unknown event instead. */
 static void forget_unrecorded_events(struct trace *t)
 {
     struct map recorded = {0};
+
     for (uint32_t i = 0; i < t->calls.count; i++) {
         struct call *call = &t->calls.at[i];
         uint64_t event = call_object(t, call);
         if (!event)
             continue;
-        if (call_kind(t, call) == API_EVENT_RECORD)
+
+        enum api_kind kind = call_kind(t, call);
+        bool awaits = kind == API_SYNC_EVENT || kind == API_STREAM_WAIT || kind == API_QUERY_EVENT;
+        if (kind == API_EVENT_RECORD)
             map_set(&recorded, event, i);
-        else if (awaits_event(call_kind(t, call)) && map_get(&recorded, event) == NONE)
+        else if (awaits && map_get(&recorded, event) == NONE)
             trace_set_operands(t, call, (struct operands){0});
     }
+
     map_free(&recorded);
 }
 
 void builder_link(struct builder *b)
 {
-    struct trace *t = b->t;
-    struct map by_correlation = {0};
-    trace_sort_calls(t);
-    for (uint32_t i = 0; i < b->arguments.count; i++)
-        if (b->arguments.at[i].correlation)
-            map_set(&by_correlation, b->arguments.at[i].correlation, i);
-    for (uint32_t i = 0; i < t->calls.count; i++) {
-        uint32_t found = map_get(&by_correlation, t->calls.at[i].correlation);
-        if (found != NONE)
-            take_arguments(b, &t->calls.at[i], &b->arguments.at[found]);
-    }
-    map_free(&by_correlation);
-    forget_unrecorded_events(t);
+    trace_sort_calls(b->trace);
+    link_arguments(b);
+    forget_unrecorded_events(b->trace);
+
+    spans_give_stacks(&b->spans, b->trace);
+    spans_free(&b->spans);
 }
 
-/* No file says which stream was being captured. Other threads can add to the graph, as PyTorch's
- * backward pass does, so any call in that time that left no GPU record counts. */
-static void flag_captured(struct trace *t)
+/* No file says which stream was being captured into a graph, and other threads can add to the
+ * graph, as PyTorch's backward pass does. So any call during a capture counts as captured if it
+ * left no GPU record. */
+static void flag_captured_calls(struct trace *t)
 {
-    uint32_t open = 0;
+    uint32_t open_captures = 0;
+
     for (uint32_t i = 0; i < t->calls.count; i++) {
         struct call *call = &t->calls.at[i];
         enum api_kind kind = call_kind(t, call);
+
         if (kind == API_CAPTURE_BEGIN && !call->result)
-            open++;
-        else if (kind == API_CAPTURE_END && open)
-            open--;
-        else if (open && api_enqueues(kind) && !call_ops(t, i))
+            open_captures++;
+        else if (kind == API_CAPTURE_END && open_captures)
+            open_captures--;
+        else if (open_captures && api_enqueues(kind) && !call_ops(t, i))
             call->flags |= CALL_CAPTURED;
     }
 }
 
-struct gaps {
-    uint32_t launches_without_kernel, ops_without_launch, calls_without_arguments, stacks;
-};
-
-static bool lacks_arguments(const struct trace *t, const struct call *call)
+struct trace *builder_finish(struct builder *b, const struct capture_options *options)
 {
-    enum api_kind kind = call_kind(t, call);
-    bool needs_event =
-        kind == API_SYNC_EVENT || kind == API_STREAM_WAIT || kind == API_EVENT_RECORD;
-    return (needs_stream(kind) && call->stream == NONE) || (needs_event && !call_object(t, call));
-}
-
-static struct gaps count_gaps(const struct trace *t)
-{
-    struct gaps gaps = {0};
-    for (uint32_t i = 0; i < t->calls.count; i++) {
-        const struct call *call = &t->calls.at[i];
-        if (call->flags & CALL_CAPTURED || call->result)
-            continue;
-        gaps.launches_without_kernel += call_kind(t, call) == API_LAUNCH && !call_ops(t, i);
-        gaps.ops_without_launch += (call->flags & CALL_UNSEEN) != 0;
-        gaps.calls_without_arguments += lacks_arguments(t, call);
-    }
-    for (uint32_t i = 1; i < t->frames.count; i++)
-        gaps.stacks += t->frames.at[i].kind != FRAME_OPERATOR;
-    return gaps;
-}
-
-static void note_gaps(struct trace *t, const struct advice *advice)
-{
-    struct gaps gaps = count_gaps(t);
-    if (gaps.launches_without_kernel)
-        trace_notice(t,
-                     "it has no kernel record for %s of its launches, so waits for those kernels "
-                     "cannot be explained",
-                     grouped(gaps.launches_without_kernel).text);
-    if (gaps.ops_without_launch)
-        trace_notice(t,
-                     "it has no launch record for %s of its GPU operations, as when a capture "
-                     "starts mid-run",
-                     grouped(gaps.ops_without_launch).text);
-    if (gaps.calls_without_arguments)
-        trace_notice(
-            t, "it does not name the stream or event of every wait, so those are inferred%s%s",
-            advice->for_arguments ? "; capture with " : "",
-            advice->for_arguments ? advice->for_arguments : "");
-    else
-        t->evidence |= SHOWS_ARGUMENTS;
-    if (!gaps.stacks)
-        trace_notice(t, "it has no call stacks; capture with %s", advice->for_stacks);
-}
-
-bool builder_deliver(struct builder *b, const struct advice *advice, struct delivery to,
-                     struct error *err)
-{
-    struct trace *t = b->t;
-    b->t = NULL;
+    /* The builder's memory goes first, as trace_finish() needs some of its own. */
+    struct trace *t = b->trace;
+    b->trace = NULL;
     builder_close(b);
+
     trace_finish(t);
-    flag_captured(t);
-    note_gaps(t, advice);
-    return to.sink(t, to.closure, err);
+    flag_captured_calls(t);
+    note_gaps(t, options);
+    return t;
 }

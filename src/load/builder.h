@@ -1,55 +1,52 @@
-/* What both importers do alike. Nsight Systems and PyTorch pass on CUPTI's records, so their
- * files share its ids, and its gaps. */
+/* Builds a trace from another profiler's records. Nsight Systems and PyTorch both pass on what
+ * CUPTI gave them, so their files have the same ids and the same gaps.
+ *
+ * An importer adds all events, calls builder_link(), sets the kinds of the streams, and takes the
+ * result with builder_finish(). */
 #ifndef WHYWAIT_LOAD_BUILDER_H
 #define WHYWAIT_LOAD_BUILDER_H
 
-#include "base/input.h"
+#include "load/gaps.h"
+#include "load/spans.h"
 #include "trace/trace.h"
-
-/* Where the traces of a file go. */
-struct delivery {
-    trace_sink *sink;
-    void *closure;
-};
 
 /* CUPTI gives this id to the legacy default stream of a process's first context. */
 enum { FIRST_LEGACY_STREAM = 7 };
 
-/* CUPTI's ids. An unknown context is 0, an unknown stream NONE. */
-struct place {
+/* Where something happened. An unknown context is 0, and an unknown stream NONE. */
+struct cupti_ids {
     uint32_t device, context, stream;
 };
 
-/* A call's arguments, which stand in a record apart from the call's own. */
-struct arguments {
-    uint64_t object, bytes;
+/* A call's arguments. CUPTI keeps them in a record apart from the call's own. */
+struct call_arguments {
+    struct operands operands;
     uint32_t correlation;
-    struct place place;
-};
-
-/* The tool's options that capture what a trace can lack. The second is NULL if it was used. */
-struct advice {
-    const char *for_stacks, *for_arguments;
+    struct cupti_ids ids;
 };
 
 struct builder {
-    struct trace *t;
-    struct map contexts, streams;
-    VEC(struct arguments) arguments;
+    struct trace *trace;
+    VEC(struct call_arguments) arguments;
+    struct spans spans;
+    struct map contexts, streams; /* from CUPTI's ids to the trace's indices */
 };
 
+void builder_open(struct builder *b, const char *path);
+/* Also closes the trace, unless builder_finish() has given it away. */
 void builder_close(struct builder *b);
 
-uint16_t builder_context(struct builder *b, struct place place);
+uint16_t builder_context(struct builder *b, struct cupti_ids ids);
 /* Leaves out work whose times CUPTI did not learn. */
-void builder_add_op(struct builder *b, struct op op, struct place place);
-enum mark_kind mark_kind_named(const char *overhead);
+void builder_add_op(struct builder *b, struct op op, struct cupti_ids ids);
+/* The kind of an overhead record, from a name such as "Command Buffer Full". */
+enum mark_kind mark_kind_named(const char *name);
+/* A rank from a file, which may hold any number. What is negative becomes -1. */
+int32_t clamp_rank(int64_t rank);
 
-/* Once all is added: puts the calls in order and gives them their arguments. This may add streams,
- * so their kinds are set afterwards. */
+/* Sorts the calls, and gives them their arguments and stacks. This may add streams. */
 void builder_link(struct builder *b);
-/* Finishes the trace, notes what it lacks, and gives it away. */
-bool builder_deliver(struct builder *b, const struct advice *advice, struct delivery to,
-                     struct error *err);
+/* Closes the builder, and returns its trace, finished and with notices of what it lacks. */
+struct trace *builder_finish(struct builder *b, const struct capture_options *options);
 
 #endif

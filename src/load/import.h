@@ -1,4 +1,4 @@
-/* Opens a trace of any format, told by its content, gzipped or not. Threads may call at once. */
+/* Opens a trace of any format, gzipped or not. Several threads may do so at once. */
 #ifndef WHYWAIT_LOAD_IMPORT_H
 #define WHYWAIT_LOAD_IMPORT_H
 
@@ -6,7 +6,7 @@
 
 enum file_format {
     FORMAT_NONE,
-    FORMAT_OWN,
+    FORMAT_OWN,         /* whywait's recording */
     FORMAT_SQLITE,      /* Nsight Systems' export */
     FORMAT_NSYS_REPORT, /* .nsys-rep, which only nsys can read */
     FORMAT_JSON,        /* PyTorch's profiler */
@@ -16,9 +16,12 @@ enum file_format {
 enum file_format import_format(const char *path);
 
 /* Hands `sink` a finished trace for each process that used CUDA, one at a time, and sets *own_fd
- * to -1. If the file is in whywait's own format it hands over nothing: *own_fd is then a regular
- * file with the unpacked content, at offset 0, which the caller reads and closes.
- * `path` may name a pipe. Errors begin with it, and may quote the file: print them as_printable. */
+ * to -1. `path` may name a pipe.
+ *
+ * A file in whywait's own format is only unpacked. *own_fd is then a regular file with its
+ * content, at offset 0, which the caller reads and closes.
+ *
+ * An error begins with the path. It may quote the file, so print it through as_printable(). */
 bool import_file(const char *path, trace_sink *sink, void *closure, int *own_fd, struct error *err);
 
 #endif

@@ -9,11 +9,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
     int fd = file_of(data, bytes);
     char path[32];
-    struct error err;
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+
+    struct error err;
     struct input *in = input_open(path, &err);
     if (in)
-        kineto_read(in, (struct delivery){check_trace, NULL}, &err);
+        kineto_read(in, check_trace, NULL, &err);
+
     input_close(in);
     close(fd);
     return 0;

@@ -1,16 +1,24 @@
-/* What each category of PyTorch's events adds to a trace. */
+/* What each category of PyTorch's events adds to a trace. Events come in any order, so no function
+ * here looks at another event. */
+#include "load/kineto/events.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "load/kineto/kineto.h"
+#include "load/kineto/python.h"
 
-/* Runtime calls that are newer than some PyTorch release, which writes INVALID for their names. */
+/* Set in the serial of every operator's span. Of two spans with equal times, the operator then
+ * lies inside the Python function. */
+#define OPERATOR_SERIAL_BIT (UINT32_C(1) << 31)
+
+/* PyTorch writes INVALID for the name of a runtime call that is newer than its own list. These are
+ * the calls that some release lacks. */
 static const struct {
     int cbid;
     const char *name;
-} late_calls[] = {
+} newer_calls[] = {
     {370, "cudaEventRecordWithFlags"},
     {373, "cudaMallocAsync"},
     {375, "cudaFreeAsync"},
@@ -29,81 +37,110 @@ static const struct {
     {509, "cudaMemcpyBatchAsync"},
 };
 
-static int64_t end_of(const struct event *e)
+static int64_t end_of(const struct kineto_event *e)
 {
     return e->start_ns + e->duration_ns;
 }
 
-static uint32_t name_of(struct kineto *k)
+static uint32_t name_of(struct trace *t, const struct kineto_event *e)
 {
-    return names_add_n(&k->b.t->names, k->name.at, k->name.length);
+    return names_add_n(&t->names, e->name.text, e->name.length);
 }
 
-static uint16_t call_name_of(struct kineto *k, const struct event *e)
+static uint16_t call_name_by_cbid(struct trace *t, int64_t cbid)
 {
-    uint32_t name = name_of(k), index = map_get(&k->call_names, name);
-    if (index != NONE)
-        return (uint16_t)index;
-    if (strcmp(k->name.at, "INVALID") != 0) {
-        k->uses_hip |= starts_with(k->name.at, "hip");
-        map_set(&k->call_names, name, index = trace_call_name(k->b.t, k->name.at));
-        return (uint16_t)index;
-    }
-    for (size_t i = 0; i < COUNT_OF(late_calls); i++)
-        if (late_calls[i].cbid == e->cbid)
-            return trace_call_name(k->b.t, late_calls[i].name);
-    char unnamed[48];
-    snprintf(unnamed, sizeof unnamed, "CUDA call %" PRId64, e->cbid);
-    return trace_call_name(k->b.t, unnamed);
+    for (size_t i = 0; i < COUNT_OF(newer_calls); i++)
+        if (newer_calls[i].cbid == cbid)
+            return trace_call_name(t, newer_calls[i].name);
+
+    char name[sizeof "CUDA call -9223372036854775808"];
+    snprintf(name, sizeof name, "CUDA call %" PRId64, cbid);
+    return trace_call_name(t, name);
 }
 
-static void add_call(struct kineto *k, const struct event *e)
+static uint16_t call_name_of(struct kineto_reader *reader, const struct kineto_event *e)
 {
-    struct trace *t = k->b.t;
+    struct trace *t = reader->builder.trace;
+    uint32_t written = name_of(t, e);
+    uint32_t known = map_get(&reader->call_names, written);
+    if (known != NONE)
+        return (uint16_t)known;
+
+    if (strcmp(e->name.text, "INVALID") == 0)
+        return call_name_by_cbid(t, e->cbid);
+    if (starts_with(e->name.text, "hip"))
+        reader->uses_hip = true;
+
+    uint16_t name = trace_call_name(t, e->name.text);
+    map_set(&reader->call_names, written, name);
+    return name;
+}
+
+static void add_call(struct kineto_reader *reader, const struct kineto_event *e)
+{
+    struct trace *t = reader->builder.trace;
+
+    if (t->calls.count && t->pid != e->pid)
+        reader->has_several_processes = true;
+    t->pid = e->pid;
+
     struct call call = new_call();
     call.start_ns = e->start_ns;
     call.end_ns = end_of(e);
     call.correlation = (uint32_t)e->correlation;
-    call.name = call_name_of(k, e);
+    call.name = call_name_of(reader, e);
     call.thread = trace_thread(t, e->tid);
-    k->several_processes |= t->calls.count && t->pid != e->pid;
-    t->pid = e->pid;
     VEC_PUSH(&t->calls, call);
 }
 
-/* A GPU's events stand in a process named for the device, in a thread named for the stream. */
-static struct place place_of(const struct event *e)
+/* A GPU event's pid is its device and its tid is its stream, unless its args name them. */
+static struct cupti_ids ids_of(const struct kineto_event *e)
 {
-    return (struct place){(uint32_t)(e->device < 0 ? e->pid : e->device), (uint32_t)e->context,
-                          (uint32_t)(e->stream < 0 ? e->tid : e->stream)};
+    struct cupti_ids ids = {
+        .device = (uint32_t)e->pid,
+        .context = (uint32_t)e->context,
+        .stream = (uint32_t)e->tid,
+    };
+
+    if (e->device >= 0)
+        ids.device = (uint32_t)e->device;
+    if (e->stream >= 0)
+        ids.stream = (uint32_t)e->stream;
+    return ids;
 }
 
-static struct op op_of(const struct event *e, enum op_kind kind)
+static struct op op_of(const struct kineto_event *e, enum op_kind kind)
 {
-    return (struct op){.start_ns = e->start_ns,
-                       .end_ns = end_of(e),
-                       .bytes = (uint64_t)max64(e->bytes, 0),
-                       .call = (uint32_t)e->correlation,
-                       .kernel = NONE,
-                       .kind = kind};
+    return (struct op){
+        .start_ns = e->start_ns,
+        .end_ns = end_of(e),
+        .bytes = (uint64_t)max64(e->bytes, 0),
+        .call = (uint32_t)e->correlation,
+        .kernel = NONE,
+        .kind = kind,
+    };
 }
 
-static void add_kernel(struct kineto *k, const struct event *e)
+static void add_kernel(struct kineto_reader *reader, const struct kineto_event *e)
 {
-    struct kernel kernel = {.name = name_of(k),
-                            .shared_bytes = (uint32_t)e->shared_bytes,
-                            .registers = (uint32_t)e->registers};
-    for (int i = 0; i < 3; i++) {
+    struct trace *t = reader->builder.trace;
+    struct kernel kernel = {
+        .name = name_of(t, e),
+        .shared_bytes = (uint32_t)e->shared_bytes,
+        .registers = (uint32_t)e->registers,
+    };
+    for (size_t i = 0; i < COUNT_OF(kernel.grid); i++) {
         kernel.grid[i] = (uint32_t)e->grid[i];
         kernel.block[i] = (uint32_t)e->block[i];
     }
+
     struct op op = op_of(e, OP_KERNEL);
-    op.kernel = trace_kernel(k->b.t, &kernel);
-    builder_add_op(&k->b, op, place_of(e));
+    op.kernel = trace_kernel(t, &kernel);
+    builder_add_op(&reader->builder, op, ids_of(e));
 }
 
-/* From "Memcpy HtoD (Pageable -> Device)" or "Memset (Device)". Where the sides differ, the one
- * that decides about waiting comes first here. */
+/* From "Memcpy HtoD (Pageable -> Device)" or "Memset (Device)". Of a copy's two sides, the one
+ * that decides whether the call waits is tested for first. */
 static enum memory memory_named(const char *name)
 {
     if (strstr(name, "Pageable"))
@@ -112,165 +149,215 @@ static enum memory memory_named(const char *name)
         return MEMORY_PINNED;
     if (strstr(name, "Managed"))
         return MEMORY_MANAGED;
-    return !strstr(name, "Unknown") && contains_any(name, LIST("Device", "Array")) ? MEMORY_DEVICE
-                                                                                   : MEMORY_UNKNOWN;
+    if (strstr(name, "Unknown"))
+        return MEMORY_UNKNOWN;
+    if (contains_any(name, LIST("Device", "Array")))
+        return MEMORY_DEVICE;
+    return MEMORY_UNKNOWN;
 }
 
+/* In "Memcpy HtoD", H is the host, D the device, A an array and P a peer device. */
 static enum direction direction_named(const char *name)
 {
-    if (strstr(name, " Hto"))
-        return strstr(name, "toH") ? COPY_H2H : COPY_H2D;
-    if (strstr(name, "toH"))
+    bool from_host = strstr(name, " Hto");
+    bool to_host = strstr(name, "toH");
+
+    if (from_host && to_host)
+        return COPY_H2H;
+    if (from_host)
+        return COPY_H2D;
+    if (to_host)
         return COPY_D2H;
-    return contains_any(name, LIST("toD", "toA", "toP")) ? COPY_D2D : COPY_UNKNOWN;
+    if (contains_any(name, LIST("toD", "toA", "toP")))
+        return COPY_D2D;
+    return COPY_UNKNOWN;
 }
 
-static void add_copy(struct kineto *k, const struct event *e)
+static void add_copy(struct kineto_reader *reader, const struct kineto_event *e)
 {
     struct op op = op_of(e, OP_COPY);
-    op.direction = direction_named(k->name.at);
-    op.memory = memory_named(k->name.at);
-    builder_add_op(&k->b, op, place_of(e));
+    op.direction = direction_named(e->name.text);
+    op.memory = memory_named(e->name.text);
+
+    builder_add_op(&reader->builder, op, ids_of(e));
 }
 
-static void add_memset(struct kineto *k, const struct event *e)
+static void add_memset(struct kineto_reader *reader, const struct kineto_event *e)
 {
     struct op op = op_of(e, OP_MEMSET);
-    op.memory = memory_named(k->name.at);
-    builder_add_op(&k->b, op, place_of(e));
+    op.memory = memory_named(e->name.text);
+
+    builder_add_op(&reader->builder, op, ids_of(e));
 }
 
-/* Event records have no such entry of their own: each wait describes the record that it awaits. */
-static void add_sync(struct kineto *k, const struct event *e)
+/* The file has no handles of CUDA events, and no arguments of cudaEventRecord. Instead, a wait
+ * gives the correlation and stream of the record that it awaits. So this makes the arguments of
+ * both calls, and that correlation stands in for the handle. */
+static void add_sync(struct kineto_reader *reader, const struct kineto_event *e)
 {
-    struct arguments wait = {.correlation = (uint32_t)e->correlation, .place = place_of(e)};
-    if (e->event_correlation > 0) {
-        wait.object = (uint64_t)e->event_correlation;
-        struct arguments record = wait;
-        record.correlation = (uint32_t)e->event_correlation;
-        record.place.stream = (uint32_t)e->event_stream;
-        VEC_PUSH(&k->b.arguments, record);
+    struct call_arguments wait = {.correlation = (uint32_t)e->correlation, .ids = ids_of(e)};
+
+    if (e->record_correlation > 0) {
+        wait.operands.object = (uint64_t)e->record_correlation;
+
+        struct call_arguments record = wait;
+        record.correlation = (uint32_t)e->record_correlation;
+        record.ids.stream = (uint32_t)e->record_stream;
+        VEC_PUSH(&reader->builder.arguments, record);
     }
-    VEC_PUSH(&k->b.arguments, wait);
+
+    VEC_PUSH(&reader->builder.arguments, wait);
 }
 
-static void add_overhead(struct kineto *k, const struct event *e)
+static void add_overhead(struct kineto_reader *reader, const struct kineto_event *e)
 {
-    VEC_PUSH(&k->b.t->marks, (struct mark){.start_ns = e->start_ns,
-                                           .end_ns = end_of(e),
-                                           .correlation = (uint32_t)e->correlation,
-                                           .kind = mark_kind_named(k->name.at)});
+    struct mark mark = {
+        .start_ns = e->start_ns,
+        .end_ns = end_of(e),
+        .correlation = (uint32_t)e->correlation,
+        .kind = mark_kind_named(e->name.text),
+    };
+
+    VEC_PUSH(&reader->builder.trace->marks, mark);
 }
 
-static void add_annotation(struct kineto *k, const struct event *e)
+static void add_annotation(struct kineto_reader *reader, const struct kineto_event *e)
 {
-    struct range range = {e->start_ns, end_of(e), name_of(k), trace_thread(k->b.t, e->tid)};
-    VEC_PUSH(&k->b.t->ranges, range);
+    struct trace *t = reader->builder.trace;
+    struct range range = {
+        .start_ns = e->start_ns,
+        .end_ns = end_of(e),
+        .name = name_of(t, e),
+        .thread = trace_thread(t, e->tid),
+    };
+
+    VEC_PUSH(&t->ranges, range);
 }
 
-static void add_span(struct kineto *k, const struct event *e, struct frame frame, uint32_t serial)
+static void add_span(struct builder *b, const struct kineto_event *e, struct frame frame,
+                     uint32_t serial)
 {
-    struct span span = {e->start_ns, end_of(e), spans_label(&k->spans, frame), serial};
-    spans_add(&k->spans, trace_thread(k->b.t, e->tid), span);
+    struct span span = {
+        .start_ns = e->start_ns,
+        .end_ns = end_of(e),
+        .label = spans_label(&b->spans, frame),
+        .serial = serial,
+    };
+
+    spans_add(&b->spans, trace_thread(b->trace, e->tid), span);
 }
 
-/* In the order of spans with equal times, operators lie inside Python functions. */
-#define OPERATOR_SERIAL (UINT32_C(1) << 31)
-
-static void add_python_function(struct kineto *k, const struct event *e)
+/* The line in a function's name is that of its `def`, and not that of the call it is making. */
+static void add_python_function(struct kineto_reader *reader, const struct kineto_event *e)
 {
-    struct frame frame = python_frame(k->b.t, k->name.at, k->name.length);
-    frame.flags = frame.line ? FRAME_LINE_IS_FIRST : 0;
-    add_span(k, e, frame, (uint32_t)e->python_id & ~OPERATOR_SERIAL);
+    struct frame frame = kineto_python_frame(reader->builder.trace, e->name.text, e->name.length);
+    if (frame.line)
+        frame.flags = FRAME_LINE_IS_FIRST;
+
+    add_span(&reader->builder, e, frame, (uint32_t)e->python_id & ~OPERATOR_SERIAL_BIT);
 }
 
-static void add_operator(struct kineto *k, const struct event *e)
+static void add_operator(struct kineto_reader *reader, const struct kineto_event *e)
 {
     /* Before 2022, annotations had no category of their own. */
-    if (starts_with(k->name.at, "ProfilerStep#") || starts_with(k->name.at, "Optimizer.")) {
-        add_annotation(k, e);
+    if (starts_with(e->name.text, "ProfilerStep#") || starts_with(e->name.text, "Optimizer.")) {
+        add_annotation(reader, e);
         return;
     }
-    struct frame frame = {.function = name_of(k), .kind = FRAME_OPERATOR};
-    frame.outer = python_stack(k->b.t, k->call_stack.at, k->call_stack.length);
-    add_span(k, e, frame, (uint32_t)e->external_id | OPERATOR_SERIAL);
+
+    struct trace *t = reader->builder.trace;
+    struct frame frame = {.function = name_of(t, e), .kind = FRAME_OPERATOR};
+    frame.outer = kineto_python_stack(t, e->call_stack.text, e->call_stack.length);
+
+    add_span(&reader->builder, e, frame, (uint32_t)e->external_id | OPERATOR_SERIAL_BIT);
 }
 
-static void add_capture(struct kineto *k, const struct event *e)
+static void add_capture(struct kineto_reader *reader, const struct kineto_event *e)
 {
-    k->capture_start_ns = min64(k->capture_start_ns, e->start_ns);
-    k->capture_end_ns = max64(k->capture_end_ns, end_of(e));
+    reader->capture_start_ns = min64(reader->capture_start_ns, e->start_ns);
+    reader->capture_end_ns = max64(reader->capture_end_ns, end_of(e));
 }
 
-/* "thread 695 (pt_autograd_0)". Streams are named by such events too. */
-static void add_thread_name(struct kineto *k, const struct event *e)
+/* Takes the name from "thread 695 (pt_autograd_0)". Streams have such events too, as "stream 7". */
+static void add_thread_name(struct kineto_reader *reader, const struct kineto_event *e)
 {
-    const char *text = k->args_name.at, *open = strchr(text, '('), *close = strrchr(text, ')');
+    const char *text = e->args_name.text;
+    const char *open = strchr(text, '(');
+    const char *close = strrchr(text, ')');
     if (!starts_with(text, "thread ") || !open || !close || close < open)
         return;
-    uint32_t name = names_add_n(&k->b.t->names, open + 1, (size_t)(close - open - 1));
-    VEC_PUSH(&k->thread_names, (struct thread){e->tid, name});
+
+    struct thread thread = {
+        .id = e->tid,
+        .name = names_add_n(&reader->builder.trace->names, open + 1, (size_t)(close - open - 1)),
+    };
+    VEC_PUSH(&reader->thread_names, thread);
 }
 
-#define NAME(text) text, sizeof(text) - 1
+typedef void event_handler(struct kineto_reader *reader, const struct kineto_event *e);
 
-static const struct category {
-    const char *name;
-    size_t length;
-    void (*add)(struct kineto *k, const struct event *e);
-} categories[] = {
-    {NAME("cuda_runtime"), add_call},
-    {NAME("cuda_driver"), add_call},
-    {NAME("cpu_op"), add_operator},
-    {NAME("python_function"), add_python_function},
-    {NAME("kernel"), add_kernel},
-    {NAME("gpu_memcpy"), add_copy},
-    {NAME("gpu_memset"), add_memset},
-    {NAME("cuda_sync"), add_sync},
-    {NAME("overhead"), add_overhead},
-    {NAME("user_annotation"), add_annotation},
-    {NAME("Trace"), add_capture},
-    /* The names of 2021 and 2022: */
-    {NAME("Runtime"), add_call},
-    {NAME("Operator"), add_operator},
-    {NAME("Kernel"), add_kernel},
-    {NAME("Memcpy"), add_copy},
-    {NAME("Memset"), add_memset},
+static event_handler *const handlers[CATEGORY_COUNT] = {
+    [CATEGORY_CALL] = add_call,
+    [CATEGORY_KERNEL] = add_kernel,
+    [CATEGORY_COPY] = add_copy,
+    [CATEGORY_MEMSET] = add_memset,
+    [CATEGORY_SYNC] = add_sync,
+    [CATEGORY_OVERHEAD] = add_overhead,
+    [CATEGORY_ANNOTATION] = add_annotation,
+    [CATEGORY_PYTHON_FUNCTION] = add_python_function,
+    [CATEGORY_OPERATOR] = add_operator,
+    [CATEGORY_CAPTURE] = add_capture,
 };
 
-const struct category *kineto_category(struct json_token name)
+/* Other tools write this format too, and may use a category such as "kernel". They do not have
+ * PyTorch's operators or its ids. */
+static bool is_sign_of_pytorch(const struct kineto_event *e)
 {
-    for (const struct category *c = categories; c < categories + COUNT_OF(categories); c++)
-        if (c->length == name.length && memcmp(c->name, name.text, name.length) == 0)
-            return c;
-    return NULL;
+    bool has_pytorch_id = e->correlation || e->external_id || e->python_id;
+
+    if (e->category != CATEGORY_UNUSED && has_pytorch_id)
+        return true;
+    return starts_with(e->name.text, "aten::");
 }
 
-static bool has_times(const struct event *e)
+static bool has_valid_times(const struct kineto_event *e)
 {
-    return e->start_ns != NO_TIME && e->duration_ns >= 0 &&
-           e->start_ns <= INT64_MAX - e->duration_ns;
+    if (e->start_ns == NO_TIME || e->duration_ns < 0)
+        return false;
+    return e->start_ns <= INT64_MAX - e->duration_ns;
 }
 
-void kineto_add(struct kineto *k, const struct event *e)
+static void add_complete_event(struct kineto_reader *reader, const struct kineto_event *e)
 {
-    struct trace *t = k->b.t;
-    k->events += e->phase != '\0';
-    if (e->phase == 'M' && strcmp(k->name.at, "thread_name") == 0)
-        add_thread_name(k, e);
-    if (e->phase != 'X')
+    struct trace *t = reader->builder.trace;
+
+    if (!reader->is_from_pytorch)
+        reader->is_from_pytorch = is_sign_of_pytorch(e);
+    if (e->category == CATEGORY_UNUSED)
         return;
-    k->from_pytorch |= starts_with(k->name.at, "aten::");
-    if (!e->category)
+
+    if (e->category == CATEGORY_CALL)
+        t->api_records++;
+    if (e->category == CATEGORY_KERNEL)
+        t->kernel_records++;
+
+    if (has_valid_times(e)) {
+        handlers[e->category](reader, e);
         return;
-    bool is_call = e->category->add == add_call, is_kernel = e->category->add == add_kernel;
-    k->from_pytorch |= e->correlation || e->external_id || e->python_id;
-    t->api_records += is_call;
-    t->kernel_records += is_kernel;
-    if (has_times(e)) {
-        e->category->add(k, e);
-    } else {
-        k->untimed_events++;
-        t->dropped_records += is_call || is_kernel;
     }
+
+    reader->untimed_events++;
+    if (e->category == CATEGORY_CALL || e->category == CATEGORY_KERNEL)
+        t->dropped_records++;
+}
+
+void kineto_add_event(struct kineto_reader *reader, const struct kineto_event *e)
+{
+    if (e->phase != PHASE_NONE)
+        reader->has_events = true;
+
+    if (e->phase == PHASE_COMPLETE)
+        add_complete_event(reader, e);
+    else if (e->phase == PHASE_METADATA && strcmp(e->name.text, "thread_name") == 0)
+        add_thread_name(reader, e);
 }

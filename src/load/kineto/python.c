@@ -1,68 +1,116 @@
-/* The forms in which PyTorch writes Python frames. */
+/* The forms in which PyTorch writes Python frames. Equal frames must come out equal, so whatever
+ * differs from call to call, such as an object's address, is left out. */
+#include "load/kineto/python.h"
+
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/json_token.h"
 #include "base/text.h"
-#include "load/kineto/kineto.h"
 
-/* "train.py(12): step". The path may hold brackets too, so this looks from the right. */
-static bool read_located(struct trace *t, const char *text, const char *end, struct frame *frame)
+/* What stands between the line and the function in "train.py(12): step". */
+#define AFTER_LINE "): "
+
+/* The widths in built_in_name()'s sscanf() are one less than WORD_BYTES. */
+enum { BUILT_IN_BYTES = 512, WORD_BYTES = 128 };
+
+/* The last AFTER_LINE in the text, or NULL. A path may hold brackets too, as "train (2).py" does,
+ * so the search starts from the right. */
+static const char *find_end_of_line_number(const char *text, const char *end)
 {
-    const char *close = end;
-    do
-        close = memrchr(text, ')', (size_t)(close - text));
-    while (close && (end - close < 3 || close[1] != ':' || close[2] != ' '));
-    const char *open = close ? memrchr(text, '(', (size_t)(close - text)) : NULL;
-    int64_t line;
-    if (!open ||
-        !json_token_number((struct json_token){open + 1, (size_t)(close - open - 1)}, 0, &line))
+    const char *at = end;
+
+    for (;;) {
+        at = memrchr(text, ')', (size_t)(at - text));
+        if (!at)
+            return NULL;
+
+        bool has_room = (size_t)(end - at) >= strlen(AFTER_LINE);
+        if (has_room && memcmp(at, AFTER_LINE, strlen(AFTER_LINE)) == 0)
+            return at;
+    }
+}
+
+/* Reads "train.py(12): step". False if the text has another form. */
+static bool read_source_location(struct trace *t, const char *text, const char *end,
+                                 struct frame *frame)
+{
+    const char *close = find_end_of_line_number(text, end);
+    if (!close)
         return false;
+    const char *open = memrchr(text, '(', (size_t)(close - text));
+    if (!open)
+        return false;
+
+    struct json_token digits = {.text = open + 1, .length = (size_t)(close - open - 1)};
+    int64_t line;
+    if (!json_token_number(digits, 0, &line))
+        return false;
+
+    const char *function = close + strlen(AFTER_LINE);
     frame->file = names_add_n(&t->names, text, (size_t)(open - text));
     frame->line = (uint32_t)max64(line, 0);
-    frame->function = names_add_n(&t->names, close + 3, (size_t)(end - close - 3));
+    frame->function = names_add_n(&t->names, function, (size_t)(end - function));
     return true;
 }
 
-/* "<built-in method item of Tensor object at 0x7f...>" is Tensor.item. The address must go, or
- * equal stacks would differ. Functions of C modules pass for methods of a helper object. */
-static uint32_t built_in_name(struct trace *t, const char *text, size_t length)
+/* Python shows the function of a C module as a method of some helper object, whose type would mean
+ * nothing to the user. */
+static bool is_helper_type(const char *type)
 {
-    char whole[512], name[128], owner[128], dotted[sizeof name + sizeof owner];
-    snprintf(whole, sizeof whole, "%.*s", (int)length, text);
-    int found = sscanf(whole, "<built-in %*s %127[^ >] of %127s", name, owner);
-    if (found < 1)
-        return names_add_n(&t->names, text, length);
-    if (found == 1 || strcmp(owner, "type") == 0 ||
-        contains_any(owner, LIST("PyCapsule", "pybind11")))
-        return trace_name(t, name);
-    snprintf(dotted, sizeof dotted, "%s.%s", owner, name);
-    return trace_name(t, dotted);
+    return strcmp(type, "type") == 0 || contains_any(type, LIST("PyCapsule", "pybind11"));
 }
 
-struct frame python_frame(struct trace *t, const char *text, size_t length)
+/* "<built-in method item of Tensor object at 0x7f00aa>" gives Tensor.item, and
+ * "<built-in function run>" gives run. */
+static uint32_t built_in_name(struct trace *t, const char *text, size_t length)
+{
+    char terminated[BUILT_IN_BYTES];
+    snprintf(terminated, sizeof terminated, "%.*s", (int)length, text);
+
+    char function[WORD_BYTES];
+    char type[WORD_BYTES];
+    int words = sscanf(terminated, "<built-in %*s %127[^ >] of %127s", function, type);
+    if (words < 1)
+        return names_add_n(&t->names, text, length);
+    if (words == 1 || is_helper_type(type))
+        return trace_name(t, function);
+
+    char method[2 * WORD_BYTES];
+    snprintf(method, sizeof method, "%s.%s", type, function);
+    return trace_name(t, method);
+}
+
+struct frame kineto_python_frame(struct trace *t, const char *text, size_t length)
 {
     struct frame frame = {.kind = FRAME_PYTHON};
+
     if (starts_with(text, "<built-in "))
         frame.function = built_in_name(t, text, length);
-    else if (!read_located(t, text, text + length, &frame))
+    else if (!read_source_location(t, text, text + length, &frame))
         frame.function = names_add_n(&t->names, text, length);
     return frame;
 }
 
-/* Frames are separated by semicolons, innermost first. */
-uint32_t python_stack(struct trace *t, const char *text, size_t length)
+/* Goes from right to left, since each frame needs its caller to exist. */
+uint32_t kineto_python_stack(struct trace *t, const char *text, size_t length)
 {
+    const char *end = text + length;
     uint32_t stack = 0;
-    for (const char *end = text + length; end > text;) {
+
+    while (end > text) {
+        if (end[-1] == ';') {
+            end--;
+            continue;
+        }
+
         const char *separator = memrchr(text, ';', (size_t)(end - text));
         const char *start = separator ? separator + 1 : text;
-        if (start < end) {
-            struct frame frame = python_frame(t, start, (size_t)(end - start));
-            frame.outer = stack;
-            stack = trace_frame(t, frame);
-        }
-        end = separator ? separator : text;
+
+        struct frame frame = kineto_python_frame(t, start, (size_t)(end - start));
+        frame.outer = stack;
+        stack = trace_frame(t, frame);
+        end = start;
     }
     return stack;
 }

@@ -1,82 +1,85 @@
-/* Finds the CUDA processes of an export, and makes a trace of each. Their correlation ids, stream
- * ids and context ids collide, so every table is read once per process. */
+/* Finds the processes of an export that called CUDA, and makes a trace of each. Their correlation,
+ * stream and context ids collide, so every table is read once for each process. */
 #include "load/nsys/nsys.h"
 
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "load/nsys/devices.h"
+#include "load/nsys/environment.h"
+#include "load/nsys/gpu_events.h"
+#include "load/nsys/host_events.h"
 
+/* Each process costs a pass over the file, and a damaged one may claim a process for every row. An
+ * export covers one machine, which has far fewer than this. */
 enum { MAX_PROCESSES = 4096 };
 
-static const struct advice advice = {
+static const struct capture_options capture_options = {
     .for_stacks = "nsys profile --cudabacktrace=all",
     .for_arguments = "nsys profile --cuda-event-trace=true",
 };
 
-typedef VEC(int64_t) process_list;
-
-uint32_t nsys_string(struct nsys *n, sqlite3_stmt *row, int column)
-{
-    if (column_is_null(row, column))
-        return 0;
-    int64_t id = column_number(row, column);
-    uint32_t name = map_get(&n->strings, (uint64_t)id);
-    if (name == NONE) {
-        database_rewind(n->string_rows, id);
-        bool found = database_step(n->db, n->string_rows);
-        name = found ? trace_name(n->b.t, column_text(n->string_rows, 0)) : 0;
-        map_set(&n->strings, (uint64_t)id, name);
-    }
-    return name;
-}
-
-uint16_t nsys_thread(struct nsys *n, sqlite3_stmt *row, int column)
-{
-    return trace_thread(n->b.t, column_number(row, column) & NSYS_ID_MASK);
-}
+typedef VEC(int64_t) process_keys;
 
 static int compare_keys(const void *left, const void *right)
 {
     return compare64(*(const int64_t *)left, *(const int64_t *)right);
 }
 
-static process_list find_processes(struct database *db)
+static process_keys find_processes(struct database *db)
 {
-    process_list processes = {0};
+    static const column_names columns[] = {{"globalTid"}};
+    process_keys keys = {0};
     struct map seen = {0};
-    sqlite3_stmt *row = database_select(db, NSYS_CALLS, "globalTid", "", 0);
+
+    sqlite3_stmt *row =
+        database_select(db, (struct select){.table = NSYS_CALL_TABLE, COLUMNS(columns)});
     while (database_next(db, row)) {
-        int64_t key = column_number(row, 0) >> NSYS_ID_BITS;
-        if (map_get(&seen, (uint64_t)key) == NONE && !column_is_null(row, 0))
-            map_set(&seen, (uint64_t)key, VEC_PUSH(&processes, key));
+        int64_t key = column_i64(row, 0) >> NSYS_ID_BITS;
+        if (map_get(&seen, (uint64_t)key) != NONE || column_is_null(row, 0))
+            continue;
+
+        map_set(&seen, (uint64_t)key, keys.count);
+        VEC_PUSH(&keys, key);
     }
+
     map_free(&seen);
-    VEC_SORT(&processes, compare_keys);
-    return processes;
+    VEC_SORT(&keys, compare_keys);
+    return keys;
 }
 
-static bool refuse_damaged(const struct database *db, struct error *err)
+static bool refuse_unreadable(const struct database *db, struct error *err)
 {
-    if (db->cut)
+    if (db->is_cut)
         return fail(err, "%s: the SQLite file is cut off before its CUDA calls or their names",
                     db->path);
     return fail(err, "%s: the SQLite file cannot be read (%s); export it again", db->path,
                 db->damage);
 }
 
-static bool refuse_without_calls(struct database *db, struct error *err)
+/* What a database with no CUDA calls is, going by its other tables. */
+static const char *identify_database(struct database *db)
 {
-    const char *what = "a SQLite database, but no export of Nsight Systems";
-    if (db->cut || *db->damage)
-        return refuse_damaged(db, err);
-    if (database_has(db, "rocpd_op") || database_has(db, "rocpd_metadata"))
-        what = "a ROCm trace of AMD's HIP; whywait knows only CUDA's rules for waiting";
-    else if (database_has(db, "StringTable"))
-        what = "an nvprof database; capture with `nsys profile` or `whywait PROGRAM` instead";
-    else if (database_has(db, "StringIds"))
-        what = "a CPU-only Nsight Systems export, with no CUDA calls; capture with "
+    if (database_has_table(db, "rocpd_op") || database_has_table(db, "rocpd_metadata"))
+        return "a ROCm trace of AMD's HIP; whywait knows only CUDA's rules for waiting";
+    if (database_has_table(db, "StringTable"))
+        return "an nvprof database; capture with `nsys profile` or `whywait PROGRAM` instead";
+    if (database_has_table(db, "StringIds"))
+        return "a CPU-only Nsight Systems export, with no CUDA calls; capture with "
                "`nsys profile --trace=cuda`";
-    return fail(err, "%s: this is %s", db->path, what);
+    return "a SQLite database, but no export of Nsight Systems";
+}
+
+static bool check_process_count(struct database *db, uint32_t count, struct error *err)
+{
+    if (count > MAX_PROCESSES)
+        return fail(err, "%s: has more than the limit of %d processes", db->path, MAX_PROCESSES);
+    if (count > 0)
+        return true;
+
+    if (db->is_cut || db->damage[0])
+        return refuse_unreadable(db, err);
+    return fail(err, "%s: this is %s", db->path, identify_database(db));
 }
 
 static bool has_named_call(const struct trace *t)
@@ -87,75 +90,98 @@ static bool has_named_call(const struct trace *t)
     return false;
 }
 
-/* Capture ranges and delays start CUPTI with the program too, but keep its records from then. */
-static void set_bounds(const struct nsys *n, struct trace *t)
+/* In a file that is cut off, errors are to be expected, and whatever could be read is used. In a
+ * whole file, any error means that the rest cannot be trusted. */
+static bool check_usable(const struct database *db, const struct trace *t, struct error *err)
 {
-    enum api_kind first = call_kind(t, &t->calls.at[0]);
-    bool initialises =
-        starts_with(trace_text(t, t->call_names.at[t->calls.at[0].name].name), "cuInit");
-    if (first != API_PROFILER_START && (n->saw_cuda_start || initialises)) {
+    if (!db->is_cut && db->damage[0])
+        return refuse_unreadable(db, err);
+    if (has_named_call(t))
+        return true;
+
+    if (db->is_cut)
+        return refuse_unreadable(db, err);
+    return fail(err, "%s: its CUDA calls have no names; export it again with all tables", db->path);
+}
+
+/* A capture of part of a run, as with --capture-range, also starts CUPTI with the program, but
+ * keeps its records only from then on. It begins with cudaProfilerStart. */
+static void set_start(const struct nsys_reader *reader, struct trace *t)
+{
+    const struct call *first = &t->calls.at[0];
+    if (call_kind(t, first) == API_PROFILER_START)
+        return;
+
+    const char *first_name = trace_text(t, t->call_names.at[first->name].name);
+    if (reader->saw_cuda_start || starts_with(first_name, "cuInit")) {
         t->evidence |= SHOWS_START;
-        t->start_ns = n->attached_ns;
-    }
-    if (n->exited_ns != INT64_MAX && !n->db->cut &&
-        call_kind(t, &t->calls.at[t->calls.count - 1]) != API_PROFILER_STOP) {
-        t->ending = ENDING_EXIT;
-        t->end_ns = n->exited_ns;
+        t->start_ns = reader->attach_ns;
     }
 }
 
-static bool build(struct nsys *n, struct error *err)
+/* After cudaProfilerStop or a cut, the trace lacks what the program did before it exited. */
+static void set_end(const struct nsys_reader *reader, struct trace *t)
 {
-    struct trace *t = n->b.t;
-    t->pid = n->process & NSYS_ID_MASK;
-    nsys_read_events(n);
-    builder_link(&n->b);
-    spans_give_stacks(&n->spans, t);
-    nsys_read_setup(n);
-    if (n->db->cut ? !has_named_call(t) : *n->db->damage)
-        return refuse_damaged(n->db, err);
-    if (!has_named_call(t))
-        return fail(err, "%s: its CUDA calls have no names; export it again with all tables",
-                    n->db->path);
-    if (n->db->cut)
-        trace_notice(t, "the file is cut off; this covers only what precedes the cut");
-    set_bounds(n, t);
+    const struct call *last = &t->calls.at[t->calls.count - 1];
+    bool stops_early = reader->db->is_cut || call_kind(t, last) == API_PROFILER_STOP;
+
+    if (reader->exit_ns != INT64_MAX && !stops_early) {
+        t->ending = ENDING_EXIT;
+        t->end_ns = reader->exit_ns;
+    }
+}
+
+/* Returns the finished trace, or NULL. */
+static struct trace *read_process(struct nsys_reader *reader, struct error *err)
+{
+    struct trace *t = reader->builder.trace;
+
+    nsys_read_host_events(reader);
+    nsys_read_gpu_events(reader);
+    builder_link(&reader->builder);
+
+    nsys_read_environment(reader);
+    nsys_read_devices(reader);
+    if (!check_usable(reader->db, t, err))
+        return NULL;
+
+    if (reader->db->is_cut)
+        note_cut_off(t);
+    set_start(reader, t);
+    set_end(reader, t);
+    return builder_finish(&reader->builder, &capture_options);
+}
+
+static bool read_processes(struct database *db, const process_keys *keys, trace_sink *sink,
+                           void *closure, struct error *err)
+{
+    if (!check_process_count(db, keys->count, err))
+        return false;
+
+    for (uint32_t i = 0; i < keys->count; i++) {
+        struct nsys_reader reader;
+
+        nsys_reader_open(&reader, db, keys->at[i]);
+        reader.is_only_process = keys->count == 1;
+        struct trace *t = read_process(&reader, err);
+        nsys_reader_close(&reader);
+
+        if (!t || !sink(t, closure, err))
+            return false;
+    }
     return true;
 }
 
-static bool read_process(struct nsys n, struct delivery to, struct error *err)
-{
-    n.b.t = trace_new(n.db->path);
-    n.attached_ns = n.exited_ns = INT64_MAX;
-    n.string_rows = database_select(n.db, "StringIds", "value", "WHERE id = ?1", 0);
-    n.chain_rows = database_select(n.db, "CUDA_CALLCHAINS", "symbol module unresolved originalIP",
-                                   "WHERE id = ?1 ORDER BY stackDepth DESC", 0);
-    bool ok = build(&n, err);
-    sqlite3_finalize(n.string_rows);
-    sqlite3_finalize(n.chain_rows);
-    map_free(&n.strings);
-    map_free(&n.call_names);
-    map_free(&n.chains);
-    spans_free(&n.spans);
-    ok = ok && builder_deliver(&n.b, &advice, to, err);
-    builder_close(&n.b);
-    return ok;
-}
-
-bool nsys_read(int fd, const char *path, struct delivery to, struct error *err)
+bool nsys_read(int fd, const char *path, trace_sink *sink, void *closure, struct error *err)
 {
     struct database db;
     if (!database_open(&db, fd, path, err))
         return false;
-    process_list processes = find_processes(&db);
-    bool ok = processes.count || refuse_without_calls(&db, err);
-    if (processes.count > MAX_PROCESSES)
-        ok = fail(err, "%s: has more than the limit of %d processes", path, MAX_PROCESSES);
-    for (uint32_t i = 0; ok && i < processes.count; i++) {
-        struct nsys n = {.db = &db, .process = processes.at[i], .alone = processes.count == 1};
-        ok = read_process(n, to, err);
-    }
-    free(processes.at);
+
+    process_keys keys = find_processes(&db);
+    bool ok = read_processes(&db, &keys, sink, closure, err);
+
+    free(keys.at);
     database_close(&db);
     return ok;
 }

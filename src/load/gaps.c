@@ -1,0 +1,89 @@
+/* Counts what an imported trace lacks. A call that failed or was captured into a graph did not
+ * run, so it lacks nothing. */
+#include "load/gaps.h"
+
+#include "base/text.h"
+
+struct gaps {
+    uint32_t launches_without_kernel;
+    uint32_t ops_without_launch;
+    uint32_t calls_without_arguments;
+};
+
+static bool lacks_arguments(const struct trace *t, const struct call *call)
+{
+    enum api_kind kind = call_kind(t, call);
+    if (needs_stream(kind) && call->stream == NONE)
+        return true;
+
+    bool needs_event =
+        kind == API_SYNC_EVENT || kind == API_STREAM_WAIT || kind == API_EVENT_RECORD;
+    return needs_event && !call_object(t, call);
+}
+
+static struct gaps count_gaps(const struct trace *t)
+{
+    struct gaps gaps = {0};
+
+    for (uint32_t i = 0; i < t->calls.count; i++) {
+        const struct call *call = &t->calls.at[i];
+        if ((call->flags & CALL_CAPTURED) || call->result)
+            continue;
+
+        if (call_kind(t, call) == API_LAUNCH && !call_ops(t, i))
+            gaps.launches_without_kernel++;
+        if (call->flags & CALL_UNSEEN)
+            gaps.ops_without_launch++;
+        if (lacks_arguments(t, call))
+            gaps.calls_without_arguments++;
+    }
+    return gaps;
+}
+
+/* Operators alone do not count, as they name no place in the user's code. */
+static bool has_stacks(const struct trace *t)
+{
+    for (uint32_t i = 1; i < t->frames.count; i++)
+        if (t->frames.at[i].kind != FRAME_OPERATOR)
+            return true;
+    return false;
+}
+
+static void note_missing_arguments(struct trace *t, const char *option)
+{
+    const char *gap = "it does not name the stream or event of every wait, so those are inferred";
+
+    if (option)
+        trace_notice(t, "%s; capture with %s", gap, option);
+    else
+        trace_notice(t, "%s", gap);
+}
+
+void note_gaps(struct trace *t, const struct capture_options *options)
+{
+    struct gaps gaps = count_gaps(t);
+
+    if (gaps.launches_without_kernel)
+        trace_notice(t,
+                     "it has no kernel record for %s of its launches, so waits for those kernels "
+                     "cannot be explained",
+                     grouped(gaps.launches_without_kernel).text);
+    if (gaps.ops_without_launch)
+        trace_notice(t,
+                     "it has no launch record for %s of its GPU operations, as when a capture "
+                     "starts mid-run",
+                     grouped(gaps.ops_without_launch).text);
+
+    if (gaps.calls_without_arguments)
+        note_missing_arguments(t, options->for_arguments);
+    else
+        t->evidence |= SHOWS_ARGUMENTS;
+
+    if (!has_stacks(t))
+        trace_notice(t, "it has no call stacks; capture with %s", options->for_stacks);
+}
+
+void note_cut_off(struct trace *t)
+{
+    trace_notice(t, "the file is cut off; this covers only what precedes the cut");
+}

@@ -1,0 +1,9 @@
+/* The tables of an export that say how a process was started. */
+#ifndef WHYWAIT_LOAD_NSYS_ENVIRONMENT_H
+#define WHYWAIT_LOAD_NSYS_ENVIRONMENT_H
+
+#include "load/nsys/reader.h"
+
+void nsys_read_environment(struct nsys_reader *reader);
+
+#endif

@@ -1,0 +1,234 @@
+/* Reads a process's kernels, copies and memsets, and the records that give calls their streams,
+ * events and addresses. Each record refers to its call by a correlation id. */
+#include "load/nsys/gpu_events.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* All of these tables are selected with the same columns first. */
+enum { START, END, CORRELATION, DEVICE, CONTEXT, STREAM, COMMON_COLUMN_COUNT };
+#define COMMON_COLUMNS                                                       \
+    [START] = {"start"}, [END] = {"end"}, [CORRELATION] = {"correlationId"}, \
+    [DEVICE] = {"deviceId"}, [CONTEXT] = {"contextId"}, [STREAM] = {"streamId"}
+
+/* By srcKind, dstKind or memKind. Nsight's numbers are one less than CUPTI's. */
+static const enum memory memory_kinds[] = {
+    [0] = MEMORY_PAGEABLE, [1] = MEMORY_PINNED,
+    [2] = MEMORY_DEVICE,   [3] = MEMORY_DEVICE, /* an array */
+    [4] = MEMORY_MANAGED,  [5] = MEMORY_DEVICE, /* a __device__ variable */
+    [6] = MEMORY_MANAGED,                       /* a __managed__ variable */
+};
+
+/* By copyKind. The kinds after these are migrations of managed memory, which are in no stream. */
+static const enum direction copy_directions[] = {
+    [0] = COPY_UNKNOWN, [1] = COPY_H2D, [2] = COPY_D2H,  [3] = COPY_H2D, /* to an array */
+    [4] = COPY_D2H,                                                      /* from an array */
+    [5] = COPY_D2D,                                                      /* between arrays */
+    [6] = COPY_D2D,                                                      /* from an array */
+    [7] = COPY_D2D,                                                      /* to an array */
+    [8] = COPY_D2D,     [9] = COPY_H2H, [10] = COPY_D2D,                 /* to a peer */
+};
+
+static struct cupti_ids ids_of(sqlite3_stmt *row)
+{
+    struct cupti_ids ids = {
+        .device = column_u32(row, DEVICE),
+        .context = column_u32(row, CONTEXT),
+        .stream = NONE,
+    };
+
+    if (!column_is_null(row, STREAM))
+        ids.stream = column_u32(row, STREAM);
+    return ids;
+}
+
+/* Completes `op` from the common columns, and adds it. */
+static void add_op(struct nsys_reader *reader, sqlite3_stmt *row, struct op op)
+{
+    op.start_ns = column_i64(row, START);
+    op.end_ns = column_i64(row, END);
+    op.call = column_u32(row, CORRELATION);
+
+    builder_add_op(&reader->builder, op, ids_of(row));
+}
+
+static void add_kernel(struct nsys_reader *reader, sqlite3_stmt *row, const struct kernel *kernel)
+{
+    struct op op = {.kind = OP_KERNEL, .kernel = trace_kernel(reader->builder.trace, kernel)};
+    add_op(reader, row, op);
+}
+
+static void read_kernels(struct nsys_reader *reader)
+{
+    enum {
+        NAME = COMMON_COLUMN_COUNT,
+        GRID,
+        BLOCK = GRID + 3,
+        STATIC_SHARED = BLOCK + 3,
+        DYNAMIC_SHARED,
+        REGISTERS,
+        LOCAL_TOTAL,
+    };
+    static const column_names columns[] = {
+        COMMON_COLUMNS,
+        [NAME] = {"demangledName", "shortName"},
+        [GRID] = {"gridX"},
+        [GRID + 1] = {"gridY"},
+        [GRID + 2] = {"gridZ"},
+        [BLOCK] = {"blockX"},
+        [BLOCK + 1] = {"blockY"},
+        [BLOCK + 2] = {"blockZ"},
+        [STATIC_SHARED] = {"staticSharedMemory"},
+        [DYNAMIC_SHARED] = {"dynamicSharedMemory"},
+        [REGISTERS] = {"registersPerThread"},
+        [LOCAL_TOTAL] = {"localMemoryTotal"},
+    };
+    struct select kernels = {.table = "CUPTI_ACTIVITY_KIND_KERNEL", COLUMNS(columns)};
+
+    sqlite3_stmt *row = nsys_select_by_pid(reader, kernels);
+    while (database_next(reader->db, row)) {
+        struct kernel kernel = {
+            .local_total_bytes = column_u64(row, LOCAL_TOTAL),
+            .name = nsys_name(reader, row, NAME),
+            .shared_bytes = column_u32(row, STATIC_SHARED) + column_u32(row, DYNAMIC_SHARED),
+            .registers = column_u32(row, REGISTERS),
+        };
+        for (int i = 0; i < 3; i++) {
+            kernel.grid[i] = column_u32(row, GRID + i);
+            kernel.block[i] = column_u32(row, BLOCK + i);
+        }
+
+        add_kernel(reader, row, &kernel);
+        reader->builder.trace->kernel_records++;
+    }
+}
+
+/* By default, nsys records a launched graph as a whole, and none of its kernels. It then counts as
+ * one kernel, with a name such as "graph 3". */
+static void read_graphs(struct nsys_reader *reader)
+{
+    enum { GRAPH = COMMON_COLUMN_COUNT };
+    static const column_names columns[] = {COMMON_COLUMNS, [GRAPH] = {"graphId"}};
+    struct select graphs = {.table = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", COLUMNS(columns)};
+
+    sqlite3_stmt *row = nsys_select_by_pid(reader, graphs);
+    while (database_next(reader->db, row)) {
+        char name[sizeof "graph 4294967295"];
+        snprintf(name, sizeof name, "graph %" PRIu32, column_u32(row, GRAPH));
+
+        struct kernel graph = {.name = trace_name(reader->builder.trace, name)};
+        add_kernel(reader, row, &graph);
+    }
+}
+
+static enum memory memory_of(sqlite3_stmt *row, int column)
+{
+    uint32_t kind = column_u32(row, column);
+
+    if (kind >= COUNT_OF(memory_kinds) || column_is_null(row, column))
+        return MEMORY_UNKNOWN;
+    return memory_kinds[kind];
+}
+
+/* Of a copy's two sides, the one that decides whether the call waits. That is the host's side or,
+ * where both or neither are on the host, one that is pageable or managed. */
+static enum memory deciding_side(enum direction direction, enum memory from, enum memory to)
+{
+    if (direction == COPY_H2D)
+        return from;
+    if (direction == COPY_D2H)
+        return to;
+
+    if (from == MEMORY_PAGEABLE || from == MEMORY_MANAGED)
+        return from;
+    return to;
+}
+
+static void read_copies(struct nsys_reader *reader)
+{
+    enum { BYTES = COMMON_COLUMN_COUNT, KIND, FROM, TO };
+    static const column_names columns[] = {
+        COMMON_COLUMNS,       [BYTES] = {"bytes"}, [KIND] = {"copyKind"},
+        [FROM] = {"srcKind"}, [TO] = {"dstKind"},
+    };
+    struct select copies = {.table = "CUPTI_ACTIVITY_KIND_MEMCPY", COLUMNS(columns)};
+
+    sqlite3_stmt *row = nsys_select_by_pid(reader, copies);
+    while (database_next(reader->db, row)) {
+        uint32_t kind = column_u32(row, KIND);
+        if (kind >= COUNT_OF(copy_directions))
+            continue;
+
+        enum direction direction = copy_directions[kind];
+        struct op op = {
+            .bytes = column_u64(row, BYTES),
+            .kernel = NONE,
+            .kind = OP_COPY,
+            .direction = direction,
+            .memory = deciding_side(direction, memory_of(row, FROM), memory_of(row, TO)),
+        };
+        add_op(reader, row, op);
+    }
+}
+
+static void read_memsets(struct nsys_reader *reader)
+{
+    enum { BYTES = COMMON_COLUMN_COUNT, KIND };
+    static const column_names columns[] = {
+        COMMON_COLUMNS,
+        [BYTES] = {"bytes"},
+        [KIND] = {"memKind"},
+    };
+    struct select memsets = {.table = "CUPTI_ACTIVITY_KIND_MEMSET", COLUMNS(columns)};
+
+    sqlite3_stmt *row = nsys_select_by_pid(reader, memsets);
+    while (database_next(reader->db, row)) {
+        struct op op = {
+            .bytes = column_u64(row, BYTES),
+            .kernel = NONE,
+            .kind = OP_MEMSET,
+            .memory = memory_of(row, KIND),
+        };
+        add_op(reader, row, op);
+    }
+}
+
+/* A table has either events or addresses. The columns that it lacks read as NULL. */
+static void read_arguments(struct nsys_reader *reader, const char *table)
+{
+    enum { EVENT = COMMON_COLUMN_COUNT, ADDRESS, BYTES };
+    static const column_names columns[] = {
+        COMMON_COLUMNS,
+        [EVENT] = {"eventId"},
+        [ADDRESS] = {"address"},
+        [BYTES] = {"bytes"},
+    };
+
+    sqlite3_stmt *row =
+        nsys_select_by_pid(reader, (struct select){.table = table, COLUMNS(columns)});
+    while (database_next(reader->db, row)) {
+        struct call_arguments arguments = {
+            .operands = {.object = column_u64(row, ADDRESS), .bytes = column_u64(row, BYTES)},
+            .correlation = column_u32(row, CORRELATION),
+            .ids = ids_of(row),
+        };
+
+        /* Events count from 0, but an object of 0 means that it is unknown. */
+        if (!column_is_null(row, EVENT) && column_u32(row, EVENT) != NONE)
+            arguments.operands.object = (uint64_t)column_u32(row, EVENT) + 1;
+
+        VEC_PUSH(&reader->builder.arguments, arguments);
+    }
+}
+
+void nsys_read_gpu_events(struct nsys_reader *reader)
+{
+    read_kernels(reader);
+    read_graphs(reader);
+    read_copies(reader);
+    read_memsets(reader);
+
+    read_arguments(reader, "CUPTI_ACTIVITY_KIND_SYNCHRONIZATION");
+    read_arguments(reader, "CUPTI_ACTIVITY_KIND_CUDA_EVENT");
+    read_arguments(reader, "CUDA_GPU_MEMORY_USAGE_EVENTS");
+}

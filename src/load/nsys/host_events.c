@@ -1,0 +1,301 @@
+/* Reads a process's calls with their stacks, the overhead in them, and its NVTX ranges. */
+#include "load/nsys/host_events.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "symbols/demangle.h"
+
+/* CUPTI's overhead kinds, as the column overheadType has them. */
+enum {
+    OVERHEAD_DRIVER_COMPILER = 2,
+    OVERHEAD_MODULE_LOADING = 6,
+    OVERHEAD_FUNCTION_LOADING = 7,
+    OVERHEAD_COMMAND_BUFFER_FULL = 8,
+};
+
+/* The values of NVTX_EVENTS.eventType that matter. */
+enum { NVTX_THREAD_NAME = 39, NVTX_PUSH_POP_RANGE = 59, NVTX_START_END_RANGE = 60 };
+
+/* Many calls share a name or a stack, so each is read once, and then found by the file's id. */
+struct call_cache {
+    struct map names, stacks;
+    sqlite3_stmt *chain_lookup; /* NULL if the export has no stacks */
+};
+
+enum { CHAIN_SYMBOL, CHAIN_MODULE, CHAIN_UNRESOLVED, CHAIN_ADDRESS };
+
+static sqlite3_stmt *select_chain(struct database *db)
+{
+    static const column_names columns[] = {
+        [CHAIN_SYMBOL] = {"symbol"},
+        [CHAIN_MODULE] = {"module"},
+        [CHAIN_UNRESOLVED] = {"unresolved"},
+        [CHAIN_ADDRESS] = {"originalIP"},
+    };
+    struct select outermost_first = {
+        .table = "CUDA_CALLCHAINS",
+        COLUMNS(columns),
+        .clauses = "WHERE id = ?1 ORDER BY stackDepth DESC",
+    };
+
+    return database_select(db, outermost_first);
+}
+
+/* Where nsys could not unwind any further, it puts an entry such as "[Max depth]". */
+static bool is_unwinder_remark(const char *symbol)
+{
+    return symbol[0] == '[';
+}
+
+static uint32_t function_name(struct trace *t, const char *symbol)
+{
+    if (is_unwinder_remark(symbol))
+        return trace_name(t, symbol);
+
+    char *plain = plain_name(symbol);
+    uint32_t name = trace_name(t, plain);
+    free(plain);
+    return name;
+}
+
+static uint32_t read_stack(struct nsys_reader *reader, sqlite3_stmt *row, int64_t chain_id)
+{
+    struct trace *t = reader->builder.trace;
+    uint32_t stack = 0;
+
+    database_rewind(row, chain_id);
+    while (database_step(reader->db, row)) {
+        struct frame frame = {
+            .offset = column_u64(row, CHAIN_ADDRESS),
+            .outer = stack,
+            .module = nsys_name(reader, row, CHAIN_MODULE),
+            .kind = FRAME_NATIVE,
+        };
+
+        /* The symbol of an unresolved frame is only its address. */
+        if (!column_i64(row, CHAIN_UNRESOLVED))
+            frame.function = function_name(t, nsys_text(reader, row, CHAIN_SYMBOL));
+
+        if (!is_unwinder_remark(trace_text(t, frame.function)))
+            stack = trace_frame(t, frame);
+    }
+    return stack;
+}
+
+static uint32_t stack_of(struct nsys_reader *reader, struct call_cache *cache, sqlite3_stmt *row,
+                         int column)
+{
+    if (!cache->chain_lookup || column_is_null(row, column))
+        return 0;
+
+    int64_t chain_id = column_i64(row, column);
+    uint32_t stack = map_get(&cache->stacks, (uint64_t)chain_id);
+    if (stack == NONE) {
+        stack = read_stack(reader, cache->chain_lookup, chain_id);
+        map_set(&cache->stacks, (uint64_t)chain_id, stack);
+    }
+    return stack;
+}
+
+static uint16_t call_name_of(struct nsys_reader *reader, struct call_cache *cache,
+                             sqlite3_stmt *row, int column)
+{
+    uint64_t string_id = column_u64(row, column);
+    uint32_t name = map_get(&cache->names, string_id);
+
+    if (name == NONE) {
+        name = trace_call_name(reader->builder.trace, nsys_text(reader, row, column));
+        map_set(&cache->names, string_id, name);
+    }
+    return (uint16_t)name;
+}
+
+static void read_calls(struct nsys_reader *reader)
+{
+    enum { START, END, CORRELATION, THREAD, NAME, RESULT, CHAIN };
+    static const column_names columns[] = {
+        [START] = {"start"},       [END] = {"end"},     [CORRELATION] = {"correlationId"},
+        [THREAD] = {"globalTid"},  [NAME] = {"nameId"}, [RESULT] = {"returnValue"},
+        [CHAIN] = {"callchainId"},
+    };
+    struct trace *t = reader->builder.trace;
+    struct call_cache cache = {.chain_lookup = select_chain(reader->db)};
+
+    sqlite3_stmt *row =
+        nsys_select_by_tid(reader, (struct select){.table = NSYS_CALL_TABLE, COLUMNS(columns)});
+    while (database_next(reader->db, row)) {
+        struct call call = new_call();
+        call.start_ns = column_i64(row, START);
+        call.end_ns = column_i64(row, END);
+        call.correlation = column_u32(row, CORRELATION);
+        call.thread = nsys_thread(reader, row, THREAD);
+        call.name = call_name_of(reader, &cache, row, NAME);
+        call.result = (uint16_t)column_u32(row, RESULT);
+        call.stack = stack_of(reader, &cache, row, CHAIN);
+        VEC_PUSH(&t->calls, call);
+    }
+
+    t->api_records = t->calls.count;
+    if (database_has_column(reader->db, NSYS_CALL_TABLE, columns[RESULT][0]))
+        t->evidence |= SHOWS_RESULTS;
+
+    sqlite3_finalize(cache.chain_lookup);
+    map_free(&cache.names);
+    map_free(&cache.stacks);
+}
+
+static enum mark_kind mark_kind_of(int64_t overhead_type, const char *name)
+{
+    switch (overhead_type) {
+    case OVERHEAD_DRIVER_COMPILER:
+    case OVERHEAD_MODULE_LOADING:
+    case OVERHEAD_FUNCTION_LOADING:
+        return MARK_LOADING;
+    case OVERHEAD_COMMAND_BUFFER_FULL:
+        return MARK_QUEUE_FULL;
+    default:
+        return mark_kind_named(name);
+    }
+}
+
+/* The profiler's own work is the only sign of when the process began and ended. A negative time is
+ * from before the capture. */
+static void note_start_or_exit(struct nsys_reader *reader, const char *name, int64_t start_ns)
+{
+    reader->attach_ns = min64(reader->attach_ns, start_ns);
+
+    if (starts_with(name, "CUDA profiling init") && start_ns >= 0)
+        reader->saw_cuda_start = true;
+    if (strstr(name, "on process exit"))
+        reader->exit_ns = min64(reader->exit_ns, start_ns);
+}
+
+static void read_overhead(struct nsys_reader *reader, const char *table)
+{
+    enum { START, END, CORRELATION, THREAD, NAME, TYPE };
+    static const column_names columns[] = {
+        [START] = {"start"},      [END] = {"end"},     [CORRELATION] = {"correlationId"},
+        [THREAD] = {"globalTid"}, [NAME] = {"nameId"}, [TYPE] = {"overheadType"},
+    };
+
+    sqlite3_stmt *row =
+        nsys_select_by_tid(reader, (struct select){.table = table, COLUMNS(columns)});
+    while (database_next(reader->db, row)) {
+        const char *name = nsys_text(reader, row, NAME);
+        note_start_or_exit(reader, name, column_i64(row, START));
+
+        /* A thread that made no call is the profiler's own. */
+        uint32_t thread = nsys_find_thread(reader, row, THREAD);
+        if (thread == NONE)
+            continue;
+
+        struct mark mark = {
+            .start_ns = column_i64(row, START),
+            .end_ns = column_i64(row, END),
+            .correlation = column_u32(row, CORRELATION),
+            .thread = (uint16_t)thread,
+            .kind = mark_kind_of(column_i64(row, TYPE), name),
+        };
+        VEC_PUSH(&reader->builder.trace->marks, mark);
+    }
+}
+
+/* PyTorch's emit_nvtx() makes a range of each operator, and numbers them, as in
+ * "aten::item, seq = 3, op_id = 17". This is the length without those numbers. */
+static size_t length_without_counters(const char *text)
+{
+    const char *counters = strstr(text, ", seq = ");
+
+    if (!counters)
+        counters = strstr(text, ", op_id = ");
+    if (!counters)
+        return strlen(text);
+    return (size_t)(counters - text);
+}
+
+/* The range of an operator becomes a frame of the calls inside it. */
+static void add_range(struct builder *b, struct range range, const char *text, uint32_t serial)
+{
+    range.name = names_add_n(&b->trace->names, text, length_without_counters(text));
+
+    if (!starts_with_any(text, LIST("aten::", "c10d::"))) {
+        VEC_PUSH(&b->trace->ranges, range);
+        return;
+    }
+
+    struct frame frame = {.function = range.name, .kind = FRAME_OPERATOR};
+    struct span span = {
+        .start_ns = range.start_ns,
+        .end_ns = range.end_ns,
+        .label = spans_label(&b->spans, frame),
+        .serial = serial,
+    };
+    spans_add(&b->spans, range.thread, span);
+}
+
+static void read_nvtx(struct nsys_reader *reader)
+{
+    enum { START, END, THREAD, TYPE, TEXT, TEXT_ID };
+    static const column_names columns[] = {
+        [START] = {"start"},    [END] = {"end"},   [THREAD] = {"globalTid"},
+        [TYPE] = {"eventType"}, [TEXT] = {"text"}, [TEXT_ID] = {"textId"},
+    };
+    struct trace *t = reader->builder.trace;
+    uint32_t serial = 0;
+
+    sqlite3_stmt *row =
+        nsys_select_by_tid(reader, (struct select){.table = "NVTX_EVENTS", COLUMNS(columns)});
+    while (database_next(reader->db, row)) {
+        int64_t type = column_i64(row, TYPE);
+        bool is_range = type == NVTX_PUSH_POP_RANGE || type == NVTX_START_END_RANGE;
+        if (!is_range && type != NVTX_THREAD_NAME)
+            continue;
+
+        const char *text =
+            column_is_null(row, TEXT) ? nsys_text(reader, row, TEXT_ID) : column_text(row, TEXT);
+        uint16_t thread = nsys_thread(reader, row, THREAD);
+        if (!is_range) {
+            t->threads.at[thread].name = trace_name(t, text);
+            continue;
+        }
+
+        /* A range that was never closed has no end. */
+        struct range range = {
+            .start_ns = column_i64(row, START),
+            .end_ns = column_i64(row, END),
+            .thread = thread,
+        };
+        if (column_is_null(row, END))
+            range.end_ns = INT64_MAX;
+        add_range(&reader->builder, range, text, serial++);
+    }
+}
+
+/* The system's name for a thread, unless NVTX has given it one. */
+static void read_thread_names(struct nsys_reader *reader)
+{
+    enum { THREAD, NAME };
+    static const column_names columns[] = {[THREAD] = {"globalTid"}, [NAME] = {"nameId"}};
+    struct trace *t = reader->builder.trace;
+
+    sqlite3_stmt *row =
+        nsys_select_by_tid(reader, (struct select){.table = "ThreadNames", COLUMNS(columns)});
+    while (database_next(reader->db, row)) {
+        uint32_t thread = nsys_find_thread(reader, row, THREAD);
+        if (thread != NONE && !t->threads.at[thread].name)
+            t->threads.at[thread].name = nsys_name(reader, row, NAME);
+    }
+}
+
+/* The order matters: overhead is kept only for the threads that the calls have added. */
+void nsys_read_host_events(struct nsys_reader *reader)
+{
+    read_calls(reader);
+    read_overhead(reader, "PROFILER_OVERHEAD");
+    read_overhead(reader, "CUPTI_ACTIVITY_KIND_OVERHEAD");
+
+    read_nvtx(reader);
+    read_thread_names(reader);
+}
