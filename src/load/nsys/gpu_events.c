@@ -13,20 +13,28 @@ enum { START, END, CORRELATION, DEVICE, CONTEXT, STREAM, COMMON_COLUMN_COUNT };
 
 /* By srcKind, dstKind or memKind. Nsight's numbers are one less than CUPTI's. */
 static const enum memory memory_kinds[] = {
-    [0] = MEMORY_PAGEABLE, [1] = MEMORY_PINNED,
-    [2] = MEMORY_DEVICE,   [3] = MEMORY_DEVICE, /* an array */
-    [4] = MEMORY_MANAGED,  [5] = MEMORY_DEVICE, /* a __device__ variable */
-    [6] = MEMORY_MANAGED,                       /* a __managed__ variable */
+    MEMORY_PAGEABLE, /* 0 */
+    MEMORY_PINNED,   /* 1 */
+    MEMORY_DEVICE,   /* 2 */
+    MEMORY_DEVICE,   /* 3: an array */
+    MEMORY_MANAGED,  /* 4 */
+    MEMORY_DEVICE,   /* 5: a __device__ variable */
+    MEMORY_MANAGED,  /* 6: a __managed__ variable */
 };
 
 /* By copyKind. The kinds after these are migrations of managed memory, which are in no stream. */
 static const enum direction copy_directions[] = {
-    [0] = COPY_UNKNOWN, [1] = COPY_H2D, [2] = COPY_D2H,  [3] = COPY_H2D, /* to an array */
-    [4] = COPY_D2H,                                                      /* from an array */
-    [5] = COPY_D2D,                                                      /* between arrays */
-    [6] = COPY_D2D,                                                      /* from an array */
-    [7] = COPY_D2D,                                                      /* to an array */
-    [8] = COPY_D2D,     [9] = COPY_H2H, [10] = COPY_D2D,                 /* to a peer */
+    COPY_UNKNOWN, /* 0 */
+    COPY_H2D,     /* 1 */
+    COPY_D2H,     /* 2 */
+    COPY_H2D,     /* 3: host to array */
+    COPY_D2H,     /* 4: array to host */
+    COPY_D2D,     /* 5: array to array */
+    COPY_D2D,     /* 6: array to device */
+    COPY_D2D,     /* 7: device to array */
+    COPY_D2D,     /* 8 */
+    COPY_H2H,     /* 9 */
+    COPY_D2D,     /* 10: peer to peer */
 };
 
 static struct cupti_ids ids_of(sqlite3_stmt *row)
