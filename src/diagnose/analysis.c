@@ -1,126 +1,121 @@
-/* Owns an analysis's memory, and puts its findings in order. */
+/* Puts an analysis's findings in order, and owns its memory. */
 #include "diagnose/analysis.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "diagnose/chart.h"
 #include "diagnose/fix_summary.h"
+#include "diagnose/significance.h"
+#include "diagnose/words.h"
 
-enum { WORTH_SHOWING_NS = 100000, WORTH_FIXING_NS = 1000000 };
+/* Even a healthy program is shown its longest wait, unless that is no more than a few launches. */
+#define MIN_LONGEST_WAIT_NS (100 * US)
+/* The headline promises a saving from this share of the span on; less would be rounded to 0%. */
+enum { WORTH_FIXING_PER_MILLE = 5 };
 
-void location_free(struct location *where)
+/* Errors first, and then by saving. Notes, whose savings are noise, go by the time blocked. */
+static int compare_findings(const void *left, const void *right)
 {
-    free(where->function);
-    free(where->file);
-    free(where->module);
+    const struct finding *a = left, *b = right;
+
+    if (a->severity != b->severity)
+        return compare64(b->severity, a->severity);
+    if (a->is_start_up != b->is_start_up)
+        return compare64(a->is_start_up, b->is_start_up);
+    if (a->severity != SEVERITY_NOTE && a->saving_ns != b->saving_ns)
+        return compare64(b->saving_ns, a->saving_ns);
+    if (a->blocked_ns != b->blocked_ns)
+        return compare64(b->blocked_ns, a->blocked_ns);
+
+    /* The rest only makes the order the same in every run of whywait. */
+    if (a->cause != b->cause)
+        return compare64(a->cause, b->cause);
+    if (a->site.line != b->site.line)
+        return compare64(a->site.line, b->site.line);
+    if (a->count != b->count)
+        return compare64((int64_t)b->count, (int64_t)a->count);
+    if (strcmp(a->api, b->api) != 0)
+        return strcmp(a->api, b->api);
+    if (a->kernel && b->kernel && strcmp(a->kernel, b->kernel) != 0)
+        return strcmp(a->kernel, b->kernel);
+    if (strcmp(a->process, b->process) != 0)
+        return strverscmp(a->process, b->process);
+    return compare64(a->group, b->group);
 }
 
-void finding_free(struct finding *f)
+/* NULL if the host hardly waited. */
+static const struct finding *longest_wait(const struct analysis *a)
 {
-    char *owned[] = {f->api,           f->words.message, f->words.evidence, f->words.fix,
-                     f->words.command, f->source_line,   f->source_before,  f->library,
-                     f->inside,        f->kernel,        f->range,          f->process,
-                     f->suppressed};
-    for (size_t i = 0; i < COUNT_OF(owned); i++)
-        free(owned[i]);
-    texts_free(&f->words.details);
-    texts_free(&f->words.pays_with);
-    texts_free(&f->callers);
-    location_free(&f->site);
-    for (uint32_t i = 0; i < f->stack.count; i++)
-        location_free(&f->stack.at[i]);
-    for (uint32_t i = 0; i < f->waited_for.count; i++) {
-        free(f->waited_for.at[i].name);
-        free(f->waited_for.at[i].stream);
-        location_free(&f->waited_for.at[i].site);
+    const struct finding *longest = NULL;
+    int64_t longest_ns = MIN_LONGEST_WAIT_NS;
+
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        const struct finding *f = &a->findings.at[i];
+
+        if (!f->is_start_up && f->waited_for.count && f->blocked_ns > longest_ns) {
+            longest = f;
+            longest_ns = f->blocked_ns;
+        }
     }
-    free(f->stack.at);
-    free(f->waited_for.at);
+    return longest;
+}
+
+static bool explains_wait(const struct finding *f, const struct finding *wait)
+{
+    return wait && has_trait(f->cause, TRAIT_EXPLAINS_WAIT) &&
+           strcmp(f->kernel, wait->waited_for.at[0].name) == 0;
+}
+
+void analysis_rank(struct analysis *a)
+{
+    int64_t worth_ns = max64(SIGNIFICANT_NS, a->judged_ns * WORTH_FIXING_PER_MILLE / 1000);
+
+    a->is_worth_fixing = a->predicted_saving_ns >= worth_ns;
+    VEC_SORT(&a->findings, compare_findings);
+
+    const struct finding *longest = longest_wait(a);
+
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        struct finding *f = &a->findings.at[i];
+
+        f->id = i + 1;
+        f->is_longest_wait = f == longest;
+        f->is_shown = f->severity != SEVERITY_NOTE || f == longest || explains_wait(f, longest);
+    }
+    charts_link(a);
+}
+
+void analysis_add_words(struct analysis *a)
+{
+    for (uint32_t i = 0; i < a->findings.count; i++)
+        a->findings.at[i].words = word_finding(&a->findings.at[i]);
 }
 
 void analysis_free(struct analysis *a)
 {
     if (!a)
         return;
+
     for (uint32_t i = 0; i < a->findings.count; i++)
         finding_free(&a->findings.at[i]);
+    free(a->findings.at);
+
     for (uint32_t i = 0; i < a->suppressed.count; i++)
         finding_free(&a->suppressed.at[i]);
+    free(a->suppressed.at);
+
     for (uint32_t i = 0; i < a->charts.count; i++)
         chart_free(a->charts.at[i]);
     free(a->charts.at);
-    void *owned[] = {a->findings.at, a->suppressed.at, a->command, a->device,
-                     a->tool,        a->path,          a->process};
-    for (size_t i = 0; i < COUNT_OF(owned); i++)
-        free(owned[i]);
+
     texts_free(&a->notices);
     texts_free(&a->doubts);
     fixes_free(a->fixes);
+    free(a->process);
+    free(a->command);
+    free(a->device);
+    free(a->path);
+    free(a->tool);
     free(a);
-}
-
-char *location_text(const struct location *where)
-{
-    if (where->file && where->line)
-        return xasprintf("%s:%u", base_name(where->file), where->line);
-    if (where->function)
-        return xstrdup(where->function);
-    if (where->module)
-        return xasprintf("%s+0x%" PRIx64, base_name(where->module), where->offset);
-    return xstrdup("an unknown place");
-}
-
-char *vouch_text(const struct location *where)
-{
-    char *place = location_text(where);
-    if (where->module && contains_any(base_name(where->module), LIST(".so")))
-        append(&place, "@%s", where->module);
-    char *word = as_shell_word(place);
-    free(place);
-    return word;
-}
-
-static int compare_findings(const void *left, const void *right)
-{
-    const struct finding *a = left, *b = right;
-    int64_t keys[][2] = {{b->severity, a->severity},
-                         {a->is_start_up, b->is_start_up},
-                         {b->severity ? b->saving_ns : 0, a->severity ? a->saving_ns : 0},
-                         {b->blocked_ns, a->blocked_ns},
-                         {a->cause, b->cause},
-                         {a->site.line, b->site.line},
-                         {b->count, a->count}};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (keys[i][0] != keys[i][1])
-            return compare64(keys[i][0], keys[i][1]);
-    return strcmp(a->words.message, b->words.message);
-}
-
-static const struct finding *longest_wait(const struct analysis *a)
-{
-    const struct finding *longest = NULL;
-    for (const struct finding *f = a->findings.at; f && f < a->findings.at + a->findings.count; f++)
-        if (!f->is_start_up && f->waited_for.count &&
-            f->blocked_ns > (longest ? longest->blocked_ns : WORTH_SHOWING_NS))
-            longest = f;
-    return longest;
-}
-
-void analysis_rank(struct analysis *a)
-{
-    VEC_SORT(&a->findings, compare_findings);
-    a->is_worth_fixing = a->predicted_saving_ns >= max64(WORTH_FIXING_NS, a->judged_ns / 200);
-    const struct finding *longest = longest_wait(a);
-    for (uint32_t i = 0; i < a->findings.count; i++) {
-        struct finding *f = &a->findings.at[i];
-        f->id = i + 1;
-        f->is_longest_wait = f == longest;
-        f->is_shown = f->severity != SEVERITY_NOTE || f == longest ||
-                      (longest && f->cause == CAUSE_NARROW_LAUNCH &&
-                       strcmp(f->kernel, longest->waited_for.at[0].name) == 0);
-    }
-    charts_link(a);
 }

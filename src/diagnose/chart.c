@@ -54,8 +54,8 @@ void charts_link(struct analysis *a)
     struct map ids = {0};
     for (uint32_t i = a->charts.count ? a->findings.count : 0; i-- > 0;) {
         const struct finding *f = &a->findings.at[i];
-        map_set(&ids, finding_identity(f), f->id);
-        map_set(&ids, exact_key(finding_identity(f), f->process, f->group), f->id);
+        map_set(&ids, f->identity, f->id);
+        map_set(&ids, exact_key(f->identity, f->process, f->group), f->id);
     }
     for (uint32_t i = 0; i < a->charts.count; i++)
         link_features(a->charts.at[i], &ids);

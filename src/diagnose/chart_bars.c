@@ -65,7 +65,7 @@ static void draft_untimed(struct charting *b, uint32_t *stands_in)
         const struct node *node = &d->m->nodes.at[id];
         if (!is_untimed(d, node))
             continue;
-        uint32_t stream = call_at(d, node->call)->stream, cover = d->covered_by[id];
+        uint32_t stream = call_at(d, node->call)->stream, cover = d->needs.covered_by[id];
         struct draft draft = {
             node->start_ns,     node->end_ns, id, NONE, stream_track(d->t, stream),
             .kind = BAR_UNTIMED};
@@ -100,7 +100,7 @@ static void draft_holds(struct charting *b)
             min64(node->start_ns, model_ready_ns(d->m, &d->m->graph, NULL, id, &holder));
         int64_t free_ns =
             max64(call->end_ns, node->before == NONE ? 0 : d->m->nodes.at[node->before].end_ns);
-        if (until_ns - free_ns >= MIN_HOLD_NS && group_of_hold(d, id, holder) != NONE)
+        if (until_ns - free_ns >= MIN_STREAM_DELAY_NS && group_of_hold(d, id, holder) != NONE)
             VEC_PUSH(&b->drafts,
                      (struct draft){free_ns, until_ns, id, holder, stream_track(d->t, call->stream),
                                     .kind = BAR_HELD});
@@ -205,8 +205,8 @@ static void add_features(struct charting *b, const struct analysis *a)
         const struct finding *f = &a->findings.at[i];
         b->feature_of_group[f->group] =
             VEC_PUSH(&b->c->features,
-                     (struct feature){finding_identity(f), f->group, f->id, f->cause, NONE, NONE,
-                                      f->count, f->blocked_ns, f->saving_ns, f->saving_alone_ns});
+                     (struct feature){f->identity, f->group, f->id, f->cause, NONE, NONE, f->count,
+                                      f->blocked_ns, f->saving_ns, f->saving_alone_ns});
     }
     for (uint32_t i = 0; i < d->t->calls.count; i++)
         if (d->group_of[i] != NONE)
@@ -217,12 +217,13 @@ static void add_features(struct charting *b, const struct analysis *a)
 static uint32_t typical_bar(const struct diagnosis *d, const struct places *p, uint32_t group,
                             uint32_t call)
 {
-    const struct sighting *worst = &d->groups.at[group].worst;
+    const struct occurrence *worst = &d->groups.at[group].worst;
     bool is_held = worst->cause == CAUSE_DEFAULT_STREAM;
     bool is_about_work = worst->cause == CAUSE_NARROW_LAUNCH ||
                          worst->cause == CAUSE_EXIT_PENDING || worst->cause == CAUSE_DEVICE_FAULT ||
                          worst->cause == CAUSE_TIMER_MISSES_WORK;
-    uint32_t node = d->m->work_of[is_held ? worst->other : call], bar = NONE;
+    uint32_t node = d->m->work_of[is_held ? delayed_launch(&d->groups.at[group]) : call],
+             bar = NONE;
     if (node != NONE && (is_held || is_about_work))
         bar = is_held ? p->of_hold[node] : p->of_node[node];
     return bar == NONE ? p->of_call[call] : bar;

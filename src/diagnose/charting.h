@@ -2,8 +2,10 @@
 #ifndef WHYWAIT_DIAGNOSE_CHARTING_H
 #define WHYWAIT_DIAGNOSE_CHARTING_H
 
+#include "diagnose/causes/default_stream.h"
 #include "diagnose/chart.h"
 #include "diagnose/occurrences.h"
+#include "diagnose/replays.h"
 
 /* A bar, with what it stands for in the trace. */
 struct draft {

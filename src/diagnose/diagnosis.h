@@ -1,202 +1,97 @@
-/* What the families of causes share. Each family looks through the calls and puts those that it
- * recognises into groups, one per cause and site; each group becomes a finding. */
+/* The working state of one process's diagnosis. It borrows the trace, and refers to it by index.
+ *
+ * Detectors report occurrences of their causes. Those of one cause at one site form a group, and
+ * each group that costs time becomes a finding. */
 #ifndef WHYWAIT_DIAGNOSE_DIAGNOSIS_H
 #define WHYWAIT_DIAGNOSE_DIAGNOSIS_H
 
-#include "base/text.h"
-#include "diagnose/diagnose.h"
+#include "diagnose/causes.h"
+#include "diagnose/options.h"
+#include "model/busy.h"
+#include "model/needs.h"
+#include "model/outside_waits.h"
+#include "model/regions.h"
+#include "model/replay.h"
 
-/* Less than this is the cost of asking, not a wait. */
+/* A wait on an idle GPU takes 1 to 3 microseconds. Less than this is the cost of asking. */
 #define MIN_WAIT_NS (5 * US)
-/* By which the legacy stream must hold work back for that to count. */
-#define MIN_HOLD_NS (20 * US)
-enum { GOOD_BLOCK = 256 }; /* threads, in advice */
 
-struct group;
-
-/* Sets the finding's message, and whatever else differs from the usual. */
-typedef void describer(const struct diagnosis *d, const struct group *g, struct finding *f);
-
-/* One occurrence of a cause. */
-struct sighting {
+struct occurrence {
     enum cause cause;
-    describer *describe;
     uint32_t call;
     uint32_t stack; /* 0 for the call's */
-    int64_t ns;     /* that the host lost in it */
+    int64_t lost_ns;
+
     bool is_start_up;
-    bool is_certain; /* it counts even if it took no time */
-    /* For the describer: */
-    int reason;
-    uint32_t other;
-    int64_t figures[2];
+    bool always_counts;  /* even if it took no time */
+    bool ignores_inside; /* its group is the user's line, whichever line of a library made it */
+
+    /* What else the detector knows, in a struct of the cause's own; see OCCURRENCE_DETAILS(). */
+    const void *details;
+    size_t details_size;
 };
 
-/* Work that a group's calls waited for. */
-struct tally {
-    uint32_t group, call; /* one of the launches */
-    int64_t ns;
-};
+#define OCCURRENCE_DETAILS(value) .details = &(value), .details_size = sizeof(value)
 
 struct group {
-    struct sighting worst;
-    uint64_t count, hidden_count; /* calls that took time, and that would after other fixes */
-    uint64_t sightings, bytes;    /* all calls, and what they copy or allocate */
-    int64_t blocked_ns, hidden_ns, own_ns, idle_after_ns;
-    int64_t transfer_ns;   /* its calls' time, less their waits; own_ns is the part that the fix
-                              changes */
-    int64_t locked_out_ns; /* other threads, by its calls */
-    int64_t saving_ns, saving_alone_ns, saving_last_ns; /* the latter with all else fixed */
-    int64_t last_gap_ns; /* the end of the last gap in idle_after_ns */
+    uint64_t identity;       /* the same in every process of a job */
+    struct occurrence worst; /* the group owns its details */
+
+    uint64_t occurrences, bytes; /* all of them, and what their calls copy or allocate */
+    uint64_t count;              /* those that took time, or count anyway */
+    int64_t blocked_ns;          /* that those lost */
+    int64_t own_ns;              /* its calls' time, less their waits */
+    int64_t edited_own_ns;       /* the part of that in calls which its fix changes */
+    int64_t locked_out_ns;       /* that other threads waited for the lock which its calls held */
+    int64_t idle_after_ns;       /* of the GPU, after its waits */
+    int64_t last_gap_end_ns;     /* so that each gap counts once */
     uint32_t first_tally;
-    enum replay_edit edit, declined; /* the latter if it is suppressed or gains nothing */
-    bool is_estimated;               /* the saving is not from a replay */
-    VEC(uint32_t) pays_with;
+
+    /* What its calls would wait once all other fixes are made. */
+    uint64_t hidden_count; /* of calls that do not wait yet */
+    int64_t hidden_ns;
+
+    enum replay_edit edit;         /* what its fix does to its calls */
+    enum replay_edit skipped_edit; /* the same, if it is not replayed: suppressed, or no gain */
+    int64_t saving_alone_ns;       /* with only this fix */
+    int64_t saving_last_ns;        /* with this fix on top of all others */
+    int64_t saving_ns;             /* the larger */
+    bool is_estimated;             /* the saving is not from a replay */
+    VEC(uint32_t) pays_with;       /* groups without whose fix it loses most of its saving */
 };
 
-struct span {
-    int64_t start_ns, end_ns;
-};
-typedef VEC(struct span) spans;
-
-/* Work without a gap. */
-struct stretch {
-    uint32_t first_op, last_op;
+/* One kind of work that a group's calls waited for. */
+struct tally {
+    uint32_t group;
+    uint32_t call; /* one of its launches */
+    int64_t ns;
 };
 
 struct diagnosis {
     const struct trace *t;
     const struct diagnose_options *options;
-    struct model *m;
-    struct sites sites;
 
-    VEC(struct stretch) busy; /* sorted and disjoint */
-    spans judged;             /* likewise; empty for the whole run */
-    spans *no_wait;           /* by thread: likewise, where it must not wait */
-    spans outside_waits;      /* in a framework, and in no CUDA call */
-    bool *is_timer;           /* by clock read */
-    bool *is_repeated;        /* by call: it allocates or frees what a loop allocates again */
-    uint32_t *covered_by;     /* by node: the first call that waited for it */
-    uint8_t *needs;           /* by call: enum need */
-    uint32_t fault;           /* the first call that returned a fault, or the number of calls */
+    /* What is inferred before any cause is looked for: */
+    struct model *m;
+    uint32_t first_fault; /* the call that returned it, or the number of calls */
+    struct sites sites;
+    struct busy busy;
+    struct regions regions;
+    bool *is_timer; /* by clock read */
+    struct needs needs;
+    outside_waits outside_waits;
 
     VEC(struct group) groups;
-    VEC(struct tally) tallies;
+    VEC(struct tally) tallies; /* in the end by group, the longest first */
     struct map group_index, tally_index;
     uint32_t *group_of; /* by call: the group that its time counts for, or NONE */
     uint32_t *fix_of;   /* by call: the group whose fix changes it, or NONE */
 
     VEC(int64_t) replays_ns; /* the length of the run with each set of fixes tried so far */
     struct map replay_index;
-    int64_t busy_ns, unchanged_ns, saving_ns;
+    int64_t unchanged_ns; /* of a replay with nothing changed */
+    int64_t saving_ns;    /* with every fix */
 };
-
-/* Why a wait must stay. */
-enum need {
-    NEED_NONE,
-    NEED_DOWNLOAD,
-    NEED_UPLOAD,
-    NEED_SHARED_MEMORY,
-    NEED_HOST_FUNCTION,
-    NEED_PRINTF,
-    NEED_ORDER,
-    NEED_TIMER,
-    NEED_LAST,
-    NEED_UNKNOWN, /* the trace lacks what it waited for */
-};
-
-/* The length of the run, or of the part of it that is judged. */
-int64_t judged_ns(const struct diagnosis *d);
-/* The saving that makes a note a warning. */
-int64_t warning_ns(const struct diagnosis *d);
-
-/* Allocated: "rank 3", or "process 1234". */
-char *process_text(const struct trace *t);
-
-/* groups.c */
-/* Whether --fix made the call, not the program. */
-bool is_remedys_call(const struct diagnosis *d, uint32_t call);
-/* Returns the group, or NONE if the sighting lies outside what is judged. */
-uint32_t sight(struct diagnosis *d, struct sighting sighting);
-/* Counts `call` towards a group, whose fix does `remedy` to it. */
-void sight_also(struct diagnosis *d, uint32_t group, uint32_t call, enum replay_edit remedy);
-void tally_work(struct diagnosis *d, uint32_t group, uint32_t call, int64_t ns);
-/* Tallies the chain of work that ends in `node`, as far as it lies in `wait`. */
-void tally_chain(struct diagnosis *d, uint32_t group, uint32_t node, struct span wait);
-/* The last work that a call could have waited for, or NONE. */
-uint32_t last_awaited(const struct diagnosis *d, uint32_t call);
-/* The nearest node before `node` that takes time, or NONE. */
-uint32_t lasting_before(const struct diagnosis *d, uint32_t node);
-/* Sorts and joins spans, and returns their total length. */
-int64_t spans_join(spans *list);
-/* The first that ends after `ns`. */
-uint32_t span_after(const spans *list, int64_t ns);
-
-/* busy.c */
-/* How long some GPU worked in that time. */
-int64_t busy_within(const struct diagnosis *d, struct span span);
-/* The start of the work that goes on, or comes next, after a call; INT64_MAX if there is none. */
-int64_t next_work_ns(const struct diagnosis *d, const struct call *call);
-
-/* describe.c. The texts are allocated. */
-void describe_group(const struct diagnosis *d, uint32_t group, struct finding *f);
-bool group_is_finding(const struct group *g);
-char *api_text(const struct diagnosis *d, uint32_t call);
-char *work_text(const struct diagnosis *d, uint32_t call); /* "step", "a copy to the host" */
-char *stream_text(const struct diagnosis *d, uint32_t stream);
-char *site_text(const struct diagnosis *d, uint32_t stack);  /* " at solver.cu:14", or "" */
-char *call_text(const struct diagnosis *d, uint32_t call);   /* "cudaFree at solver.cu:15" */
-char *launch_text(const struct diagnosis *d, uint32_t call); /* "step() at solver.cu:14" */
-char *shape_text(const struct kernel *k);                    /* "<<<1, 256>>>" */
-char *program_words(const struct trace *t);                  /* for a shell */
-void add_detail(struct finding *f, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/* The preparations and the families, in the order in which they run. */
-void find_busy_stretches(struct diagnosis *d);
-void find_judged_spans(struct diagnosis *d);
-void find_no_wait_spans(struct diagnosis *d);
-void classify_clock_reads(struct diagnosis *d);
-void find_needs(struct diagnosis *d);
-void find_repeated_allocations(struct diagnosis *d);
-void diagnose_failures(struct diagnosis *d);
-void diagnose_endings(struct diagnosis *d);
-void diagnose_waits(struct diagnosis *d);
-void diagnose_start_up(struct diagnosis *d);
-void diagnose_default_stream(struct diagnosis *d);
-void diagnose_jax(struct diagnosis *d);
-void diagnose_timers(struct diagnosis *d);
-void diagnose_regions(struct diagnosis *d);
-void diagnose_narrow_launches(struct diagnosis *d);
-void find_hidden_waits(struct diagnosis *d);
-void diagnose_allocations(struct diagnosis *d);
-void keep_suppressed_waits(struct diagnosis *d);
-void find_savings(struct diagnosis *d);
-
-/* Whether any group has a remedy that a replay can try. */
-bool has_fix(const struct diagnosis *d);
-
-/* The cause of a call's wait, whether or not it took any time; CAUSE_COUNT if it cannot wait. */
-enum cause cause_of_wait(const struct diagnosis *d, uint32_t call);
-/* The explicit wait that follows an Async copy at once, further downloads aside, or NONE. */
-uint32_t wait_at_once(const struct diagnosis *d, uint32_t index);
-/* Whether a call with that cause holds the host for nothing from its start to its end. */
-bool is_all_wait(const struct diagnosis *d, enum cause cause, uint32_t call);
-/* wait_words.c */
-describer describe_wait;
-/* frameworks.c. Words the fix as the library's users know it. */
-void advise_library(const struct diagnosis *d, const struct group *g, struct finding *f);
-bool is_autograd_call(const struct diagnosis *d, uint32_t call);
-/* regions.c */
-bool must_not_wait(const struct diagnosis *d, uint16_t thread, int64_t ns);
-void sight_violation(struct diagnosis *d, uint32_t call, uint32_t stack, enum cause cause,
-                     int64_t ns);
-/* Adds a notice if savings that matter to the GPU drown in a script's start-up. */
-void suggest_range(const struct diagnosis *d, struct analysis *a);
-/* fortran.c */
-/* The main() that gfortran writes around a program. */
-bool is_fortran_main(const struct location *where);
-/* Recognises what a Fortran compiler puts around a launch, and advises accordingly. */
-void advise_fortran(const struct diagnosis *d, const struct group *g, struct finding *f);
 
 static inline const struct call *call_at(const struct diagnosis *d, uint32_t index)
 {
@@ -208,14 +103,35 @@ static inline enum api_kind kind_at(const struct diagnosis *d, uint32_t index)
     return call_kind(d->t, call_at(d, index));
 }
 
-static inline int64_t overlap_ns(struct span a, struct span b)
+static inline const struct site *site_at(const struct diagnosis *d, uint32_t call)
 {
-    return max64(0, min64(a.end_ns, b.end_ns) - max64(a.start_ns, b.start_ns));
+    return site_of(&d->sites, call_at(d, call)->stack);
 }
 
-static inline bool launches_kernels(enum api_kind kind)
+static inline int64_t blocked_ns_at(const struct diagnosis *d, uint32_t call)
 {
-    return kind == API_LAUNCH || kind == API_GRAPH_LAUNCH;
+    return call_wait(d->m, call)->blocked_ns;
+}
+
+/* The cause that a call's time counts for, or CAUSE_COUNT. */
+static inline enum cause cause_at(const struct diagnosis *d, uint32_t call)
+{
+    if (d->group_of[call] == NONE)
+        return CAUSE_COUNT;
+    return d->groups.at[d->group_of[call]].worst.cause;
+}
+
+static inline bool has_fault(const struct diagnosis *d)
+{
+    return d->first_fault < d->t->calls.count;
+}
+
+/* The length of the run, or of the part of it that is selected. Every percentage refers to this. */
+static inline int64_t span_ns(const struct diagnosis *d)
+{
+    if (d->regions.selected.count)
+        return spans_total_ns(&d->regions.selected);
+    return d->t->end_ns;
 }
 
 #endif

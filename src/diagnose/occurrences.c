@@ -4,15 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-bool is_lost_whole(const struct diagnosis *d, uint32_t call)
-{
-    if (d->group_of[call] == NONE)
-        return false;
-    const struct sighting *s = &d->groups.at[d->group_of[call]].worst;
-    return s->cause == CAUSE_HANG || is_all_wait(d, s->cause, call) ||
-           s->cause == CAUSE_SLOW_ALLOC || (s->is_start_up && !call_wait(d->m, call)->blocked_ns);
-}
-
 int64_t lost_in(const struct diagnosis *d, uint32_t call)
 {
     return is_lost_whole(d, call) ? call_ns(call_at(d, call)) : call_wait(d->m, call)->blocked_ns;
@@ -21,7 +12,7 @@ int64_t lost_in(const struct diagnosis *d, uint32_t call)
 uint32_t awaited_node(const struct diagnosis *d, uint32_t call)
 {
     const struct wait_info *step = call_wait(d->m, call);
-    uint32_t node = last_awaited(d, call);
+    uint32_t node = last_awaited_work(d->m, call);
     if (step->block_reason == BLOCK_QUEUE_FULL || step->block_reason == BLOCK_SYNC_LAUNCH)
         return node;
     if (call_waits_at(d->m, call) == NONE || !lost_in(d, call))

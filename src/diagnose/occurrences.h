@@ -2,10 +2,9 @@
 #ifndef WHYWAIT_DIAGNOSE_OCCURRENCES_H
 #define WHYWAIT_DIAGNOSE_OCCURRENCES_H
 
-#include "diagnose/diagnosis.h"
+#include "diagnose/analysis.h"
+#include "diagnose/waits.h"
 
-/* Whether the host loses all of the call, and not only the part before earlier work ends. */
-bool is_lost_whole(const struct diagnosis *d, uint32_t call);
 int64_t lost_in(const struct diagnosis *d, uint32_t call);
 /* The work whose end let the call return, or NONE. */
 uint32_t awaited_node(const struct diagnosis *d, uint32_t call);

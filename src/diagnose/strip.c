@@ -8,7 +8,7 @@ enum { MAX_STRIPS = 4 };
 
 static enum cell gpu_cell(const struct diagnosis *d, struct span cell)
 {
-    return busy_within(d, cell) * 2 >= cell.end_ns - cell.start_ns ? CELL_WORKS : CELL_RESTS;
+    return busy_within(&d->busy, cell) * 2 >= cell.end_ns - cell.start_ns ? CELL_WORKS : CELL_RESTS;
 }
 
 /* `*call` moves along its thread, to the first call that later cells need. */
@@ -28,7 +28,7 @@ static enum cell host_cell(const struct diagnosis *d, struct span cell, uint32_t
 static struct strip strip_around(const struct diagnosis *d, uint32_t index)
 {
     const struct call *call = call_at(d, index);
-    int64_t gap_end_ns = min64(next_work_ns(d, call), d->t->end_ns);
+    int64_t gap_end_ns = min64(next_work_ns(&d->busy, call), d->t->end_ns);
     struct strip s = {.wait_ns = lost_in(d, index), .gap_ns = max64(0, gap_end_ns - call->end_ns)};
     int64_t shown_ns = call_ns(call) + min64(s.gap_ns, 2 * call_ns(call));
     int64_t start_ns = max64(0, call->start_ns - shown_ns / 10);

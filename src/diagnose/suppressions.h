@@ -13,6 +13,7 @@ void suppressions_free(struct suppressions *s);
 
 /* The reason of the first entry that covers the finding, or NULL. */
 const char *suppressions_reason(const struct suppressions *s, const struct finding *f);
+
 /* Moves what is covered to a->suppressed, ranks the rest anew, and adds a notice for each entry
  * that covers nothing. `s` may be NULL. */
 void suppressions_apply(const struct suppressions *s, struct analysis *a);

@@ -1,172 +1,190 @@
-/* Names the cause of each call that waits for the GPU, or could. The model has already said how
- * long it waited, and by which mechanism. */
-#include <stdlib.h>
+/* Offers each call that waits for the GPU, or could, to the causes. */
+#include "diagnose/waits.h"
 
 #include "api/hazards.h"
-#include "diagnose/diagnosis.h"
-#include "wire/trace_format.h"
+#include "diagnose/groups.h"
+#include "frames/frameworks/pytorch.h"
 
-#define AT_ONCE_NS (200 * US)
-enum { READBACK_BYTES = 4096, MAX_CALLS_BETWEEN = 16 };
-/* Below this, staging a pageable copy costs about as much as the call itself. */
-enum { STAGING_TELLS_BYTES = 1 << 18 };
-
-static bool is_download(const struct diagnosis *d, uint32_t index)
+bool is_small_download(const struct diagnosis *d, uint32_t call)
 {
-    return kind_at(d, index) == API_COPY && call_at(d, index)->direction == COPY_D2H;
+    return is_download(d->m, call) && call_bytes(d->t, call_at(d, call)) <= READBACK_BYTES;
 }
 
-uint32_t wait_at_once(const struct diagnosis *d, uint32_t index)
+enum replay_edit copy_edit(const struct diagnosis *d, const struct host_wait *wait)
 {
-    for (int between = 0; between < MAX_CALLS_BETWEEN; between++) {
-        uint32_t next = d->m->next_call[index];
-        if (next == NONE || next >= d->fault ||
-            call_at(d, next)->start_ns - call_at(d, index)->end_ns > AT_ONCE_NS)
-            return NONE;
-        enum api_kind kind = kind_at(d, next);
-        if (api_is_explicit_wait(kind))
-            return next;
-        if (kind != API_TRIVIAL && kind != API_EVENT_RECORD && !is_download(d, next))
-            return NONE;
-        index = next;
-    }
+    const uint8_t *needs = d->needs.of_call;
+    bool has_partner = wait->partner != NONE;
+
+    if (has_partner && needs[wait->partner] == NEED_LAST)
+        return EDIT_NONE;
+    if (needs[wait->call] == NEED_LAST && (!has_partner || is_download(d->m, wait->call)))
+        return EDIT_NONE;
+    return EDIT_ASYNC;
+}
+
+/* Whether a library made both calls for one line of the user's, as PyTorch does for .cpu(). */
+static bool is_one_statement(const struct diagnosis *d, uint32_t a, uint32_t b)
+{
+    const struct site *site = site_at(d, a);
+
+    return site->key && site->library && site->key == site_at(d, b)->key;
+}
+
+/* A large copy that the user follows with a wait of their own is two matters, with two fixes. */
+static uint32_t find_partner(const struct diagnosis *d, uint32_t copy, bool blocks)
+{
+    uint32_t wait = call_work(d->m, copy) ? wait_right_after(d->m, copy) : NONE;
+
+    if (wait == NONE || blocks || is_small_download(d, copy))
+        return wait;
+    if (call_at(d, copy)->direction != COPY_D2D && is_one_statement(d, copy, wait))
+        return wait;
     return NONE;
 }
 
-static bool is_one_statement(const struct diagnosis *d, uint32_t a, uint32_t b)
+/* --fix makes small uploads Async, and the driver stages those without waiting. One that blocks all
+ * the same has met the stall of recording under --fix. */
+static bool is_stall_under_fix(const struct diagnosis *d, const struct call *copy)
 {
-    const struct site *site = site_of(&d->sites, call_at(d, a)->stack);
-    return site->key && site->library && site->key == site_of(&d->sites, call_at(d, b)->stack)->key;
+    return d->t->was_fixed && copy->direction == COPY_H2D &&
+           call_bytes(d->t, copy) <= FIX_UPLOAD_BYTES;
 }
 
-/* An Async copy and a wait can add up to a blocking one. *partner is then that wait. */
-static enum cause cause_of_copy(const struct diagnosis *d, uint32_t index, uint32_t *partner)
+static void examine_copy(const struct diagnosis *d, struct host_wait *wait)
 {
-    const struct call *call = call_at(d, index);
-    bool blocks = call_wait(d->m, index)->block_reason == BLOCK_BY_RULE,
-         is_async = call_api(d->t, call)->async;
-    bool is_small_download = is_download(d, index) && call_bytes(d->t, call) <= READBACK_BYTES;
-    uint32_t wait = is_async && d->m->work_of[index] != NONE ? wait_at_once(d, index) : NONE;
-    if (wait != NONE && (is_small_download || blocks ||
-                         (call->direction != COPY_D2D && is_one_statement(d, index, wait))))
-        *partner = wait;
-    if (*partner != NONE || (blocks && !is_async))
-        return is_small_download ? CAUSE_READBACK : CAUSE_BLOCKING_COPY;
-    if (blocks && d->t->was_fixed && call->direction == COPY_H2D &&
-        call_bytes(d->t, call) <= FIX_UPLOAD_BYTES)
-        return CAUSE_UNEXPLAINED; /* see describe_unexplained() */
-    if (call->memory == MEMORY_PAGEABLE && is_async &&
-        (blocks || call_bytes(d->t, call) >= STAGING_TELLS_BYTES))
-        return CAUSE_PAGEABLE_COPY;
-    return blocks ? CAUSE_BLOCKING_COPY : CAUSE_COUNT;
+    const struct call *call = call_at(d, wait->call);
+    bool blocks = wait->reason == BLOCK_BY_RULE;
+
+    if (call_api(d->t, call)->async) {
+        wait->partner = find_partner(d, wait->call, blocks);
+        wait->is_blocking_copy = wait->partner != NONE;
+    } else {
+        wait->is_blocking_copy = blocks;
+    }
+
+    if (blocks && !wait->is_blocking_copy && is_stall_under_fix(d, call))
+        wait->reason = BLOCK_UNEXPLAINED;
+    else
+        wait->is_copy = true;
 }
 
-static enum cause cause_of(const struct diagnosis *d, uint32_t index, uint32_t *partner)
+/* Fills `wait`, and returns the cause that claims it, or CAUSE_COUNT. */
+static enum cause classify(const struct diagnosis *d, uint32_t index, struct host_wait *wait)
 {
-    static const enum cause by_hold[] = {[BLOCK_SYNC_LAUNCH] = CAUSE_LAUNCH_BLOCKING,
-                                         [BLOCK_QUEUE_FULL] = CAUSE_QUEUE_FULL,
-                                         [BLOCK_LOAD] = CAUSE_MODULE_LOAD,
-                                         [BLOCK_RECONFIGURE] = CAUSE_RECONFIGURE,
-                                         [BLOCK_UNEXPLAINED] = CAUSE_UNEXPLAINED};
     const struct call *call = call_at(d, index);
-    enum block_reason hold = call_wait(d->m, index)->block_reason;
     enum api_kind kind = kind_at(d, index);
-    *partner = NONE;
-    if (hold > BLOCK_BY_RULE)
-        return hold == BLOCK_SYNC_LAUNCH && d->t->pinpointed ? CAUSE_COUNT : by_hold[hold];
-    if (kind == API_COPY && !call->result && !(call->flags & (CALL_CAPTURED | CALL_UNSEEN)))
-        return cause_of_copy(d, index, partner);
-    if (hold == BLOCK_NONE || kind == API_TEARDOWN)
+    enum block_reason reason = call_wait(d->m, index)->block_reason;
+
+    if (reason == BLOCK_NONE && kind != API_COPY)
         return CAUSE_COUNT;
-    if (kind == API_FREE || kind == API_MEMSET)
-        return kind == API_FREE ? CAUSE_FREE : CAUSE_BLOCKING_COPY;
-    return d->needs[index] || call->flags & CALL_POLLED ? CAUSE_SYNC : CAUSE_NEEDLESS_SYNC;
+
+    *wait = (struct host_wait){.call = index, .kind = kind, .reason = reason, .partner = NONE};
+
+    bool ran = !call->result && !(call->flags & (CALL_CAPTURED | CALL_UNSEEN));
+
+    if (kind == API_COPY && ran && (reason == BLOCK_NONE || reason == BLOCK_BY_RULE))
+        examine_copy(d, wait);
+
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        const struct cause_info *info = cause_info(cause);
+
+        if (info->claim_wait && info->claim_wait(d, wait)) {
+            wait->loses_whole_call |= has_trait(cause, TRAIT_LOSES_WHOLE_CALL);
+            return cause;
+        }
+    }
+    return CAUSE_COUNT;
 }
 
 enum cause cause_of_wait(const struct diagnosis *d, uint32_t call)
 {
-    uint32_t partner;
-    return cause_of(d, call, &partner);
+    struct host_wait wait;
+
+    return classify(d, call, &wait);
 }
 
-/* Whether a free is all that keeps the host from memory or output that is not ready yet. */
-static bool free_is_relied_on(const struct diagnosis *d, uint32_t index)
+bool is_lost_whole(const struct diagnosis *d, uint32_t call)
 {
-    if (d->needs[index] != NEED_DOWNLOAD && d->needs[index] != NEED_HOST_FUNCTION)
-        return d->needs[index] == NEED_LAST;
-    for (int between = 0; between < MAX_CALLS_BETWEEN && (index = d->m->next_call[index]) != NONE;
-         between++)
-        if (api_is_explicit_wait(kind_at(d, index)) || d->m->work_of[index] != NONE)
-            return !api_is_explicit_wait(kind_at(d, index));
-    return true;
+    struct host_wait wait;
+
+    if (d->group_of[call] == NONE)
+        return false;
+
+    const struct occurrence *worst = &d->groups.at[d->group_of[call]].worst;
+
+    if (has_trait(worst->cause, TRAIT_LOSES_WHOLE_CALL))
+        return true;
+    if (worst->is_start_up)
+        return !blocked_ns_at(d, call);
+    return classify(d, call, &wait) == worst->cause && wait.loses_whole_call;
 }
 
-static enum replay_edit remedy_for(const struct diagnosis *d, enum cause cause, uint32_t index,
-                                   uint32_t partner)
+/* A script is often so slow that the GPU is idle, and it hides its waits in innocent lines. So they
+ * are listed even then. A call that costs time by itself is left to the cause for that. */
+static bool counts_when_idle(const struct diagnosis *d, enum cause cause,
+                             const struct host_wait *wait)
 {
-    bool is_last = (partner != NONE && d->needs[partner] == NEED_LAST) ||
-                   (d->needs[index] == NEED_LAST && (partner == NONE || is_download(d, index)));
-    switch (cause) {
-    case CAUSE_FREE:
-        return free_is_relied_on(d, index) ? EDIT_NONE : EDIT_REMOVE;
-    case CAUSE_NEEDLESS_SYNC:
-        return EDIT_REMOVE;
-    case CAUSE_READBACK:
-    case CAUSE_BLOCKING_COPY:
-    case CAUSE_PAGEABLE_COPY:
-        return is_last ? EDIT_NONE : EDIT_ASYNC;
-    case CAUSE_SYNC:
-    case CAUSE_UNEXPLAINED:
-        return EDIT_NONE;
-    default:
-        return EDIT_NO_WAIT;
+    bool always_waits =
+        wait->partner != NONE || call_wait(d->m, wait->call)->block_reason == BLOCK_BY_RULE;
+
+    if (!always_waits)
+        return false;
+    if (d->options->every_wait)
+        return true;
+
+    bool is_script = frame_at(d->t, site_at(d, wait->call)->user)->kind == FRAME_PYTHON ||
+                     is_autograd_thread(d->t, call_at(d, wait->call)->thread);
+
+    return is_script && !has_trait(cause, TRAIT_COSTS_WHEN_IDLE);
+}
+
+static void add_wait(struct diagnosis *d, enum cause cause, struct host_wait wait)
+{
+    struct occurrence occurrence = {
+        .cause = cause,
+        .call = wait.call,
+        .lost_ns = blocked_ns_at(d, wait.call),
+        .always_counts = counts_when_idle(d, cause, &wait),
+        /* A framework finds the queue full on dozens of its lines, and the advice is one for all.
+         */
+        .ignores_inside = wait.reason == BLOCK_QUEUE_FULL && d->t->own_format,
+        OCCURRENCE_DETAILS(wait),
+    };
+
+    /* Of several downloads before one wait, the first is charged with it. */
+    if (wait.partner != NONE && d->group_of[wait.partner] != NONE)
+        wait.partner = NONE;
+
+    if (wait.loses_whole_call)
+        occurrence.lost_ns = call_duration_ns(d->m, wait.call);
+    if (wait.partner != NONE)
+        occurrence.lost_ns += blocked_ns_at(d, wait.partner);
+
+    uint32_t group = add_occurrence(d, occurrence);
+
+    if (group == NONE)
+        return;
+
+    add_call_to_group(d, group, wait.call, wait.edit);
+    if (wait.partner != NONE)
+        add_call_to_group(d, group, wait.partner, wait.edit);
+}
+
+void detect_waits(struct diagnosis *d)
+{
+    for (uint32_t nth = 0; nth < d->t->calls.count; nth++) {
+        uint32_t call = call_in_driver_order(d->m, nth);
+        bool has_returned = call < d->first_fault && !(call_at(d, call)->flags & CALL_UNFINISHED);
+
+        if (has_returned && d->group_of[call] == NONE) {
+            struct host_wait wait;
+            enum cause cause = classify(d, call, &wait);
+
+            if (cause != CAUSE_COUNT)
+                add_wait(d, cause, wait);
+        }
+
+        if (d->group_of[call] != NONE)
+            d->groups.at[d->group_of[call]].locked_out_ns += call_locked_out_ns(d->m, call);
     }
-}
-
-/* A pageable copy's own transfer holds the host too, and an explicit wait does nothing but wait. */
-bool is_all_wait(const struct diagnosis *d, enum cause cause, uint32_t call)
-{
-    return cause == CAUSE_PAGEABLE_COPY || (cause == CAUSE_SYNC && d->needs[call] == NEED_UNKNOWN);
-}
-
-/* A script is often so slow that the GPU is idle, and hides its waits in innocent lines; so they
- * are listed even then. Frees that take no time are left to `slow-alloc`. */
-static bool counts_when_idle(const struct diagnosis *d, enum cause cause, uint32_t index,
-                             uint32_t partner)
-{
-    uint32_t user = site_of(&d->sites, call_at(d, index)->stack)->user;
-    bool is_script = d->t->frames.at[user].kind == FRAME_PYTHON || is_autograd_call(d, index);
-    return (partner != NONE || call_wait(d->m, index)->block_reason == BLOCK_BY_RULE) &&
-           ((is_script && cause != CAUSE_FREE) || d->options->every_wait);
-}
-
-void diagnose_waits(struct diagnosis *d)
-{
-    for (uint32_t i = 0, partner; i < d->fault; i++) {
-        if (d->group_of[i] != NONE || call_at(d, i)->flags & CALL_UNFINISHED)
-            continue;
-        enum cause cause = cause_of(d, i, &partner);
-        if (cause == CAUSE_COUNT)
-            continue;
-        enum replay_edit remedy = remedy_for(d, cause, i, partner);
-        bool is_certain = counts_when_idle(d, cause, i, partner);
-        /* Of several downloads before one wait, the first is charged with it. */
-        if (partner != NONE && d->group_of[partner] != NONE)
-            partner = NONE;
-        int64_t ns =
-            is_all_wait(d, cause, i) ? call_ns(call_at(d, i)) : call_wait(d->m, i)->blocked_ns;
-        ns += partner == NONE ? 0 : call_wait(d->m, partner)->blocked_ns;
-        uint32_t group =
-            sight(d, (struct sighting){cause, describe_wait, i, .ns = ns, .is_certain = is_certain,
-                                       .reason = d->needs[i], .other = partner});
-        if (group != NONE)
-            sight_also(d, group, i, remedy);
-        if (group != NONE && partner != NONE)
-            sight_also(d, group, partner, remedy);
-    }
-    for (const struct lockout *l = d->t->lockouts.at;
-         l && l < d->t->lockouts.at + d->t->lockouts.count; l++)
-        if (d->group_of[l->holder] != NONE)
-            d->groups.at[d->group_of[l->holder]].locked_out_ns +=
-                call_at(d, l->call)->start_ns - l->since_ns;
 }

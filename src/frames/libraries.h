@@ -1,29 +1,24 @@
-/* Code that is not the user's, and what to do about its waits. To add a library, add its rows. */
+/* Tells whose code a frame is. To add a library, give it a file and a place in libraries.c. */
 #ifndef WHYWAIT_FRAMES_LIBRARIES_H
 #define WHYWAIT_FRAMES_LIBRARIES_H
 
-#include <stdbool.h>
+#include "frames/library.h"
+#include "frames/stacks.h"
 
-#include "diagnose/causes.h"
-
-/* Each of the last three is a `|`-separated list, or NULL. A frame is the library's if its module's
- * name or its function starts with one of those, or the path of its file or module holds one. */
-struct library {
-    const char *name; /* NULL for the system's and CUDA's own code, which reports do not name */
-    const char *const *modules, *const *functions, *const *files;
-};
-
-/* NULL if no row claims the frame. */
+/* NULL if no library claims the frame. What is unknown is "". */
 const struct library *library_of(const char *module, const char *function, const char *file);
 /* The same for a Python file's path as `import` sees it, such as torch/nn/init.py. */
 const struct library *library_of_import(const char *path);
-bool library_has_advice(const char *library);
 
-/* Whether some frame between the user's and the call has one of the `|`-separated parts. */
-typedef bool frame_test(const void *closure, const char *const *parts);
+/* The library's own advice, or NULL if the cause's general advice applies. `library` may be NULL.
+ * `route` is the frames between the call and the user's line. */
+const char *library_advice(const struct library *library, enum topic topic,
+                           struct stack_part route);
 
-/* The library's own remedy, or NULL if the cause's general one applies. */
-const char *library_advice(const char *library, enum cause cause, frame_test *passes_through,
-                           const void *closure);
+/* Whether a function is among the `wrappers` of any library. */
+bool is_library_wrapper(const char *function);
+/* Whether the route passes through the `inserts_calls`, or the `autotuners`, of any library. */
+bool is_inserted_call(struct stack_part route);
+bool is_autotuning(struct stack_part route);
 
 #endif

@@ -1,51 +1,63 @@
-/* The site is the innermost frame of the user's code. */
+/* Finds the user's line in a stack, and what lies between it and the call. Each stack is looked at
+ * once, when it is first asked about. */
 #include "frames/sites.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
-#include "base/text.h"
-#include "frames/libraries.h"
-#include "symbols/demangle.h"
+#include "frames/frameworks/pytorch.h"
+#include "frames/launch_stubs.h"
 
-static const char *function_of(const struct trace *t, uint32_t frame)
-{
-    return trace_text(t, t->frames.at[frame].function);
-}
+/* How site-packages/ and dist-packages/ end. */
+#define PACKAGES "-packages/"
 
 /* A pattern without a wildcard matches anywhere in the text. */
-static bool matches(const struct trace *t, const struct frame *f, const word_list *list)
+static bool text_matches(const char *pattern, const char *text)
+{
+    return strstr(text, pattern) || fnmatch(pattern, text, 0) == 0 ||
+           fnmatch(pattern, base_name(text), 0) == 0;
+}
+
+static bool frame_matches(const struct trace *t, const struct frame *f, const word_list *patterns)
 {
     const uint32_t names[] = {f->file, f->function, f->module};
-    for (uint32_t i = 0; list && i < list->count; i++) {
-        for (size_t n = 0; n < COUNT_OF(names); n++) {
-            const char *text = trace_text(t, names[n]);
-            if (*text && (strstr(text, list->at[i]) || fnmatch(list->at[i], text, 0) == 0 ||
-                          fnmatch(list->at[i], base_name(text), 0) == 0))
+
+    if (!patterns)
+        return false;
+
+    for (uint32_t i = 0; i < patterns->count; i++)
+        for (size_t n = 0; n < COUNT_OF(names); n++)
+            if (names[n] && text_matches(patterns->at[i], trace_text(t, names[n])))
                 return true;
-        }
-    }
     return false;
 }
 
+/* NULL for the user's own code. */
 static const struct library *library_at(const struct sites *s, uint32_t frame)
 {
     static const struct library unnamed = {0};
     const struct trace *t = s->t;
-    const struct frame *f = &t->frames.at[frame];
-    if (matches(t, f, s->mine))
-        return NULL;
+    const struct frame *f = frame_at(t, frame);
     const char *file = trace_text(t, f->file);
+
+    if (frame_matches(t, f, s->mine))
+        return NULL;
+
     const struct library *library =
-        library_of(trace_text(t, f->module), function_of(t, frame), file);
+        library_of(trace_text(t, f->module), frame_function(t, frame), file);
+
+    /* PyTorch's profiler cuts sys.path off its paths. */
     if (!library && f->kind == FRAME_PYTHON && !t->own_format)
-        library = library_of_import(file); /* PyTorch's profiler cuts sys.path off its paths */
+        library = library_of_import(file);
+    if (library)
+        return library;
+
     bool has_no_source = f->kind == FRAME_OPERATOR || (f->kind == FRAME_PYTHON && !f->file);
-    return library || !(has_no_source || matches(t, f, s->libraries)) ? library : &unnamed;
+
+    if (has_no_source || frame_matches(t, f, s->libraries))
+        return &unnamed;
+    return NULL;
 }
 
 bool frame_is_users(const struct sites *s, uint32_t frame)
@@ -53,222 +65,208 @@ bool frame_is_users(const struct sites *s, uint32_t frame)
     return !library_at(s, frame);
 }
 
-/* Users have functions such as cudaCheck, but those have lines. */
-static bool is_runtime_entry(const struct trace *t, uint32_t frame)
+static uint32_t innermost_python_line(const struct trace *t, uint32_t stack)
 {
-    const char *name = function_of(t, frame);
-    name += starts_with(name, "__") ? 2 : 0;
-    return !t->frames.at[frame].line && starts_with(name, "cuda") &&
-           isupper((unsigned char)name[4]);
-}
+    for (uint32_t frame = stack; frame; frame = frame_at(t, frame)->outer) {
+        const struct frame *f = frame_at(t, frame);
 
-/* nvcc wraps each launch stub in a function with the kernel's name and its definition's line. */
-static bool wraps_stub(const struct trace *t, uint32_t frame, uint32_t inner)
-{
-    const char *stub = function_of(t, inner), *name = function_of(t, frame),
-               *colon = strrchr(name, ':');
-    char mangled[512];
-    name = colon ? colon + 1 : name;
-    snprintf(mangled, sizeof mangled, "%zu%s", strlen(name), name);
-    return *name && contains_any(stub, LIST("__device_stub_")) &&
-           (strstr(stub, mangled) || ends_with(stub, name)) &&
-           t->frames.at[frame].module == t->frames.at[inner].module;
-}
-
-/* With a static runtime, the frames inside its entry are in the user's module but not the user's.
- */
-static uint32_t runtime_entry(const struct trace *t, uint32_t stack)
-{
-    for (uint32_t frame = stack; frame; frame = t->frames.at[frame].outer) {
-        if (is_runtime_entry(t, frame))
+        if (f->kind == FRAME_PYTHON && f->file && !is_library_wrapper(frame_function(t, frame)))
             return frame;
-        if (t->frames.at[frame].kind != FRAME_NATIVE)
-            break;
     }
     return 0;
 }
 
-static bool is_wrapper_of_all_calls(const struct trace *t, uint32_t frame)
-{
-    return ends_with(function_of(t, frame), "safe_cuda_api_call"); /* Numba's */
-}
-
-static uint32_t innermost_python(const struct trace *t, uint32_t frame)
-{
-    while (frame && !(t->frames.at[frame].kind == FRAME_PYTHON && t->frames.at[frame].file &&
-                      !is_wrapper_of_all_calls(t, frame)))
-        frame = t->frames.at[frame].outer;
-    return frame;
-}
-
-static void pass_library_frame(const struct sites *s, struct site *site, uint32_t frame)
+/* Notes what a frame between the call and the user's line tells. Frames come from the inside out,
+ * so of each thing the outermost stays. */
+static void note_library_frame(const struct sites *s, struct site *site, uint32_t frame)
 {
     const struct library *library = library_at(s, frame);
-    const struct frame *f = &s->t->frames.at[frame];
+    bool is_first_operator = frame_at(s->t, frame)->kind == FRAME_OPERATOR && !site->inside;
+
     if (library && library->name) {
-        site->library = library->name;
-        if (library_has_advice(library->name))
-            site->advisor = library->name;
-        site->maker = site->maker ? site->maker : library->name;
+        site->library = library;
+        if (library->advice)
+            site->advisor = library;
+        if (!site->innermost)
+            site->innermost = library;
     }
-    bool names_operator = f->kind == FRAME_OPERATOR
-                              ? starts_with(function_of(s->t, frame), "aten::") || !site->inside
-                              : starts_with(function_of(s->t, frame), "at::_ops::");
-    if (names_operator && s->t->frames.at[site->inside].kind != FRAME_PYTHON)
+
+    if (is_first_operator || is_aten_operator(s->t, frame))
         site->inside = frame;
-    site->is_launch |= contains_any(function_of(s->t, frame),
-                                    LIST("__device_stub_", "cudaLaunch", "__cudaGetKernel"));
+    if (is_launch_frame(s->t, frame))
+        site->is_launch = true;
+    site->callee = frame;
 }
 
-/* With no line of the user's, the innermost package that is no framework is the program. */
-static uint32_t installed_application(const struct sites *s, uint32_t frame)
+static bool is_kernel_wrapper(const struct trace *t, const struct site *site, uint32_t frame)
 {
-    for (; frame; frame = s->t->frames.at[frame].outer) {
-        const struct library *library = library_at(s, frame);
-        if (library && !library->name &&
-            strstr(trace_text(s->t, s->t->frames.at[frame].file), "-packages/"))
-            break;
-    }
-    return frame;
+    if (!site->is_launch)
+        return false;
+    return wraps_launch_stub(t, frame, site->callee) ||
+           (site->callee == site->runtime && is_named_as_kernel(t, frame));
 }
 
-/* The report names the line's own library, and not that of a decorator around it. */
-static void set_inside(const struct sites *s, struct site *site, uint32_t python)
-{
-    const struct library *library = library_at(s, python);
-    site->inside = python;
-    if (library && library->name)
-        site->library = library->name;
-}
-
-/* Without debug information, a stub that was inlined into its wrapper does not show. */
-static bool is_named_as_kernel(const struct trace *t, uint32_t frame)
-{
-    const char *name = function_of(t, frame), *colon = strrchr(name, ':');
-    bool found = false;
-    for (uint32_t i = 0; i < t->kernels.count && *name && !t->frames.at[frame].line && !found;
-         i++) {
-        const char *kernel = trace_text(t, t->kernels.at[i].name);
-        char *plain = strstr(kernel, colon ? colon + 1 : name) ? plain_name(kernel) : NULL;
-        found = plain && strcmp(plain, name) == 0;
-        free(plain);
-    }
-    return found;
-}
-
-static void find_user(const struct sites *s, struct site *site, uint32_t stack)
+/* Walks outwards from the runtime's entry, up to the user's frame. */
+static void find_user_frame(const struct sites *s, struct site *site, uint32_t stack,
+                            bool has_python)
 {
     const struct trace *t = s->t;
-    uint32_t python = innermost_python(t, stack);
-    site->runtime = runtime_entry(t, stack);
-    for (uint32_t frame = site->runtime ? site->runtime : stack; frame;
-         frame = t->frames.at[frame].outer) {
-        const struct frame *f = &t->frames.at[frame];
+    uint32_t first = site->runtime ? site->runtime : stack;
+
+    for (uint32_t frame = first; frame; frame = frame_at(t, frame)->outer) {
+        const struct frame *f = frame_at(t, frame);
         /* Under Python, native code without lines is some extension, and the script says more. */
-        bool may_be_users =
-            frame != site->runtime && (!python || f->kind != FRAME_NATIVE || f->line);
-        if (site->is_launch && (wraps_stub(t, frame, site->callee) ||
-                                (site->callee == site->runtime && is_named_as_kernel(t, frame)))) {
+        bool is_extension = has_python && f->kind == FRAME_NATIVE && !f->line;
+
+        if (is_kernel_wrapper(t, site, frame)) {
             site->kernel = frame;
-        } else if (may_be_users && frame_is_users(s, frame)) {
+        } else if (frame != site->runtime && !is_extension && frame_is_users(s, frame)) {
             site->user = frame;
-            break;
+            return;
         }
-        pass_library_frame(s, site, frame);
-        site->callee = frame;
+        note_library_frame(s, site, frame);
     }
-    if (python && !site->user)
-        site->user = t->own_format ? installed_application(s, python) : python;
-    if (python && site->user != python && !(t->frames.at[python].flags & FRAME_LINE_IS_FIRST) &&
-        (!site->user || t->frames.at[site->user].kind == FRAME_PYTHON))
-        set_inside(s, site, python);
 }
 
-static uint64_t key_of(const struct trace *t, uint32_t frame, uint64_t seed)
+/* A program that pip installed has no line outside site-packages/. The innermost package that is no
+ * framework is then taken for the program. */
+static uint32_t installed_program(const struct sites *s, uint32_t stack)
 {
-    const struct frame *f = &t->frames.at[frame];
+    for (uint32_t frame = stack; frame; frame = frame_at(s->t, frame)->outer) {
+        const struct library *library = library_at(s, frame);
+        const char *file = trace_text(s->t, frame_at(s->t, frame)->file);
+
+        if (library && !library->name && strstr(file, PACKAGES))
+            return frame;
+    }
+    return 0;
+}
+
+/* `python` is the stack's innermost Python line. */
+static void note_python_line(const struct sites *s, struct site *site, uint32_t python)
+{
+    const struct trace *t = s->t;
+
+    if (!site->user)
+        site->user = t->own_format ? installed_program(s, python) : python;
+
+    bool is_exact_line = !(frame_at(t, python)->flags & FRAME_LINE_IS_FIRST);
+    bool has_native_user = site->user && frame_at(t, site->user)->kind != FRAME_PYTHON;
+
+    if (python == site->user || !is_exact_line || has_native_user)
+        return;
+
+    /* The report names this line's own library, and not that of a decorator around it. */
+    const struct library *library = library_at(s, python);
+
+    site->inside = python;
+    if (library && library->name)
+        site->library = library;
+}
+
+/* Keys are made of texts, not of their ids, so that the ranks of a job agree on them. */
+static uint64_t hash_text(uint64_t seed, const char *text)
+{
+    return hash_bytes(seed, text, strlen(text));
+}
+
+static uint64_t hash_frame(uint64_t seed, const struct trace *t, uint32_t frame)
+{
+    const struct frame *f = frame_at(t, frame);
+
     if (f->line)
-        return hash_word(hash_word(seed, f->file), f->line);
-    return hash_word(hash_word(hash_word(seed, f->function), f->module), f->offset);
+        return hash_word(hash_text(seed, trace_text(t, f->file)), f->line);
+
+    seed = hash_text(seed, frame_function(t, frame));
+    seed = hash_text(seed, base_name(trace_text(t, f->module)));
+    return hash_word(seed, f->offset);
+}
+
+static uint64_t user_key(const struct trace *t, const struct site *site, uint32_t stack)
+{
+    const struct frame *user = frame_at(t, site->user);
+    uint64_t key = 0;
+
+    if (!site->user)
+        return 0;
+    if (user->function || user->line)
+        return hash_frame(0, t, site->user);
+
+    /* In a stripped program the frame may be the static runtime's, which many lines share. */
+    for (uint32_t frame = stack; frame; frame = frame_at(t, frame)->outer)
+        key = hash_frame(key, t, frame);
+    return key;
+}
+
+static uint64_t site_key(const struct trace *t, const struct site *site)
+{
+    bool has_exact_line = site->user && !(frame_at(t, site->user)->flags & FRAME_LINE_IS_FIRST);
+
+    if (frame_at(t, site->inside)->kind == FRAME_PYTHON)
+        return hash_frame(site->user_key, t, site->inside);
+
+    /* Where only the user's function is known, the operator tells its lines apart. */
+    if (site->inside && !has_exact_line)
+        return hash_text(site->user_key, frame_function(t, site->inside));
+    return site->user_key;
 }
 
 const struct site *site_of(const struct sites *s, uint32_t stack)
 {
     struct site *site = &s->by_stack[stack];
+
     if (site->is_resolved || !stack)
         return site;
+
+    uint32_t python = innermost_python_line(s->t, stack);
+
+    site->runtime = runtime_entry(s->t, stack);
+    find_user_frame(s, site, stack, python != 0);
+    if (python)
+        note_python_line(s, site, python);
+
+    site->user_key = user_key(s->t, site, stack);
+    site->key = site_key(s->t, site);
     site->is_resolved = true;
-    find_user(s, site, stack);
-    const struct frame *user = &s->t->frames.at[site->user],
-                       *inside = &s->t->frames.at[site->inside];
-    if (site->user && !user->function && !user->line)
-        site->key = hash_word(0, stack); /* stripped: the frame may be the static runtime's */
-    else if (site->user)
-        site->key = key_of(s->t, site->user, 0);
-    site->user_key = site->key;
-    if (inside->kind == FRAME_PYTHON)
-        site->key = key_of(s->t, site->inside, site->key);
-    else if (site->inside && (!site->user || user->flags & FRAME_LINE_IS_FIRST))
-        site->key = hash_word(site->key, inside->function);
     return site;
 }
 
-bool stack_passes_through(const struct sites *s, uint32_t stack, const char *const *parts)
+struct stack_part site_route(const struct sites *s, uint32_t stack)
 {
-    uint32_t user = site_of(s, stack)->user;
-    for (uint32_t frame = stack; frame != user; frame = s->t->frames.at[frame].outer)
-        if (contains_any(function_of(s->t, frame), parts))
-            return true;
-    return false;
+    return (struct stack_part){s->t, .inner = stack, .outer = site_of(s, stack)->user};
 }
 
-/* at::_ops::to_dtype_layout::call is aten::to. The overload's name follows an underscore too. */
-static char *operator_text(const char *name)
+struct location site_location(const struct sites *s, uint32_t stack)
 {
-    static const char *const overloads[] = {"_dtype_layout", "_memory_format", "_dtype",
-                                            "_device",       "_other",         "_dim",
-                                            "_int",          "_out",           "_generator"};
-    size_t length = 0;
-    while (name[length] && name[length] != ':' &&
-           !(name[length] == '_' && isupper((unsigned char)name[length + 1])))
-        length++;
-    char *text = xasprintf("aten::%.*s", (int)length, name);
-    for (size_t i = 0; i < COUNT_OF(overloads); i++)
-        if (ends_with(text, overloads[i]))
-            text[strlen(text) - strlen(overloads[i])] = '\0';
-    return text;
+    return location_of(s->t, site_of(s, stack)->user);
+}
+
+/* "forward (torch/nn/linear.py:114)" */
+static char *python_line_text(const struct trace *t, uint32_t frame)
+{
+    const char *function = frame_function(t, frame);
+    const char *file = trace_text(t, frame_at(t, frame)->file);
+
+    while (strstr(function, "<locals>."))
+        function = strstr(function, "<locals>.") + strlen("<locals>.");
+    if (strstr(file, PACKAGES))
+        file = strstr(file, PACKAGES) + strlen(PACKAGES);
+
+    return xasprintf("%s (%s:%u)", function, file, frame_at(t, frame)->line);
 }
 
 char *site_inside_text(const struct trace *t, const struct site *site)
 {
-    const struct frame *f = &t->frames.at[site->inside];
-    const char *name = function_of(t, site->inside), *file = trace_text(t, f->file);
-    const char *installed = strstr(file, "-packages/"), *callee = function_of(t, site->callee);
-    for (const char *local; (local = strstr(name, "<locals>."));)
-        name = local + strlen("<locals>.");
-    if (f->kind == FRAME_PYTHON)
-        return xasprintf("%s (%s:%u)", name, installed ? installed + strlen("-packages/") : file,
-                         f->line);
-    if (starts_with(name, "at::_ops::"))
-        return operator_text(name + strlen("at::_ops::"));
+    if (frame_at(t, site->inside)->kind == FRAME_PYTHON)
+        return python_line_text(t, site->inside);
     if (site->inside)
-        return xstrdup(name);
+        return operator_name(frame_function(t, site->inside));
+
+    /* The names that binding generators make mean nothing to a user. */
+    const char *callee = frame_function(t, site->callee);
     bool is_readable = *callee && !contains_any(callee, LIST("__pyx_", "nanobind::", "pybind11::"));
-    return site->library && site->user && is_readable ? xstrdup(callee) : NULL;
-}
 
-static char *text_or_null(const struct trace *t, uint32_t name)
-{
-    return name ? xstrdup(trace_text(t, name)) : NULL;
-}
-
-struct location location_of(const struct trace *t, uint32_t frame)
-{
-    const struct frame *f = &t->frames.at[frame];
-    return (struct location){frame != 0,
-                             text_or_null(t, f->function),
-                             text_or_null(t, f->file),
-                             text_or_null(t, f->module),
-                             f->line,
-                             f->offset};
+    if (site->library && site->user && is_readable)
+        return xstrdup(callee);
+    return NULL;
 }

@@ -14,6 +14,7 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "job/merge.h"
 
 enum { MAX_WORKERS = 4 };
 
@@ -36,7 +37,7 @@ static bool merge_trace(struct trace *t, void *closure, struct error *err)
     diagnosis_free(d);
     trace_close(t);
     pthread_mutex_lock(&job->lock);
-    analysis_merge(analysis_is_bystander(part) ? job->bystanders : job->whole, part);
+    analysis_merge(only_started_driver(part) ? job->bystanders : job->whole, part);
     pthread_mutex_unlock(&job->lock);
     return true;
 }
@@ -96,6 +97,7 @@ struct analysis *job_analyse(const texts *files, const struct diagnose_options *
         return NULL;
     }
     analysis_rank(job.whole);
+    analysis_add_words(job.whole);
     return job.whole;
 }
 

@@ -224,7 +224,7 @@ static void explain_chain(const struct diagnosis *d, const struct chain *chain, 
 static void explain_distance(const struct diagnosis *d, struct pick early, struct pick late,
                              struct order *order)
 {
-    uint32_t node = d->m->work_of[late.call], holder = lasting_before(d, node);
+    uint32_t node = d->m->work_of[late.call], holder = work_before(d->m, node);
     const struct node *earlier = &d->m->nodes.at[d->m->work_of[early.call]];
     int64_t end_ns = span_of(d, early).end_ns, launched_ns = call_at(d, late.call)->end_ns;
     if (launched_ns >= end_ns) {

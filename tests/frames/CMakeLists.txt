@@ -1,4 +1,4 @@
-whywait_unit_test(names ww_diagnose)
+whywait_unit_test(names ww_frames)
 if(NOT TARGET dep::cuda_headers)
   return()
 endif()

@@ -1,0 +1,102 @@
+/* blocking-copy: a synchronous copy or memset waits for the work before it. */
+#include "diagnose/causes/copies.h"
+#include "diagnose/significance.h"
+
+/* From about this size on a copy's time goes by its bytes, and its speed is worth stating. */
+enum { LARGE_COPY_BYTES = 1 << 20 };
+
+static bool is_blocking(const struct diagnosis *d, const struct host_wait *wait)
+{
+    bool waits_by_rule = wait->reason == BLOCK_BY_RULE;
+
+    if (wait->is_blocking_copy)
+        return !is_small_download(d, wait->call);
+
+    /* An Async copy between pinned buffers blocks as well. */
+    if (wait->is_copy)
+        return waits_by_rule && call_at(d, wait->call)->memory != MEMORY_PAGEABLE;
+    return waits_by_rule && wait->kind == API_MEMSET;
+}
+
+static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
+{
+    if (!is_blocking(d, wait))
+        return false;
+
+    wait->edit = copy_edit(d, wait);
+    return true;
+}
+
+/* A large copy blocks the host far longer for itself than for the work before it. */
+static bool is_mostly_transfer(const struct group *g)
+{
+    return g->own_ns > max64(SIGNIFICANT_NS, g->blocked_ns) &&
+           g->bytes / g->occurrences >= LARGE_COPY_BYTES;
+}
+
+static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    struct copy_evidence *evidence = f->evidence;
+
+    gather_copy(d, g, f);
+
+    /* An upload can simply be Async, but the host wants what it downloads at some time. */
+    f->is_upper_bound = evidence->direction != COPY_H2D;
+
+    if (is_mostly_transfer(g)) {
+        evidence->transfer_ns = g->own_ns;
+        evidence->total_bytes = g->bytes;
+        f->count = g->occurrences; /* each has its transfer, whether or not it waited */
+    }
+}
+
+static void word_transfer(const struct finding *f, struct words *words)
+{
+    const struct copy_evidence *evidence = f->evidence;
+    double gigabytes_per_second = (double)evidence->total_bytes / (double)evidence->transfer_ns;
+
+    set_text(&words->message, "%s holds the host for the whole transfer", f->api);
+    if (evidence->is_pageable)
+        append(&words->message, ", which pageable memory makes slow");
+
+    begin_evidence(f, words);
+    append(&words->evidence, ", %s copying %s at %.1f GB/s", duration(evidence->transfer_ns).text,
+           size(evidence->total_bytes).text, gigabytes_per_second);
+    if (f->blocked_ns >= SIGNIFICANT_NS)
+        append(&words->evidence, ", after %s waiting for earlier work",
+               duration(f->blocked_ns).text);
+}
+
+static void word(const struct finding *f, struct words *words)
+{
+    const struct copy_evidence *evidence = f->evidence;
+
+    if (evidence->transfer_ns)
+        word_transfer(f, words);
+    else
+        set_text(&words->message, "%s%s waits for the work before it", f->api,
+                 partner_phrase(evidence));
+    word_copy(f, words);
+}
+
+const struct cause_info blocking_copy_cause = {
+    .name = "blocking-copy",
+    .traits = TRAIT_IS_STEADY,
+    .topic = TOPIC_OTHER_COPY,
+
+    .calls = CALLS(COPY) | CALLS(MEMSET),
+    .why = "A synchronous copy, or a memset of pinned memory, first waits for the earlier work in "
+           "the default stream, and so in all blocking streams. An Async copy with a wait right "
+           "after it is the same.",
+    .fix = "use the Async form in the stream that needs it, with pinned memory if it is large, and "
+           "wait only where the data is needed",
+    .before = "step<<<g, b>>>(d_now);\n"
+              "cudaMemcpy(d_next, &next, 16, cudaMemcpyDefault);",
+    .after = "step<<<g, b>>>(d_now);\n"
+             "cudaMemcpyAsync(d_next, &next, 16, cudaMemcpyDefault);",
+
+    .claim_wait = claim_wait,
+    .evidence_size = sizeof(struct copy_evidence),
+    .gather = gather,
+    .word = word,
+};

@@ -1,0 +1,26 @@
+/* The evidence that the three causes about copies share. */
+#ifndef WHYWAIT_DIAGNOSE_CAUSES_COPIES_H
+#define WHYWAIT_DIAGNOSE_CAUSES_COPIES_H
+
+#include "diagnose/causes/cause.h"
+#include "diagnose/fix_advice.h"
+
+struct copy_evidence {
+    uint64_t bytes; /* of the worst copy */
+    enum direction direction;
+    bool is_pageable;
+    bool has_partner; /* it is Async, and a wait follows at once */
+    struct fix_advice fix_advice;
+
+    /* Where the transfer outweighs the wait: the time and the size of all the copies. */
+    int64_t transfer_ns;
+    uint64_t total_bytes;
+};
+
+void gather_copy(const struct diagnosis *d, const struct group *g, struct finding *f);
+/* Words all but the message. */
+void word_copy(const struct finding *f, struct words *words);
+/* What the message puts after the call's name, or "". */
+const char *partner_phrase(const struct copy_evidence *evidence);
+
+#endif

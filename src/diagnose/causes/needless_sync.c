@@ -1,0 +1,79 @@
+/* needless-sync: an explicit wait that nothing relies on. model/needs.c decides that. */
+#include "diagnose/causes/cause.h"
+
+/* What could rely on the wait, unseen by the trace. */
+struct needless_sync_evidence {
+    bool may_have_timer;
+    bool has_other_threads;
+    bool uses_mpi;
+};
+
+static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
+{
+    if (wait->reason != BLOCK_BY_RULE || !api_is_explicit_wait(wait->kind) ||
+        d->needs.of_call[wait->call] != NEED_NONE)
+        return false;
+
+    wait->edit = EDIT_REMOVE;
+    return true;
+}
+
+static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    struct needless_sync_evidence *evidence = f->evidence;
+
+    (void)g;
+    evidence->may_have_timer = !(d->t->evidence & SHOWS_CLOCKS);
+    evidence->has_other_threads = d->m->free_threads > 0;
+    evidence->uses_mpi = d->t->uses_mpi;
+    f->is_inferred = evidence->may_have_timer || evidence->uses_mpi;
+}
+
+/* The line is removed for all processes at once, so a doubt in any of them stays. */
+static void merge(struct finding *worst, const struct finding *other)
+{
+    struct needless_sync_evidence *evidence = worst->evidence;
+    const struct needless_sync_evidence *more = other->evidence;
+
+    evidence->may_have_timer |= more->may_have_timer;
+    evidence->has_other_threads |= more->has_other_threads;
+    evidence->uses_mpi |= more->uses_mpi;
+    worst->is_inferred |= other->is_inferred;
+}
+
+static void word(const struct finding *f, struct words *words)
+{
+    const struct needless_sync_evidence *evidence = f->evidence;
+
+    set_text(&words->message, "%s protects nothing", f->api);
+    if (evidence->may_have_timer)
+        add_detail(words,
+                   "inferred: the trace would not show a timer after it, or a kernel's printf");
+    if (evidence->has_other_threads)
+        add_detail(words, "keep it if another thread is told to use the results after it");
+    if (evidence->uses_mpi)
+        add_detail(words, "inferred: keep it if device memory is handed to MPI after it");
+}
+
+const struct cause_info needless_sync_cause = {
+    .name = "needless-sync",
+    .traits = TRAIT_IS_STEADY,
+    .topic = TOPIC_NEEDLESS_SYNC,
+
+    .calls = EXPLICIT_WAITS,
+    .why = "An explicit wait protects nothing: it guards no memory that the host can see, orders "
+           "no streams, flushes no printf, stops no timer and is not the last. Stream order does "
+           "its job already.",
+    .fix = "remove the wait; in an error check, keep cudaGetLastError and wait only in debug "
+           "builds",
+    .before = "step<<<g, b>>>();\n"
+              "check(cudaDeviceSynchronize());",
+    .after = "step<<<g, b>>>();\n"
+             "check(cudaGetLastError());",
+
+    .claim_wait = claim_wait,
+    .evidence_size = sizeof(struct needless_sync_evidence),
+    .gather = gather,
+    .merge = merge,
+    .word = word,
+};

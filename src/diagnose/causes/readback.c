@@ -1,0 +1,49 @@
+/* readback: the host fetches a value, and so waits for all the work before it. */
+#include "diagnose/causes/copies.h"
+
+static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
+{
+    if (!wait->is_blocking_copy || !is_small_download(d, wait->call))
+        return false;
+
+    wait->edit = copy_edit(d, wait);
+    return true;
+}
+
+/* The replay drops the wait altogether, while a real fix still needs the value at some time. */
+static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    gather_copy(d, g, f);
+    f->is_upper_bound = true;
+}
+
+static void word(const struct finding *f, struct words *words)
+{
+    const struct copy_evidence *evidence = f->evidence;
+
+    set_text(&words->message, "%s of %s to the host%s waits for all work before it", f->api,
+             size(evidence->bytes).text, partner_phrase(evidence));
+    word_copy(f, words);
+}
+
+const struct cause_info readback_cause = {
+    .name = "readback",
+    .traits = TRAIT_IS_STEADY,
+    .topic = TOPIC_READBACK,
+
+    .calls = CALLS(COPY),
+    .why = "A copy of up to 4 KiB to the host, blocking or followed at once by a wait, makes the "
+           "host wait for everything before it. The copy is cheap; the drained queue is not.",
+    .fix = "keep the value on the GPU, read it less often, or read it one step late from pinned "
+           "memory",
+    .before = "step<<<g, b>>>(d_error);\n"
+              "cudaMemcpy(&error, d_error, 4, cudaMemcpyDefault);",
+    .after = "step<<<g, b>>>(d_error);\n"
+             "if (i % 50 == 0)\n"
+             "    cudaMemcpy(&error, d_error, 4, cudaMemcpyDefault);",
+
+    .claim_wait = claim_wait,
+    .evidence_size = sizeof(struct copy_evidence),
+    .gather = gather,
+    .word = word,
+};

@@ -1,0 +1,142 @@
+/* slow-alloc: memory is allocated and freed again and again, which costs time without any wait. */
+#include "diagnose/causes/cause.h"
+
+struct slow_alloc_evidence {
+    bool frees, is_pinned;
+    uint64_t bytes; /* or 0 */
+};
+
+/* An allocation is repeated if one from the same stack has been freed before, and a free is if its
+ * allocation was. Where a trace has no addresses, all pinned memory counts as one buffer, and all
+ * other memory as another. */
+struct history {
+    struct map allocation_at; /* by buffer: the call */
+    struct map freed_at;      /* by stack: how many of its buffers are free now */
+    bool *is_repeated;        /* by call */
+};
+
+static void take_call(const struct diagnosis *d, uint32_t index, struct history *history)
+{
+    const struct call *call = call_at(d, index);
+    bool has_addresses = d->t->evidence & SHOWS_ADDRESSES;
+    bool allocates = kind_at(d, index) == API_ALLOC;
+    uint64_t buffer = has_addresses ? call_object(d->t, call) : call_api(d->t, call)->memory;
+
+    if (!has_addresses && buffer != MEMORY_PINNED)
+        buffer = MEMORY_DEVICE;
+    if (allocates)
+        map_set(&history->allocation_at, buffer, index);
+
+    uint32_t allocation = map_get(&history->allocation_at, buffer);
+
+    if (allocation == NONE)
+        return;
+
+    uint64_t place = has_addresses ? call_at(d, allocation)->stack : buffer;
+    uint32_t freed = map_get(&history->freed_at, place);
+
+    if (freed == NONE)
+        freed = 0;
+
+    if (!allocates) {
+        history->is_repeated[index] = history->is_repeated[allocation];
+        map_set(&history->freed_at, place, freed + 1);
+    } else if (freed) {
+        history->is_repeated[index] = true;
+        map_set(&history->freed_at, place, freed - 1);
+    }
+}
+
+static void add_repeated_call(struct diagnosis *d, uint32_t call)
+{
+    /* A free that waits, now or after other fixes, stays a `free`. */
+    if (d->group_of[call] != NONE && group_is_finding(&d->groups.at[d->group_of[call]]))
+        return;
+
+    struct occurrence occurrence = {
+        .cause = CAUSE_SLOW_ALLOC,
+        .call = call,
+        .lost_ns = call_duration_ns(d->m, call),
+        .always_counts = true,
+    };
+    uint32_t group = add_occurrence(d, occurrence);
+
+    if (group != NONE)
+        add_call_to_group(d, group, call, EDIT_REMOVE);
+}
+
+static void detect(struct diagnosis *d)
+{
+    struct history history = {.is_repeated = xcalloc(d->t->calls.count, sizeof(bool))};
+
+    for (uint32_t i = 0; i < d->first_fault; i++) {
+        const struct call *call = call_at(d, i);
+        enum api_kind kind = kind_at(d, i);
+
+        if ((kind != API_ALLOC && kind != API_FREE) || call->result || call->flags & CALL_POOLED)
+            continue;
+
+        take_call(d, i, &history);
+        if (history.is_repeated[i])
+            add_repeated_call(d, i);
+    }
+
+    map_free(&history.allocation_at);
+    map_free(&history.freed_at);
+    free(history.is_repeated);
+}
+
+static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    struct slow_alloc_evidence *evidence = f->evidence;
+    const struct call *call = call_at(d, g->worst.call);
+
+    evidence->frees = kind_at(d, g->worst.call) == API_FREE;
+    evidence->is_pinned = call->memory == MEMORY_PINNED;
+    evidence->bytes = call_bytes(d->t, call);
+    f->is_inferred = !(d->t->evidence & SHOWS_ADDRESSES);
+}
+
+static const char *verb_of(const struct slow_alloc_evidence *evidence)
+{
+    if (evidence->frees)
+        return "frees";
+    return evidence->is_pinned ? "pins" : "allocates";
+}
+
+static void word(const struct finding *f, struct words *words)
+{
+    const struct slow_alloc_evidence *evidence = f->evidence;
+    struct quantity amount = evidence->bytes ? size(evidence->bytes) : (struct quantity){"memory"};
+
+    set_text(&words->message, "%s %s %s again and again", f->api, verb_of(evidence), amount.text);
+    if (f->is_inferred)
+        add_detail(words, "inferred: the trace has no addresses, so any earlier free counts as "
+                          "this buffer's");
+}
+
+const struct cause_info slow_alloc_cause = {
+    .name = "slow-alloc",
+    .traits = TRAIT_LOSES_WHOLE_CALL,
+    .topic = TOPIC_ALLOCATION,
+
+    .calls = CALLS(ALLOC) | CALLS(FREE),
+    .why = "Memory is allocated, or pinned, and freed again and again. That takes time even when "
+           "the GPU is idle.",
+    .fix = "allocate once and reuse the buffer",
+    .before = "for (...) {\n"
+              "    cudaMallocHost(&p, n);\n"
+              "    use(p);\n"
+              "    cudaFreeHost(p);\n"
+              "}",
+    .after = "cudaMallocHost(&p, n);\n"
+             "for (...)\n"
+             "    use(p);\n"
+             "cudaFreeHost(p);",
+
+    .detect = detect,
+    .phase = PHASE_AFTER_HIDDEN_WAITS,
+    .evidence_size = sizeof(struct slow_alloc_evidence),
+    .gather = gather,
+    .word = word,
+};

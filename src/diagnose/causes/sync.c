@@ -1,0 +1,136 @@
+/* sync: a wait that has to stay. It is explicit, a polling loop, or inside a framework. */
+#include "diagnose/causes/cause.h"
+#include "frames/frameworks/jax.h"
+
+enum sync_form { SYNC_EXPLICIT, SYNC_POLLED, SYNC_IN_JAX };
+
+struct sync_evidence {
+    enum sync_form form;
+    enum need need;
+    bool fetches_array; /* in JAX */
+};
+
+static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
+{
+    enum need need = d->needs.of_call[wait->call];
+    bool is_polled = call_at(d, wait->call)->flags & CALL_POLLED;
+
+    if (wait->reason != BLOCK_BY_RULE || !is_deliberate_wait(d->m, wait->call))
+        return false;
+    if (need == NEED_NONE && !is_polled)
+        return false;
+
+    /* The model cannot say how long it waited for work that the trace lacks. */
+    wait->loses_whole_call = need == NEED_UNKNOWN;
+    return true;
+}
+
+/* These occurrences have no details. Their call is the launch, and their stack the wait's. */
+static void detect_outside_waits(struct diagnosis *d)
+{
+    for (uint32_t i = 0; i < d->outside_waits.count; i++) {
+        const struct outside_wait *wait = &d->outside_waits.at[i];
+        struct occurrence occurrence = {
+            .cause = CAUSE_SYNC,
+            .call = wait->launch,
+            .stack = wait->stack,
+            .lost_ns = wait->span.end_ns - wait->span.start_ns,
+        };
+        uint32_t group = add_occurrence(d, occurrence);
+
+        if (group != NONE)
+            tally_chain(d, group, d->m->work_of[wait->awaited], wait->span);
+    }
+}
+
+static void gather_outside_wait(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    struct sync_evidence *evidence = f->evidence;
+
+    evidence->form = SYNC_IN_JAX;
+    evidence->fetches_array = jax_fetches_array(site_route(&d->sites, g->worst.stack));
+    f->is_inferred = true;
+
+    /* These three were the launch's. */
+    set_text(&f->api, "block_until_ready");
+    free(f->kernel);
+    free(f->range);
+    f->kernel = f->range = NULL;
+}
+
+static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    struct sync_evidence *evidence = f->evidence;
+
+    if (!g->worst.details) {
+        gather_outside_wait(d, g, f);
+        return;
+    }
+
+    evidence->need = d->needs.of_call[g->worst.call];
+    if (call_at(d, g->worst.call)->flags & CALL_POLLED)
+        evidence->form = SYNC_POLLED;
+}
+
+static void word_outside_wait(const struct sync_evidence *evidence, struct words *words)
+{
+    set_text(&words->message, "JAX waits for an array");
+    if (evidence->fetches_array)
+        append(&words->message, ", to read it on the host");
+    add_detail(words, "inferred: JAX waits outside CUDA, so no saving is worked out");
+}
+
+static void word(const struct finding *f, struct words *words)
+{
+    static const char *const reasons[] = {
+        [NEED_DOWNLOAD] = "it guards a copy to the host",
+        [NEED_UPLOAD] = "it guards the source of a pinned upload",
+        [NEED_SHARED_MEMORY] = "it may guard managed or mapped memory",
+        [NEED_HOST_FUNCTION] = "it waits for a host function",
+        [NEED_PRINTF] = "it flushes a kernel's printf",
+        [NEED_ORDER] = "it orders one stream after another",
+        [NEED_TIMER] = "a timer is read after it",
+        [NEED_LAST] = "it is the last wait for the results",
+        [NEED_UNKNOWN] = "the trace does not show what it protects",
+    };
+    const struct sync_evidence *evidence = f->evidence;
+
+    if (evidence->form == SYNC_IN_JAX) {
+        word_outside_wait(evidence, words);
+        return;
+    }
+
+    if (evidence->form == SYNC_POLLED)
+        set_text(&words->message, "a loop polls %s until the GPU is done", f->api);
+    else
+        set_text(&words->message, "%s waits, and should stay: %s", f->api, reasons[evidence->need]);
+
+    if (!f->blocked_ns)
+        set_text(&words->fix, "nothing: it cost no time");
+    else if (evidence->need == NEED_ORDER)
+        set_text(&words->fix,
+                 "order the streams on the GPU, with cudaEventRecord and cudaStreamWaitEvent");
+}
+
+const struct cause_info sync_cause = {
+    .name = "sync",
+    .traits = TRAIT_IS_STEADY | TRAIT_ALWAYS_ADVISED,
+    .topic = TOPIC_NEEDED_SYNC,
+
+    .calls = EXPLICIT_WAITS | CALLS(QUERY_STREAM) | CALLS(QUERY_EVENT),
+    .why = "An explicit wait that is needed, or a loop that polls a query. No saving is promised.",
+    .fix = "do the host's other work before the wait, or make the GPU's work shorter",
+    .before = "step<<<g, b>>>();\n"
+              "cudaDeviceSynchronize();\n"
+              "prepare_next();",
+    .after = "step<<<g, b>>>();\n"
+             "prepare_next();\n"
+             "cudaDeviceSynchronize();",
+
+    .claim_wait = claim_wait,
+    .detect = detect_outside_waits,
+    .phase = PHASE_AFTER_WAITS,
+    .evidence_size = sizeof(struct sync_evidence),
+    .gather = gather,
+    .word = word,
+};

@@ -1,0 +1,107 @@
+/* What a report must say about itself. */
+#include "diagnose/caveats.h"
+
+#include "diagnose/significance.h"
+
+/* Ready work always waits a little for the GPU's own scheduling. From this share of the run on,
+ * something that the trace does not show has used the GPU. */
+enum { UNEXPLAINED_DELAY_PERCENT = 5 };
+/* A trace that is a window lacks the records of its last few launches. More is a loss. */
+enum { UNTIMED_WORK_PERCENT = 1 };
+
+/* A script's imports take seconds, beside which every saving is a note. One that is this long, and
+ * this large a share of the GPU's time, would be a warning in a longer run. */
+#define DROWNED_SAVING_NS (5 * MS)
+enum { DROWNED_SAVING_PERCENT = 5 };
+
+static void add_text(texts *list, const char *text)
+{
+    texts_add(list, xstrdup(text));
+}
+
+static void note_selection(const struct diagnosis *d, struct analysis *a)
+{
+    const char *range = d->options->range;
+    bool has_selection = d->regions.selected.count > 0;
+
+    if (range && !has_selection)
+        texts_add(&a->notices,
+                  xasprintf("no range is named '%s', so the whole run is judged", range));
+    if (has_selection && !range)
+        add_text(&a->notices,
+                 "only what lies between cudaProfilerStart and cudaProfilerStop is judged");
+}
+
+static void note_missing_lines(struct analysis *a)
+{
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        const struct finding *f = &a->findings.at[i];
+
+        if (f->is_shown && f->site.module && !f->site.line)
+            texts_add(&a->notices, xasprintf("%s has no line numbers; build it with -g, which "
+                                             "keeps its speed, and do not strip it",
+                                             base_name(f->site.module)));
+    }
+}
+
+static void note_drowned_savings(const struct diagnosis *d, struct analysis *a)
+{
+    int64_t min_ns = max64(DROWNED_SAVING_NS, d->busy.total_ns * DROWNED_SAVING_PERCENT / 100);
+
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        const struct finding *f = &a->findings.at[i];
+        bool is_in_script = f->site.file && ends_with(f->site.file, ".py");
+
+        if (is_in_script && f->severity == SEVERITY_NOTE && f->saving_ns >= min_ns)
+            add_text(&a->notices, "savings are rated against the whole run, imports and start-up "
+                                  "included; put an NVTX range around the steady state, and judge "
+                                  "that alone with --range NAME");
+    }
+}
+
+void add_notices(const struct diagnosis *d, struct analysis *a)
+{
+    const struct trace *t = d->t;
+
+    for (uint32_t i = 0; i < t->notices.count; i++)
+        add_text(&a->notices, trace_text(t, t->notices.at[i]));
+    if (t->dropped_records)
+        add_text(&a->notices, "records were dropped, so waits may be missing");
+
+    note_selection(d, a);
+    if (!(t->evidence & SHOWS_RESULTS))
+        add_text(&a->notices, "it does not say what calls returned, so refused launches and "
+                              "faults cannot show");
+
+    /* The rest is about how whywait itself was run. */
+    if (!t->own_format)
+        return;
+
+    if (!(t->evidence & SHOWS_CLOCKS))
+        add_text(&a->notices, "the program's timers were not seen: LD_PRELOAD did not reach it");
+    note_missing_lines(a);
+    if (!d->regions.selected.count)
+        note_drowned_savings(d, a);
+}
+
+void add_doubts(const struct diagnosis *d, struct analysis *a)
+{
+    const struct trace *t = d->t;
+    const struct model *m = d->m;
+
+    /* An error of that size could make a warning, or hide one. */
+    if (a->replay_error_ns > t->end_ns * WARNING_PERCENT / 100)
+        texts_add(&a->doubts,
+                  xasprintf("an unchanged replay misses the recorded time by more than %d%%",
+                            WARNING_PERCENT));
+
+    if (m->unexplained_ns > t->end_ns * UNEXPLAINED_DELAY_PERCENT / 100)
+        add_text(&a->doubts, "ready work often waited for a GPU that looked free; another process "
+                             "may share it");
+    if (m->free_threads)
+        add_text(&a->doubts, "threads ran side by side, and may wait for each other outside CUDA");
+    if (t->uses_mpi || t->rank >= 0)
+        add_text(&a->doubts, "ranks wait for each other, which a replay of one cannot see");
+    if (t->dropped_records || m->untimed_work > t->kernel_records * UNTIMED_WORK_PERCENT / 100)
+        add_text(&a->doubts, "some launches have no GPU record");
+}

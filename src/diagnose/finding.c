@@ -1,0 +1,83 @@
+/* Owns a finding's memory. */
+#include "diagnose/finding.h"
+
+#include <stdlib.h>
+
+const char *finding_keep(struct finding *f, char *text)
+{
+    VEC_PUSH(&f->kept_texts, text);
+    return text;
+}
+
+const struct call_summary *finding_keep_call(struct finding *f, const struct diagnosis *d,
+                                             uint32_t call)
+{
+    if (call == NONE)
+        return NULL;
+
+    struct call_summary *summary = xmalloc(sizeof *summary);
+
+    *summary = summarize_call(d, call);
+    VEC_PUSH(&f->kept_calls, summary);
+    return summary;
+}
+
+static void free_place(struct finding *f)
+{
+    for (uint32_t i = 0; i < f->stack.count; i++)
+        location_free(&f->stack.at[i]);
+    free(f->stack.at);
+
+    location_free(&f->site);
+    texts_free(&f->callers);
+    free(f->api);
+    free(f->source_line);
+    free(f->source_before);
+    free(f->library);
+    free(f->inside);
+    free(f->kernel);
+    free(f->range);
+}
+
+static void free_evidence(struct finding *f)
+{
+    for (uint32_t i = 0; i < f->waited_for.count; i++) {
+        free(f->waited_for.at[i].name);
+        free(f->waited_for.at[i].stream);
+        location_free(&f->waited_for.at[i].site);
+    }
+    free(f->waited_for.at);
+
+    for (uint32_t i = 0; i < f->kept_texts.count; i++)
+        free(f->kept_texts.at[i]);
+    free(f->kept_texts.at);
+
+    for (uint32_t i = 0; i < f->kept_calls.count; i++) {
+        call_summary_free(f->kept_calls.at[i]);
+        free(f->kept_calls.at[i]);
+    }
+    free(f->kept_calls.at);
+
+    location_free(&f->library_evidence.backward);
+    free(f->pays_with.at);
+    free(f->evidence);
+}
+
+static void free_words(struct words *words)
+{
+    free(words->message);
+    free(words->evidence);
+    free(words->fix);
+    free(words->command);
+    texts_free(&words->details);
+    texts_free(&words->pays_with);
+}
+
+void finding_free(struct finding *f)
+{
+    free_place(f);
+    free_evidence(f);
+    free_words(&f->words);
+    free(f->process);
+    free(f->suppressed);
+}

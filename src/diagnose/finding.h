@@ -1,0 +1,116 @@
+/* A finding is data: it owns all that it holds, and outlives its trace. Its words are made from it
+ * last, when the processes of a job have been merged. A text that is unknown is NULL. */
+#ifndef WHYWAIT_DIAGNOSE_FINDING_H
+#define WHYWAIT_DIAGNOSE_FINDING_H
+
+#include "diagnose/causes.h"
+#include "diagnose/names.h"
+#include "frames/frameworks/fortran.h"
+
+/* One kind of work that a finding's calls waited for. */
+struct awaited {
+    char *name, *stream;
+    bool is_named;      /* `name` is a function's, rather than "a copy" or the like */
+    uint32_t stream_id; /* or NONE */
+    struct location site;
+    int64_t ns;
+};
+
+enum wait_state {
+    WAIT_STATE_WAITED,
+    WAIT_STATE_GPU_IDLE, /* its calls would have waited, had there been work */
+    WAIT_STATE_HIDDEN,   /* they will wait once the waits before them are gone */
+};
+
+/* A fix without which a finding loses most of its saving. */
+struct partner {
+    enum cause cause;
+    const struct call_summary *call;
+};
+
+/* What a finding inside a library shows beyond its cause. */
+struct library_evidence {
+    const char *fix;     /* the library's own advice, or NULL */
+    bool is_others_line; /* the line that waits is a package's, between user and framework */
+    bool is_inserted;    /* the library's runtime made the call, which the source does not show */
+    enum fortran_idiom fortran;
+
+    bool is_in_backward;
+    struct location backward; /* the line that called backward(), if known */
+    const char *backward_node;
+};
+
+enum { STRIP_CELLS = 60 };
+enum cell { CELL_WORKS, CELL_RESTS, CELL_THIS /* the wait, or the gap, that the strip is about */ };
+
+/* A typical wait and the GPU's gap after it, in cells of equal time. All zero is none. */
+struct strip {
+    int64_t wait_ns, gap_ns;
+    uint8_t host[STRIP_CELLS], gpu[STRIP_CELLS]; /* enum cell */
+};
+
+/* What a report says about a finding. Nothing but a report's writers reads these. */
+struct words {
+    char *message, *evidence, *fix;
+    char *command; /* that helps further */
+    texts details;
+    texts pays_with;
+};
+
+struct finding {
+    uint64_t identity; /* equal for the findings of several processes that are one of the job */
+    uint32_t id;       /* from 1, in the order of the report */
+    enum cause cause;
+    enum severity severity;
+    bool is_inferred, is_start_up;
+    bool is_shown;        /* without --all */
+    bool is_longest_wait; /* and so shown however many come before it */
+    char *suppressed;     /* the reason */
+
+    /* Where: */
+    char *api;
+    struct location site;
+    char *source_line, *source_before;
+    VEC(struct location) stack; /* innermost first */
+    texts callers;              /* the user's next lines outwards */
+    char *library, *inside;     /* whose code made the call, and which part of it */
+    char *kernel, *range;
+
+    /* What it cost: */
+    uint64_t count;
+    enum wait_state wait_state;
+    int64_t blocked_ns, idle_after_ns, locked_out_ns;
+    VEC(struct awaited) waited_for; /* longest first */
+    struct strip strip;
+
+    /* What its fix would gain: */
+    bool promises_saving, is_upper_bound, is_estimated;
+    int64_t saving_ns, saving_alone_ns;
+    double saving_percent; /* of the span */
+    VEC(struct partner) pays_with;
+
+    /* `count` is the job's. All other figures are those of its worst process: */
+    char *process;
+    int32_t rank;       /* or -1 */
+    uint32_t processes; /* that have this finding */
+    uint32_t group;     /* in the diagnosis of that process */
+
+    void *evidence; /* a struct of the cause's own, or NULL */
+    struct library_evidence library_evidence;
+    VEC(char *) kept_texts;
+    VEC(struct call_summary *) kept_calls;
+
+    struct words words;
+};
+
+/* Evidence owns what it points to through these two, and so needs no code to free it. */
+
+/* Takes an allocated text, or NULL, and keeps it for as long as the finding lives. */
+const char *finding_keep(struct finding *f, char *text);
+/* Likewise a summary of a call. NULL for NONE. */
+const struct call_summary *finding_keep_call(struct finding *f, const struct diagnosis *d,
+                                             uint32_t call);
+
+void finding_free(struct finding *f);
+
+#endif

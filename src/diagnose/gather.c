@@ -1,0 +1,180 @@
+/* Gathers what the findings of all causes share, and lets the cause add its own evidence. */
+#include "diagnose/gather.h"
+
+#include "diagnose/groups.h"
+#include "diagnose/library_evidence.h"
+#include "diagnose/savings.h"
+
+/* How much of each list a report carries. Beyond that, JSON grows and says nothing new. */
+enum { MAX_AWAITED = 5, MAX_CALLERS = 2 };
+/* A framework's stack can be 200 frames deep. Those near the user's line say most. */
+enum { MAX_FRAMES = 48, MAX_FRAMES_INSIDE = MAX_FRAMES / 2 };
+
+static char *copy_or_null(const char *text)
+{
+    return text ? xstrdup(text) : NULL;
+}
+
+static void gather_callers(const struct diagnosis *d, uint32_t user, struct finding *f)
+{
+    uint32_t frame = frame_at(d->t, user)->outer;
+
+    for (; frame && f->callers.count < MAX_CALLERS; frame = frame_at(d->t, frame)->outer) {
+        struct location caller = location_of(d->t, frame);
+
+        if (caller.line && frame_is_users(&d->sites, frame) && !is_fortran_main(&caller))
+            texts_add(&f->callers, location_text(&caller));
+        location_free(&caller);
+    }
+}
+
+static void gather_stack(const struct diagnosis *d, uint32_t stack, struct finding *f)
+{
+    const struct trace *t = d->t;
+    const struct site *site = site_of(&d->sites, stack);
+    uint32_t frame = site->runtime ? site->runtime : stack;
+
+    if (site->user) {
+        uint32_t inside = stack_depth(t, frame) - stack_depth(t, site->user);
+
+        for (; inside > MAX_FRAMES_INSIDE; inside--)
+            frame = frame_at(t, frame)->outer;
+    }
+
+    for (; frame && f->stack.count < MAX_FRAMES; frame = frame_at(t, frame)->outer)
+        VEC_PUSH(&f->stack, location_of(t, frame));
+}
+
+static void gather_place(const struct diagnosis *d, uint32_t stack, struct finding *f)
+{
+    const struct site *site = site_of(&d->sites, stack);
+    const struct frame *user = frame_at(d->t, site->user);
+
+    f->site = location_of(d->t, site->user);
+    f->source_line = copy_or_null(trace_source(d->t, user->file, user->line));
+    f->source_before = copy_or_null(trace_source(d->t, user->file, user->line - 1));
+
+    if (site->library)
+        f->library = xstrdup(site->library->name);
+    f->inside = site_inside_text(d->t, site);
+
+    gather_callers(d, site->user, f);
+    gather_stack(d, stack, f);
+}
+
+/* Allocated: the name of the innermost range around a call, or NULL. */
+static char *range_around(const struct trace *t, const struct call *call)
+{
+    const char *name = NULL;
+
+    for (uint32_t i = 0; i < t->ranges.count; i++) {
+        const struct range *range = &t->ranges.at[i];
+
+        if (range->start_ns > call->start_ns)
+            break;
+        if (range->thread == call->thread && range->end_ns >= call->end_ns && range->name)
+            name = trace_text(t, range->name);
+    }
+    return copy_or_null(name);
+}
+
+static void gather_awaited(const struct diagnosis *d, uint32_t group, struct finding *f)
+{
+    for (uint32_t i = d->groups.at[group].first_tally; i < d->tallies.count; i++) {
+        const struct tally *tally = &d->tallies.at[i];
+
+        if (tally->group != group || f->waited_for.count == MAX_AWAITED)
+            break;
+
+        struct call_summary launch = summarize_call(d, tally->call);
+        struct awaited work = {
+            .name = launch.work,
+            .is_named = launch.is_named,
+            .stream = launch.stream,
+            .stream_id = d->t->streams.at[call_at(d, tally->call)->stream].id,
+            .site = launch.site,
+            .ns = tally->ns,
+        };
+
+        finding_keep(f, launch.api); /* the rest of the summary is the list's now */
+        VEC_PUSH(&f->waited_for, work);
+    }
+}
+
+/* The calls that wait now, or will after other fixes. */
+static uint64_t count_calls(const struct group *g)
+{
+    /* Such calls are counted already, whether or not they wait yet. */
+    if (g->worst.always_counts)
+        return g->count;
+
+    int64_t waiting = (int64_t)(g->count + g->hidden_count);
+    return (uint64_t)min64(max64(1, waiting), (int64_t)g->occurrences);
+}
+
+static enum wait_state wait_state_of(const struct group *g, bool has_awaited)
+{
+    bool is_listed_wait = g->worst.always_counts && cause_info(g->worst.cause)->claim_wait;
+    bool only_asked =
+        is_listed_wait && !has_awaited && g->blocked_ns < MIN_WAIT_NS * (int64_t)g->count;
+
+    if (g->blocked_ns && !only_asked)
+        return WAIT_STATE_WAITED;
+    if (!g->count || (g->hidden_ns && has_awaited))
+        return WAIT_STATE_HIDDEN;
+    return WAIT_STATE_GPU_IDLE;
+}
+
+static void gather_saving(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    f->promises_saving = group_has_fix(g);
+    f->is_estimated = g->is_estimated;
+    f->saving_ns = g->saving_ns;
+    f->saving_alone_ns = g->saving_alone_ns;
+    f->saving_percent = 100.0 * (double)g->saving_ns / (double)max64(1, span_ns(d));
+
+    if (f->severity == SEVERITY_NOTE && f->saving_ns >= warning_ns(d))
+        f->severity = SEVERITY_WARNING;
+
+    for (uint32_t i = 0; i < g->pays_with.count; i++) {
+        const struct occurrence *other = &d->groups.at[g->pays_with.at[i]].worst;
+        struct partner partner = {other->cause, finding_keep_call(f, d, other->call)};
+
+        VEC_PUSH(&f->pays_with, partner);
+    }
+}
+
+struct finding gather_finding(const struct diagnosis *d, uint32_t group)
+{
+    const struct group *g = &d->groups.at[group];
+    const struct cause_info *cause = cause_info(g->worst.cause);
+    struct finding f = {
+        .identity = g->identity,
+        .cause = g->worst.cause,
+        .severity = cause->least,
+        .is_start_up = g->worst.is_start_up,
+        .api = api_text(d, g->worst.call),
+        .kernel = kernel_text(d, g->worst.call),
+        .range = range_around(d->t, call_at(d, g->worst.call)),
+        .count = count_calls(g),
+        .blocked_ns = g->blocked_ns,
+        .idle_after_ns = g->idle_after_ns,
+        .locked_out_ns = g->locked_out_ns,
+        .process = process_text(d->t),
+        .rank = d->t->rank,
+        .processes = 1,
+        .group = group,
+    };
+
+    gather_place(d, g->worst.stack, &f);
+    gather_awaited(d, group, &f);
+    gather_saving(d, g, &f);
+    f.wait_state = wait_state_of(g, f.waited_for.count > 0);
+
+    if (cause->evidence_size)
+        f.evidence = xcalloc(1, cause->evidence_size);
+    gather_library_evidence(d, g, &f);
+    if (cause->gather)
+        cause->gather(d, g, &f);
+    return f;
+}

@@ -1,0 +1,11 @@
+/* Turns a group, which refers to its trace, into a finding, which stands alone. */
+#ifndef WHYWAIT_DIAGNOSE_GATHER_H
+#define WHYWAIT_DIAGNOSE_GATHER_H
+
+#include "diagnose/diagnosis.h"
+#include "diagnose/finding.h"
+
+/* The finding has no words yet. */
+struct finding gather_finding(const struct diagnosis *d, uint32_t group);
+
+#endif

@@ -1,0 +1,37 @@
+/* Collects occurrences into groups, with what each wait shows: which work it waited for, and how
+ * long the GPU then had nothing to do. */
+#ifndef WHYWAIT_DIAGNOSE_GROUPS_H
+#define WHYWAIT_DIAGNOSE_GROUPS_H
+
+#include "diagnose/diagnosis.h"
+
+/* Returns the group, or NONE if the report is not about this occurrence. */
+uint32_t add_occurrence(struct diagnosis *d, struct occurrence occurrence);
+/* Counts a call's time towards a group, whose fix does `edit` to that call. */
+void add_call_to_group(struct diagnosis *d, uint32_t group, uint32_t call, enum replay_edit edit);
+
+/* Notes that a group waited so long for the work of `call`. */
+void tally_work(struct diagnosis *d, uint32_t group, uint32_t call, int64_t ns);
+/* The same for the chain of work that ends in `node`, as far as it lies within `wait`. */
+void tally_chain(struct diagnosis *d, uint32_t group, uint32_t node, struct span wait);
+/* Sorts the tallies, and sets each group's first_tally. */
+void tallies_finish(struct diagnosis *d);
+
+/* Whether a group's calls took time, or would after other fixes. */
+static inline bool group_is_finding(const struct group *g)
+{
+    return g->count || g->hidden_ns;
+}
+
+/* Whether a group has a fix to suggest, replayed or not. */
+static inline bool group_has_fix(const struct group *g)
+{
+    return g->edit != EDIT_NONE || g->skipped_edit != EDIT_NONE;
+}
+
+/* Whether --fix made the call, and not the program. */
+bool is_call_of_fix(const struct diagnosis *d, uint32_t call);
+
+void groups_free(struct diagnosis *d);
+
+#endif

@@ -1,0 +1,22 @@
+/* What the user can say about a diagnosis. */
+#ifndef WHYWAIT_DIAGNOSE_OPTIONS_H
+#define WHYWAIT_DIAGNOSE_OPTIONS_H
+
+#include <stdbool.h>
+
+#include "base/alloc.h"
+#include "model/profile.h"
+
+/* What a chart is to hold besides the recorded run. */
+enum chart_part { CHART_PREDICTIONS = 1 << 0, CHART_DEPTHS = 1 << 1 };
+
+struct diagnose_options {
+    struct profile profile;
+    word_list libraries, mine; /* patterns that overrule whose code a frame is */
+    const char *range;         /* report only on what lies in ranges of this name, or NULL */
+    unsigned charts;           /* enum chart_part; 0 for no charts, which grow with the trace */
+    bool every_wait;           /* a call that waits by rule is a finding even if the GPU was idle */
+    const struct suppressions *suppressions; /* or NULL */
+};
+
+#endif

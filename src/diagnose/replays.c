@@ -1,0 +1,72 @@
+/* Replays a run with a chosen set of fixes. With few groups the same set comes up again and again,
+ * and a replay of a long trace takes most of a second, so each result is kept. */
+#include "diagnose/replays.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/progress.h"
+
+void choose_no_fixes(const struct diagnosis *d, uint8_t *edits)
+{
+    memset(edits, EDIT_NONE, d->groups.count);
+}
+
+void choose_all_fixes(const struct diagnosis *d, uint8_t *edits)
+{
+    for (uint32_t i = 0; i < d->groups.count; i++)
+        edits[i] = d->groups.at[i].edit;
+}
+
+bool has_fix(const struct diagnosis *d)
+{
+    for (uint32_t i = 0; i < d->groups.count; i++)
+        if (d->groups.at[i].edit != EDIT_NONE)
+            return true;
+    return false;
+}
+
+/* Groups without an edit do not count, so that a key outlasts the adding of such groups. */
+static uint64_t key_of(const struct diagnosis *d, const uint8_t *edits)
+{
+    uint64_t key = 0;
+
+    for (uint32_t i = 0; i < d->groups.count; i++)
+        if (edits[i] != EDIT_NONE)
+            key = hash_word(key, key_pair(i, edits[i]));
+    return key;
+}
+
+static struct scenario begin_replay(const struct diagnosis *d, const uint8_t *edits)
+{
+    progress_show("replaying", trace_text(d->t, d->t->path), 0, 0);
+    return (struct scenario){.fix_of = d->fix_of, .edits = edits, .without_recorder = true};
+}
+
+static int64_t remember(struct diagnosis *d, const uint8_t *edits, int64_t ns)
+{
+    uint32_t index = VEC_PUSH(&d->replays_ns, ns);
+
+    map_set(&d->replay_index, key_of(d, edits), index);
+    return ns;
+}
+
+int64_t replayed_ns(struct diagnosis *d, const uint8_t *edits)
+{
+    uint32_t known = map_get(&d->replay_index, key_of(d, edits));
+
+    if (known != NONE)
+        return d->replays_ns.at[known];
+
+    struct scenario scenario = begin_replay(d, edits);
+    return remember(d, edits, replay(d->m, &scenario, NULL));
+}
+
+int64_t *replayed_waits_ns(struct diagnosis *d, const uint8_t *edits)
+{
+    int64_t *waits_ns = xcalloc(d->m->waits.count, sizeof *waits_ns);
+    struct scenario scenario = begin_replay(d, edits);
+
+    remember(d, edits, replay_pending(d->m, &scenario, waits_ns));
+    return waits_ns;
+}

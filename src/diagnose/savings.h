@@ -1,0 +1,12 @@
+/* What each fix would gain, and what all of them would together. */
+#ifndef WHYWAIT_DIAGNOSE_SAVINGS_H
+#define WHYWAIT_DIAGNOSE_SAVINGS_H
+
+#include "diagnose/diagnosis.h"
+
+void find_savings(struct diagnosis *d);
+
+/* The saving that makes a note a warning. */
+int64_t warning_ns(const struct diagnosis *d);
+
+#endif

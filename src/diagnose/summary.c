@@ -1,0 +1,149 @@
+/* Sums up the diagnosis of one process: the headline's figures, and a finding for each group. */
+#include "diagnose/summary.h"
+
+#include <stdlib.h>
+
+#include "diagnose/caveats.h"
+#include "diagnose/charting.h"
+#include "diagnose/gather.h"
+#include "diagnose/groups.h"
+
+/* The headline says "up to" if a finding with this share of its saving is an upper bound. */
+enum { UPPER_BOUND_PERCENT = 10 };
+/* The host sets the pace if, even with every fix, the GPU would work for less of the span. */
+enum { HOST_BOUND_PERCENT = 50 };
+
+static int64_t selected_busy_ns(const struct diagnosis *d)
+{
+    const spans *selected = &d->regions.selected;
+    int64_t total_ns = 0;
+
+    if (!selected->count)
+        return d->busy.total_ns;
+
+    for (uint32_t i = 0; i < selected->count; i++)
+        total_ns += busy_within(&d->busy, selected->at[i]);
+    return total_ns;
+}
+
+/* When some thread waited for the GPU, and when some thread could do nothing else because of it. A
+ * copy's own transfer is no wait, but it keeps the host from working too. */
+static void find_blocked_spans(const struct diagnosis *d, spans *waiting, spans *occupied)
+{
+    for (uint32_t i = 0; i < d->outside_waits.count; i++) {
+        const struct outside_wait *wait = &d->outside_waits.at[i];
+
+        if (is_selected_time(&d->regions, call_start_ns(d->m, wait->launch))) {
+            VEC_PUSH(waiting, wait->span);
+            VEC_PUSH(occupied, wait->span);
+        }
+    }
+
+    for (uint32_t i = 0; i < d->t->calls.count; i++) {
+        bool is_unfinished = call_at(d, i)->flags & CALL_UNFINISHED;
+        bool is_copy = kind_at(d, i) == API_COPY;
+
+        if (!blocked_ns_at(d, i) && !is_unfinished && !is_copy)
+            continue;
+        if (d->group_of[i] == NONE && !is_call_of_fix(d, i))
+            continue;
+
+        struct span whole = call_span(d->m, i);
+        struct span wait = whole;
+
+        if (!is_unfinished)
+            wait.end_ns = wait.start_ns + blocked_ns_at(d, i);
+        VEC_PUSH(waiting, wait);
+        VEC_PUSH(occupied, is_copy ? whole : wait);
+    }
+
+    spans_join(waiting);
+    spans_join(occupied);
+}
+
+static void add_host_time(const struct diagnosis *d, struct analysis *a)
+{
+    spans waiting = {0};
+    spans occupied = {0};
+
+    find_blocked_spans(d, &waiting, &occupied);
+    a->host_wait_ns = spans_total_ns(&waiting);
+
+    a->overlap_ns = a->gpu_busy_ns;
+    for (uint32_t i = 0; i < occupied.count; i++)
+        a->overlap_ns = max64(0, a->overlap_ns - busy_within(&d->busy, occupied.at[i]));
+
+    /* Work without a record may have run, and a rank may be waiting for other ranks. */
+    bool sees_all_work = !d->m->untimed_work && d->t->rank < 0;
+    int64_t best_busy_ns = a->gpu_busy_ns + a->predicted_saving_ns;
+
+    a->is_host_bound = d->regions.selected.count && sees_all_work &&
+                       best_busy_ns < a->judged_ns * HOST_BOUND_PERCENT / 100;
+
+    free(waiting.at);
+    free(occupied.at);
+}
+
+static void add_findings(const struct diagnosis *d, struct analysis *a)
+{
+    for (uint32_t i = 0; i < d->groups.count; i++) {
+        if (!group_is_finding(&d->groups.at[i]))
+            continue;
+
+        struct finding f = gather_finding(d, i);
+
+        if (f.is_upper_bound && f.saving_ns > d->saving_ns * UPPER_BOUND_PERCENT / 100)
+            a->is_upper_bound = true;
+        VEC_PUSH(&a->findings, f);
+    }
+    analysis_rank(a);
+}
+
+static char *device_text(const struct trace *t)
+{
+    for (uint32_t i = 0; i < t->devices.count; i++)
+        if (t->devices.at[i].name)
+            return xstrdup(trace_text(t, t->devices.at[i].name));
+    return NULL;
+}
+
+struct analysis *diagnosis_analysis(const struct diagnosis *d)
+{
+    const struct trace *t = d->t;
+    struct analysis *a = xmalloc(sizeof *a);
+
+    *a = (struct analysis){
+        .process = process_text(t),
+        .command = t->command ? xstrdup(trace_text(t, t->command)) : NULL,
+        .device = device_text(t),
+        .path = xstrdup(trace_text(t, t->path)),
+        .tool = xstrdup(trace_text(t, t->tool)),
+        .own_format = t->own_format,
+        .gpu_busy_ns = selected_busy_ns(d),
+
+        .processes = 1,
+        .all_are_ranks = t->rank >= 0,
+        .pinpointed = t->pinpointed,
+        .signal = t->signal,
+        .api_calls = t->api_records,
+        .kernels = t->kernel_records,
+        .dropped = t->dropped_records,
+        .wall_ns = t->end_ns,
+        .judged_ns = span_ns(d),
+
+        .predicted_saving_ns = d->saving_ns,
+        .largest_saving_ns = d->saving_ns,
+        .wall_after_ns = t->end_ns - d->saving_ns,
+        .replay_error_ns = llabs(d->unchanged_ns - t->end_ns),
+    };
+
+    add_host_time(d, a);
+    add_findings(d, a);
+    add_notices(d, a);
+    add_doubts(d, a);
+
+    add_strips(d, a);
+    if (d->options->charts)
+        VEC_PUSH(&a->charts, chart_new(d, a));
+    return a;
+}

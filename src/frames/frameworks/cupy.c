@@ -1,0 +1,20 @@
+/* CuPy. */
+#include "frames/library.h"
+
+static const struct advice advice[] = {
+    {TOPIC_NARROW_LAUNCH, LIST("ufunc", "_reduction"), MORE_AT_ONCE},
+    {TOPIC_FIRST_CALL, NULL, START_EARLY("cupy.zeros(1)")},
+    {TOPIC_MODULE_LOAD, NULL, WARM_UP},
+    {TOPIC_COPY, NULL,
+     "float(), `if array:`, .get() and boolean masks read values back: keep them in arrays, use "
+     "cupy.where, and copy through pinned memory (cupyx.empty_pinned)"},
+    {TOPIC_ALLOCATION, LIST("MemoryPool", "4cuda_6memory"),
+     "leave CuPy's memory pool on, and do not call free_all_blocks() in the loop"},
+    {0},
+};
+
+const struct library cupy_library = {
+    .name = "CuPy",
+    .paths = LIST("-packages/cupy"),
+    .advice = advice,
+};

@@ -1,0 +1,124 @@
+/* PyTorch, and Transformers on top of it. */
+#include "frames/frameworks/pytorch.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "frames/library.h"
+
+#define DISPATCHER_PREFIX "at::_ops::"
+#define NODE_PREFIX "torch::autograd::generated::"
+
+static const struct advice advice[] = {
+    {TOPIC_COPY | TOPIC_SYNC, LIST("is_nonzero", "__bool__"),
+     "`if tensor:` reads the value back: use torch.where, or test less often"},
+    {TOPIC_COPY | TOPIC_SYNC, LIST("nonzero", "masked_select", "_unique", "aten::index"),
+     "a boolean mask, nonzero() or unique() must tell the host its result's size: use "
+     "torch.where or masked_fill, or multiply by the mask"},
+    {TOPIC_COPY | TOPIC_SYNC, LIST("linalg_check_errors"),
+     "torch.linalg reads an error code back: use the routine's _ex form, such as cholesky_ex"},
+    {TOPIC_COPY | TOPIC_SYNC, LIST("_local_scalar_dense", "::item"),
+     ".item() reads the value back: keep the tensor with .detach(), add up on the GPU, and call "
+     ".item() once every many steps"},
+    {TOPIC_COPY, LIST("Module._apply"),
+     "move the model only once, or make it on the GPU: `with torch.device(\"cuda\"):`"},
+    {TOPIC_READBACK, NULL,
+     ".cpu(), .tolist() and print() read the values back: keep the tensor on the GPU, and read "
+     "less often"},
+    {TOPIC_COPY, NULL,
+     "copy with non_blocking=True from or to pinned memory (pin_memory=True in the DataLoader), "
+     "and make constants on the GPU once"},
+    {TOPIC_ALLOCATION, NULL,
+     "the caching allocator is giving memory back: drop torch.cuda.empty_cache(), or if memory "
+     "is short set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"},
+    {TOPIC_NEEDLESS_SYNC, LIST("synchronize", "Synchronize"),
+     "drop torch.cuda.synchronize(): PyTorch waits by itself where a value is read"},
+    {TOPIC_QUEUE_FULL, NULL,
+     "fuse small operations with torch.compile, or replay them as a CUDA graph"},
+    {TOPIC_FIRST_CALL, NULL, START_EARLY("torch.zeros(1, device=\"cuda\")")},
+    {TOPIC_MODULE_LOAD, NULL, WARM_UP},
+    {TOPIC_NARROW_LAUNCH, LIST("at::native::"), MORE_AT_ONCE},
+    {0},
+};
+
+const struct library pytorch_library = {
+    .name = "PyTorch",
+    .modules = LIST("libtorch", "libc10"),
+    .functions = LIST("aten::", "at::", "c10::", "torch::", "autograd::"),
+    .paths = LIST("-packages/torch/", "/include/ATen/", "/include/c10/"),
+    .advice = advice,
+};
+
+const struct library transformers_library = {
+    .name = "Transformers",
+    .paths = LIST("-packages/transformers/"),
+};
+
+bool is_aten_operator(const struct trace *t, uint32_t frame)
+{
+    if (frame_at(t, frame)->kind == FRAME_OPERATOR)
+        return starts_with(frame_function(t, frame), "aten::");
+    return starts_with(frame_function(t, frame), DISPATCHER_PREFIX);
+}
+
+/* The overload's name follows the operator's after an underscore, as in add_Tensor. */
+static size_t length_before_overload(const char *name)
+{
+    size_t length = 0;
+
+    while (name[length] && name[length] != ':') {
+        if (name[length] == '_' && isupper((unsigned char)name[length + 1]))
+            break;
+        length++;
+    }
+    return length;
+}
+
+char *operator_name(const char *function)
+{
+    /* Overloads in lower case look like a part of the operator's name. */
+    static const char *const overloads[] = {
+        "_dtype_layout", "_memory_format", "_dtype", "_device",    "_other",
+        "_dim",          "_int",           "_out",   "_generator",
+    };
+
+    if (!starts_with(function, DISPATCHER_PREFIX))
+        return xstrdup(function);
+
+    const char *name = function + strlen(DISPATCHER_PREFIX);
+    char *text = xasprintf("aten::%.*s", (int)length_before_overload(name), name);
+
+    for (size_t i = 0; i < COUNT_OF(overloads); i++)
+        if (ends_with(text, overloads[i]))
+            text[strlen(text) - strlen(overloads[i])] = '\0';
+    return text;
+}
+
+bool is_autograd_thread(const struct trace *t, uint32_t thread)
+{
+    return strstr(trace_text(t, t->threads.at[thread].name), "autograd");
+}
+
+bool is_in_autograd(struct stack_part route)
+{
+    return passes_through(route, LIST("autograd::"));
+}
+
+bool makes_first_gradient(struct stack_part route)
+{
+    return passes_through(route, LIST("_make_grads"));
+}
+
+char *autograd_node(const struct trace *t, uint32_t stack)
+{
+    for (uint32_t frame = stack; frame; frame = frame_at(t, frame)->outer) {
+        const char *function = frame_function(t, frame);
+
+        if (starts_with(function, NODE_PREFIX) && ends_with(function, "::apply")) {
+            const char *node = function + strlen(NODE_PREFIX);
+
+            return xstrndup(node, strcspn(node, ":"));
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,20 @@
+/* What PyTorch's stacks and threads tell: its operators, and the backward pass. */
+#ifndef WHYWAIT_FRAMES_FRAMEWORKS_PYTORCH_H
+#define WHYWAIT_FRAMES_FRAMEWORKS_PYTORCH_H
+
+#include "frames/stacks.h"
+
+/* Whether a frame is an ATen operator, by its name in the profiler or in the dispatcher. */
+bool is_aten_operator(const struct trace *t, uint32_t frame);
+/* Allocated: "aten::to" for at::_ops::to_dtype_layout::call. Other names stay as they are. */
+char *operator_name(const char *function);
+
+/* backward() hands its work to threads of autograd's own, whose stacks have no Python line. */
+bool is_autograd_thread(const struct trace *t, uint32_t thread);
+bool is_in_autograd(struct stack_part route);
+/* backward() makes its first gradient on the caller's thread, unless it is given one. */
+bool makes_first_gradient(struct stack_part route);
+/* Allocated: the node of the backward pass that a stack is in, such as IndexBackward0, or NULL. */
+char *autograd_node(const struct trace *t, uint32_t stack);
+
+#endif

@@ -1,0 +1,28 @@
+/* When some GPU worked. */
+#ifndef WHYWAIT_MODEL_BUSY_H
+#define WHYWAIT_MODEL_BUSY_H
+
+#include "model/spans.h"
+#include "trace/trace.h"
+
+/* Work without a gap. It names the ops that begin and end it, which takes half the memory of their
+ * times: a run of short kernels has as many stretches as launches. */
+struct stretch {
+    uint32_t first_op, last_op;
+};
+
+struct busy {
+    const struct trace *t;
+    VEC(struct stretch) stretches; /* sorted and disjoint */
+    int64_t total_ns;
+};
+
+struct busy busy_find(const struct trace *t);
+void busy_free(struct busy *busy);
+
+/* For how much of that time some GPU worked. */
+int64_t busy_within(const struct busy *busy, struct span span);
+/* The start of the work that goes on, or comes next, after a call; INT64_MAX if there is none. */
+int64_t next_work_ns(const struct busy *busy, const struct call *call);
+
+#endif

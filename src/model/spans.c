@@ -1,0 +1,42 @@
+/* Lists of stretches of time. */
+#include "model/spans.h"
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+
+    return compare64(a->start_ns, b->start_ns);
+}
+
+void spans_join(spans *list)
+{
+    uint32_t kept = 0;
+
+    VEC_SORT(list, compare_starts);
+
+    for (uint32_t i = 0; i < list->count; i++) {
+        struct span next = list->at[i];
+
+        if (kept && next.start_ns <= list->at[kept - 1].end_ns)
+            list->at[kept - 1].end_ns = max64(list->at[kept - 1].end_ns, next.end_ns);
+        else
+            list->at[kept++] = next;
+    }
+    list->count = kept;
+}
+
+int64_t spans_total_ns(const spans *list)
+{
+    int64_t total_ns = 0;
+
+    for (uint32_t i = 0; i < list->count; i++)
+        total_ns += list->at[i].end_ns - list->at[i].start_ns;
+    return total_ns;
+}
+
+bool spans_contain(const spans *list, int64_t ns)
+{
+    uint32_t ended = VEC_BELOW(list, end_ns, ns + 1);
+
+    return ended < list->count && list->at[ended].start_ns <= ns;
+}

@@ -1,0 +1,25 @@
+/* Stretches of time, and lists of them. */
+#ifndef WHYWAIT_MODEL_SPANS_H
+#define WHYWAIT_MODEL_SPANS_H
+
+#include <stdbool.h>
+
+#include "base/alloc.h"
+
+struct span {
+    int64_t start_ns, end_ns;
+};
+
+typedef VEC(struct span) spans;
+
+static inline int64_t overlap_ns(struct span a, struct span b)
+{
+    return max64(0, min64(a.end_ns, b.end_ns) - max64(a.start_ns, b.start_ns));
+}
+
+/* Sorts the spans, and makes one of those that touch. The two functions below need that. */
+void spans_join(spans *list);
+int64_t spans_total_ns(const spans *list);
+bool spans_contain(const spans *list, int64_t ns);
+
+#endif

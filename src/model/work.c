@@ -1,0 +1,63 @@
+/* Questions about a call's work on the GPU, and about the work that a call waited for. */
+#include "model/work.h"
+
+/* A wait that comes this soon after a copy leaves the host no time for work of its own. Python
+ * takes some tens of microseconds from one statement to the next. */
+#define RIGHT_AFTER_NS (200 * US)
+
+/* Events and waits take no time, and a long row of them would make the search quadratic. */
+enum { MAX_NODES_SKIPPED = 64 };
+
+uint32_t find_first_fault(const struct trace *t)
+{
+    uint32_t call = 0;
+
+    while (call < t->calls.count && !api_is_fault(t->calls.at[call].result))
+        call++;
+    return call;
+}
+
+uint32_t work_before(const struct model *m, uint32_t node)
+{
+    for (int skipped = 0; skipped < MAX_NODES_SKIPPED; skipped++) {
+        model_ready_ns(m, &m->graph, NULL, node, &node);
+        if (node == NONE || m->nodes.at[node].flags & NODE_HAS_DURATION)
+            return node;
+    }
+    return NONE;
+}
+
+uint32_t last_awaited_work(const struct model *m, uint32_t call)
+{
+    const struct wait_info *wait = call_wait(m, call);
+    uint32_t node = call_waits_at(m, call);
+
+    if (wait->block_reason == BLOCK_QUEUE_FULL)
+        return wait->ahead;
+    if (node == NONE || wait->block_reason == BLOCK_SYNC_LAUNCH)
+        return node;
+    return work_before(m, node);
+}
+
+uint32_t wait_right_after(const struct model *m, uint32_t copy)
+{
+    uint32_t last = copy;
+
+    for (int between = 0; between < MAX_CALLS_BETWEEN; between++) {
+        uint32_t next = m->next_call[last];
+
+        if (next == NONE || api_is_fault(model_call(m, next)->result))
+            return NONE;
+        if (call_start_ns(m, next) - model_call(m, last)->end_ns > RIGHT_AFTER_NS)
+            return NONE;
+
+        enum api_kind kind = model_kind(m, next);
+
+        if (api_is_explicit_wait(kind))
+            return next;
+        if (kind != API_TRIVIAL && kind != API_EVENT_RECORD && !is_download(m, next))
+            return NONE;
+        last = next;
+    }
+    return NONE;
+}
