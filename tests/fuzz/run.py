@@ -9,8 +9,10 @@ python3 tests/fuzz/run.py build/fuzz --seconds 300
 import argparse
 import gzip
 import json
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
@@ -20,7 +22,7 @@ from foreign import event, on_gpu, runtime, solver_run, training_step  # noqa: E
 
 
 def seed_recording(corpus):
-    unpack = corpus.parent.parent / "trace/unpack"
+    unpack = corpus.parent.parent / "load/unpack"
     for recording in (TESTS / "data/scenes").glob("*.wwt"):
         if len(records := subprocess.check_output([unpack, recording])) < 30_000:
             (corpus / recording.stem).write_bytes(records)
@@ -56,38 +58,54 @@ def seed_suppressions(corpus):
     (corpus / "sample").write_bytes((TESTS / "diagnose/version-1.supp").read_bytes())
 
 
+SEEDERS = {
+    "recording": seed_recording,
+    "pytorch": seed_pytorch,
+    "nsight": seed_nsight,
+    "suppressions": seed_suppressions,
+}
+DEFAULT_SECONDS = 60
+HANG_SECONDS = 25  # for one input
+
+
+def fuzz(name, args):
+    """Runs one fuzzer, and returns whether it found nothing. Only a failure shows all its output."""
+    folder = args.build.resolve() / "tests/fuzz"
+    corpus = folder / f"corpus_{name}"
+    corpus.mkdir(exist_ok=True)
+    SEEDERS[name](corpus)
+
+    options = [f"-timeout={HANG_SECONDS}", "-seed=1", "-verbosity=0", "-print_final_stats=1"]
+    if args.runs:
+        options.append(f"-runs={args.runs}")
+    if args.seconds or not args.runs:
+        options.append(f"-max_total_time={args.seconds or DEFAULT_SECONDS}")
+
+    command = [folder / f"fuzz_{name}", corpus, *options]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    lines = done.stderr.splitlines()
+    if done.returncode == 0:
+        lines = [line for line in lines if line.startswith("stat::")]
+    print("".join(f"{name}: {line}\n" for line in lines), end="", flush=True)
+    return done.returncode == 0
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("build", type=Path)
-    parser.add_argument("--seconds", type=int, default=60, help="for each fuzzer")
-    parser.add_argument("--runs", type=int, default=-1, help="stop after so many inputs")
-    parser.add_argument("--only", help="one fuzzer's name")
+    parser.add_argument(
+        "--seconds", type=int, help=f"for each fuzzer (default without --runs: {DEFAULT_SECONDS})"
+    )
+    parser.add_argument("--runs", type=int, help="stop after so many inputs")
+    parser.add_argument("--only", choices=SEEDERS, help="run this fuzzer alone")
     args = parser.parse_args()
-    folder = args.build.resolve() / "tests/fuzz"
-    for name, seed in [
-        ("recording", seed_recording),
-        ("pytorch", seed_pytorch),
-        ("nsight", seed_nsight),
-        ("suppressions", seed_suppressions),
-    ]:
-        if args.only not in (None, name):
-            continue
-        corpus = folder / f"corpus_{name}"
-        corpus.mkdir(exist_ok=True)
-        seed(corpus)
-        options = [
-            f"-max_total_time={args.seconds}",
-            "-timeout=25",
-            "-seed=1",
-            f"-runs={args.runs}",
-            "-verbosity=0",
-        ]
-        command = [folder / f"fuzz_{name}", corpus, "-print_final_stats=1", *options]
-        if subprocess.run(command, cwd=folder, check=False).returncode:
-            return 1
-    return 0
+
+    names = [args.only] if args.only else list(SEEDERS)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = list(pool.map(lambda name: fuzz(name, args), names))
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":
