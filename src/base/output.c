@@ -1,4 +1,5 @@
-/* Opens and closes output files. Standard output is never closed here. */
+/* Every output file is opened, written and closed in one place. Standard output is never closed
+ * here. */
 #include "base/output.h"
 
 #include <errno.h>
@@ -13,22 +14,22 @@ bool is_stdout(const char *path)
     return path && strcmp(path, "-") == 0;
 }
 
-FILE *output_open(const char *path, struct error *err)
+bool output_save(const char *path, output_writer *write, const void *data, struct error *err)
 {
-    if (is_stdout(path))
-        return stdout;
+    if (!path)
+        return true;
+
+    /* main() checks standard output, once, at the end. */
+    if (is_stdout(path)) {
+        write(data, stdout);
+        return true;
+    }
 
     FILE *out = fopen(path, "we");
     if (!out)
-        error_set(err, "cannot create %s: %s", path, strerror(errno));
-    return out;
-}
+        return fail(err, "cannot create %s: %s", path, strerror(errno));
 
-bool output_close(FILE *out, const char *path, struct error *err)
-{
-    /* main() checks standard output, once, at the end. */
-    if (out == stdout)
-        return true;
+    write(data, out);
 
     bool had_error = ferror(out);
     if (fclose(out) != 0 || had_error)

@@ -9,9 +9,12 @@
 /* `path` may be NULL. */
 bool is_stdout(const char *path);
 
-/* Single writes need no check: output_close() reports any that failed since output_open(). */
-FILE *output_open(const char *path, struct error *err);
-bool output_close(FILE *out, const char *path, struct error *err);
+/* Fills a file. Its single writes need no check. */
+typedef void output_writer(const void *data, FILE *out);
+
+/* Creates the file, has `write` fill it, and reports any write that failed. A `path` of NULL means
+ * that the output was not asked for, and nothing is done. */
+bool output_save(const char *path, output_writer *write, const void *data, struct error *err);
 
 /* Prints a line and a line break. Control characters are replaced, as by as_printable(), so the
  * arguments may come from a trace or a binary. */

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "base/save.h"
+#include "base/output.h"
 #include "cli/options.h"
 #include "cli/verbs.h"
 #include "report/output_checks.h"

@@ -1,4 +1,4 @@
-/* The command's side of --fix. The work is src/remedy's. */
+/* The command's side of --fix. The work is done in the program's own process, by inject/fix/. */
 #include "launch/fix.h"
 
 #include <errno.h>
@@ -7,97 +7,125 @@
 #include <unistd.h>
 
 #include "base/input.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "launch/fix_stats.h"
 #include "launch/inject.h"
 #include "launch/vouch.h"
-#include "load/load.h"
 #include "wire/environment.h"
-#include "wire/fix_stats.h"
 
-static bool read_list(struct fix *fix, struct error *err)
+/* The injected library intercepts calls with x86-64 code. */
+#ifdef __x86_64__
+static const bool is_supported = true;
+#else
+static const bool is_supported = false;
+#endif
+
+static bool is_fix_name(const char *name)
 {
-    for (const char *at = fix->list;; at++) {
-        char *name = xstrndup(at, strcspn(at, ","));
-        at += strlen(name);
-        bool is_known =
-            !strcmp(name, FIX_FREE) || !strcmp(name, FIX_UPLOAD) || !strcmp(name, FIX_ENV);
-        if (!is_known)
-            error_set(err,
-                      "--fix takes " FIX_FREE ", " FIX_UPLOAD " and " FIX_ENV
-                      ", separated by commas, not '%s'",
-                      name);
-        texts_add(&fix->remedies, name);
-        if (!is_known || !*at)
-            return is_known;
-    }
+    return strcmp(name, FIX_FREE) == 0 || strcmp(name, FIX_UPLOAD) == 0 ||
+           strcmp(name, FIX_ENV) == 0;
 }
 
+static bool read_names(struct fix *fix, struct error *err)
+{
+    char *list = xstrdup(fix->list);
+    char *rest = list;
+
+    while (rest)
+        texts_add(&fix->names, xstrdup(strsep(&rest, ",")));
+    free(list);
+
+    for (uint32_t i = 0; i < fix->names.count; i++)
+        if (!is_fix_name(fix->names.at[i]))
+            return fail(err, "--fix takes %s, %s and %s, separated by commas, not '%s'", FIX_FREE,
+                        FIX_UPLOAD, FIX_ENV, fix->names.at[i]);
+    return true;
+}
+
+/* Its path is absolute because the program may change its working folder. */
 static bool make_folder(struct fix *fix, struct error *err)
 {
-    char *folder = xasprintf("%s/whywait-fix.XXXXXX", scratch_folder());
-    fix->folder = mkdtemp(folder) ? realpath(folder, NULL) : NULL;
+    char *template = xasprintf("%s/whywait-fix.XXXXXX", scratch_folder());
+
+    if (mkdtemp(template))
+        fix->folder = realpath(template, NULL);
     if (!fix->folder)
-        error_set(err, "cannot create %s: %s; set TMPDIR", folder, strerror(errno));
-    free(folder);
-    return fix->folder;
+        error_set(err, "cannot create %s: %s; set TMPDIR", template, strerror(errno));
+
+    free(template);
+    return fix->folder != NULL;
+}
+
+static void empty_folder(const struct fix *fix)
+{
+    texts files = files_in(fix->folder, "", "");
+
+    for (uint32_t i = 0; i < files.count; i++)
+        unlink(files.at[i]);
+    texts_free(&files);
 }
 
 bool fix_prepare(struct fix *fix, const char *program, struct error *err)
 {
+    if (!fix->list && fix->vouched.count)
+        return fail(err, "--vouch needs --fix");
     if (!fix->list)
-        return !fix->vouched.count || fail(err, "--vouch needs --fix");
-    if (!read_list(fix, err))
+        return true;
+
+    if (!read_names(fix, err))
         return false;
-#ifndef __x86_64__
-    return fail(err, "--fix works only on x86-64");
-#endif
+    if (!is_supported)
+        return fail(err, "--fix works only on x86-64");
+
     for (uint32_t i = 0; i < fix->vouched.count; i++)
-        if (!vouch_resolve(fix->vouched.at[i], program, &fix->ranges, err))
+        if (!vouch_resolve(fix->vouched.at[i], program, &fix->vouched_ranges, err))
             return false;
+
     fix->library = inject_find(FIX_LIBRARY, err);
-    return fix->library && make_folder(fix, err);
+    if (!fix->library)
+        return false;
+    return make_folder(fix, err);
 }
 
 void fix_inject(const struct fix *fix)
 {
     if (!fix->list)
         return;
+
     inject_preload(fix->library);
     setenv(ENV_FIX, fix->list, true);
     setenv(ENV_FIX_STATS, fix->folder, true);
-    setenv(ENV_FIX_VOUCHED, fix->ranges ? fix->ranges : "", true);
-}
 
-static void remove_all(texts *files)
-{
-    for (uint32_t i = 0; i < files->count; i++)
-        unlink(files->at[i]);
-    texts_free(files);
+    /* It is set even if it is empty, so that an outer whywait's is not inherited. */
+    setenv(ENV_FIX_VOUCHED, fix->vouched_ranges ? fix->vouched_ranges : "", true);
 }
 
 struct fixes *fix_collect(const struct fix *fix, const word_list *libraries, const word_list *mine)
 {
     if (!fix->list)
         return NULL;
+
     texts files = files_in(fix->folder, "", "");
     struct fixes *fixes = ledgers_read(&files, libraries, mine);
-    for (uint32_t i = 0; i < fix->remedies.count; i++)
-        texts_add(&fixes->remedies, xstrdup(fix->remedies.at[i]));
-    remove_all(&files);
+    texts_free(&files);
+    empty_folder(fix);
+
+    for (uint32_t i = 0; i < fix->names.count; i++)
+        texts_add(&fixes->remedies, xstrdup(fix->names.at[i]));
     return fixes;
 }
 
 void fix_free(struct fix *fix)
 {
     if (fix->folder) {
-        texts files = files_in(fix->folder, "", "");
-        remove_all(&files);
+        empty_folder(fix);
         rmdir(fix->folder);
     }
-    texts_free(&fix->remedies);
+
     free(fix->vouched.at);
+    texts_free(&fix->names);
     free(fix->library);
-    free(fix->ranges);
+    free(fix->vouched_ranges);
     free(fix->folder);
 }

@@ -4,24 +4,31 @@
 
 #include "base/error.h"
 #include "diagnose/fix_summary.h"
-#include "wire/fix_stats.h"
 
-/* All zero until options are parsed into the first two. With no `list`, the functions do nothing.
- */
+/* All zero until options are parsed into it. With no `list`, the functions below do nothing. */
 struct fix {
-    const char *list;
-    word_list vouched;
+    const char *list;  /* the value of --fix, such as "free,upload" */
+    word_list vouched; /* the values of --vouch */
 
-    texts remedies;
-    char *library, *ranges, *folder;
+    /* Set by fix_prepare(). */
+    texts names;          /* the items of `list` */
+    char *library;        /* the path to preload */
+    char *vouched_ranges; /* in the form of ENV_FIX_VOUCHED, or NULL */
+    char *folder;         /* a scratch folder, in which each process leaves its counters */
 };
 
-/* Checks the options, and makes a folder for the ledgers. */
+/* Checks the options, and makes the folder. --vouch is resolved in `program`. */
 bool fix_prepare(struct fix *fix, const char *program, struct error *err);
-/* Call it after inject_recorder(): debts must be paid before the recorder sees an exit. */
+
+/* Has programs that start from now on run under --fix. Call it after inject_recorder(): this
+ * library must come first, so that it finishes deferred waits before the recorder sees an exit. */
 void fix_inject(const struct fix *fix);
-/* Reads and removes the ledgers. */
+
+/* Reads the counters of the processes that have run, and empties the folder. NULL without --fix.
+ * `libraries` and `mine` are the patterns of --library and --mine, or NULL. */
 struct fixes *fix_collect(const struct fix *fix, const word_list *libraries, const word_list *mine);
+
+/* Also removes the folder. */
 void fix_free(struct fix *fix);
 
 #endif

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/save.h"
+#include "base/output.h"
 #include "job/settings.h"
 #include "job/workers.h"
 #include "launch/inject.h"

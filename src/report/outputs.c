@@ -1,8 +1,8 @@
 /* Writes one analysis in each format that was asked for, so that all of them agree. */
 #include "report/outputs.h"
 
+#include "base/output.h"
 #include "base/path.h"
-#include "base/save.h"
 #include "report/output_checks.h"
 #include "report/report.h"
 

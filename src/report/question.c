@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/save.h"
+#include "base/output.h"
 #include "job/workers.h"
 #include "report/answers.h"
 #include "report/output_checks.h"

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "base/save.h"
+#include "base/output.h"
 #include "job/workers.h"
 #include "report/baseline.h"
 #include "report/changes.h"

@@ -77,7 +77,7 @@ def test_an_output_that_only_looks_like_a_trace_is_replaced(whywait, tmp_path):
     assert "findings" in (tmp_path / "out").read_text()
 
 
-def test_try_spares_its_script_and_takes_a_value_with_dashes(whywait, tmp_path):
+def test_try_does_not_replace_its_script_and_takes_a_value_with_dashes(whywait, tmp_path):
     (tmp_path / "job").write_text("true")
     done = whywait("try", "--ignore", "--- took", "--json", "job", "sh", "job", status=2)
     assert "job is part of the command" in done.stderr

@@ -69,7 +69,7 @@ HANG_SECONDS = 25  # for one input
 
 
 def fuzz(name, args):
-    """Runs one fuzzer, and returns whether it found nothing. Only a failure shows all its output."""
+    """Returns whether the fuzzer found nothing. Only a failure shows all its output."""
     folder = args.build.resolve() / "tests/fuzz"
     corpus = folder / f"corpus_{name}"
     corpus.mkdir(exist_ok=True)

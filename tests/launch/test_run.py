@@ -68,7 +68,11 @@ def test_it_works_from_a_folder_with_a_space(guest, tmp_path):
 
 @pytest.mark.parametrize(
     ("rank", "size"),
-    [("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")],
+    [
+        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+        ("PMI_RANK", "PMI_SIZE"),
+        ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+    ],
 )
 def test_of_a_jobs_ranks_one_reports_for_all(rank, size, whywait, guest, tmp_path):
     def start(number):
@@ -82,6 +86,25 @@ def test_of_a_jobs_ranks_one_reports_for_all(rank, size, whywait, guest, tmp_pat
     assert "in 1 of 4 ranks; the times are those of the worst, rank 2" in report
     assert [path.suffix for path in (tmp_path / "job").iterdir()] == [".wwt"] * 4
     assert json.loads(whywait("report", "--json", "-", "job").stdout)["processes"] == 4
+
+
+def test_a_job_needs_two_ranks(whywait, guest, tmp_path):
+    done = whywait(guest, "plain", env={"PMI_RANK": 0, "PMI_SIZE": 1})
+    assert "Trace: whywait.guest.1/" in done.stderr
+
+    done = whywait(guest, "plain", env={"PMI_RANK": 0, "PMI_SIZE": 2})
+    assert "rank 0 has ended. The last rank reports" in done.stderr
+
+
+def test_torchruns_ranks_meet_within_their_node(whywait, guest, tmp_path):
+    def run_rank(node, local):
+        place = {"RANK": 2 * node + local, "GROUP_RANK": node, "LOCAL_RANK": local}
+        return whywait(guest, "plain", env={**place, "LOCAL_WORLD_SIZE": 2}).stderr
+
+    assert " ran " not in run_rank(node=0, local=0)
+    assert " ran " not in run_rank(node=1, local=1)
+    assert "in 2 ranks" in run_rank(node=0, local=1)
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_a_launchers_children_are_merged_as_ranks(whywait, guest, tmp_path):

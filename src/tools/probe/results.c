@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "base/save.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "model/profile.h"
 
