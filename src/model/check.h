@@ -1,10 +1,10 @@
-/* Holds the model's rules against a recording. */
+/* Tests the model's rules against a recording: do they predict which calls blocked? */
 #ifndef WHYWAIT_MODEL_CHECK_H
 #define WHYWAIT_MODEL_CHECK_H
 
 #include "model/model.h"
 
-/* A call counts as blocking if it takes this long. */
+/* A call counts as blocking if it takes this long, which few calls do without a wait. */
 #define BLOCKING_NS (1 * MS)
 
 struct model_check {
@@ -15,7 +15,7 @@ struct model_check {
 };
 
 /* The prediction uses the table of calls, the ordering rules, the times of the GPU's work, and the
- * order in which the driver took the calls; not how long the call itself took. */
+ * order in which the driver took the calls. It does not use how long the call itself took. */
 struct model_check model_check(const struct model *m);
 
 #endif

@@ -1,72 +1,151 @@
-/* What a fix or a what-if does to the length of a call and of its work. */
+/* What a fix or a what-if does to the length of a pause, of a call and of its work. In the scenario
+ * that is all zero, each keeps its recorded length. */
 #include "model/costs.h"
 
-#include "model/build.h"
+#include "model/timing.h"
 
-/* What recording adds to a call with a stack, by bench/overhead.py. */
+/* What recording adds to a call with a stack, as measured by bench/overhead.py. */
 #define RECORDER_NS 1400
 
-static void take_out_recorder(const struct model *m, const struct call *call, int64_t tool_ns,
-                              struct call_cost *cost)
+/* What a copy from or to pinned memory takes on the GPU, however small it is. */
+#define COPY_SETUP_NS (2 * US)
+
+/* A copy that no longer stages its data starts within the time of so many launches. */
+enum { MAX_ASYNC_LATENCY_IN_LAUNCHES = 2 };
+
+/* Longer than any run, and still safe to convert to an integer. */
+#define MAX_TRANSFER_NS 1e15
+
+/* A speed of 0 means "as recorded". */
+static int64_t at_speed(int64_t ns, double speed)
 {
-    cost->own_ns = max64(0, cost->own_ns - tool_ns);
-    if (!m->trace->own_format || !call->stack)
-        return;
-    int64_t before_ns = min64(cost->pause_ns, RECORDER_NS);
-    cost->pause_ns -= before_ns;
-    cost->own_ns = max64(0, cost->own_ns - (RECORDER_NS - before_ns));
+    if (speed > 0)
+        return (int64_t)((double)ns / speed);
+    return ns;
 }
 
-void cost_of_call(const struct model *m, const struct scenario *s, uint32_t index, int64_t pause_ns,
-                  struct call_cost *cost)
+/* The part of the recording's cost that the scenario takes out of this call and its pause. */
+static int64_t recorder_cost_ns(const struct model *m, const struct scenario *s,
+                                const struct call *call)
+{
+    if (s->without_recorder && m->trace->own_format && call->stack)
+        return RECORDER_NS;
+    return 0;
+}
+
+/* Starting CUDA is the driver's and the GPU's time, which a faster host does not shorten. */
+static int64_t at_host_speed(const struct model *m, const struct scenario *s,
+                             const struct call *call, int64_t ns)
+{
+    if (s->host_speed > 0 && call_kind(m->trace, call) != API_INIT)
+        return at_speed(ns, s->host_speed);
+    return ns;
+}
+
+/* The host's time between two calls. This and final_pause_ns() are the only places where a scenario
+ * changes it. */
+static int64_t pause_before_ns(const struct model *m, const struct scenario *s,
+                               const struct call *call, int64_t recorded_pause_ns)
+{
+    int64_t ns = max64(0, recorded_pause_ns - recorder_cost_ns(m, s, call));
+
+    return at_host_speed(m, s, call, ns);
+}
+
+int64_t final_pause_ns(const struct scenario *s, int64_t recorded_pause_ns)
+{
+    return at_speed(recorded_pause_ns, s->host_speed);
+}
+
+/* Whether a call that waited in the recording does so in the scenario. */
+static bool still_waits(const struct scenario *s, const struct wait_info *wait,
+                        enum replay_edit edit)
+{
+    if (wait->block_reason == BLOCK_NONE)
+        return false;
+
+    /* With another depth, the replay finds by itself which launches meet a full queue. */
+    if (wait->block_reason == BLOCK_QUEUE_FULL && s->queue_depth)
+        return false;
+    return edit == EDIT_NONE || edit == EDIT_OWN_STREAM;
+}
+
+void cost_of_call(const struct model *m, const struct scenario *s, uint32_t index,
+                  int64_t recorded_pause_ns, struct call_cost *cost)
 {
     const struct call *call = &m->trace->calls.at[index];
-    const struct wait_info *step = call_wait(m, index);
-    enum api_kind kind = call_kind(m->trace, call);
-    enum replay_edit remedy = edit_of(s, index);
-    *cost =
-        (struct call_cost){pause_ns, call_ns(call) - step->blocked_ns,
-                           step->block_reason ? step->tail_ns : min64(call_ns(call), USUAL_TAIL_NS),
-                           .waits = step->block_reason != BLOCK_NONE};
-    if (s->without_recorder)
-        take_out_recorder(m, call, step->tool_us * US, cost);
-    if (remedy == EDIT_ASYNC)
-        cost->own_ns = min64(cost->own_ns, m->profile.launch_ns);
-    else if (remedy == EDIT_REMOVE)
-        cost->own_ns = 0;
-    if ((remedy != EDIT_NONE && remedy != EDIT_OWN_STREAM) ||
-        (s->queue_depth && step->block_reason == BLOCK_QUEUE_FULL))
-        cost->waits = false;
-    cost->waits_for_own = cost->waits && step->scope == WAIT_OWN;
-    if (s->blocking_launches && kind == API_LAUNCH && m->work_of[index] != NONE)
-        cost->waits_for_own = true;
-    if (kind != API_INIT) { /* start-up is the driver's and the GPU's time */
-        cost->pause_ns = faster(cost->pause_ns, s->host_speed);
-        cost->own_ns = faster(cost->own_ns, s->host_speed);
-    }
-}
+    const struct wait_info *wait = call_wait(m, index);
+    enum replay_edit edit = edit_of(s, index);
+    int64_t duration_ns = call_duration_ns(m, index);
+    int64_t own_ns = duration_ns - wait->blocked_ns;
 
-static int64_t pinned_ns(const struct model *m, const struct call *call)
-{
-    int64_t rate = call->direction == COPY_H2D ? m->profile.upload_bytes_per_ms
-                                               : m->profile.download_bytes_per_ms;
-    double ns = 2 * US + (double)call_bytes(m->trace, call) * MS / (double)max64(rate, 1);
-    return ns < 1e15 ? (int64_t)ns : INT64_MAX;
+    /* The recorder's cost comes out of the pause as far as that goes, and then out of the call. */
+    if (s->without_recorder) {
+        int64_t rest_ns = max64(0, recorder_cost_ns(m, s, call) - recorded_pause_ns);
+
+        own_ns = max64(0, own_ns - rest_ns - wait->tool_us * US);
+    }
+
+    if (edit == EDIT_ASYNC)
+        own_ns = min64(own_ns, m->profile.launch_ns);
+    else if (edit == EDIT_REMOVE)
+        own_ns = 0;
+
+    struct call_cost result = {
+        .pause_ns = pause_before_ns(m, s, call, recorded_pause_ns),
+        .own_ns = at_host_speed(m, s, call, own_ns),
+        .tail_ns = wait->tail_ns,
+        .waits = still_waits(s, wait, edit),
+    };
+    result.waits_for_own = result.waits && wait->scope == WAIT_OWN;
+
+    /* The scenario can make a launch wait that did not, and so has no recorded tail. */
+    if (s->blocking_launches && call_kind(m->trace, call) == API_LAUNCH &&
+        m->work_of[index] != NONE) {
+        result.waits_for_own = true;
+        if (wait->block_reason == BLOCK_NONE)
+            result.tail_ns = min64(duration_ns, USUAL_TAIL_NS);
+    }
+    *cost = result;
 }
 
 int64_t latency_of(const struct model *m, const struct scenario *s, const struct node *node)
 {
     int64_t ns = node_latency_ns(node);
-    if (s->without_recorder) /* what held the call up also held its work up */
+
+    /* The profiler's work inside a call also delayed what the call submitted. */
+    if (s->without_recorder)
         ns = max64(0, ns - call_wait(m, node->call)->tool_us * US);
-    return edit_of(s, node->call) == EDIT_ASYNC ? min64(ns, 2 * m->profile.launch_ns) : ns;
+
+    if (edit_of(s, node->call) == EDIT_ASYNC)
+        ns = min64(ns, MAX_ASYNC_LATENCY_IN_LAUNCHES * m->profile.launch_ns);
+    return ns;
+}
+
+/* How long a copy would take with pinned memory. */
+static int64_t pinned_transfer_ns(const struct model *m, const struct call *call)
+{
+    int64_t bytes_per_ms = m->profile.download_bytes_per_ms;
+    if (call->direction == COPY_H2D)
+        bytes_per_ms = m->profile.upload_bytes_per_ms;
+
+    double bytes = (double)call_bytes(m->trace, call);
+    double ns = COPY_SETUP_NS + bytes * MS / (double)max64(bytes_per_ms, 1);
+    if (ns >= MAX_TRANSFER_NS)
+        return INT64_MAX;
+    return (int64_t)ns;
 }
 
 int64_t length_of(const struct model *m, const struct scenario *s, const struct node *node)
 {
+    /* A faster GPU shortens neither host functions nor transfers. */
+    if (!(node->flags & NODE_TIMED))
+        return node->work_ns;
     if (node->unit == UNIT_SMS)
-        return node->flags & NODE_TIMED ? faster(node->work_ns, s->gpu_speed) : node->work_ns;
+        return at_speed(node->work_ns, s->gpu_speed);
+
     const struct call *call = &m->trace->calls.at[node->call];
-    bool gets_pinned = edit_of(s, node->call) == EDIT_ASYNC && call->memory == MEMORY_PAGEABLE;
-    return gets_pinned ? min64(node->work_ns, pinned_ns(m, call)) : node->work_ns;
+    if (edit_of(s, node->call) == EDIT_ASYNC && call->memory == MEMORY_PAGEABLE)
+        return min64(node->work_ns, pinned_transfer_ns(m, call));
+    return node->work_ns;
 }

@@ -1,30 +1,28 @@
-/* How long things take in a scenario. */
+/* How long things take in a scenario. The replay decides only when they happen. */
 #ifndef WHYWAIT_MODEL_COSTS_H
 #define WHYWAIT_MODEL_COSTS_H
 
-#include "model/replay.h"
+#include "model/model.h"
+#include "model/scenario.h"
 
 struct call_cost {
-    int64_t pause_ns; /* the host's other work before the call */
-    int64_t own_ns, tail_ns;
-    bool waits, waits_for_own;
+    int64_t pause_ns;   /* the host's time between its previous call and this one */
+    int64_t own_ns;     /* the call's own work on the host */
+    int64_t tail_ns;    /* from the end of what it waits for to its return */
+    bool waits;         /* for what it waited for in the recording */
+    bool waits_for_own; /* for the work that it submits */
 };
 
-static inline enum replay_edit edit_of(const struct scenario *s, uint32_t call)
-{
-    return s->fix_of && s->fix_of[call] != NONE ? s->edits[s->fix_of[call]] : EDIT_NONE;
-}
+void cost_of_call(const struct model *m, const struct scenario *s, uint32_t index,
+                  int64_t recorded_pause_ns, struct call_cost *cost);
 
-static inline int64_t faster(int64_t ns, double speed)
-{
-    return speed > 0 ? (int64_t)((double)ns / speed) : ns;
-}
+/* The host's time between its last call and its end. */
+int64_t final_pause_ns(const struct scenario *s, int64_t recorded_pause_ns);
 
-/* `pause_ns` is as recorded. */
-void cost_of_call(const struct model *m, const struct scenario *s, uint32_t index, int64_t pause_ns,
-                  struct call_cost *cost);
-/* From the hand-over of work to its start on an idle GPU; and from there to its end. */
+/* From the submission of work to its start on an idle GPU. */
 int64_t latency_of(const struct model *m, const struct scenario *s, const struct node *node);
+
+/* From its start to its end, with its unit to itself. */
 int64_t length_of(const struct model *m, const struct scenario *s, const struct node *node);
 
 #endif

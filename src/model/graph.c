@@ -1,240 +1,378 @@
-/* CUDA's ordering rules. Each node gets edges only from what is new since the last node of its
- * kind, so there are about as many edges as nodes.
+/* CUDA's ordering rules, as edges. One pass takes the nodes in order, and gives each its edges:
  *
- * Calls of different threads are taken in the order of their starts, which need not be the order
- * in which the driver took them. So an edge that the recording contradicts is moved back along its
- * stream to the last node that it allows. */
+ *   - Work follows the work before it in its stream.
+ *   - Work in the legacy stream follows all blocking streams of its context, and they follow it.
+ *   - A wait for an event, by a stream or by the host, follows the event's latest record.
+ *   - A sync node follows the last work of each stream that its call waits for.
+ *
+ * The graph stays small because an edge that other edges imply is left out. A device wait, for
+ * example, follows the previous device wait and only the streams that have had work since. So there
+ * are about as many edges as nodes, however many streams there are.
+ *
+ * No edge may contradict the recording. The order of two threads' calls is known only roughly, so a
+ * rule can name work that had not ended in time, since the driver in fact took it later. Such an
+ * edge is moved back along its stream, to the last node that had ended. */
+#include "model/graph.h"
+
 #include <stdlib.h>
 
-#include "model/build.h"
+#include "model/clocks.h"
 
-enum { LONGEST_WALK = 2048 }; /* twice what a queue holds */
+/* An edge is moved back by at most this many nodes, and then dropped, which keeps the pass linear.
+ * It is twice what a stream's queue holds. */
+enum { MAX_NODES_BACK = 2048 };
 
-typedef VEC(uint32_t) stream_list;
+/* The GPU's own timestamps may let a node start this long before the one ahead of it has ended. */
+#define MAX_TIMESTAMP_OVERLAP_NS (2 * US)
 
-/* Those that take in all that is new in several streams at once. */
-enum joiner { LEGACY_WORK, LEGACY_WAIT, DEVICE_WAIT, JOINER_COUNT };
+/* The kinds of node that follow several streams at once. */
+enum join_kind {
+    JOIN_LEGACY_WORK, /* work in the legacy stream follows the blocking streams */
+    JOIN_LEGACY_WAIT, /* so does a wait for the legacy stream */
+    JOIN_DEVICE_WAIT, /* a wait for the device follows all streams */
+    JOIN_KIND_COUNT
+};
 
-struct stream_state {
-    uint32_t tail;
-    bool is_new[JOINER_COUNT];
+/* What the next node of one such kind, in one context, has to follow. */
+struct join {
+    uint32_t last_node;          /* the previous one of its kind, or NONE */
+    VEC(uint32_t) dirty_streams; /* those that have had work since */
 };
 
 struct context_state {
-    uint32_t last[JOINER_COUNT];
-    stream_list new[JOINER_COUNT];
+    struct join joins[JOIN_KIND_COUNT];
+};
+
+struct stream_state {
+    uint32_t last_work;             /* or NONE */
+    bool is_dirty[JOIN_KIND_COUNT]; /* whether it is in that join's dirty_streams */
 };
 
 struct linker {
     struct graph *g;
     const struct model *m;
     const struct trace *t;
-    bool is_recording;
-    uint64_t broken_orders;
+
+    bool is_first_pass;                /* see graph_link() */
+    leaves_legacy_test *leaves_legacy; /* or NULL if no call does */
+    const void *closure;
+
     struct stream_state *streams;
     struct context_state *contexts;
-    struct map events; /* the node of each event's last record */
+    struct map event_records; /* by event: the node of its latest record */
+    uint64_t broken_orders;
 
-    /* The node being linked, and by when what precedes it must have ended. */
+    /* The node being linked. */
+    uint32_t id;
     struct node *node;
-    int64_t deadline_ns;
+    const struct call *call;
+    int64_t deadline_ns; /* whatever it really followed had ended by then */
 };
 
-/* Work that a thread was still handing over when our call began has no place in line yet. */
-static void check_order(struct linker *l, const struct node *from)
+/* Whether a rule puts the current node after `from`, and the recording shows otherwise. */
+static bool breaks_order(const struct linker *l, const struct node *from)
 {
-    const struct call *call = &l->t->calls.at[l->node->call];
-    bool is_gate = l->node->flags & NODE_SYNC;
-    if (!(from->flags & NODE_TIMED) || !(is_gate || l->node->flags & NODE_TIMED) ||
-        l->t->calls.at[from->call].end_ns > call->start_ns ||
-        call->flags & (CALL_UNFINISHED | CALL_POLLED_MANY))
-        return;
-    l->broken_orders += from->end_ns > (is_gate ? l->deadline_ns : l->node->start_ns + 2 * US);
+    bool is_sync = l->node->flags & NODE_SYNC;
+    bool both_have_times = from->flags & NODE_TIMED && (is_sync || l->node->flags & NODE_TIMED);
+    if (!both_have_times)
+        return false;
+
+    /* A call that never returned proves nothing, nor does a loop over only some of the streams. */
+    if (l->call->flags & (CALL_UNFINISHED | CALL_POLLED_MANY))
+        return false;
+
+    /* There is no order between two calls that different threads were in at the same time. */
+    if (l->t->calls.at[from->call].end_ns > call_start_ns(l->m, l->node->call))
+        return false;
+
+    if (is_sync)
+        return from->end_ns > l->deadline_ns;
+    return from->end_ns > l->node->start_ns + MAX_TIMESTAMP_OVERLAP_NS;
 }
 
-/* Returns whether the edge could stay where it was put. */
-static bool add_edge(struct linker *l, uint32_t from, enum edge_kind kind)
+/* The last node that had ended by the deadline, of `id` and those before it in its stream. */
+static uint32_t last_ended_in_time(const struct linker *l, uint32_t id)
 {
     const struct node *nodes = l->m->nodes.at;
-    uint32_t wanted = from;
-    if (from != NONE && l->is_recording)
-        check_order(l, &nodes[from]);
-    for (int walked = 0; from != NONE && nodes[from].end_ns > l->deadline_ns; walked++)
-        from = walked < LONGEST_WALK ? nodes[from].before : NONE;
-    if (from != NONE)
-        VEC_PUSH(&l->g->edges, (struct edge){from, kind});
-    return from == wanted;
-}
 
-/* Follows the last node of this kind, and the streams that have had work since. */
-static void join(struct linker *l, struct context_state *c, enum joiner joiner)
-{
-    enum edge_kind kind = joiner == DEVICE_WAIT ? EDGE_DEVICE : EDGE_LEGACY;
-    stream_list *list = &c->new[joiner];
-    uint32_t kept = 0;
-    if (joiner != LEGACY_WORK) /* which follows its own stream anyway */
-        add_edge(l, c->last[joiner], EDGE_DEVICE);
-    for (uint32_t i = 0; i < list->count; i++) {
-        struct stream_state *s = &l->streams[list->at[i]];
-        if (add_edge(l, s->tail, kind))
-            s->is_new[joiner] = false;
-        else
-            list->at[kept++] = list->at[i];
+    for (int back = 0; back <= MAX_NODES_BACK; back++) {
+        if (id == NONE || nodes[id].end_ns <= l->deadline_ns)
+            return id;
+        id = nodes[id].before;
     }
-    list->count = kept;
-    c->last[joiner] = (uint32_t)(l->node - l->m->nodes.at);
+    return NONE;
 }
 
+/* Makes the current node follow `from`, unless that is NONE. Returns false if the edge had to be
+ * moved back or dropped. */
+static bool follow(struct linker *l, uint32_t from, enum edge_kind kind)
+{
+    if (from == NONE)
+        return true;
+
+    if (l->is_first_pass && breaks_order(l, &l->m->nodes.at[from]))
+        l->broken_orders++;
+
+    uint32_t source = last_ended_in_time(l, from);
+    if (source != NONE)
+        VEC_PUSH(&l->g->edges, (struct edge){.from = source, .kind = kind});
+    return source == from;
+}
+
+/* Follows the previous node of this kind, and the streams that have had work since. */
+static void follow_streams(struct linker *l, enum join_kind kind)
+{
+    struct join *join = &l->contexts[l->call->context].joins[kind];
+    enum edge_kind edge_kind = kind == JOIN_DEVICE_WAIT ? EDGE_DEVICE : EDGE_LEGACY;
+
+    /* Legacy work follows the previous one anyway, since they are in one stream. */
+    if (kind != JOIN_LEGACY_WORK)
+        follow(l, join->last_node, EDGE_DEVICE);
+    join->last_node = l->id;
+
+    /* A stream whose edge was moved back stays dirty, since its last work is not covered yet. */
+    uint32_t still_dirty = 0;
+    for (uint32_t i = 0; i < join->dirty_streams.count; i++) {
+        uint32_t stream = join->dirty_streams.at[i];
+
+        if (follow(l, l->streams[stream].last_work, edge_kind))
+            l->streams[stream].is_dirty[kind] = false;
+        else
+            join->dirty_streams.at[still_dirty++] = stream;
+    }
+    join->dirty_streams.count = still_dirty;
+}
+
+static void mark_dirty(struct linker *l, enum join_kind kind)
+{
+    struct stream_state *stream = &l->streams[l->call->stream];
+    struct join *join = &l->contexts[l->call->context].joins[kind];
+
+    if (!stream->is_dirty[kind])
+        VEC_PUSH(&join->dirty_streams, l->call->stream);
+    stream->is_dirty[kind] = true;
+}
+
+static enum stream_kind stream_kind(const struct linker *l)
+{
+    return l->t->streams.at[l->call->stream].kind;
+}
+
+/* Whether a stream of this kind synchronises with the legacy stream. */
 static bool is_blocking(enum stream_kind kind)
 {
     return kind == STREAM_BLOCKING || kind == STREAM_PER_THREAD;
 }
 
-/* What work put into the call's stream now would have to follow. */
-static void follow_stream(struct linker *l, const struct call *call, bool is_apart)
+static bool has_left_legacy(const struct linker *l)
 {
-    struct context_state *c = &l->contexts[call->context];
-    enum stream_kind kind = l->t->streams.at[call->stream].kind;
-    uint32_t tail = l->streams[call->stream].tail, legacy_tail = c->last[LEGACY_WORK];
-    add_edge(l, tail, EDGE_STREAM);
-    if (kind == STREAM_LEGACY && !is_apart)
-        join(l, c, l->node->flags & NODE_SYNC ? LEGACY_WAIT : LEGACY_WORK);
-    else if (is_blocking(kind) && legacy_tail != NONE && (tail == NONE || legacy_tail > tail))
-        add_edge(l, legacy_tail, EDGE_LEGACY);
+    return l->leaves_legacy && l->leaves_legacy(l->closure, l->node->call);
 }
 
-static void link_gate(struct linker *l, const struct call *call, bool is_apart)
+/* Follows all that new work in the call's stream would have to follow. */
+static void follow_as_work(struct linker *l)
+{
+    enum stream_kind kind = stream_kind(l);
+    uint32_t last_work = l->streams[l->call->stream].last_work;
+
+    follow(l, last_work, EDGE_STREAM);
+
+    if (kind == STREAM_LEGACY && !has_left_legacy(l)) {
+        follow_streams(l, l->node->flags & NODE_SYNC ? JOIN_LEGACY_WAIT : JOIN_LEGACY_WORK);
+    } else if (is_blocking(kind)) {
+        uint32_t legacy_work = l->contexts[l->call->context].joins[JOIN_LEGACY_WORK].last_node;
+
+        /* If the stream has had work since, that work follows the legacy stream already. */
+        if (last_work == NONE || legacy_work > last_work)
+            follow(l, legacy_work, EDGE_LEGACY);
+    }
+}
+
+static void follow_event(struct linker *l)
+{
+    follow(l, map_get(&l->event_records, call_object(l->t, l->call)), EDGE_EVENT);
+}
+
+static void link_sync_node(struct linker *l)
 {
     enum wait_scope scope = call_wait(l->m, l->node->call)->scope;
-    l->deadline_ns = call->flags & CALL_UNFINISHED ? INT64_MAX : call->end_ns + slack_ns(call);
+
+    if (l->call->flags & CALL_UNFINISHED)
+        l->deadline_ns = INT64_MAX;
+    else
+        l->deadline_ns = l->call->end_ns + clock_slack_ns(call_duration_ns(l->m, l->node->call));
+
+    /* A copy takes its turn as work does. Any other wait for a blocking stream covers only what is
+     * in that stream, and not the legacy work that came later. */
     if (scope == WAIT_EVENT)
-        add_edge(l, map_get(&l->events, call_object(l->t, call)), EDGE_EVENT);
+        follow_event(l);
     else if (scope == WAIT_DEVICE)
-        join(l, &l->contexts[call->context], DEVICE_WAIT);
-    else if (call_kind(l->t, call) == API_COPY ||
-             l->t->streams.at[call->stream].kind == STREAM_LEGACY)
-        follow_stream(l, call, is_apart);
+        follow_streams(l, JOIN_DEVICE_WAIT);
+    else if (call_kind(l->t, l->call) == API_COPY || stream_kind(l) == STREAM_LEGACY)
+        follow_as_work(l);
     else
-        add_edge(l, l->streams[call->stream].tail, EDGE_STREAM);
+        follow(l, l->streams[l->call->stream].last_work, EDGE_STREAM);
 }
 
-static void link_work(struct linker *l, const struct call *call, uint32_t id, bool is_apart)
+static void append_to_stream(struct linker *l)
 {
-    struct context_state *c = &l->contexts[call->context];
-    struct stream_state *s = &l->streams[call->stream];
-    enum stream_kind kind = l->t->streams.at[call->stream].kind;
-    /* By its end, since a kernel may be allowed to start before the one ahead has finished. */
+    struct stream_state *stream = &l->streams[l->call->stream];
+
+    if (l->is_first_pass)
+        l->node->before = stream->last_work;
+    stream->last_work = l->id;
+
+    mark_dirty(l, JOIN_DEVICE_WAIT);
+    if (is_blocking(stream_kind(l))) {
+        mark_dirty(l, JOIN_LEGACY_WORK);
+        mark_dirty(l, JOIN_LEGACY_WAIT);
+    }
+}
+
+static void link_work_node(struct linker *l)
+{
+    enum api_kind kind = call_kind(l->t, l->call);
+    uint64_t event = call_object(l->t, l->call);
+
+    /* The deadline is its end, not its start: with programmatic dependent launch, a kernel may
+     * start before the one ahead of it has finished. */
     l->deadline_ns = l->node->flags & NODE_TIMED ? l->node->end_ns : INT64_MAX;
-    follow_stream(l, call, is_apart);
-    if (call_kind(l->t, call) == API_STREAM_WAIT && call_object(l->t, call))
-        add_edge(l, map_get(&l->events, call_object(l->t, call)), EDGE_EVENT);
-    else if (call_kind(l->t, call) == API_EVENT_RECORD)
-        map_set(&l->events, call_object(l->t, call), id);
-    if (l->is_recording)
-        l->node->before = s->tail;
-    else
-        add_edge(l, map_get(&l->m->inferred, id), EDGE_INFERRED);
-    s->tail = id;
-    for (enum joiner joiner = is_blocking(kind) ? 0 : DEVICE_WAIT; joiner < JOINER_COUNT;
-         joiner++) {
-        if (!s->is_new[joiner])
-            VEC_PUSH(&c->new[joiner], call->stream);
-        s->is_new[joiner] = true;
+
+    follow_as_work(l);
+    if (kind == API_STREAM_WAIT && event)
+        follow_event(l);
+    if (!l->is_first_pass)
+        follow(l, map_get(&l->m->inferred, l->id), EDGE_INFERRED);
+
+    if (kind == API_EVENT_RECORD)
+        map_set(&l->event_records, event, l->id);
+    append_to_stream(l);
+}
+
+/* Makes the node's times agree with its edges. A node that the GPU did not time happens as early as
+ * it can, and takes no time until stretch_untimed_work() finds otherwise. */
+static void time_by_predecessors(struct linker *l)
+{
+    struct node *node = l->node;
+    int64_t ready_ns = node_ready_ns(l->m, l->id);
+
+    if (node->flags & NODE_TIMED) {
+        node->start_ns = min64(max64(node->start_ns, ready_ns), node->end_ns);
+        return;
     }
+
+    node->start_ns = ready_ns;
+    if (!(node->flags & NODE_SYNC))
+        node->start_ns = max64(ready_ns, call_start_ns(l->m, node->call));
+    node->end_ns = node->start_ns;
 }
 
-/* Until find_timing() knows better, what has no record takes no time. */
-static void time_by_neighbours(struct linker *l, const struct call *call, uint32_t id)
+static void init_linker(struct linker *l)
 {
-    uint32_t last;
-    int64_t ready_ns = model_ready_ns(l->m, l->g, NULL, id, &last);
-    if (l->node->flags & NODE_TIMED)
-        l->node->start_ns = min64(max64(l->node->start_ns, ready_ns), l->node->end_ns);
-    else
-        l->node->start_ns = l->node->end_ns =
-            l->node->flags & NODE_SYNC ? ready_ns : max64(ready_ns, call->start_ns);
+    l->t = l->m->trace;
+
+    l->streams = xcalloc(l->t->streams.count, sizeof *l->streams);
+    for (uint32_t i = 0; i < l->t->streams.count; i++)
+        l->streams[i].last_work = NONE;
+
+    l->contexts = xcalloc(l->t->contexts.count, sizeof *l->contexts);
+    for (uint32_t i = 0; i < l->t->contexts.count; i++)
+        for (enum join_kind kind = 0; kind < JOIN_KIND_COUNT; kind++)
+            l->contexts[i].joins[kind].last_node = NONE;
 }
 
-/* Returns the number of orders that the recording breaks. */
-static uint64_t link_all(struct graph *g, const struct model *m, bool is_recording,
-                         legacy_test *is_apart, const void *closure)
+static void free_linker(struct linker *l)
 {
-    const struct trace *t = m->trace;
-    struct linker l = {g,
-                       m,
-                       t,
-                       is_recording,
-                       .streams = xcalloc(t->streams.count, sizeof *l.streams),
-                       .contexts = xcalloc(t->contexts.count, sizeof *l.contexts)};
-    for (uint32_t i = 0; i < t->streams.count; i++)
-        l.streams[i].tail = NONE;
-    for (uint32_t i = 0; i < t->contexts.count; i++)
-        for (enum joiner joiner = 0; joiner < JOINER_COUNT; joiner++)
-            l.contexts[i].last[joiner] = NONE;
+    for (uint32_t i = 0; i < l->t->contexts.count; i++)
+        for (enum join_kind kind = 0; kind < JOIN_KIND_COUNT; kind++)
+            free(l->contexts[i].joins[kind].dirty_streams.at);
+
+    free(l->contexts);
+    free(l->streams);
+    map_free(&l->event_records);
+}
+
+/* Fills l->g. The caller has set only that, the model, and the options of the pass. */
+static void link_nodes(struct linker *l)
+{
+    const struct model *m = l->m;
+    struct graph *g = l->g;
+
+    init_linker(l);
     *g = (struct graph){.first_edge = xcalloc(m->nodes.count + 1, sizeof *g->first_edge)};
+
     for (uint32_t id = 0; id < m->nodes.count; id++) {
-        l.node = &m->nodes.at[id];
-        const struct call *call = &t->calls.at[l.node->call];
-        bool apart = is_apart && is_apart(closure, l.node->call);
-        if (l.node->flags & NODE_SYNC)
-            link_gate(&l, call, apart);
+        l->id = id;
+        l->node = &m->nodes.at[id];
+        l->call = &l->t->calls.at[l->node->call];
+
+        if (l->node->flags & NODE_SYNC)
+            link_sync_node(l);
         else
-            link_work(&l, call, id, apart);
+            link_work_node(l);
         g->first_edge[id + 1] = g->edges.count;
-        if (l.is_recording)
-            time_by_neighbours(&l, call, id);
+
+        if (l->is_first_pass)
+            time_by_predecessors(l);
     }
-    for (uint32_t i = 0; i < t->contexts.count; i++)
-        for (enum joiner joiner = 0; joiner < JOINER_COUNT; joiner++)
-            free(l.contexts[i].new[joiner].at);
-    free(l.streams);
-    free(l.contexts);
-    map_free(&l.events);
-    return l.broken_orders;
+    free_linker(l);
 }
 
-void graph_link(struct model *m)
-{
-    m->broken_orders = link_all(&m->graph, m, true, NULL, NULL);
-    for (uint32_t e = 0; e < m->graph.edges.count; e++)
-        m->has_legacy_edges |= m->graph.edges.at[e].kind == EDGE_LEGACY;
-}
-
+/* Turns the edges round, by a counting sort on their sources. */
 static void index_successors(struct graph *g, uint32_t node_count)
 {
     g->first_after = xcalloc(node_count + 2, sizeof *g->first_after);
     g->after = new_indices(g->edges.count);
-    uint32_t *next = g->first_after + 1; /* counted on from each start, it ends as the next start */
+
+    /* next[n] is where node n's next successor goes. It begins as the start of n's list and ends as
+     * the start of the list after it, which is what first_after[n + 1] must be. */
+    uint32_t *next = g->first_after + 1;
     for (uint32_t e = 0; e < g->edges.count; e++)
         next[g->edges.at[e].from + 1]++;
     for (uint32_t id = 0; id < node_count; id++)
         next[id + 1] += next[id];
+
     for (uint32_t id = 0; id < node_count; id++)
         for (uint32_t e = g->first_edge[id]; e < g->first_edge[id + 1]; e++)
             g->after[next[g->edges.at[e].from]++] = id;
 }
 
-void graph_relink(struct graph *g, const struct model *m, legacy_test *is_apart,
-                  const void *closure)
+void graph_link(struct model *m)
 {
-    link_all(g, m, false, is_apart, closure);
-    index_successors(g, m->nodes.count);
+    struct linker l = {.g = &m->graph, .m = m, .is_first_pass = true};
+
+    link_nodes(&l);
+    m->broken_orders = l.broken_orders;
+
+    for (uint32_t e = 0; e < m->graph.edges.count; e++)
+        if (m->graph.edges.at[e].kind == EDGE_LEGACY)
+            m->has_legacy_edges = true;
 }
 
-/* Work without a record has since been given a length, which can move an edge. */
 void graph_complete(struct model *m)
 {
+    /* Inferred edges are new, and untimed work that now has a length can move an edge back. */
     if (m->inferred.used || m->has_untimed) {
         graph_free(&m->graph);
-        link_all(&m->graph, m, false, NULL, NULL);
+        link_nodes(&(struct linker){.g = &m->graph, .m = m});
     }
+
     index_successors(&m->graph, m->nodes.count);
+}
+
+void graph_relink(struct graph *g, const struct model *m, leaves_legacy_test *leaves_legacy,
+                  const void *closure)
+{
+    struct linker l = {.g = g, .m = m, .leaves_legacy = leaves_legacy, .closure = closure};
+
+    link_nodes(&l);
+    index_successors(g, m->nodes.count);
 }
 
 void graph_free(struct graph *g)
 {
     free(g->edges.at);
     free(g->first_edge);
-    free(g->first_after);
     free(g->after);
+    free(g->first_after);
 }

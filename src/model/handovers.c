@@ -1,129 +1,196 @@
-/* Threads also wait for each other outside CUDA, which no trace shows. What shows is that two
- * threads take turns: neither is ever in a call while the other is, as with a thread and the
- * workers that it joins, or with PyTorch's main and autograd threads. A pause of one is then taken
- * to last until the other has done its part. Threads whose calls overlap keep their own pace. */
+/* Threads also wait for each other outside CUDA, which no trace shows. A handover is such a wait,
+ * inferred: a call cannot start until another thread's call has ended. There are three kinds:
+ *
+ *   - Two threads take turns, as PyTorch's main and autograd threads do: neither is ever in a call
+ *     while the other is. A pause of one then lasts until the other has done its part.
+ *   - A thread's first call follows the call that had ended last, as if its thread had spawned it.
+ *   - A call that comes just after another thread's very last call has joined that thread.
+ *
+ * Apart from that, threads whose calls overlap keep their own pace in a replay. */
+#include "model/handovers.h"
+
 #include <stdlib.h>
 
-#include "model/build.h"
+/* Time enough for a thread to exit, and for the one that joins it to wake. */
+#define MAX_JOIN_DELAY_NS (2 * MS)
 
-#define JOIN_NS (2 * MS) /* a call this soon after another thread's last one has waited for it */
-/* Later threads keep their own pace. A step counts the others in a byte. */
-enum { MAX_THREADS = 256 };
-
-struct pairs {
-    uint32_t count;
-    uint32_t *overlaps; /* [a * count + b] */
-    uint32_t *calls;
+enum {
+    /* Later threads keep their own pace, since a wait_info counts the other threads in a byte. */
+    MAX_THREADS = 256,
+    /* A spawning call is sought so far back. Each other thread may be in one unfinished call. */
+    MAX_CALLS_BACK_TO_SPAWN = MAX_THREADS - 1,
+    /* Threads that take turns still overlap now and then, as when one frees an old tensor. */
+    CALLS_PER_FORGIVEN_OVERLAP = 1000,
 };
 
-static bool counts(const struct pairs *p, const struct call *call)
+/* How often the calls of each pair of threads overlap. */
+struct overlaps {
+    uint32_t threads;
+    uint32_t *of_pair; /* [a * threads + b] */
+    uint32_t *calls;   /* by thread */
+};
+
+static bool is_tracked(const struct overlaps *o, const struct call *call)
 {
-    return call->thread < p->count && !(call->flags & CALL_UNSEEN);
+    return call->thread < o->threads && !(call->flags & CALL_UNSEEN);
 }
 
-static void add_overlap(struct pairs *p, const struct call *a, const struct call *b)
+static void add_overlap(struct overlaps *o, const struct call *a, const struct call *b)
 {
-    if (counts(p, a) && counts(p, b)) {
-        p->overlaps[a->thread * p->count + b->thread]++;
-        p->overlaps[b->thread * p->count + a->thread]++;
-    }
+    o->of_pair[a->thread * o->threads + b->thread]++;
+    o->of_pair[b->thread * o->threads + a->thread]++;
 }
 
-static void count_overlaps(const struct trace *t, struct pairs *p)
+static void count_overlaps(const struct model *m, struct overlaps *o)
 {
-    VEC(uint32_t) open = {0};
-    for (uint32_t i = 0; i < t->calls.count; i++) {
-        const struct call *call = &t->calls.at[i];
-        if (!counts(p, call))
+    const struct call *calls = m->trace->calls.at;
+    VEC(uint32_t) in_progress = {0};
+
+    for (uint32_t nth = 0; nth < m->trace->calls.count; nth++) {
+        uint32_t index = call_in_driver_order(m, nth);
+        const struct call *call = &calls[index];
+        if (!is_tracked(o, call))
             continue;
+
+        int64_t start_ns = call_start_ns(m, index);
         uint32_t kept = 0;
-        for (uint32_t j = 0; j < open.count; j++) {
-            const struct call *other = &t->calls.at[open.at[j]];
-            if (other->end_ns <= call->start_ns)
-                continue;
-            open.at[kept++] = open.at[j];
-            add_overlap(p, call, other);
+        for (uint32_t i = 0; i < in_progress.count; i++) {
+            uint32_t other = in_progress.at[i];
+
+            if (calls[other].end_ns > start_ns) {
+                in_progress.at[kept++] = other;
+                add_overlap(o, call, &calls[other]);
+            }
         }
-        open.count = kept;
-        VEC_PUSH(&open, i);
-        p->calls[call->thread]++;
+        in_progress.count = kept;
+
+        /* The owner of the lock had ended when the driver took this call, but they did overlap. */
+        uint32_t lock_owner = call_lock_owner(m, index);
+        if (lock_owner != NONE && is_tracked(o, &calls[lock_owner]))
+            add_overlap(o, call, &calls[lock_owner]);
+
+        VEC_PUSH(&in_progress, index);
+        o->calls[call->thread]++;
     }
-    free(open.at);
-    for (uint32_t i = 0; i < t->lockouts.count; i++)
-        add_overlap(p, &t->calls.at[t->lockouts.at[i].call],
-                    &t->calls.at[t->lockouts.at[i].holder]);
+    free(in_progress.at);
 }
 
-/* One overlap in a thousand calls is forgiven. */
-static bool take_turns(const struct pairs *p, uint32_t a, uint32_t b)
+static bool take_turns(const struct overlaps *o, uint32_t a, uint32_t b)
 {
-    return p->overlaps[a * p->count + b] <= min64(p->calls[a], p->calls[b]) / 1000;
+    int64_t forgiven = min64(o->calls[a], o->calls[b]) / CALLS_PER_FORGIVEN_OVERLAP;
+
+    return o->of_pair[a * o->threads + b] <= forgiven;
 }
 
-static void hand_over(struct model *m, uint32_t call, uint32_t from)
+/* The handovers of one call must be added one after the other. */
+static void add_handover(struct model *m, uint32_t call, uint32_t from)
 {
     uint32_t index = VEC_PUSH(&m->handovers, from);
-    struct wait_info *step = own_step(m, call);
-    if (!step->handovers++)
-        step->first_handover = index;
-    own_step(m, from);
+    struct wait_info *wait = call_own_wait(m, call);
+
+    if (!wait->handovers)
+        wait->first_handover = index;
+    wait->handovers++;
+
+    /* A replay keeps the end of a call only if it has a wait_info of its own. */
+    call_own_wait(m, from);
 }
 
-/* A new thread begins in step with whoever was at work then. */
-static void add_spawn(struct model *m, uint32_t call)
+/* The driver's nth call is the first of its thread. */
+static void add_spawn(struct model *m, uint32_t nth)
 {
     const struct trace *t = m->trace;
-    for (uint32_t from = call; from-- > 0 && call - from < MAX_THREADS;) {
-        if (t->calls.at[from].end_ns <= call_made_ns(t, call) &&
-            !(t->calls.at[from].flags & CALL_UNSEEN)) {
-            hand_over(m, call, from);
+    uint32_t call = call_in_driver_order(m, nth);
+    uint32_t candidates = (uint32_t)min64(nth, MAX_CALLS_BACK_TO_SPAWN);
+
+    for (uint32_t back = 1; back <= candidates; back++) {
+        uint32_t from = call_in_driver_order(m, nth - back);
+        bool had_ended = t->calls.at[from].end_ns <= call_made_ns(t, call);
+
+        if (had_ended && !(t->calls.at[from].flags & CALL_UNSEEN)) {
+            add_handover(m, call, from);
             return;
         }
     }
 }
 
-static void add_handovers(struct model *m, const struct pairs *p)
+/* `from` is another thread's latest call, and came during the pause before `call`. */
+static bool waited_for(const struct model *m, const struct overlaps *o, uint32_t call,
+                       uint32_t from)
 {
     const struct trace *t = m->trace;
-    uint32_t *last = new_indices(p->count), previous = NONE;
-    for (uint32_t i = 0; i < t->calls.count; i++) {
-        const struct call *call = &t->calls.at[i];
-        if (!counts(p, call))
+    int64_t delay_ns = call_made_ns(t, call) - t->calls.at[from].end_ns;
+    if (delay_ns < 0)
+        return false;
+
+    bool is_join = m->next_call[from] == NONE && delay_ns < MAX_JOIN_DELAY_NS;
+    return is_join || take_turns(o, t->calls.at[call].thread, t->calls.at[from].thread);
+}
+
+/* `latest` has, by thread, the position of its latest call in the driver's order, or NONE. */
+static void add_turns_and_joins(struct model *m, const struct overlaps *o, uint32_t call,
+                                const uint32_t *latest)
+{
+    uint32_t own_latest = latest[m->trace->calls.at[call].thread];
+
+    for (uint32_t thread = 0; thread < o->threads; thread++) {
+        if (latest[thread] == NONE || latest[thread] <= own_latest)
             continue;
-        uint32_t own = last[call->thread];
-        for (uint32_t other = 0; own != NONE && own != previous && other < p->count; other++) {
-            uint32_t from = last[other];
-            if (from == NONE || from <= own)
-                continue;
-            int64_t pause_ns = call_made_ns(t, i) - t->calls.at[from].end_ns;
-            bool is_join = m->next_call[from] == NONE && pause_ns < JOIN_NS;
-            if (pause_ns >= 0 && (is_join || take_turns(p, call->thread, other)))
-                hand_over(m, i, from);
-        }
-        if (own == NONE)
-            add_spawn(m, i);
-        last[call->thread] = previous = i;
+
+        uint32_t from = call_in_driver_order(m, latest[thread]);
+        if (waited_for(m, o, call, from))
+            add_handover(m, call, from);
     }
-    free(last);
+}
+
+static void add_handovers(struct model *m, const struct overlaps *o)
+{
+    uint32_t *latest = new_indices(o->threads);
+    uint32_t previous_thread = NONE;
+
+    for (uint32_t nth = 0; nth < m->trace->calls.count; nth++) {
+        uint32_t index = call_in_driver_order(m, nth);
+        const struct call *call = &m->trace->calls.at[index];
+        if (!is_tracked(o, call))
+            continue;
+
+        if (latest[call->thread] == NONE)
+            add_spawn(m, nth);
+        else if (call->thread != previous_thread)
+            add_turns_and_joins(m, o, index, latest);
+
+        latest[call->thread] = nth;
+        previous_thread = call->thread;
+    }
+    free(latest);
+}
+
+static bool runs_beside_another(const struct overlaps *o, uint32_t thread)
+{
+    for (uint32_t other = 0; other < o->threads; other++)
+        if (!take_turns(o, thread, other))
+            return true;
+    return false;
 }
 
 void find_handovers(struct model *m)
 {
-    for (uint32_t i = 0; i < m->trace->lockouts.count; i++)
-        own_step(m, m->trace->lockouts.at[i].holder);
-    struct pairs p = {.count = (uint32_t)min64(m->trace->threads.count, MAX_THREADS)};
-    if (p.count < 2)
+    uint32_t threads = (uint32_t)min64(m->trace->threads.count, MAX_THREADS);
+    if (threads < 2)
         return;
-    p.overlaps = xcalloc((size_t)p.count * p.count, sizeof *p.overlaps);
-    p.calls = xcalloc(p.count, sizeof *p.calls);
-    count_overlaps(m->trace, &p);
-    add_handovers(m, &p);
-    for (uint32_t a = 0; a < p.count; a++) {
-        bool is_free = false;
-        for (uint32_t b = 0; b < p.count; b++)
-            is_free |= !take_turns(&p, a, b);
-        m->free_threads += is_free;
-    }
-    free(p.overlaps);
-    free(p.calls);
+
+    struct overlaps o = {
+        .threads = threads,
+        .of_pair = xcalloc((size_t)threads * threads, sizeof *o.of_pair),
+        .calls = xcalloc(threads, sizeof *o.calls),
+    };
+    count_overlaps(m, &o);
+    add_handovers(m, &o);
+
+    for (uint32_t thread = 0; thread < threads; thread++)
+        if (runs_beside_another(&o, thread))
+            m->free_threads++;
+
+    free(o.of_pair);
+    free(o.calls);
 }

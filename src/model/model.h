@@ -1,123 +1,187 @@
 /* A recorded run as CUDA's execution rules see it: which work must follow which, what each call
  * waited for, and how long each piece takes by itself. replay.h runs it again with changes.
  *
- * A call may own two nodes of a graph: its gate, which is done when all that the call waits for is
- * done, and its work. Nodes are numbered in the order of the calls, and every edge comes from a
- * lower number, so the graph has no cycle and one pass visits it in order. */
+ * The GPU's side is a graph. A call owns up to two of its nodes: a sync node, which ends when all
+ * that the call waits for has ended, and a work node, for what the call puts into a stream.
+ *
+ *     launch(A, s1)         0: work A
+ *     launch(B, s2)         1: work B
+ *     cudaFree(p)           2: sync, after 0 and 1
+ *     launch(C, s1)         3: work C, after 0
+ *
+ * There is no edge from 2 to 3. C came after B only because the host was blocked, so a replay
+ * without the free lets them overlap.
+ *
+ * Nodes are numbered in the order in which the driver took the calls, and every edge comes from a
+ * lower number. So the graph has no cycle, and one pass visits it in order. */
 #ifndef WHYWAIT_MODEL_MODEL_H
 #define WHYWAIT_MODEL_MODEL_H
 
+#include "model/kernels.h"
 #include "model/profile.h"
 #include "trace/trace.h"
 
-/* Why a call holds its thread. All but the first two are found from the timeline alone. */
+/* Why a call blocks its thread. */
 enum block_reason {
     BLOCK_NONE,
     BLOCK_BY_RULE, /* api_waits_for() says so, or it is a polling loop */
-    BLOCK_SYNC_LAUNCH,
-    BLOCK_QUEUE_FULL,
-    BLOCK_LOAD,
-    BLOCK_RECONFIGURE,
+
+    /* No rule says that these calls wait. The timeline shows that they did. */
+    BLOCK_SYNC_LAUNCH, /* every launch waits for its kernel, as under CUDA_LAUNCH_BLOCKING=1 */
+    BLOCK_QUEUE_FULL,  /* its stream had no room for more work */
+    BLOCK_LOAD,        /* the driver loaded code */
+    BLOCK_RECONFIGURE, /* the context changed a limit, or grew its threads' stacks */
     BLOCK_UNEXPLAINED,
 };
 
-/* How a call waits. It ends at the later of its own work's end and tail_ns after what it waits for.
- * Calls that wait for nothing, which are the bulk of a long trace, share step 0, unless
- * another thread waits for them. */
+/* How a call waits. It returns when it has done its own work on the host, but no sooner than
+ * tail_ns after the end of what it waits for.
+ *
+ * Most calls of a long trace have nothing to note here, and share entry 0 of the model's `waits`. A
+ * call that another thread waits for always has an entry of its own. */
 struct wait_info {
     int64_t blocked_ns; /* spent waiting for the GPU; the rest of the call is its own work */
     int64_t tail_ns;
-    uint32_t sync_node;          /* or NONE */
-    uint32_t tool_us;            /* of the profiler's own work inside it */
-    uint32_t ahead;              /* BLOCK_QUEUE_FULL: the node whose end made room, or NONE */
-    uint8_t block_reason, scope; /* enum block_reason, enum wait_scope */
+    uint32_t sync_node;    /* or NONE */
+    uint32_t tool_us;      /* of the profiler's own work inside it */
+    uint32_t ahead;        /* BLOCK_QUEUE_FULL: the node whose end made room, or NONE */
+    uint8_t block_reason;  /* enum block_reason */
+    uint8_t scope;         /* enum wait_scope */
     bool is_from_timeline; /* the rule has a condition that only the timeline shows to be met */
-    uint8_t handovers;     /* calls of other threads that had to end before it could start */
-    uint32_t first_handover;
+
+    /* The calls of other threads that had to end before this one could start. */
+    uint8_t handovers;       /* how many */
+    uint32_t first_handover; /* where they begin in the model's `handovers` */
 };
 
 enum node_flag {
-    NODE_SYNC = 1 << 0,
+    NODE_SYNC = 1 << 0,  /* it is a sync node, not work */
     NODE_TIMED = 1 << 1, /* the GPU recorded its times; else they follow from its neighbours */
     NODE_HAS_DURATION = 1 << 2,   /* it takes time, unlike an event record */
     NODE_OVERSUBSCRIBED = 1 << 3, /* it was seen to start on a unit that looked full */
     NODE_QUEUED = 1 << 4,         /* `delay_ns` is its gap, not its latency */
 };
 
-/* It starts at the later of its latency after its call hands it over and its gap after the nodes
- * before it, once its unit has room, and then needs work_ns of that unit. Only the later of the two
- * shows in a recording, as delay_ns; the other is the usual few microseconds. */
+/* A node can start when two delays have passed: its latency, after its call has submitted it, and
+ * its gap, after the nodes before it have ended. It then needs room on its unit, for work_ns.
+ *
+ * A recording shows only the delay that ended last, which is kept as delay_ns. The other is taken
+ * to be the usual few microseconds, and is kept as usual_ns. */
 struct node {
     int64_t start_ns, end_ns; /* as recorded */
-    int64_t delay_ns, work_ns;
+    int64_t delay_ns;
+    int64_t work_ns; /* how long it takes with its unit to itself */
     uint32_t call;
     uint32_t before; /* in its stream, or NONE */
     uint16_t usual_ns;
     uint16_t share; /* of its unit, in 1/WHOLE_UNIT; 0 if it needs none */
-    uint8_t unit, flags;
+    uint8_t unit;   /* enum unit */
+    uint8_t flags;  /* enum node_flag */
 };
 
-enum unit { UNIT_SMS, UNIT_UPLOAD, UNIT_DOWNLOAD, UNIT_COUNT }; /* of each device */
+/* The parts of a device that work competes for: its multiprocessors and two copy engines. */
+enum unit { UNIT_SMS, UNIT_UPLOAD, UNIT_DOWNLOAD, UNIT_COUNT };
 enum { WHOLE_UNIT = 1 << 15 };
 
-enum edge_kind { EDGE_STREAM, EDGE_EVENT, EDGE_LEGACY, EDGE_DEVICE, EDGE_INFERRED };
+/* The rule that puts one node after another. */
+enum edge_kind {
+    EDGE_STREAM,   /* a stream runs in order */
+    EDGE_EVENT,    /* a wait for an event follows the event's record */
+    EDGE_LEGACY,   /* the legacy stream and blocking streams wait for each other */
+    EDGE_DEVICE,   /* a wait for several streams follows each, and the last such wait */
+    EDGE_INFERRED, /* no rule on record, but the timeline suggests it */
+};
 
 struct edge {
     uint32_t from;
     uint8_t kind; /* enum edge_kind */
 } __attribute__((packed));
 
-/* Node n's edges are first_edge[n] up to first_edge[n + 1]; likewise the nodes after it. */
+/* The edges into node n are edges[first_edge[n]] up to edges[first_edge[n + 1]]. The nodes that
+ * follow it directly are after[first_after[n]] up to after[first_after[n + 1]]. */
 struct graph {
     VEC(struct edge) edges;
-    uint32_t *first_edge, *first_after, *after;
+    uint32_t *first_edge;
+    uint32_t *after;
+    uint32_t *first_after;
 };
 
 struct model {
     const struct trace *trace;
     struct profile profile;
+
+    /* The host's side. */
     VEC(struct wait_info) waits;
-    uint32_t *wait_of; /* by call */
-    uint32_t *work_of; /* by call: its node, or NONE */
+    uint32_t *wait_of;       /* by call: its index in `waits` */
+    uint32_t *work_of;       /* by call: its work node, or NONE */
+    uint32_t *first_call;    /* by thread, or NONE */
+    uint32_t *next_call;     /* by call: the next of the same thread, or NONE */
+    VEC(uint32_t) handovers; /* calls; see struct wait_info */
+    int64_t host_end_ns;
+    bool launches_block; /* each launch waits for its kernel */
+
+    /* The GPU's side. */
     VEC(struct node) nodes;
     struct graph graph;
-    struct map inferred; /* by node: one that it evidently followed, for a reason not on record */
-    uint32_t *queue_limits;  /* see find_queue_limits() */
-    VEC(uint32_t) handovers; /* calls; see struct wait_info */
-    uint32_t *first_call;    /* by thread, or NONE */
-    uint32_t *next_call;     /* of the same thread, or NONE */
+    struct map inferred;    /* by node: the source of its EDGE_INFERRED */
+    uint32_t *queue_limits; /* by call; see queues.h */
+    int64_t queue_depth;    /* the profile's, or the deepest seen if that is more */
+    bool has_legacy_edges;
+    bool has_untimed; /* some work takes time, and has no GPU record */
 
-    int64_t host_end_ns;
-    int64_t queue_depth; /* the profile's, or the deepest seen if that is more */
-    bool launches_block, has_legacy_edges;
-    bool has_untimed;       /* work that takes time, and has no GPU record */
+    /* Reasons to doubt a replay. */
     uint32_t free_threads;  /* that ran beside others, at a pace that the trace cannot explain */
-    uint64_t untimed_work;  /* launches and copies that have no GPU record */
+    uint64_t untimed_work;  /* launches that have no GPU record */
     uint64_t broken_orders; /* times that the recording contradicts a guaranteed order */
     int64_t unexplained_ns; /* that ready work waited for a GPU that looked free */
 };
 
+/* Completes the trace as complete.h describes, and builds its model. The trace must outlive the
+ * model, and can have only one. */
 struct model *model_new(struct trace *t, const struct profile *profile);
 void model_free(struct model *m);
 
-/* When the last of the nodes before `node` ended, and which that is (NONE if there are none).
- * `end_ns` is by node, or NULL for the recording. */
+/* Returns when the last of the nodes before `node` ended, and puts that node in *last. If there are
+ * none, these are 0 and NONE. `end_ns` is by node, or NULL for the recorded times. */
 int64_t model_ready_ns(const struct model *m, const struct graph *g, const int64_t *end_ns,
                        uint32_t node, uint32_t *last);
 
-enum { WARP = 32 };
+/* The same for the recording, where it does not matter which node was last. */
+static inline int64_t node_ready_ns(const struct model *m, uint32_t node)
+{
+    uint32_t last;
 
-/* The share of its device, from 0 to 1, that a kernel's blocks take up. */
-double kernel_share(const struct kernel *k, const struct device *device);
-/* How many of its blocks one multiprocessor holds at a time. */
-uint32_t kernel_blocks_per_sm(const struct kernel *k, const struct device *device);
+    return model_ready_ns(m, &m->graph, NULL, node, &last);
+}
+
+static inline int64_t node_latency_ns(const struct node *node)
+{
+    if (node->flags & NODE_QUEUED)
+        return node->usual_ns;
+    return node->delay_ns;
+}
+
+static inline int64_t node_gap_ns(const struct node *node)
+{
+    if (node->flags & NODE_QUEUED)
+        return node->delay_ns;
+    return node->usual_ns;
+}
 
 static inline int64_t call_ns(const struct call *call)
 {
     return call->end_ns - call->start_ns;
 }
 
-/* When the driver took the call. That is its start, unless it was locked out. */
+/* The other thread's call that held the driver's lock when `call` was made, or NONE. */
+static inline uint32_t call_lock_owner(const struct model *m, uint32_t call)
+{
+    if (!(m->trace->calls.at[call].flags & CALL_LOCKED_OUT))
+        return NONE;
+    return trace_lockout(m->trace, call)->holder;
+}
+
+/* When the driver took the call. That is its recorded start, unless it was locked out. */
 static inline int64_t call_start_ns(const struct model *m, uint32_t call)
 {
     return m->trace->calls.at[call].start_ns;
@@ -136,13 +200,11 @@ static inline uint32_t call_in_driver_order(const struct model *m, uint32_t nth)
     return nth;
 }
 
-/* How long other threads' calls stood at the driver's lock, in all, while `call` held it. */
-int64_t call_locked_out_ns(const struct model *m, uint32_t call);
+/* The reverse: how many calls the driver took before this one. */
+uint32_t call_driver_position(const struct model *m, uint32_t call);
 
-static inline uint64_t volume(const uint32_t sizes[3])
-{
-    return (uint64_t)sizes[0] * sizes[1] * sizes[2];
-}
+/* How long other threads' calls waited for the driver's lock, in all, while `call` held it. */
+int64_t call_locked_out_ns(const struct model *m, uint32_t call);
 
 static inline const struct wait_info *call_wait(const struct model *m, uint32_t call)
 {
@@ -152,18 +214,23 @@ static inline const struct wait_info *call_wait(const struct model *m, uint32_t 
 /* The node for whose predecessors a call waits, or NONE. */
 static inline uint32_t call_waits_at(const struct model *m, uint32_t call)
 {
-    const struct wait_info *step = call_wait(m, call);
-    return step->scope == WAIT_OWN ? m->work_of[call] : step->sync_node;
+    const struct wait_info *wait = call_wait(m, call);
+
+    if (wait->scope == WAIT_OWN)
+        return m->work_of[call];
+    return wait->sync_node;
 }
 
-static inline int64_t node_latency_ns(const struct node *node)
+/* The node whose end a call waits for before it submits its own work, or NONE. */
+static inline uint32_t awaited_before_work(const struct wait_info *wait)
 {
-    return node->flags & NODE_QUEUED ? node->usual_ns : node->delay_ns;
+    if (wait->block_reason == BLOCK_QUEUE_FULL)
+        return wait->ahead;
+    return wait->sync_node;
 }
 
-static inline int64_t node_gap_ns(const struct node *node)
-{
-    return node->flags & NODE_QUEUED ? node->delay_ns : node->usual_ns;
-}
+/* For building the model: gives the call an entry in `waits` that it does not share, and returns
+ * it. The pointer is valid until the next use of this function. */
+struct wait_info *call_own_wait(struct model *m, uint32_t call);
 
 #endif

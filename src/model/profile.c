@@ -21,28 +21,40 @@ const struct profile default_profile = {
     .concurrent_kernels = 128,
 };
 
-#define FIELD(name) #name, offsetof(struct profile, name)
+/* The limits lie far beyond any real machine. They keep the model's arithmetic from overflowing. */
+#define MAX_BYTES (INT64_C(1) << 40)
+enum { MAX_QUEUE_DEPTH = 1 << 20, MAX_CONCURRENT_KERNELS = 1 << 16 };
+
+#define FIELD(member) .name = #member, .offset = offsetof(struct profile, member)
+
 static const struct field {
     const char *name;
     size_t offset;
-    int64_t least, most;
+    int64_t min, max;
 } fields[] = {
-    {FIELD(queue_depth), 1, 1 << 20},
-    {FIELD(staging_bytes), 0, INT64_C(1) << 40},
-    {FIELD(launch_ns), 0, 1000000000},
-    {FIELD(upload_bytes_per_ms), 1, INT64_C(1) << 40},
-    {FIELD(download_bytes_per_ms), 1, INT64_C(1) << 40},
-    {FIELD(concurrent_kernels), 1, 1 << 16},
+    {FIELD(queue_depth), .min = 1, .max = MAX_QUEUE_DEPTH},
+    {FIELD(staging_bytes), .min = 0, .max = MAX_BYTES},
+    {FIELD(launch_ns), .min = 0, .max = SECOND},
+    {FIELD(upload_bytes_per_ms), .min = 1, .max = MAX_BYTES},
+    {FIELD(download_bytes_per_ms), .min = 1, .max = MAX_BYTES},
+    {FIELD(concurrent_kernels), .min = 1, .max = MAX_CONCURRENT_KERNELS},
 };
 
-enum { LONGEST_PROFILE = 1 << 20 };
+/* A real profile has a few kilobytes. A file beyond this is a trace, and is not read to its end. */
+enum { MAX_PROFILE_BYTES = 1 << 20 };
+
+enum { BLOCK_BYTES = 4096, MAX_KEY_BYTES = 32 };
+
+/* Stands for any JSON value that is not a whole number. No field accepts it. */
+enum { NOT_AN_INTEGER = -1 };
 
 struct reader {
     struct profile profile;
-    size_t depth;
-    char key[32]; /* of the outermost object's value that comes next, or "" */
     int64_t version;
-    const struct field *bad; /* the first whose value cannot be used */
+    const struct field *bad_field; /* the first whose value cannot be used */
+
+    size_t depth;            /* of open objects and arrays */
+    char key[MAX_KEY_BYTES]; /* of the outermost object's value that comes next, or "" */
 };
 
 static const struct field *find_field(const char *name)
@@ -56,51 +68,66 @@ static const struct field *find_field(const char *name)
 bool profile_get(const struct profile *profile, const char *name, int64_t *value)
 {
     const struct field *field = find_field(name);
-    if (field)
-        memcpy(value, (const char *)profile + field->offset, sizeof *value);
-    return field;
+    if (!field)
+        return false;
+
+    memcpy(value, (const char *)profile + field->offset, sizeof *value);
+    return true;
 }
 
-/* What is no whole number arrives as -1, which no field accepts. */
+static void set_field(struct reader *r, const struct field *field, int64_t value)
+{
+    if (field->min <= value && value <= field->max)
+        memcpy((char *)&r->profile + field->offset, &value, sizeof value);
+    else if (!r->bad_field)
+        r->bad_field = field;
+}
+
+/* Takes the value of the pending key. Like yajl's callbacks below, it returns true to go on. */
 static int take_value(struct reader *r, int64_t value)
 {
     const struct field *field = find_field(r->key);
-    if (strcmp(r->key, PROFILE_VERSION_KEY) == 0)
+
+    if (field)
+        set_field(r, field, value);
+    else if (strcmp(r->key, PROFILE_VERSION_KEY) == 0)
         r->version = value;
-    else if (field && value >= field->least && value <= field->most)
-        memcpy((char *)&r->profile + field->offset, &value, sizeof value);
-    else if (field && !r->bad)
-        r->bad = field;
+
     r->key[0] = '\0';
     return true;
 }
 
 static int on_number(void *reader, const char *digits, size_t length)
 {
-    char *text = xstrndup(digits, length), *end;
+    char *text = xstrndup(digits, length);
+    char *end;
     int64_t value = strtoll(text, &end, 10);
+
     if (*end)
-        value = -1;
+        value = NOT_AN_INTEGER;
     free(text);
     return take_value(reader, value);
 }
 
 static int on_boolean(void *reader, int value __attribute__((unused)))
 {
-    return take_value(reader, -1);
+    return take_value(reader, NOT_AN_INTEGER);
 }
 
 static int on_string(void *reader, const unsigned char *text __attribute__((unused)),
                      size_t length __attribute__((unused)))
 {
-    return take_value(reader, -1);
+    return take_value(reader, NOT_AN_INTEGER);
 }
 
 static int on_key(void *reader, const unsigned char *text, size_t length)
 {
     struct reader *r = reader;
+
+    /* Keys of inner objects, and keys too long for any field, become "" and match nothing. */
     if (r->depth != 1 || length >= sizeof r->key)
         length = 0;
+
     memcpy(r->key, text, length);
     r->key[length] = '\0';
     return true;
@@ -108,27 +135,38 @@ static int on_key(void *reader, const unsigned char *text, size_t length)
 
 static int on_open(void *reader)
 {
-    ((struct reader *)reader)->depth++;
-    return take_value(reader, -1);
+    struct reader *r = reader;
+
+    r->depth++;
+    return take_value(r, NOT_AN_INTEGER);
 }
 
 static int on_close(void *reader)
 {
-    ((struct reader *)reader)->depth--;
+    struct reader *r = reader;
+
+    r->depth--;
     return true;
 }
 
 static bool parse(FILE *in, yajl_handle parser, const char *path, struct error *err)
 {
-    unsigned char block[4096];
+    unsigned char block[BLOCK_BYTES];
     size_t at = 0;
-    for (size_t got; (got = fread(block, 1, sizeof block, in)); at += got) {
-        if (at >= LONGEST_PROFILE)
+
+    for (;;) {
+        size_t got = fread(block, 1, sizeof block, in);
+        if (!got)
+            break;
+
+        if (at >= MAX_PROFILE_BYTES)
             return fail(err, "%s is too long to be a profile; whywait probe makes one", path);
         if (yajl_parse(parser, block, got) != yajl_status_ok)
             return fail(err, "%s is no profile: bad JSON at byte %zu; whywait probe makes one",
                         path, at + yajl_get_bytes_consumed(parser));
+        at += got;
     }
+
     if (ferror(in))
         return fail(err, "cannot read %s: %s", path, strerror(errno));
     if (yajl_complete_parse(parser) != yajl_status_ok)
@@ -136,17 +174,20 @@ static bool parse(FILE *in, yajl_handle parser, const char *path, struct error *
     return true;
 }
 
-static bool check(const struct reader *r, const char *path, struct error *err)
+static bool validate(const struct reader *r, const char *path, struct error *err)
 {
     if (r->version < 1)
         return fail(err, "%s is no profile: it has no version in \"%s\"; whywait probe makes one",
                     path, PROFILE_VERSION_KEY);
+
     if (r->version > PROFILE_VERSION)
         return fail(err, "%s is a profile of version %" PRId64 "; this whywait reads up to %d",
                     path, r->version, PROFILE_VERSION);
-    if (r->bad)
+
+    const struct field *bad = r->bad_field;
+    if (bad)
         return fail(err, "%s: \"%s\" must be a whole number from %" PRId64 " to %" PRId64, path,
-                    r->bad->name, r->bad->least, r->bad->most);
+                    bad->name, bad->min, bad->max);
     return true;
 }
 
@@ -162,15 +203,20 @@ bool profile_load(struct profile *profile, const char *path, struct error *err)
         .yajl_start_array = on_open,
         .yajl_end_array = on_close,
     };
+
     FILE *in = fopen(path, "re");
     if (!in)
         return fail(err, "cannot open the profile %s: %s", path, strerror(errno));
+
     struct reader reader = {.profile = default_profile};
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &reader);
-    bool good = parse(in, parser, path, err) && check(&reader, path, err);
+    bool is_json = parse(in, parser, path, err);
     yajl_free(parser);
     fclose(in);
-    if (good)
-        *profile = reader.profile;
-    return good;
+
+    if (!is_json || !validate(&reader, path, err))
+        return false;
+
+    *profile = reader.profile;
+    return true;
 }

@@ -1,399 +1,439 @@
-/* The discrete-event simulation.
+/* The host's half of a replay, and the loop that joins it to the GPU's half in replay_gpu.c.
  *
- * A host thread runs on, call after call, until it needs the end of a node, or of another thread's
- * call, that is not known yet; it resumes when that is. Nodes start and end in the order of
- * simulated time. Everything is visited once, so the time is n log n in the events. */
+ * Each thread makes its recorded calls in order, on a clock of its own. A call has three phases:
+ *
+ *       pause              wait             own work, or a wait for what it submitted
+ *     ..........|------------------------|-------------------------------------------|
+ *             begin                    submit                                       end
+ *
+ * A thread runs on, call after call, until it needs an end that is not known yet: that of a node,
+ * or of another thread's call. It is then parked. When no thread can run, the GPU is simulated up
+ * to the next end of a node, which may wake some. A woken thread repeats the phase that it was in.
+ *
+ * So threads run ahead of the GPU's simulated time, and all work is submitted before the GPU gets
+ * to it. Each call and node is visited once, and the heaps make the whole n log n. */
 #include "model/replay.h"
 
 #include <stdlib.h>
 
-#include "model/build.h"
 #include "model/costs.h"
-#include "model/unit.h"
+#include "model/graph.h"
+#include "model/queues.h"
+#include "model/replay_gpu.h"
 
-/* In `unmet`, for a node that has ended. */
-#define ENDED NONE
+/* The table of parked threads is kept sparse, so that most look-ups find an empty bucket. */
+enum { BUCKETS_PER_THREAD = 4 };
 
-enum phase { BEFORE_CALL, AT_GATE, IN_CALL };
+enum phase { PHASE_BEGIN, PHASE_SUBMIT, PHASE_END };
 
+/* A thread of the replayed program. */
 struct host {
-    uint32_t call; /* the one that it is at, or NONE at the end */
+    uint32_t call; /* the one that it is at, or NONE when it has made all */
     enum phase phase;
-    struct call_cost cost;
-    int64_t start_ns;
-    int64_t free_ns, recorded_free_ns; /* when its last call ended, here and in the recording */
-    bool has_endless_queue; /* a full queue was fixed, which the next launch must not undo */
-    uint32_t awaited, next_parked;
-    VEC(uint32_t) batch;
+    struct call_cost cost; /* of that call, once it has begun */
+    int64_t start_ns;      /* likewise */
+
+    int64_t last_end_ns;          /* of its previous call */
+    int64_t recorded_last_end_ns; /* the same in the recording */
+
+    VEC(uint32_t) batch; /* nodes that it has submitted, and the GPU has not been given yet */
+
+    /* Once a fix has removed a wait at a full queue, the queue has no limit for this thread.
+     * Otherwise the next launch would just wait instead. */
+    bool has_endless_queue;
+
+    /* While it is parked: */
+    uint32_t awaited;     /* a node, or the key_of_call() of a call */
+    uint32_t next_parked; /* the next thread in its bucket, or NONE */
 };
 
-struct engine {
-    struct unit_state state;
-    heap waiting;
-};
-
-typedef VEC(uint32_t) list;
-
-struct times {
+struct call_times {
     int64_t start_ns, end_ns;
 };
 
-/* A host waits for a vertex: the nodes are numbered first, then the calls. */
 struct run {
     const struct model *m;
-    const struct scenario *s;
-    const struct graph *g;
-    struct graph relinked;
-    struct timeline *timeline;
-    int64_t *node_ns; /* the earliest that it can start; once it has ended, its end */
-    uint32_t *unmet;  /* a node's unfinished predecessors, and its own launch; or ENDED */
-    struct times *step_times;
-    uint32_t *queue_limits;
-    uint32_t *parked, parked_mask; /* lists of hosts, by the low bits of what they wait for */
-    struct host *hosts;
-    struct engine *units;
-    uint32_t unit_count;
-    list runnable;
-    heap starting, ending; /* `ending` holds what needs no unit */
-    int64_t last_ns;
+    const struct scenario *scenario;
+    struct timeline *timeline; /* or NULL */
+
+    struct gpu gpu;
+    struct graph relinked;  /* used if the scenario changes the order of work */
+    uint32_t *queue_limits; /* the model's, or our own if the scenario has another depth */
+
+    struct host *hosts; /* by thread */
+    VEC(uint32_t) runnable;
+    uint32_t *parked; /* lists of threads, hashed by the low bits of what they wait for */
+    uint32_t parked_mask;
+
+    /* Indexed like the model's `waits`, which is far shorter than the calls. Every call whose times
+     * are looked up has an entry of its own there. */
+    struct call_times *call_times;
 };
 
-static inline void wake(struct run *r, uint32_t vertex, int64_t ns)
+/* Threads wait for nodes and for calls. The calls are numbered after the nodes. */
+static uint32_t key_of_call(const struct run *r, uint32_t call)
 {
-    for (uint32_t *link = &r->parked[vertex & r->parked_mask]; *link != NONE;) {
-        struct host *h = &r->hosts[*link];
-        if (h->awaited != vertex) {
-            link = &h->next_parked;
-            continue;
-        }
-        VEC_PUSH(&r->runnable, *link);
-        *link = h->next_parked;
-    }
-    r->last_ns = max64(r->last_ns, ns);
-}
-
-static inline void meet(struct run *r, uint32_t node, int64_t ns)
-{
-    r->node_ns[node] = max64(r->node_ns[node], ns);
-    if (--r->unmet[node] == 0)
-        heap_push(&r->starting, r->node_ns[node], node);
-}
-
-static void finish_node(struct run *r, uint32_t node, int64_t ns)
-{
-    r->node_ns[node] = ns;
-    r->unmet[node] = ENDED;
-    wake(r, node, ns);
-    for (uint32_t i = r->g->first_after[node]; i < r->g->first_after[node + 1]; i++)
-        meet(r, r->g->after[i], ns + node_gap_ns(&r->m->nodes.at[r->g->after[i]]));
-}
-
-static void hand_over(struct run *r, uint32_t node, int64_t ns)
-{
-    meet(r, node, ns + latency_of(r->m, r->s, &r->m->nodes.at[node]));
+    return r->m->nodes.count + call;
 }
 
 static void flush_batch(struct run *r, struct host *h, int64_t ns)
 {
     for (uint32_t i = 0; i < h->batch.count; i++)
-        hand_over(r, h->batch.at[i], ns);
+        gpu_submit(&r->gpu, h->batch.at[i], ns);
     h->batch.count = 0;
 }
 
-static bool park(struct run *r, struct host *h, uint32_t vertex)
+static void park(struct run *r, struct host *h, uint32_t key)
 {
-    uint32_t *first = &r->parked[vertex & r->parked_mask];
-    flush_batch(r, h, h->phase == BEFORE_CALL ? h->free_ns : h->start_ns);
-    h->awaited = vertex;
-    h->next_parked = *first;
-    *first = (uint32_t)(h - r->hosts);
-    return false;
+    uint32_t *bucket = &r->parked[key & r->parked_mask];
+
+    /* What it waits for may depend on work that is still in its batch. */
+    flush_batch(r, h, h->phase == PHASE_BEGIN ? h->last_end_ns : h->start_ns);
+
+    h->awaited = key;
+    h->next_parked = *bucket;
+    *bucket = (uint32_t)(h - r->hosts);
 }
 
-/* Raises *ns to the node's end. If that is not known yet, the host is parked until it is. */
-static inline bool reach(struct run *r, struct host *h, uint32_t node, int64_t *ns)
+/* Makes the threads that wait for `key` runnable. */
+static inline void wake(struct run *r, uint32_t key)
+{
+    uint32_t *link = &r->parked[key & r->parked_mask];
+
+    while (*link != NONE) {
+        struct host *h = &r->hosts[*link];
+
+        if (h->awaited == key) {
+            VEC_PUSH(&r->runnable, *link);
+            *link = h->next_parked;
+        } else {
+            link = &h->next_parked;
+        }
+    }
+}
+
+/* Raises *ns to the end of a node, unless that is NONE. If the end is not known yet, parks the
+ * thread and returns false. */
+static inline bool await_node(struct run *r, struct host *h, uint32_t node, int64_t *ns)
 {
     if (node == NONE)
         return true;
-    if (r->unmet[node] != ENDED)
-        return park(r, h, node);
-    *ns = max64(*ns, r->node_ns[node]);
+
+    if (!gpu_has_ended(&r->gpu, node)) {
+        park(r, h, node);
+        return false;
+    }
+
+    *ns = max64(*ns, r->gpu.node_ns[node]);
     return true;
 }
 
 /* Likewise for another thread's call. */
-static bool reach_call(struct run *r, struct host *h, uint32_t call, int64_t *ns)
+static bool await_call(struct run *r, struct host *h, uint32_t call, int64_t *ns)
 {
-    if (r->hosts[r->m->trace->calls.at[call].thread].call <= call)
-        return park(r, h, r->m->nodes.count + call);
-    *ns = max64(*ns, r->step_times[r->m->wait_of[call]].end_ns);
+    const struct host *other = &r->hosts[r->m->trace->calls.at[call].thread];
+
+    if (other->call <= call) {
+        park(r, h, key_of_call(r, call));
+        return false;
+    }
+
+    *ns = max64(*ns, r->call_times[r->m->wait_of[call]].end_ns);
     return true;
 }
 
+/* Likewise for the call that had locked this one out, unless a fix has removed its wait. */
+static bool await_lock(struct run *r, struct host *h, int64_t *ns)
+{
+    uint32_t lock_owner = call_lock_owner(r->m, h->call);
+
+    if (lock_owner == NONE || edit_of(r->scenario, lock_owner) != EDIT_NONE)
+        return true;
+    return await_call(r, h, lock_owner, ns);
+}
+
+/* Likewise for room in the stream's queue. */
+static inline bool await_room(struct run *r, struct host *h, int64_t *ns)
+{
+    if (h->has_endless_queue)
+        return true;
+    return await_node(r, h, r->queue_limits[h->call], ns);
+}
+
+/* The node that the call waits for before it submits its own work, or NONE. */
+static uint32_t awaited_first(const struct run *r, const struct host *h)
+{
+    if (!h->cost.waits)
+        return NONE;
+    return awaited_before_work(call_wait(r->m, h->call));
+}
+
+/* Each of the three phases returns false if it has parked the thread. It has then changed nothing
+ * that would keep it from being repeated. */
+
+/* Finds when the call starts: after its pause, and once it has the driver's lock. */
 static bool begin_call(struct run *r, struct host *h)
 {
     const struct model *m = r->m;
-    int64_t free_ns = h->free_ns, recorded_ns = h->recorded_free_ns;
-    const struct wait_info *step = call_wait(m, h->call);
-    for (uint32_t i = 0; i < step->handovers; i++) {
-        uint32_t from = m->handovers.at[step->first_handover + i];
-        if (!reach_call(r, h, from, &free_ns))
+    const struct wait_info *wait = call_wait(m, h->call);
+
+    /* The pause begins when the thread's previous call and all handovers have ended. */
+    int64_t pause_start_ns = h->last_end_ns;
+    int64_t recorded_pause_start_ns = h->recorded_last_end_ns;
+    for (uint32_t i = 0; i < wait->handovers; i++) {
+        uint32_t from = m->handovers.at[wait->first_handover + i];
+
+        if (!await_call(r, h, from, &pause_start_ns))
             return false;
-        recorded_ns = max64(recorded_ns, m->trace->calls.at[from].end_ns);
+        recorded_pause_start_ns = max64(recorded_pause_start_ns, m->trace->calls.at[from].end_ns);
     }
-    const struct lockout *lockout =
-        m->trace->lockouts.count ? trace_lockout(m->trace, h->call) : NULL;
-    int64_t made_ns = lockout ? lockout->since_ns : m->trace->calls.at[h->call].start_ns,
-            let_in_ns = 0;
-    if (lockout && !edit_of(r->s, lockout->holder) &&
-        !reach_call(r, h, lockout->holder, &let_in_ns))
+
+    int64_t unlocked_ns = 0;
+    if (!await_lock(r, h, &unlocked_ns))
         return false;
-    cost_of_call(m, r->s, h->call, max64(0, made_ns - recorded_ns), &h->cost);
-    h->has_endless_queue |= step->block_reason == BLOCK_QUEUE_FULL && edit_of(r->s, h->call);
-    h->start_ns = max64(free_ns + h->cost.pause_ns, let_in_ns);
+
+    int64_t recorded_pause_ns = call_made_ns(m->trace, h->call) - recorded_pause_start_ns;
+    cost_of_call(m, r->scenario, h->call, max64(0, recorded_pause_ns), &h->cost);
+    h->start_ns = max64(pause_start_ns + h->cost.pause_ns, unlocked_ns);
+
+    if (wait->block_reason == BLOCK_QUEUE_FULL && edit_of(r->scenario, h->call) != EDIT_NONE)
+        h->has_endless_queue = true;
     if (h->cost.waits || h->cost.waits_for_own)
         flush_batch(r, h, h->start_ns);
     return true;
 }
 
-/* The node that a call waits for before it hands over its own work, or NONE. */
-static uint32_t gate_of(const struct run *r, const struct host *h)
+/* Holds work back until the batch is full, the thread waits for it, or the thread is done. */
+static void submit_in_batch(struct run *r, struct host *h, uint32_t work, int64_t ns)
 {
-    const struct wait_info *step = call_wait(r->m, h->call);
-    if (!h->cost.waits)
-        return NONE;
-    return step->block_reason == BLOCK_QUEUE_FULL ? step->ahead : step->sync_node;
+    bool is_last_call = r->m->next_call[h->call] == NONE;
+
+    if (work != NONE)
+        VEC_PUSH(&h->batch, work);
+    if (h->batch.count >= r->scenario->batch || h->cost.waits_for_own || is_last_call)
+        flush_batch(r, h, ns);
 }
 
-static uint32_t queue_limit_of(const struct run *r, const struct host *h)
-{
-    return h->has_endless_queue ? NONE : r->queue_limits[h->call];
-}
-
-static bool pass_gate(struct run *r, struct host *h)
+/* Waits for what must come first, and gives the call's work to the GPU. */
+static bool submit_work(struct run *r, struct host *h)
 {
     uint32_t work = r->m->work_of[h->call];
-    int64_t open_ns = h->start_ns;
-    if (!reach(r, h, gate_of(r, h), &open_ns) || !reach(r, h, queue_limit_of(r, h), &open_ns))
+    int64_t submit_ns = h->start_ns;
+
+    if (!await_node(r, h, awaited_first(r, h), &submit_ns))
         return false;
-    if (work != NONE && r->s->batch)
-        VEC_PUSH(&h->batch, work);
+    if (!await_room(r, h, &submit_ns))
+        return false;
+
+    if (r->scenario->batch)
+        submit_in_batch(r, h, work, submit_ns);
     else if (work != NONE)
-        hand_over(r, work, open_ns);
-    if (h->batch.count && (h->batch.count >= r->s->batch || h->cost.waits_for_own ||
-                           r->m->next_call[h->call] == NONE))
-        flush_batch(r, h, open_ns);
+        gpu_submit(&r->gpu, work, submit_ns);
     return true;
 }
 
+static void move_to_next_call(struct run *r, struct host *h, int64_t end_ns)
+{
+    uint32_t call = h->call;
+
+    r->call_times[r->m->wait_of[call]] =
+        (struct call_times){.start_ns = h->start_ns, .end_ns = end_ns};
+    if (r->timeline) {
+        r->timeline->call_start_ns[call] = h->start_ns;
+        r->timeline->call_end_ns[call] = end_ns;
+    }
+
+    h->last_end_ns = end_ns;
+    h->recorded_last_end_ns = r->m->trace->calls.at[call].end_ns;
+    h->call = r->m->next_call[call];
+    wake(r, key_of_call(r, call));
+}
+
+/* Finds when the call returns: after its own work, and a tail after what it waits for. */
 static bool end_call(struct run *r, struct host *h)
 {
-    uint32_t awaited = h->cost.waits_for_own ? r->m->work_of[h->call] : gate_of(r, h);
-    int64_t awaited_ns = 0, admitted_ns = h->start_ns;
-    if (!reach(r, h, awaited, &awaited_ns) || !reach(r, h, queue_limit_of(r, h), &admitted_ns))
+    uint32_t awaited = awaited_first(r, h);
+    if (h->cost.waits_for_own)
+        awaited = r->m->work_of[h->call];
+
+    int64_t awaited_end_ns = 0;
+    if (!await_node(r, h, awaited, &awaited_end_ns))
         return false;
-    h->free_ns =
-        max64(admitted_ns + h->cost.own_ns, awaited == NONE ? 0 : awaited_ns + h->cost.tail_ns);
-    h->recorded_free_ns = r->m->trace->calls.at[h->call].end_ns;
-    r->step_times[r->m->wait_of[h->call]] = (struct times){h->start_ns, h->free_ns};
-    if (r->timeline) {
-        r->timeline->call_start_ns[h->call] = h->start_ns;
-        r->timeline->call_end_ns[h->call] = h->free_ns;
-    }
-    wake(r, r->m->nodes.count + h->call, h->free_ns);
-    h->call = r->m->next_call[h->call];
+
+    int64_t own_start_ns = h->start_ns;
+    if (!await_room(r, h, &own_start_ns))
+        return false;
+
+    int64_t end_ns = own_start_ns + h->cost.own_ns;
+    if (awaited != NONE)
+        end_ns = max64(end_ns, awaited_end_ns + h->cost.tail_ns);
+
+    move_to_next_call(r, h, end_ns);
     return true;
 }
 
+/* Runs a thread until it is parked or has made all its calls. */
 static void run_host(struct run *r, struct host *h)
 {
-    for (; h->call != NONE; h->phase = BEFORE_CALL) {
-        if (h->phase == BEFORE_CALL && begin_call(r, h))
-            h->phase = AT_GATE;
-        if (h->phase == AT_GATE && pass_gate(r, h))
-            h->phase = IN_CALL;
-        if (h->phase != IN_CALL || !end_call(r, h))
-            return;
-    }
-}
-
-static void start_node(struct run *r, uint32_t id, int64_t ns)
-{
-    const struct node *node = &r->m->nodes.at[id];
-    struct engine *u = node->share ? &r->units[unit_of(r->m, node)] : NULL;
-    if (u && !unit_has_room(&u->state) && !(node->flags & NODE_OVERSUBSCRIBED)) {
-        heap_push(&u->waiting, ns, id);
-        return;
-    }
-    int64_t work_ns = length_of(r->m, r->s, node);
-    if (r->timeline)
-        r->timeline->node_start_ns[id] = ns;
-    if (!u) {
-        if (work_ns)
-            heap_push(&r->ending, ns + work_ns, id);
-        else
-            finish_node(r, id, ns);
-        return;
-    }
-    unit_advance(&u->state, ns);
-    u->state.load += node->share;
-    heap_push(&u->state.running, u->state.done_ns + work_ns, id);
-}
-
-static int64_t next_end_ns(const struct unit_state *u)
-{
-    if (!u->running.count)
-        return INT64_MAX;
-    int64_t left_ns = max64(0, heap_first_ns(&u->running) - u->done_ns);
-    if (u->load > WHOLE_UNIT)
-        left_ns = (int64_t)((double)left_ns * (double)u->load / WHOLE_UNIT);
-    return u->at_ns + left_ns;
-}
-
-static void end_on_unit(struct run *r, struct engine *u, int64_t ns)
-{
-    unit_advance(&u->state, ns);
-    uint32_t id = heap_pop(&u->state.running).node;
-    u->state.load -= r->m->nodes.at[id].share;
-    finish_node(r, id, ns);
-    while (u->waiting.count && unit_has_room(&u->state))
-        start_node(r, heap_pop(&u->waiting).node, ns);
-}
-
-/* Returns false when nothing is left to happen. At one time, ends come before starts. */
-static bool next_event(struct run *r)
-{
-    struct engine *first = NULL;
-    int64_t ns = heap_first_ns(&r->ending);
-    for (struct engine *u = r->units; u < r->units + r->unit_count; u++) {
-        if (next_end_ns(&u->state) < ns) {
-            ns = next_end_ns(&u->state);
-            first = u;
+    while (h->call != NONE) {
+        if (h->phase == PHASE_BEGIN) {
+            if (!begin_call(r, h))
+                return;
+            h->phase = PHASE_SUBMIT;
         }
+
+        if (h->phase == PHASE_SUBMIT) {
+            if (!submit_work(r, h))
+                return;
+            h->phase = PHASE_END;
+        }
+
+        if (!end_call(r, h))
+            return;
+        h->phase = PHASE_BEGIN;
     }
-    if (heap_first_ns(&r->starting) < ns) {
-        struct due due = heap_pop(&r->starting);
-        start_node(r, due.node, due.ns);
-    } else if (first) {
-        end_on_unit(r, first, ns);
-    } else if (r->ending.count) {
-        finish_node(r, heap_pop(&r->ending).node, ns);
-    } else {
-        return false;
-    }
-    return true;
 }
 
-static bool is_apart(const void *scenario, uint32_t call)
-{
-    const struct scenario *s = scenario;
-    enum replay_edit remedy = edit_of(s, call); /* an Async copy is given a stream too */
-    return s->per_thread_streams || remedy == EDIT_OWN_STREAM || remedy == EDIT_ASYNC;
-}
-
-static bool changes_order(const struct model *m, const struct scenario *s)
-{
-    for (uint32_t i = 0; m->has_legacy_edges && i < m->trace->calls.count; i++)
-        if (is_apart(s, i))
-            return true;
-    return false;
-}
-
-static void prepare(struct run *r)
-{
-    const struct model *m = r->m;
-    const struct trace *t = m->trace;
-    r->g = &m->graph;
-    if (changes_order(m, r->s)) {
-        graph_relink(&r->relinked, m, is_apart, r->s);
-        r->g = &r->relinked;
-    }
-    r->node_ns = xcalloc(m->nodes.count, sizeof *r->node_ns);
-    r->unmet = xmalloc(m->nodes.count * sizeof *r->unmet);
-    r->step_times = xcalloc(m->waits.count, sizeof *r->step_times);
-    r->queue_limits = r->s->queue_depth ? find_queue_limits(m, r->s->queue_depth) : m->queue_limits;
-    while (r->parked_mask < 4 * t->threads.count)
-        r->parked_mask = r->parked_mask * 2 + 1;
-    r->parked = new_indices(r->parked_mask + 1);
-    r->unit_count = t->devices.count * UNIT_COUNT;
-    r->units = xcalloc(r->unit_count, sizeof *r->units);
-    r->hosts = xcalloc(t->threads.count, sizeof *r->hosts);
-    for (uint32_t i = 0; i < t->threads.count; i++) {
-        r->hosts[i].call = m->first_call[i];
-        VEC_PUSH(&r->runnable, i);
-    }
-    for (uint32_t id = 0; id < m->nodes.count; id++)
-        r->unmet[id] = r->g->first_edge[id + 1] - r->g->first_edge[id] + 1;
-    for (uint32_t i = 0; i < m->waits.count; i++)
-        if (m->waits.at[i].sync_node != NONE)
-            meet(r, m->waits.at[i].sync_node, 0);
-}
-
-/* After its last call the host goes on for as long as it did in the recording. */
+/* After its last call, the host goes on for as long as it did in the recording. */
 static int64_t end_of_run_ns(const struct run *r)
 {
-    int64_t free_ns = 0, recorded_ns = 0;
+    int64_t last_call_ns = 0;
+    int64_t recorded_last_call_ns = 0;
+
     for (uint32_t i = 0; i < r->m->trace->threads.count; i++) {
-        free_ns = max64(free_ns, r->hosts[i].free_ns);
-        recorded_ns = max64(recorded_ns, r->hosts[i].recorded_free_ns);
+        last_call_ns = max64(last_call_ns, r->hosts[i].last_end_ns);
+        recorded_last_call_ns = max64(recorded_last_call_ns, r->hosts[i].recorded_last_end_ns);
     }
-    return max64(r->last_ns, free_ns + faster(r->m->host_end_ns - recorded_ns, r->s->host_speed));
+
+    int64_t pause_ns = final_pause_ns(r->scenario, r->m->host_end_ns - recorded_last_call_ns);
+    return max64(r->gpu.last_end_ns, last_call_ns + pause_ns);
 }
 
 static int64_t simulate(struct run *r)
 {
-    prepare(r);
-    do {
-        while (r->runnable.count)
-            run_host(r, &r->hosts[r->runnable.at[--r->runnable.count]]);
-    } while (next_event(r));
-    return end_of_run_ns(r);
+    for (;;) {
+        while (r->runnable.count) {
+            uint32_t thread = r->runnable.at[--r->runnable.count];
+
+            run_host(r, &r->hosts[thread]);
+        }
+
+        uint32_t ended = gpu_run_to_next_end(&r->gpu);
+        if (ended == NONE)
+            return end_of_run_ns(r);
+        wake(r, ended);
+    }
+}
+
+/* A copy that is made Async is given a stream too. */
+static bool leaves_legacy(const void *closure, uint32_t call)
+{
+    const struct scenario *s = closure;
+    enum replay_edit edit = edit_of(s, call);
+
+    return s->per_thread_streams || edit == EDIT_OWN_STREAM || edit == EDIT_ASYNC;
+}
+
+static bool changes_order(const struct model *m, const struct scenario *s)
+{
+    if (!m->has_legacy_edges)
+        return false;
+
+    for (uint32_t call = 0; call < m->trace->calls.count; call++)
+        if (leaves_legacy(s, call))
+            return true;
+    return false;
+}
+
+static void init_hosts(struct run *r)
+{
+    uint32_t threads = r->m->trace->threads.count;
+
+    r->hosts = xcalloc(threads, sizeof *r->hosts);
+    for (uint32_t thread = 0; thread < threads; thread++) {
+        r->hosts[thread].call = r->m->first_call[thread];
+        VEC_PUSH(&r->runnable, thread);
+    }
+
+    while (r->parked_mask < BUCKETS_PER_THREAD * threads)
+        r->parked_mask = r->parked_mask * 2 + 1;
+    r->parked = new_indices(r->parked_mask + 1);
+}
+
+static void init_run(struct run *r, const struct model *m, const struct scenario *scenario)
+{
+    *r = (struct run){.m = m, .scenario = scenario, .queue_limits = m->queue_limits};
+
+    const struct graph *graph = &m->graph;
+    if (changes_order(m, scenario)) {
+        graph_relink(&r->relinked, m, leaves_legacy, scenario);
+        graph = &r->relinked;
+    }
+    gpu_init(&r->gpu, m, scenario, graph);
+
+    if (scenario->queue_depth)
+        r->queue_limits = find_queue_limits(m, scenario->queue_depth);
+    r->call_times = xcalloc(m->waits.count, sizeof *r->call_times);
+    init_hosts(r);
 }
 
 static void free_run(struct run *r)
 {
     for (uint32_t i = 0; i < r->m->trace->threads.count; i++)
         free(r->hosts[i].batch.at);
-    for (uint32_t i = 0; i < r->unit_count; i++) {
-        free(r->units[i].state.running.at);
-        free(r->units[i].waiting.at);
-    }
-    void *arrays[] = {r->node_ns, r->unmet,       r->step_times,  r->parked,   r->hosts,
-                      r->units,   r->runnable.at, r->starting.at, r->ending.at};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        free(arrays[i]);
+    free(r->hosts);
+    free(r->runnable.at);
+    free(r->parked);
+    free(r->call_times);
+
     if (r->queue_limits != r->m->queue_limits)
         free(r->queue_limits);
+    gpu_free(&r->gpu);
     graph_free(&r->relinked);
 }
 
 int64_t replay(const struct model *m, const struct scenario *scenario, struct timeline *timeline)
 {
-    struct run r = {m, scenario, .timeline = timeline};
+    struct run r;
+    init_run(&r, m, scenario);
+
     if (timeline) {
         timeline->call_start_ns = xcalloc(m->trace->calls.count, sizeof(int64_t));
         timeline->call_end_ns = xcalloc(m->trace->calls.count, sizeof(int64_t));
         timeline->node_start_ns = xcalloc(m->nodes.count, sizeof(int64_t));
+        r.timeline = timeline;
+        r.gpu.start_ns = timeline->node_start_ns;
     }
+
     int64_t end_ns = simulate(&r);
+
+    /* The GPU has the ends of the nodes anyway, so the timeline takes that array over. */
     if (timeline) {
-        timeline->node_end_ns = r.node_ns;
-        r.node_ns = NULL;
+        timeline->node_end_ns = r.gpu.node_ns;
+        r.gpu.node_ns = NULL;
     }
+
     free_run(&r);
     return end_ns;
 }
 
 int64_t replay_pending(const struct model *m, const struct scenario *scenario, int64_t *pending_ns)
 {
-    struct run r = {m, scenario, .timeline = NULL};
+    struct run r;
+    init_run(&r, m, scenario);
     int64_t end_ns = simulate(&r);
-    for (uint32_t i = 0, last; i < m->trace->calls.count; i++) {
-        uint32_t at = call_waits_at(m, i), step = m->wait_of[i];
-        if (at != NONE)
-            pending_ns[step] = max64(0, model_ready_ns(m, r.g, r.node_ns, at, &last) -
-                                            r.step_times[step].start_ns);
+
+    for (uint32_t call = 0; call < m->trace->calls.count; call++) {
+        uint32_t node = call_waits_at(m, call);
+        if (node == NONE)
+            continue;
+
+        uint32_t last;
+        int64_t ready_ns = model_ready_ns(m, r.gpu.graph, r.gpu.node_ns, node, &last);
+        uint32_t wait = m->wait_of[call];
+        pending_ns[wait] = max64(0, ready_ns - r.call_times[wait].start_ns);
     }
+
     free_run(&r);
     return end_ns;
 }

@@ -3,7 +3,7 @@
  * only when it is let in, so that is where it belongs in the order of calls. */
 #include <stdlib.h>
 
-#include "trace/finish.h"
+#include "trace/links.h"
 
 enum { SLOW_NS = 100000, PROMPTLY_NS = 500000, CLOCK_SLACK_NS = 50000 };
 
@@ -26,7 +26,7 @@ static int compare_ends(const void *left, const void *right)
     return a->end_ns != b->end_ns ? compare64(a->end_ns, b->end_ns) : (a > b) - (a < b);
 }
 
-void find_lockouts(struct trace *t)
+static void find_lockouts(struct trace *t)
 {
     VEC(struct call *) slow = {0};
     for (uint32_t i = 0; i < t->calls.count && t->threads.count > 1; i++)
@@ -51,7 +51,7 @@ void find_lockouts(struct trace *t)
     free(slow.at);
 }
 
-int compare_lockouts(const void *left, const void *right)
+static int compare_lockouts(const void *left, const void *right)
 {
     return compare64(((const struct lockout *)left)->call, ((const struct lockout *)right)->call);
 }
@@ -68,4 +68,35 @@ int64_t call_made_ns(const struct trace *t, uint32_t call)
 {
     const struct lockout *lockout = trace_lockout(t, call);
     return lockout ? lockout->since_ns : t->calls.at[call].start_ns;
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+    const struct call *a = left, *b = right;
+
+    if (a->start_ns != b->start_ns)
+        return compare64(a->start_ns, b->start_ns);
+    return compare64(b->flags & CALL_UNSEEN, a->flags & CALL_UNSEEN);
+}
+
+void trace_move_locked_out_calls(struct trace *t)
+{
+    find_lockouts(t);
+    if (!t->lockouts.count)
+        return;
+
+    for (uint32_t i = 0; i < t->calls.count; i++)
+        t->calls.at[i].first_op = i;
+    VEC_SORT(&t->calls, compare_calls);
+
+    uint32_t *moved_to = new_indices(t->calls.count);
+    for (uint32_t i = 0; i < t->calls.count; i++)
+        moved_to[t->calls.at[i].first_op] = i;
+    for (uint32_t i = 0; i < t->lockouts.count; i++) {
+        t->lockouts.at[i].call = moved_to[t->lockouts.at[i].call];
+        t->lockouts.at[i].holder = moved_to[t->lockouts.at[i].holder];
+    }
+    VEC_SORT(&t->lockouts, compare_lockouts);
+    trace_relink(t, moved_to);
+    free(moved_to);
 }

@@ -1,8 +1,11 @@
-/* The events of one process, whichever tool recorded them.
+/* The events of one process as they were observed, whichever tool recorded them.
  *
- * A reader makes a trace with trace_new(), pushes events in any order, and calls trace_finish().
- * From then on it is read-only. The trace owns its arrays and names; all else borrows, by index.
- * Names are ids in `names`, 0 if unknown. Times are nanoseconds. */
+ * A reader makes a trace with trace_new(), pushes events in any order, and calls trace_finish(),
+ * which sorts and links them. Nothing here is guessed: what has to be inferred is added later, by
+ * model/complete.h, and carries a flag that says so.
+ *
+ * The trace owns its arrays and names; all else borrows, by index. Names are ids in `names`, and 0
+ * if unknown. Times are nanoseconds. */
 #ifndef WHYWAIT_TRACE_TRACE_H
 #define WHYWAIT_TRACE_TRACE_H
 
@@ -18,13 +21,16 @@ enum call_flag {
     CALL_MAPPED = 1 << 2,     /* it allocated pinned memory for kernels to use in place */
     CALL_POOLED = 1 << 3,     /* it freed nothing: a null pointer, or memory from a pool */
     CALL_PINPOINTED = 1 << 4, /* whywait waited for its work; `result` is the outcome of that */
-    /* Set by trace_finish(): */
-    CALL_QUEUE_FULL = 1 << 5,   /* the driver said that its queue was full */
-    CALL_LOADED = 1 << 6,       /* the driver loaded or compiled code in it */
-    CALL_POLLED = 1 << 7,       /* it stands for a whole loop of queries */
-    CALL_UNSEEN = 1 << 8,       /* it stands in for a launch that the trace lacks */
-    CALL_LOCKED_OUT = 1 << 9,   /* see struct lockout */
-    CALL_POLLED_MANY = 1 << 10, /* that loop asked about several streams or events */
+
+    /* Set by trace_finish(), from what the driver reported: */
+    CALL_QUEUE_FULL = 1 << 5, /* its stream's queue was full */
+    CALL_LOADED = 1 << 6,     /* the driver loaded or compiled code in it */
+
+    /* Set by the model, which infers them: */
+    CALL_POLLED = 1 << 7,      /* it stands for a whole loop of queries */
+    CALL_POLLED_MANY = 1 << 8, /* that loop asked about several streams or events */
+    CALL_UNSEEN = 1 << 9,      /* it stands in for a launch that the trace lacks */
+    CALL_LOCKED_OUT = 1 << 10, /* it waited for the driver's lock, which another thread held */
 };
 
 /* What a call works on. What is unknown is 0. */
@@ -56,13 +62,16 @@ enum { NO_CONTEXT = UINT16_MAX };
 
 enum op_kind { OP_KERNEL, OP_COPY, OP_MEMSET };
 
-/* Work that ran on a GPU. Leave out work whose times are unknown. */
+/* An operation that ran on a GPU. Readers leave out those whose times are unknown.
+ *
+ * A reader puts the correlation in `call`. trace_finish() replaces it with the call's index, or
+ * with NONE if the trace lacks that call. The model then adds a stand-in for the missing call. */
 struct op {
     int64_t start_ns, end_ns;
     uint64_t bytes;
-    uint32_t call;   /* the reader puts the correlation here; trace_finish() makes it an index */
-    uint32_t stream; /* or NONE, to take the call's */
-    uint32_t kernel; /* or NONE */
+    uint32_t call;
+    uint32_t stream;                 /* or NONE, to take the call's */
+    uint32_t kernel;                 /* or NONE */
     uint8_t kind, direction, memory; /* enum op_kind, and as in struct call */
 };
 
@@ -74,18 +83,20 @@ struct kernel {
     uint32_t shared_bytes; /* per block, static and dynamic */
     uint32_t registers;    /* per thread */
     uint32_t prints;       /* whether it calls printf */
+
     /* The kernel's own limits, known for refused launches: */
     uint32_t max_threads, max_shared_bytes;
 };
 
 enum stream_kind {
-    STREAM_UNKNOWN, /* ordered like STREAM_NON_BLOCKING, the kind that claims least */
+    STREAM_UNKNOWN, /* ordered like STREAM_NON_BLOCKING, which has the fewest rules */
     STREAM_LEGACY,
     STREAM_BLOCKING,
     STREAM_NON_BLOCKING,
     STREAM_PER_THREAD,
 };
 
+/* A stream of one context. */
 struct stream {
     uint32_t id; /* the number that profilers show, or NONE */
     uint16_t context;
@@ -93,10 +104,10 @@ struct stream {
 };
 
 struct context {
-    uint32_t device;
+    uint32_t device; /* index in `devices` */
 };
 
-/* What is unknown is 0. */
+/* A GPU and its limits. What is unknown is 0. */
 struct device {
     uint32_t id, name;
     uint32_t major, minor, sms;
@@ -105,7 +116,7 @@ struct device {
 };
 
 struct thread {
-    int64_t id;
+    int64_t id; /* as the operating system or the profiler numbers it */
     uint32_t name;
 };
 
@@ -119,7 +130,7 @@ enum frame_flag {
 /* One frame of a stack, linked to its caller. Frame 0 is "no frame". */
 struct frame {
     uint64_t offset; /* in `module`; it tells frames apart that have no line */
-    uint32_t outer;
+    uint32_t outer;  /* the caller's frame, which always has a lower index */
     uint32_t function, file, line, module;
     uint16_t kind, flags;
 };
@@ -150,7 +161,8 @@ struct range {
     uint16_t thread;
 };
 
-/* The program looked at a clock. Of many reads between two calls, the first few and the last. */
+/* The program read a clock. Of many reads between two calls, only the first few and the last are
+ * recorded. */
 struct clock_read {
     int64_t at_ns;
     uint32_t function; /* its name */
@@ -165,14 +177,15 @@ enum ending {
     ENDING_SIGNAL, /* or anything else that stopped the recorder unannounced */
 };
 
-/* What a trace can show. Where a bit is clear, silence proves nothing. */
+/* What a trace is able to show. For example, without SHOWS_RESULTS every call has result 0, and
+ * that does not mean that it succeeded. */
 enum evidence {
-    SHOWS_RESULTS = 1 << 0,
-    SHOWS_CLOCKS = 1 << 1,
+    SHOWS_RESULTS = 1 << 0,   /* what each call returned */
+    SHOWS_CLOCKS = 1 << 1,    /* the program's clock reads */
     SHOWS_ARGUMENTS = 1 << 2, /* the stream of every wait, the event of every record and wait */
-    SHOWS_ADDRESSES = 1 << 3,
-    SHOWS_SETTINGS = 1 << 4,
-    SHOWS_START = 1 << 5, /* it begins before the first CUDA call */
+    SHOWS_ADDRESSES = 1 << 3, /* of the memory that is allocated, freed and copied */
+    SHOWS_SETTINGS = 1 << 4,  /* CUDA's environment variables */
+    SHOWS_START = 1 << 5,     /* it begins before the first CUDA call */
 };
 
 struct call_name {
@@ -185,8 +198,8 @@ struct trace {
     uint32_t path, tool; /* the file, and who wrote it: "whywait", "Nsight Systems 2025.3" */
     uint32_t command;
     int64_t pid;
-    int32_t rank; /* or -1 */
-    unsigned evidence;
+    int32_t rank;             /* or -1 */
+    unsigned evidence;        /* enum evidence */
     int64_t start_ns, end_ns; /* trace_finish() widens them to hold all calls and ops */
 
     enum ending ending;
@@ -201,15 +214,18 @@ struct trace {
     bool uses_mpi;        /* or another library through which processes wait for each other */
     uint64_t api_records, kernel_records, dropped_records; /* as counted in the file */
 
+    /* Events. */
     VEC(struct call) calls; /* finished: by start; no two of one thread overlap */
-    VEC(struct op) ops;     /* finished: by call, then by start */
+    VEC(struct op) ops;     /* finished: by call, then by start; those without one first */
     VEC(struct operands) operands;
-    VEC(struct mark) marks;
+    VEC(struct mark) marks;       /* finished: by start */
     VEC(struct lockout) lockouts; /* made by trace_finish(); by call */
     VEC(struct range) ranges;     /* finished: by start */
     VEC(struct clock_read) reads; /* finished: by time */
     VEC(uint32_t) settings;       /* "CUDA_NAME=value" */
     VEC(uint32_t) notices;        /* what the trace lacks, in sentences for the user */
+
+    /* Tables that events refer to. Each entry stands once. */
     VEC(struct call_name) call_names;
     VEC(struct kernel) kernels;
     VEC(struct stream) streams;
@@ -218,6 +234,7 @@ struct trace {
     VEC(struct thread) threads;
     VEC(struct frame) frames;
 
+    /* For finding an entry of those tables, or a saved source line. */
     struct map call_name_index, kernel_index, stream_index, context_index, device_index,
         thread_index, frame_index, source_lines;
 };
@@ -225,26 +242,31 @@ struct trace {
 /* Takes each finished trace of a file, and must trace_close() it. False stops the reading. */
 typedef bool trace_sink(struct trace *t, void *closure, struct error *err);
 
-/* Building. Each function that returns an index finds the entry, or adds it. */
+/* Building a trace. */
+
 struct trace *trace_new(const char *path);
 void trace_close(struct trace *t);
+
+/* Each of these finds an entry or adds it, and returns its index. */
 uint32_t trace_name(struct trace *t, const char *text);
 uint16_t trace_call_name(struct trace *t, const char *name);
 uint16_t trace_thread(struct trace *t, int64_t id);
 uint32_t trace_device(struct trace *t, uint32_t id);
 uint16_t trace_context(struct trace *t, uint32_t id, uint32_t device_id);
-/* `key` is whatever tells the context's streams apart. A new one has no id and no kind yet. */
-uint32_t trace_stream(struct trace *t, uint16_t context, uint64_t key);
 uint32_t trace_kernel(struct trace *t, const struct kernel *kernel);
 uint32_t trace_frame(struct trace *t, struct frame frame);
+/* `key` is whatever tells the context's streams apart. A new one has no id and no kind yet. */
+uint32_t trace_stream(struct trace *t, uint16_t context, uint64_t key);
+
 void trace_set_operands(struct trace *t, struct call *call, struct operands operands);
 void trace_set_source(struct trace *t, uint32_t file, uint32_t line, const char *text);
-/* A sentence that is already there is not added again. */
+
+/* Adds a sentence for the user on what the trace lacks, unless it is there already. */
 void trace_notice(struct trace *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Sorts the events, links ops and marks to their calls, folds calls that lie inside another into
- * that one, folds polling loops, and makes start_ns 0. Any values in the events are safe, so long
- * as the indices are ones that this trace gave out. */
+/* Makes start_ns 0, sorts the events, folds each call that lies inside another into that one, and
+ * links ops and marks to their calls. Any values in the events are safe, so long as the indices are
+ * ones that this trace gave out. */
 void trace_finish(struct trace *t);
 
 static inline struct call new_call(void)
@@ -252,7 +274,8 @@ static inline struct call new_call(void)
     return (struct call){.stream = NONE, .kernel = NONE, .context = NO_CONTEXT};
 }
 
-/* Reading. */
+/* Reading a finished trace. */
+
 const char *trace_text(const struct trace *t, uint32_t name);
 /* NULL if the variable was not set. */
 const char *trace_setting(const struct trace *t, const char *variable);
@@ -262,8 +285,6 @@ const struct lockout *trace_lockout(const struct trace *t, uint32_t call);
 int64_t call_made_ns(const struct trace *t, uint32_t call);
 /* NULL if the line was not saved. */
 const char *trace_source(const struct trace *t, uint32_t file, uint32_t line);
-/* Whether it waits for other GPUs. */
-bool kernel_is_collective(const struct trace *t, const struct kernel *k);
 
 static inline const struct api *call_api(const struct trace *t, const struct call *call)
 {
@@ -288,7 +309,9 @@ static inline uint64_t call_bytes(const struct trace *t, const struct call *call
 /* 0 if it launches no kernel, or the name is unknown. */
 static inline uint32_t call_kernel_name(const struct trace *t, const struct call *call)
 {
-    return call->kernel == NONE ? 0 : t->kernels.at[call->kernel].name;
+    if (call->kernel == NONE)
+        return 0;
+    return t->kernels.at[call->kernel].name;
 }
 
 static inline const struct device *call_device(const struct trace *t, const struct call *call)
@@ -299,8 +322,19 @@ static inline const struct device *call_device(const struct trace *t, const stru
 /* The number of ops of call `index`, which begin at its first_op. */
 static inline uint32_t call_ops(const struct trace *t, uint32_t index)
 {
-    uint32_t next = index + 1 < t->calls.count ? t->calls.at[index + 1].first_op : t->ops.count;
-    return next - t->calls.at[index].first_op;
+    const struct call *call = &t->calls.at[index];
+
+    if (index + 1 == t->calls.count)
+        return t->ops.count - call->first_op;
+    return call[1].first_op - call->first_op;
+}
+
+/* The number of ops whose call the trace lacks. They are the first in `ops`. */
+static inline uint32_t trace_ops_without_call(const struct trace *t)
+{
+    if (!t->calls.count)
+        return t->ops.count;
+    return t->calls.at[0].first_op;
 }
 
 #endif

@@ -9,6 +9,7 @@
 
 #include "base/json.h"
 #include "load/import.h"
+#include "model/complete.h"
 
 static void put_name(json *j, const struct trace *t, const char *key, uint32_t name)
 {
@@ -144,6 +145,8 @@ static void put_devices(json *j, const struct trace *t)
 static bool print_trace(struct trace *t, void *brief, struct error *err)
 {
     (void)err;
+    complete_trace(t);
+
     json *j = json_open(stdout, false);
     open_timed(j, t->start_ns, t->end_ns);
     put_name(j, t, "tool", t->tool);

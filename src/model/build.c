@@ -1,0 +1,113 @@
+/* Builds the model of a trace in stages, and frees it. Each stage reads only what the stages before
+ * it have written. */
+#include <stdlib.h>
+
+#include "model/block_reasons.h"
+#include "model/complete.h"
+#include "model/graph.h"
+#include "model/handovers.h"
+#include "model/model.h"
+#include "model/queues.h"
+#include "model/timing.h"
+#include "model/untimed.h"
+#include "trace/links.h"
+
+static void link_calls_of_threads(struct model *m)
+{
+    const struct trace *t = m->trace;
+
+    m->first_call = new_indices(t->threads.count);
+    m->next_call = new_indices(t->calls.count);
+
+    for (uint32_t i = t->calls.count; i-- > 0;) {
+        uint32_t *first = &m->first_call[t->calls.at[i].thread];
+
+        m->next_call[i] = *first;
+        *first = i;
+    }
+}
+
+static int64_t host_end_ns(const struct trace *t)
+{
+    int64_t last_call_ns = 0;
+    for (uint32_t i = 0; i < t->calls.count; i++)
+        last_call_ns = max64(last_call_ns, t->calls.at[i].end_ns);
+
+    if (t->exit_ns)
+        return max64(last_call_ns, t->exit_ns);
+
+    int64_t last_op_ns = 0;
+    for (uint32_t i = 0; i < t->ops.count; i++)
+        last_op_ns = max64(last_op_ns, t->ops.at[i].end_ns);
+
+    /* The trace does not say when the program exited. If it goes on after the GPU's last work, only
+     * the host can have kept it going. Otherwise the host is done with its last call. */
+    if (t->end_ns > last_op_ns)
+        return t->end_ns;
+    return last_call_ns;
+}
+
+/* Notes the profiler's own work in the calls that it slowed, so that a replay can take it out. */
+static void add_tool_time(struct model *m)
+{
+    const struct trace *t = m->trace;
+
+    for (uint32_t i = 0; i < t->marks.count; i++) {
+        const struct mark *mark = &t->marks.at[i];
+        uint32_t length_us = (uint32_t)((mark->end_ns - mark->start_ns) / US);
+
+        if (mark->kind == MARK_TOOL && mark->call != NONE)
+            call_own_wait(m, mark->call)->tool_us += length_us;
+    }
+}
+
+struct model *model_new(struct trace *t, const struct profile *profile)
+{
+    complete_trace(t);
+    trace_move_locked_out_calls(t);
+
+    struct model *m = xcalloc(1, sizeof *m);
+    m->trace = t;
+    m->profile = *profile;
+    m->host_end_ns = host_end_ns(t);
+    m->wait_of = xcalloc(t->calls.count, sizeof *m->wait_of);
+    m->work_of = xmalloc(t->calls.count * sizeof *m->work_of);
+    VEC_PUSH(&m->waits, (struct wait_info){.sync_node = NONE});
+
+    /* What each call does and waits for. */
+    link_calls_of_threads(m);
+    for (uint32_t i = 0; i < t->lockouts.count; i++)
+        call_own_wait(m, t->lockouts.at[i].holder);
+    find_block_reasons(m);
+    add_tool_time(m);
+
+    /* The order of the work, and how long each piece takes. */
+    graph_link(m);
+    stretch_untimed_work(m);
+    find_timing(m);
+    graph_complete(m);
+
+    /* What else can delay a thread in a replay. */
+    find_handovers(m);
+    m->queue_limits = find_queue_limits(m, m->queue_depth);
+    return m;
+}
+
+void model_free(struct model *m)
+{
+    if (!m)
+        return;
+
+    free(m->waits.at);
+    free(m->wait_of);
+    free(m->work_of);
+    free(m->first_call);
+    free(m->next_call);
+    free(m->handovers.at);
+
+    free(m->nodes.at);
+    graph_free(&m->graph);
+    map_free(&m->inferred);
+    free(m->queue_limits);
+    free(m);
+}

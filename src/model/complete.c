@@ -1,0 +1,21 @@
+/* The only place where the model adds calls to a trace or removes them. */
+#include "model/complete.h"
+
+#include "model/kernels.h"
+#include "model/polling.h"
+
+/* A process that runs a collective waits for other ranks, just as one that has loaded MPI does. */
+static void note_collectives(struct trace *t)
+{
+    for (uint32_t i = 0; i < t->kernels.count; i++)
+        if (kernel_is_collective(t, &t->kernels.at[i]))
+            t->uses_mpi = true;
+}
+
+void complete_trace(struct trace *t)
+{
+    /* First, since it can drop most of the calls before anything is allocated for each. */
+    fold_polling_loops(t);
+
+    note_collectives(t);
+}

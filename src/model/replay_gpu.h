@@ -1,0 +1,45 @@
+/* The GPU's half of a replay. It runs the nodes that the host's half submits, and reports their
+ * ends one at a time. */
+#ifndef WHYWAIT_MODEL_REPLAY_GPU_H
+#define WHYWAIT_MODEL_REPLAY_GPU_H
+
+#include "model/costs.h"
+#include "model/heap.h"
+
+/* In `unmet`, for a node that has ended. */
+#define NODE_ENDED NONE
+
+struct gpu {
+    const struct model *m;
+    const struct scenario *scenario;
+    const struct graph *graph;
+
+    /* By node. */
+    uint32_t *unmet;   /* how many of its conditions are not met yet, or NODE_ENDED */
+    int64_t *node_ns;  /* the earliest that it can start; once it has ended, its end */
+    int64_t *start_ns; /* gets its start, unless this is NULL; borrowed */
+
+    heap starting; /* nodes whose conditions are all met, by earliest start */
+    heap ending;   /* running nodes that need no unit, by end */
+    struct gpu_unit *units;
+    uint32_t unit_count;
+    int64_t last_end_ns;
+};
+
+void gpu_init(struct gpu *gpu, const struct model *m, const struct scenario *scenario,
+              const struct graph *graph);
+void gpu_free(struct gpu *gpu);
+
+/* The node's call gives it to the GPU at that time. */
+void gpu_submit(struct gpu *gpu, uint32_t node, int64_t ns);
+
+/* Simulates until a node ends, and returns that node. Returns NONE if nothing more can happen with
+ * what has been submitted. */
+uint32_t gpu_run_to_next_end(struct gpu *gpu);
+
+static inline bool gpu_has_ended(const struct gpu *gpu, uint32_t node)
+{
+    return gpu->unmet[node] == NODE_ENDED;
+}
+
+#endif

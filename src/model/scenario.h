@@ -1,0 +1,38 @@
+/* The changes with which a recorded run is replayed. */
+#ifndef WHYWAIT_MODEL_SCENARIO_H
+#define WHYWAIT_MODEL_SCENARIO_H
+
+#include <stdbool.h>
+
+#include "base/alloc.h"
+
+/* What a fix does to a call. */
+enum replay_edit {
+    EDIT_NONE,
+    EDIT_NO_WAIT,    /* it does its own work, and waits for nothing */
+    EDIT_ASYNC,      /* it only enqueues, and a copy runs at the speed of pinned memory */
+    EDIT_REMOVE,     /* it is hoisted or deleted */
+    EDIT_OWN_STREAM, /* its work no longer orders, or is ordered by, other streams */
+};
+
+/* All zero is the run as recorded. */
+struct scenario {
+    const uint32_t *fix_of; /* by call: an index in `edits`, or NONE */
+    const uint8_t *edits;   /* enum replay_edit */
+
+    bool without_recorder;        /* take the profiler's own cost out */
+    bool per_thread_streams;      /* the default stream orders no other */
+    bool blocking_launches;       /* each launch waits for its kernel */
+    int64_t queue_depth;          /* of every stream */
+    int64_t batch;                /* work reaches the GPU so many pieces at a time, or at a wait */
+    double gpu_speed, host_speed; /* 2 is twice as fast */
+};
+
+static inline enum replay_edit edit_of(const struct scenario *s, uint32_t call)
+{
+    if (!s->fix_of || s->fix_of[call] == NONE)
+        return EDIT_NONE;
+    return s->edits[s->fix_of[call]];
+}
+
+#endif
