@@ -1,107 +1,153 @@
 /* Each worker holds one process at a time, and only the merged findings outlive it, so memory does
- * not grow with the number of ranks. */
+ * not grow with the number of ranks. The result does not depend on which worker ends first. */
 #include "job/workers.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/progress.h"
 #include "base/text.h"
 #include "job/merge.h"
 
+/* Each holds a whole trace, so more of them would multiply the peak of memory. */
 enum { MAX_WORKERS = 4 };
 
-struct job {
+struct pool {
     const texts *files;
     const struct diagnose_options *options;
     const struct run_end *end;
-    pthread_mutex_t lock; /* of all below */
-    uint32_t next, failed;
-    struct analysis *whole, *bystanders;
+
+    pthread_mutex_t lock; /* guards all that follows */
+    uint32_t next_file;
+    struct analysis *merged;
+    struct analysis *driver_only; /* of the processes that did nothing but start the driver */
+    uint32_t first_failed_file;   /* or NONE */
     struct error first_error;
 };
 
+/* Returns NONE if all files are taken. */
+static uint32_t take_file(struct pool *pool)
+{
+    uint32_t file = NONE;
+
+    pthread_mutex_lock(&pool->lock);
+    if (pool->next_file < pool->files->count)
+        file = pool->next_file++;
+    pthread_mutex_unlock(&pool->lock);
+    return file;
+}
+
 static bool merge_trace(struct trace *t, void *closure, struct error *err)
 {
-    (void)err;
-    struct job *job = closure;
-    struct diagnosis *d = diagnosis_new(t, job->options);
+    struct pool *pool = closure;
+    struct diagnosis *d = diagnosis_new(t, pool->options);
     struct analysis *part = diagnosis_analysis(d);
+
+    (void)err;
     diagnosis_free(d);
     trace_close(t);
-    pthread_mutex_lock(&job->lock);
-    analysis_merge(only_started_driver(part) ? job->bystanders : job->whole, part);
-    pthread_mutex_unlock(&job->lock);
+
+    pthread_mutex_lock(&pool->lock);
+    if (only_started_driver(part))
+        analysis_merge(pool->driver_only, part);
+    else
+        analysis_merge(pool->merged, part);
+    pthread_mutex_unlock(&pool->lock);
     return true;
+}
+
+static void note_failure(struct pool *pool, uint32_t file, const struct error *err)
+{
+    pthread_mutex_lock(&pool->lock);
+
+    pool->merged->files_left_out++;
+    texts_add(&pool->merged->notices, xasprintf("left out: %s", err->text));
+
+    /* First in the list of files, not in time. */
+    if (file < pool->first_failed_file) {
+        pool->first_failed_file = file;
+        pool->first_error = *err;
+    }
+
+    pthread_mutex_unlock(&pool->lock);
 }
 
 static void *work(void *closure)
 {
-    struct job *job = closure;
-    pthread_mutex_lock(&job->lock);
-    for (uint32_t i; (i = job->next) < job->files->count;) {
+    struct pool *pool = closure;
+
+    for (uint32_t file = take_file(pool); file != NONE; file = take_file(pool)) {
         struct error err;
-        job->next++;
-        pthread_mutex_unlock(&job->lock);
-        bool done = load_file(job->files->at[i], job->end, merge_trace, job, &err);
-        pthread_mutex_lock(&job->lock);
-        job->whole->files_left_out += !done;
-        if (!done)
-            texts_add(&job->whole->notices, xasprintf("left out: %s", err.text));
-        if (!done && i < job->failed) {
-            job->failed = i;
-            job->first_error = err;
-        }
+
+        if (!load_file(pool->files->at[file], pool->end, merge_trace, pool, &err))
+            note_failure(pool, file, &err);
     }
-    pthread_mutex_unlock(&job->lock);
     return NULL;
+}
+
+static int64_t usable_cores(void)
+{
+    cpu_set_t cpus;
+
+    if (sched_getaffinity(0, sizeof cpus, &cpus) != 0)
+        return 1;
+    return CPU_COUNT(&cpus);
+}
+
+/* The calling thread is a worker too, so the work gets done even if no thread can be started. */
+static void run_workers(struct pool *pool)
+{
+    int64_t workers = min64(min64(usable_cores(), MAX_WORKERS), pool->files->count);
+    pthread_t threads[MAX_WORKERS];
+    int started = 0;
+
+    while (started < workers - 1) {
+        if (pthread_create(&threads[started], NULL, work, pool) != 0)
+            break;
+        started++;
+    }
+
+    work(pool);
+    for (int i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
 }
 
 struct analysis *job_analyse(const texts *files, const struct diagnose_options *options,
                              const struct run_end *end, struct error *err)
 {
-    struct job job = {files,
-                      options,
-                      end,
-                      PTHREAD_MUTEX_INITIALIZER,
-                      0,
-                      NONE,
-                      .whole = xcalloc(1, sizeof *job.whole),
-                      .bystanders = xcalloc(1, sizeof *job.bystanders)};
-    cpu_set_t cpus;
-    int64_t cores = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-    pthread_t helpers[MAX_WORKERS];
-    int64_t started = 0;
+    struct analysis *a = xcalloc(1, sizeof *a);
+    struct pool pool = {
+        .files = files,
+        .options = options,
+        .end = end,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .merged = a,
+        .driver_only = xcalloc(1, sizeof *pool.driver_only),
+        .first_failed_file = NONE,
+    };
+
     progress_begin();
-    while (started + 1 < min64(min64(cores, MAX_WORKERS), files->count) &&
-           pthread_create(&helpers[started], NULL, work, &job) == 0)
-        started++;
-    work(&job);
-    while (started)
-        pthread_join(helpers[--started], NULL);
+    run_workers(&pool);
     progress_end();
-    if (job.whole->all_are_ranks || !job.bystanders->processes)
-        analysis_free(job.bystanders);
+
+    /* Beside ranks, a process that only started the driver is their launcher, and is left out. */
+    if (pool.driver_only->processes && !a->all_are_ranks)
+        analysis_merge(a, pool.driver_only);
     else
-        analysis_merge(job.whole, job.bystanders);
-    if (!job.whole->processes && job.failed != NONE) {
-        *err = job.first_error;
-        analysis_free(job.whole);
+        analysis_free(pool.driver_only);
+
+    if (!a->processes && pool.first_failed_file != NONE) {
+        *err = pool.first_error;
+        analysis_free(a);
         return NULL;
     }
-    analysis_rank(job.whole);
-    analysis_add_words(job.whole);
-    return job.whole;
+
+    analysis_rank(a);
+    analysis_add_words(a);
+    return a;
 }
 
-struct visit {
+struct visitor {
     const struct diagnose_options *options;
     diagnosis_sink *sink;
     void *closure;
@@ -109,23 +155,27 @@ struct visit {
 
 static bool visit_trace(struct trace *t, void *closure, struct error *err)
 {
-    const struct visit *visit = closure;
-    struct diagnosis *d = diagnosis_new(t, visit->options);
+    const struct visitor *visitor = closure;
+    struct diagnosis *d = diagnosis_new(t, visitor->options);
+
+    /* The sink may print, so the progress line must be gone. */
     progress_end();
-    bool done = visit->sink(d, visit->closure, err);
+    bool ok = visitor->sink(d, visitor->closure, err);
+
     diagnosis_free(d);
     trace_close(t);
-    return done;
+    return ok;
 }
 
 bool job_diagnose_each(const texts *files, const struct diagnose_options *options,
                        diagnosis_sink *sink, void *closure, struct error *err)
 {
-    bool done = true;
-    for (uint32_t i = 0; done && i < files->count; i++) {
+    struct visitor visitor = {.options = options, .sink = sink, .closure = closure};
+
+    for (uint32_t i = 0; i < files->count; i++) {
         progress_begin();
-        done = load_file(files->at[i], NULL, visit_trace, &(struct visit){options, sink, closure},
-                         err);
+        if (!load_file(files->at[i], NULL, visit_trace, &visitor, err))
+            return false;
     }
-    return done;
+    return true;
 }
