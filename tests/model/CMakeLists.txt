@@ -1,5 +1,7 @@
-whywait_unit_test(model ww_model)
-whywait_unit_test(profile ww_model)
+foreach(name block_reasons complete profile replay threads timing)
+  whywait_unit_test(${name} ww_model)
+endforeach()
+target_sources(test_replay PRIVATE random_program.c)
 
 # The importers' tests look at completed traces.
 target_link_libraries(dump_import ww_model)

@@ -1,18 +1,23 @@
 /* The reader of machine profiles. */
 #include "unit.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "model/profile.h"
 
 static bool load_text(const char *text, struct profile *profile, struct error *err)
 {
     char path[32];
     FILE *file = tmpfile();
+
     assert_non_null(file);
     fputs(text, file);
     fflush(file);
+
     snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(file));
     bool loaded = profile_load(profile, path, err);
     fclose(file);
@@ -23,6 +28,7 @@ TEST(version_1_stays_readable)
 {
     struct profile profile;
     struct error err;
+
     assert_true(profile_load(&profile, TESTS_DIR "/tools/probe/profile-v1.json", &err));
     assert_int_equal(profile.queue_depth, 16);
     assert_int_equal(profile.launch_ns, 7500);
@@ -36,6 +42,7 @@ TEST(missing_fields_keep_their_defaults)
 {
     struct profile profile;
     struct error err;
+
     assert_true(load_text("{\"whywait_profile\": 1}", &profile, &err));
     assert_memory_equal(&profile, &default_profile, sizeof profile);
 }
@@ -55,19 +62,63 @@ TEST(bad_profiles_are_refused_with_the_reason)
         {"{\"whywait_profile\": 1, \"launch_ns\": true}", "\"launch_ns\" must be"},
         {"{\"whywait_profile\": 1, \"staging_bytes\": 99999999999999999999}", "must be"},
     };
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct profile profile;
         struct error err;
+
         assert_false(load_text(cases[i][0], &profile, &err));
         if (!strstr(err.text, cases[i][1]))
             fail_msg("%s gave: %s\n", cases[i][0], err.text);
     }
 }
 
+/* A profile with one field, and so many blanks after it. */
+static bool accepts(const char *field, int64_t value, int blanks)
+{
+    struct profile profile;
+    struct error err;
+    char *text =
+        xasprintf("{\"whywait_profile\": 1, \"%s\": %" PRId64 "}%*s", field, value, blanks, "");
+
+    bool loaded = load_text(text, &profile, &err);
+    free(text);
+    return loaded;
+}
+
+TEST(each_field_has_a_range)
+{
+    static const struct {
+        const char *field;
+        int64_t min, max;
+    } ranges[] = {
+        {"queue_depth", 1, 1 << 20},
+        {"staging_bytes", 0, INT64_C(1) << 40},
+        {"launch_ns", 0, SECOND},
+        {"upload_bytes_per_ms", 1, INT64_C(1) << 40},
+        {"download_bytes_per_ms", 1, INT64_C(1) << 40},
+        {"concurrent_kernels", 1, 1 << 16},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(ranges); i++) {
+        assert_false(accepts(ranges[i].field, ranges[i].min - 1, 0));
+        assert_true(accepts(ranges[i].field, ranges[i].min, 0));
+        assert_true(accepts(ranges[i].field, ranges[i].max, 0));
+        assert_false(accepts(ranges[i].field, ranges[i].max + 1, 0));
+    }
+}
+
+TEST(a_file_over_1_mib_is_no_profile)
+{
+    assert_true(accepts("queue_depth", 16, (1 << 20) - 100));
+    assert_false(accepts("queue_depth", 16, 1 << 20));
+}
+
 TEST(unreadable_files_are_named)
 {
     struct profile profile;
     struct error err;
+
     assert_false(profile_load(&profile, TESTS_DIR "/tools/probe/absent.json", &err));
     assert_non_null(strstr(err.text, "absent.json: No such file"));
     assert_false(profile_load(&profile, TESTS_DIR, &err));
@@ -80,7 +131,10 @@ int main(void)
         cmocka_unit_test(version_1_stays_readable),
         cmocka_unit_test(missing_fields_keep_their_defaults),
         cmocka_unit_test(bad_profiles_are_refused_with_the_reason),
+        cmocka_unit_test(each_field_has_a_range),
+        cmocka_unit_test(a_file_over_1_mib_is_no_profile),
         cmocka_unit_test(unreadable_files_are_named),
     };
+
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

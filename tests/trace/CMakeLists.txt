@@ -1,0 +1,1 @@
+whywait_unit_test(trace ww_trace)
