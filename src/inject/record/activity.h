@@ -6,8 +6,11 @@
 
 CUptiResult activity_start(void);
 void activity_stop(void);
-/* Collects the records of finished work, and says whether any work is left. */
+
+/* Collects the records of finished work. Returns whether CUPTI still has a buffer of ours, which it
+ * keeps while any work in it is unfinished. */
 bool activity_collect(void);
+
 /* Collects everything. Work that is still running is lost, so this is for the very end. */
 void activity_collect_all(void);
 

@@ -1,268 +1,358 @@
-/* The driver API's callbacks. This is the recorder's hot path: per launch it takes one stack, two
+/* The driver API's callbacks. This is the recorder's hot path: for a launch it takes one stack, two
  * times and two look-ups, and holds no lock. */
 #include "inject/record/calls.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "api/api.h"
-#include "base/hash.h"
+#include "inject/common/guest.h"
 #include "inject/record/arguments.h"
-#include "inject/record/clocks.h"
+#include "inject/record/clock_reads.h"
 #include "inject/record/contexts.h"
 #include "inject/record/ids.h"
+#include "inject/record/log.h"
+#include "inject/record/now.h"
 #include "inject/record/polls.h"
 #include "inject/record/printing.h"
+#include "inject/record/shapes.h"
 #include "inject/record/stack.h"
+#include "inject/record/writer.h"
 
 /* More than CUDA 13 has, since the CUPTI that we meet may be newer than our headers. */
-enum { MAX_CALLBACKS = 2048 };
-/* A call that is not known to wait earns its stack by taking this long. */
-#define SLOW_NS 50000
-enum { REFUSALS_FLUSHED = 16 };
+enum { MAX_CALLBACK_IDS = 2048 };
 
-static struct callback {
-    const char *name;
-    const struct arguments *arguments;
-    _Atomic uint32_t name_id;
+/* A call of no known kind gets a stack only if it fails or takes longer: most of them return within
+ * microseconds, and are never reported. */
+#define SLOW_CALL_NS (50 * US)
+
+/* A flush takes far longer than a launch, and a tuner may have thousands refused on purpose. */
+enum { MAX_FLUSHED_REFUSALS = 16 };
+
+/* What we know of a function of the driver. */
+struct function {
+    const char *name;                  /* NULL if its calls are not recorded */
+    const struct arguments *arguments; /* NULL if it has none that matter */
+    _Atomic uint32_t name_id;          /* 0 until its first call */
     enum api_kind kind;
-    bool per_thread, has_stream;
-    bool waits; /* for its stream or the device, whatever its arguments */
-} callbacks[MAX_CALLBACKS];
+    bool is_query;
+    bool has_stream;
+    bool is_per_thread; /* stream 0 is the thread's own */
+    bool always_waits;  /* for its stream or the device, whatever its arguments */
+};
+
+static struct function functions[MAX_CALLBACK_IDS]; /* by CUPTI's callback id */
 
 static bool pinpoints;
-static _Atomic int captures; /* under way, during which a wait of ours would break the graph */
-static _Atomic bool fault_seen;
-static _Atomic uint64_t refusals;
+static _Atomic int open_captures; /* during a capture, a wait of ours would break the graph */
 
+/* The program's call that this thread is in. */
 static THREAD_LOCAL struct {
     struct call_record call;
-    struct shape_record shape;
-    void *function;
-    bool is_open, in_init, loop_is_open;
+    struct launch launch;
+    bool is_recorded;
+    bool is_init;
+    bool is_in_polling_loop; /* the writer has been shown the whole loop as one open call */
 } current;
 
-static bool names_a_stream(enum api_kind kind)
+static bool takes_stream(enum api_kind kind)
 {
     return api_enqueues(kind) || kind == API_SYNC_STREAM || kind == API_QUERY_STREAM ||
            kind == API_POOL_ALLOC || kind == API_POOL_FREE || kind == API_CAPTURE_BEGIN ||
            kind == API_CAPTURE_END;
 }
 
+static void describe_function(struct function *function, const char *name, const struct api *api)
+{
+    function->name = name;
+    function->arguments = arguments_find(name);
+    function->kind = api->kind;
+    function->is_query = api_is_query(api->kind);
+    function->is_per_thread = api_is_per_thread(name);
+
+    /* If we cannot read an Async call's arguments, its stream is unknown, not the default one. */
+    bool hides_stream = !function->arguments && strstr(name, "Async");
+    function->has_stream = takes_stream(api->kind) && !hides_stream;
+
+    enum wait_scope scope = api_waits_for(api, &(struct api_use){.direction = api->direction}, 0);
+    function->always_waits = scope != WAIT_NOTHING && scope != WAIT_EVENT;
+}
+
 CUptiResult calls_start(CUpti_SubscriberHandle subscriber, bool pinpoint)
 {
     pinpoints = pinpoint;
     CUptiResult result = cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
-    for (CUpti_CallbackId id = 1; id < MAX_CALLBACKS; id++) {
-        struct callback *callback = &callbacks[id];
+
+    for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_IDS; id++) {
         const char *name;
         if (cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
             continue;
+
         const struct api *api = api_find(name);
-        callback->kind = api->kind;
-        enum wait_scope scope =
-            api_waits_for(api, &(struct api_use){.direction = api->direction}, 0);
-        callback->waits = scope != WAIT_NOTHING && scope != WAIT_EVENT;
-        if (callback->kind == API_TRIVIAL) {
+        if (api->kind == API_TRIVIAL)
             cupti.EnableCallback(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-            continue;
-        }
-        callback->name = name;
-        callback->arguments = arguments_find(name);
-        callback->per_thread = api_is_per_thread(name);
-        /* An Async call that has no row names a stream that we cannot see. */
-        callback->has_stream =
-            names_a_stream(callback->kind) && (callback->arguments || !strstr(name, "Async"));
+        else
+            describe_function(&functions[id], name, api);
     }
     return result;
 }
 
-static uint32_t name_id(struct callback *callback)
+static uint32_t name_id(struct function *function)
 {
-    uint32_t id = atomic_load_explicit(&callback->name_id, memory_order_relaxed);
-    if (!id)
-        callback->name_id = id = log_name(callback->name);
-    return id;
-}
+    uint32_t id = atomic_load_explicit(&function->name_id, memory_order_relaxed);
 
-/* The name's address stands for the name, which may run to kilobytes. */
-static uint32_t shape_id(struct shape_record *shape, const char *name)
-{
-    bool is_new;
-    uint64_t kernel = hash_word((uintptr_t)current.function << 16, (uintptr_t)name);
-    uint32_t id = log_id(hash_bytes(kernel, shape, sizeof *shape), &is_new);
-    if (is_new) {
-        struct shape_record record = *shape;
-        record.id = id;
-        record.name = log_name(name);
-        log_defined(id, log_record(RECORD_SHAPE, 0, &record, sizeof record, NULL, 0));
+    if (id == 0) {
+        id = id_for_name(function->name);
+        function->name_id = id;
     }
     return id;
 }
 
-static bool is_launch(const struct callback *callback)
+static bool is_launch(const struct function *function)
 {
-    return callback->kind == API_LAUNCH || callback->kind == API_GRAPH_LAUNCH;
+    return function->kind == API_LAUNCH || function->kind == API_GRAPH_LAUNCH;
 }
 
-static const char *kernel_name(const struct callback *callback, const CUpti_CallbackData *data)
+/* NULL for the launch of a graph. */
+static const char *kernel_name(const struct function *function, const CUpti_CallbackData *data)
 {
-    return callback->kind == API_LAUNCH ? data->symbolName : NULL;
+    return function->kind == API_LAUNCH ? data->symbolName : NULL;
 }
 
-static void enter(struct callback *callback, const CUpti_CallbackData *data)
+static void read_arguments(const struct function *function, const CUpti_CallbackData *data)
 {
-    struct call_record call = {.correlation = data->correlationId,
-                               .name = name_id(callback),
-                               .context = data->context ? data->contextUid : 0};
-    if (callback->arguments)
-        current.function =
-            arguments_read(callback->arguments, data->functionParams, &call, &current.shape);
-    if (callback->has_stream && !call.stream)
-        call.stream = callback->per_thread ? HANDLE_PER_THREAD : HANDLE_LEGACY;
-    if (callback->kind == API_LAUNCH && callback->arguments)
-        call.shape = shape_id(&current.shape, data->symbolName);
-    if (is_launch(callback) && !captures)
-        printing_before_launch(kernel_name(callback, data), call.stream);
+    struct call_record *call = &current.call;
+
+    if (function->arguments) {
+        current.launch.function =
+            arguments_read(function->arguments, data->functionParams, call, &current.launch.shape);
+        if (function->kind == API_LAUNCH)
+            call->shape = shape_of_launch(&current.launch, data->symbolName);
+    }
+
+    if (function->has_stream && !call->stream)
+        call->stream = function->is_per_thread ? HANDLE_PER_THREAD : HANDLE_LEGACY;
+}
+
+/* A polling loop has the stack of its first queries, and is one open call from the first one on. */
+static void enter_polling_loop(int64_t loop_start_ns, uint32_t loop_stack)
+{
+    clock_reads_ignore_gap();
+    current.call.stack = loop_stack;
+    current.call.start_ns = now_ns();
+
+    if (!current.is_in_polling_loop) {
+        struct call_record loop = current.call;
+        loop.start_ns = loop_start_ns;
+        log_open_call(&loop);
+        current.is_in_polling_loop = true;
+    }
+}
+
+static void enter_call(struct function *function, const CUpti_CallbackData *data)
+{
+    struct call_record *call = &current.call;
+    uint32_t previous_stack = call->stack;
+
+    *call = (struct call_record){.correlation = data->correlationId, .name = name_id(function)};
+    if (data->context)
+        call->context = data->contextUid;
+    read_arguments(function, data);
+
+    if (is_launch(function) && open_captures == 0)
+        printing_before_launch(kernel_name(function, data), call->stream);
     contexts_note(data->context, data->contextUid);
-    int64_t loop_start_ns = api_is_query(callback->kind) ? polls_enter() : (polls_end(), 0);
-    if (loop_start_ns)
-        call.stack = current.call.stack;
-    else if (callback->kind != API_OTHER)
-        call.stack = stack_here();
-    clocks_end_gap(!loop_start_ns);
-    call.start_ns = now_ns();
-    current.call = call;
-    /* A polling loop is one open call, from its first query on. */
-    call.start_ns = loop_start_ns ? loop_start_ns : call.start_ns;
-    if (!loop_start_ns || !current.loop_is_open)
-        log_open_call(&call);
-    current.loop_is_open = loop_start_ns;
+
+    if (function->is_query) {
+        int64_t loop_start_ns = polls_enter(now_ns());
+        if (loop_start_ns) {
+            enter_polling_loop(loop_start_ns, previous_stack);
+            return;
+        }
+    } else {
+        polls_end();
+    }
+
+    if (function->kind != API_OTHER)
+        call->stack = stack_here();
+    clock_reads_end_gap();
+
+    /* The clock is read last, so that our work does not count as the call's. */
+    call->start_ns = now_ns();
+    log_open_call(call);
+    current.is_in_polling_loop = false;
 }
 
-static uint32_t kernel_attribute(CUfunction_attribute attribute)
+/* Waits for the launch, so that a fault of its work becomes its own result. */
+static void pinpoint_launch(struct call_record *call)
 {
-    int value = 0;
-    CUdevice device;
-    if (driver.FuncGetAttribute &&
-        driver.FuncGetAttribute(&value, attribute, current.function) == CUDA_SUCCESS)
-        return (uint32_t)value;
-    /* Since CUDA 12 a launch also takes a CUkernel, which has functions of its own. */
-    if (driver.KernelGetAttribute && driver.CtxGetDevice(&device) == CUDA_SUCCESS)
-        driver.KernelGetAttribute(&value, attribute, current.function, device);
-    return (uint32_t)value;
-}
+    CUresult result = driver.StreamSynchronize((CUstream)call->stream);
+    if (api_is_fault((int)result))
+        call->result = result;
 
-static void add_limits_of_refused_kernel(const char *name)
-{
-    struct shape_record *shape = &current.shape;
-    uint32_t static_bytes = kernel_attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-    shape->registers = kernel_attribute(CU_FUNC_ATTRIBUTE_NUM_REGS);
-    shape->max_threads = kernel_attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    shape->shared_bytes += static_bytes;
-    shape->max_shared_bytes =
-        static_bytes + kernel_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-    current.call.shape = shape_id(shape, name);
+    call->end_ns = now_ns();
+    printing_after_wait(call->stream);
 }
 
 /* Returns the record's flags. */
-static unsigned after_launch(const struct callback *callback, const CUpti_CallbackData *data)
+static unsigned after_launch(const struct function *function, const CUpti_CallbackData *data)
 {
     struct call_record *call = &current.call;
+
     bool broke_limit =
         call->result == RESULT_INVALID_VALUE || call->result == RESULT_OUT_OF_RESOURCES;
-    if (broke_limit && call->shape && data->symbolName && current.function)
-        add_limits_of_refused_kernel(data->symbolName);
-    if (captures)
-        printing_after_capture(kernel_name(callback, data));
-    else if (!call->result)
-        printing_after_launch(kernel_name(callback, data), call->stream);
-    if (!pinpoints || call->result || captures || !callback->has_stream)
+    if (broke_limit && call->shape && data->symbolName && current.launch.function)
+        call->shape = shape_of_refused_launch(&current.launch, data->symbolName);
+
+    if (open_captures > 0) {
+        printing_after_capture(kernel_name(function, data));
         return 0;
-    CUresult outcome = driver.StreamSynchronize((CUstream)call->stream);
-    call->result = api_is_fault((int)outcome) ? outcome : CUDA_SUCCESS;
-    call->end_ns = now_ns();
-    printing_after_wait(call->stream);
+    }
+    if (call->result != CUDA_SUCCESS)
+        return 0;
+    printing_after_launch(kernel_name(function, data), call->stream);
+
+    if (!pinpoints || !function->has_stream || open_captures > 0)
+        return 0;
+    pinpoint_launch(call);
     return CALL_RECORD_PINPOINTED;
 }
 
-static void write_call(unsigned flags)
+static bool has_waited(const struct function *function, const struct call_record *call)
 {
-    struct call_record *call = &current.call;
-    bool has_tail = call->object || call->bytes || call->flags;
-    log_record(RECORD_CALL, flags, call,
-               has_tail ? sizeof *call : offsetof(struct call_record, object), NULL, 0);
-    current.loop_is_open &= call->result == CUDA_ERROR_NOT_READY;
-    if (!current.loop_is_open)
-        log_open_call(NULL);
-    /* Programs answer errors with abort(), which would take the evidence along. */
-    if (api_is_fault((int)call->result)
-            ? !atomic_exchange(&fault_seen, true)
-            : call->result && call->shape && refusals++ < REFUSALS_FLUSHED)
-        log_flush();
+    bool frees_nothing = function->kind == API_FREE && !call->object;
+
+    return function->always_waits && call->result == CUDA_SUCCESS && !frees_nothing;
 }
 
-/* A refusal, as on a stream that is not capturing, leaves every capture as it was. */
+/* Any other refusal, as on a stream that is not capturing, leaves every capture as it was. */
 static bool ends_capture(uint32_t result)
 {
     return result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
            result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
 }
 
-static void leave(const struct callback *callback, const CUpti_CallbackData *data)
+static void count_captures(enum api_kind kind, uint32_t result)
 {
-    struct call_record *call = &current.call;
-    call->end_ns = now_ns();
-    call->result = data->functionReturnValue ? *(CUresult *)data->functionReturnValue : 0;
-    if (api_is_query(callback->kind) && !polls_leave(call))
-        return;
-    unsigned flags = 0;
-    if (is_launch(callback))
-        flags = after_launch(callback, data);
-    else if (callback->arguments && !call->result)
-        arguments_read_results(callback->arguments, data->functionParams, call);
-    if (callback->waits && !call->result && (callback->kind != API_FREE || call->object))
-        printing_after_wait(call->stream);
-    if (callback->kind == API_CAPTURE_BEGIN && !call->result)
-        captures++;
-    if (callback->kind == API_CAPTURE_END && captures && ends_capture(call->result))
-        captures--;
-    if (!call->stack && (call->result || call->end_ns - call->start_ns > SLOW_NS))
-        call->stack = stack_here();
-    write_call(flags);
+    if (kind == API_CAPTURE_BEGIN && result == CUDA_SUCCESS)
+        open_captures++;
+    else if (kind == API_CAPTURE_END && open_captures > 0 && ends_capture(result))
+        open_captures--;
 }
 
-/* Only the outermost call is the program's: the driver's calls to itself, and ours, lie inside. */
+/* Programs answer errors with abort(), which would take the evidence along. So the first fault and
+ * the first refused launches go to the file at once. */
+static void flush_if_evidence(const struct call_record *call)
+{
+    static _Atomic bool has_seen_fault;
+    static _Atomic uint64_t refusals;
+
+    if (api_is_fault((int)call->result)) {
+        if (!atomic_exchange(&has_seen_fault, true))
+            writer_flush();
+    } else if (call->shape && refusals++ < MAX_FLUSHED_REFUSALS) {
+        writer_flush();
+    }
+}
+
+static void record_call(unsigned flags)
+{
+    const struct call_record *call = &current.call;
+
+    /* A reader takes a short body as ending in zeros. */
+    size_t bytes = offsetof(struct call_record, object);
+    if (call->object || call->bytes || call->flags)
+        bytes = sizeof *call;
+    log_record(RECORD_CALL, flags, call, bytes);
+
+    if (call->result != CUDA_ERROR_NOT_READY)
+        current.is_in_polling_loop = false;
+    if (!current.is_in_polling_loop)
+        log_open_call(NULL);
+
+    if (call->result != CUDA_SUCCESS)
+        flush_if_evidence(call);
+}
+
+static void leave_call(const struct function *function, const CUpti_CallbackData *data)
+{
+    struct call_record *call = &current.call;
+
+    call->end_ns = now_ns();
+    if (data->functionReturnValue)
+        call->result = *(const CUresult *)data->functionReturnValue;
+
+    if (function->is_query && !polls_leave(call))
+        return;
+
+    unsigned flags = 0;
+    if (is_launch(function))
+        flags = after_launch(function, data);
+    else if (function->arguments && call->result == CUDA_SUCCESS)
+        arguments_read_results(function->arguments, data->functionParams, call);
+
+    if (has_waited(function, call))
+        printing_after_wait(call->stream);
+    count_captures(function->kind, call->result);
+
+    if (!call->stack) {
+        bool is_slow = call->end_ns - call->start_ns > SLOW_CALL_NS;
+        if (is_slow || call->result != CUDA_SUCCESS)
+            call->stack = stack_here();
+    }
+    record_call(flags);
+}
+
+/* A thread is inside the guard from a call's entry to its exit. So only the outermost call is
+ * recorded: the driver's calls to itself, and ours, lie inside it. */
 void calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
-    if (id >= MAX_CALLBACKS || !callbacks[id].name)
+    if (id >= MAX_CALLBACK_IDS || !functions[id].name)
         return;
+
+    int host_errno = errno;
     calls_leave_init();
+
+    /* A call that was under way when we subscribed has an exit, but no entry that left this mark.
+     */
+    uint64_t entry_mark = (uintptr_t)&current;
+
     if (data->callbackSite == CUPTI_API_ENTER) {
-        *data->correlationData = (uintptr_t)&current;
-        if (guest_depth++ == 0 && (current.is_open = log_is_open()))
-            enter(&callbacks[id], data);
-    } else if (guest_depth && *data->correlationData == (uintptr_t)&current) {
-        if (guest_depth == 1 && current.is_open)
-            leave(&callbacks[id], data);
+        *data->correlationData = entry_mark;
+        guest_depth++;
+
+        if (guest_depth == 1) {
+            current.is_recorded = writer_is_open();
+            if (current.is_recorded)
+                enter_call(&functions[id], data);
+        }
+    } else if (guest_is_inside() && *data->correlationData == entry_mark) {
+        if (guest_depth == 1 && current.is_recorded)
+            leave_call(&functions[id], data);
         guest_depth--;
     }
+    errno = host_errno;
 }
 
 void calls_enter_init(int64_t start_ns)
 {
-    clocks_end_gap(true);
+    clock_reads_end_gap();
+
     current.call = (struct call_record){
-        .start_ns = start_ns, .name = log_name("cuInit"), .stack = stack_here()};
-    current.in_init = true;
+        .start_ns = start_ns,
+        .name = id_for_name("cuInit"),
+        .stack = stack_here(),
+    };
+    current.is_init = true;
     log_open_call(&current.call);
 }
 
 void calls_leave_init(void)
 {
-    if (!current.in_init)
+    if (!current.is_init)
         return;
-    current.in_init = false;
+
+    current.is_init = false;
     current.call.end_ns = now_ns();
-    write_call(0);
+    record_call(0);
 }

@@ -1,26 +1,31 @@
-/* Describes each context's device once, and keeps the live contexts for the look at exit. */
+/* Describes each context's device once, and keeps the live contexts for the check at exit. */
 #include "inject/record/contexts.h"
 
 #include <stdatomic.h>
 
 #include "api/api.h"
 #include "base/hash.h"
+#include "base/macros.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 
-static _Atomic(CUcontext) live[64];
+enum { MAX_LIVE_CONTEXTS = 64, MAX_DEVICE_NAME_BYTES = 256 };
+
+static _Atomic(CUcontext) live_contexts[MAX_LIVE_CONTEXTS]; /* NULL in a free place */
 
 static uint32_t attribute(CUdevice device, CUdevice_attribute which)
 {
     int value = 0;
+
     driver.DeviceGetAttribute(&value, which, device);
     return (uint32_t)value;
 }
 
-static void describe(uint32_t id, CUdevice device)
+static void record_context(uint32_t id, CUdevice device)
 {
-    char name[256] = "";
+    char name[MAX_DEVICE_NAME_BYTES] = "";
     driver.DeviceGetName(name, sizeof name - 1, device);
+
     struct context_record record = {
         .id = id,
         .device = (uint32_t)device,
@@ -39,46 +44,53 @@ static void describe(uint32_t id, CUdevice device)
     log_texts(RECORD_CONTEXT, 0, &record, sizeof record, name, NULL);
 }
 
-static void replace(CUcontext old, CUcontext new)
+/* Replaces the first `from` among the live contexts, if there is one. */
+static void replace_live(CUcontext from, CUcontext to)
 {
-    for (size_t i = 0; i < COUNT_OF(live); i++) {
-        CUcontext expected = old;
-        if (atomic_compare_exchange_strong(&live[i], &expected, new))
+    for (size_t i = 0; i < MAX_LIVE_CONTEXTS; i++) {
+        CUcontext expected = from;
+
+        if (atomic_compare_exchange_strong(&live_contexts[i], &expected, to))
             return;
     }
 }
 
 void contexts_note(CUcontext context, uint32_t id)
 {
-    static THREAD_LOCAL uint32_t last;
-    CUdevice device;
-    if (!context || id == last || driver.CtxGetDevice(&device) != CUDA_SUCCESS)
+    static THREAD_LOCAL uint32_t last_id;
+    if (!context || id == last_id)
         return;
-    last = id;
-    bool is_new;
-    log_id(hash_word((uint64_t)RECORD_CONTEXT << 32, id), &is_new);
-    if (is_new) {
-        describe(id, device);
-        replace(NULL, context);
+
+    CUdevice device;
+    if (driver.CtxGetDevice(&device) != CUDA_SUCCESS)
+        return;
+    last_id = id;
+
+    if (ids_add(hash_word((uint64_t)RECORD_CONTEXT << 32, id))) {
+        record_context(id, device);
+        replace_live(NULL, context);
     }
 }
 
 void contexts_forget(CUcontext context)
 {
-    replace(context, NULL);
+    replace_live(context, NULL);
 }
 
 int contexts_state(void)
 {
     int state = 0;
-    for (size_t i = 0; i < COUNT_OF(live); i++) {
-        CUcontext context = live[i];
+
+    for (size_t i = 0; i < MAX_LIVE_CONTEXTS; i++) {
+        CUcontext context = live_contexts[i];
         if (!context || driver.CtxSetCurrent(context) != CUDA_SUCCESS)
             continue;
+
         int result = (int)driver.StreamQuery(CU_STREAM_LEGACY);
         if (api_is_fault(result))
             return result;
-        state = result == RESULT_NOT_READY ? result : state;
+        if (result == RESULT_NOT_READY)
+            state = result;
     }
     return state;
 }

@@ -2,13 +2,16 @@
 #ifndef WHYWAIT_INJECT_RECORD_CONTEXTS_H
 #define WHYWAIT_INJECT_RECORD_CONTEXTS_H
 
+#include <stdint.h>
+
 #include "inject/record/nvidia.h"
 
-/* Records the calling thread's current context, if it is new. */
+/* Records the calling thread's current context, if it is new. `id` is CUPTI's number for it. */
 void contexts_note(CUcontext context, uint32_t id);
 void contexts_forget(CUcontext context);
-/* The fault that has killed a context; else RESULT_NOT_READY if one is busy, or 0. It changes the
- * calling thread's current context. */
+
+/* The fault that has killed a context; else RESULT_NOT_READY if one is busy; else 0. It changes the
+ * calling thread's current context, so it is not for the program's threads. */
 int contexts_state(void);
 
 #endif

@@ -2,11 +2,14 @@
 #ifndef WHYWAIT_INJECT_RECORD_FILE_H
 #define WHYWAIT_INJECT_RECORD_FILE_H
 
-#include "inject/record/guest.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-/* Makes <prefix>.<host>.<pid>.wwt, never over an existing file. */
+/* Makes <prefix>.<host>.<pid>.wwt, never over an existing file. If that fails, errno says why. */
 bool file_create(const char *prefix);
-/* Compresses and appends one block. After a failure the file is whole and says why it ends. */
+
+/* Compresses and appends one block. After a failure the file is whole, and says why it ends. */
 bool file_append(uint32_t thread, const void *records, size_t bytes);
 
 #endif

@@ -1,5 +1,6 @@
-/* Gives each distinct stack, name and shape one id, so that it is written once. The table has a
- * fixed size and no lock; an id is a slot's number. What finds no slot gets a new id each time. */
+/* A hash table of keys, with a fixed size and no lock. An id is its slot's number plus one. A key
+ * that finds no slot gets a fresh id each time, so a full table makes the trace larger, not wrong.
+ */
 #include "inject/record/ids.h"
 
 #include <stdatomic.h>
@@ -9,60 +10,95 @@
 
 enum { SLOTS = 1 << 19, MAX_PROBES = 32 };
 
-static _Atomic uint64_t keys[SLOTS];
-static _Atomic bool owed[SLOTS + 1], any_owed; /* by id: its definition was dropped */
-static _Atomic uint32_t overflowed;
-static uint64_t epoch;
+#define SLOT_IS_TAKEN (UINT64_C(1) << 63) /* set in each stored key, since 0 marks a free slot */
 
-/* Returns the key's slot plus one, or 0 if it has none. */
-static uint32_t find(uint64_t key, bool may_add, bool *is_new)
+static _Atomic uint64_t keys[SLOTS];
+static _Atomic uint32_t ids_without_slot;
+static uint64_t generation; /* added to each key */
+
+static _Atomic bool definition_dropped[SLOTS + 1]; /* by id */
+static _Atomic bool any_definition_dropped;        /* spares the usual case a cache miss */
+
+/* Returns the key's id, or 0 if it has no slot. With `is_new` NULL, it adds nothing. */
+static inline uint32_t find(uint64_t key, bool *is_new)
 {
-    key = (key + epoch) | UINT64_C(1) << 63; /* 0 marks a free slot */
+    key = (key + generation) | SLOT_IS_TAKEN;
+
     for (uint32_t probe = 0; probe < MAX_PROBES; probe++) {
-        uint32_t slot = (uint32_t)(key + probe) & (SLOTS - 1);
-        uint64_t there = atomic_load_explicit(&keys[slot], memory_order_relaxed);
-        if (!there && !may_add)
-            break;
-        *is_new = !there && atomic_compare_exchange_strong(&keys[slot], &there, key);
-        if (*is_new || there == key)
+        uint32_t slot = (uint32_t)(key + probe) % SLOTS;
+        uint64_t stored = atomic_load_explicit(&keys[slot], memory_order_relaxed);
+
+        if (stored == 0) {
+            if (!is_new)
+                return 0;
+
+            /* If another thread wins the slot, `stored` becomes its key, which may be ours too. */
+            if (atomic_compare_exchange_strong(&keys[slot], &stored, key)) {
+                *is_new = true;
+                return slot + 1;
+            }
+        }
+        if (stored == key)
             return slot + 1;
     }
     return 0;
 }
 
-uint32_t log_id(uint64_t key, bool *is_new)
+uint32_t id_for(uint64_t key, bool *needs_definition)
 {
-    uint32_t id = find(key, true, is_new);
-    *is_new |= !id || (atomic_load_explicit(&any_owed, memory_order_relaxed) && owed[id]);
-    return id ? id : SLOTS + ++overflowed;
+    *needs_definition = false;
+
+    uint32_t id = find(key, needs_definition);
+    if (id == 0) {
+        *needs_definition = true;
+        return SLOTS + ++ids_without_slot;
+    }
+
+    if (atomic_load_explicit(&any_definition_dropped, memory_order_relaxed) &&
+        definition_dropped[id])
+        *needs_definition = true;
+    return id;
 }
 
-void log_defined(uint32_t id, bool has_room)
+void id_note_definition(uint32_t id, bool was_logged)
 {
-    if (!has_room)
-        any_owed = true;
-    if (id <= SLOTS && any_owed)
-        owed[id] = !has_room;
+    if (!was_logged)
+        any_definition_dropped = true;
+
+    if (id <= SLOTS && any_definition_dropped)
+        definition_dropped[id] = !was_logged;
 }
 
-bool log_knows(uint64_t key)
-{
-    return find(key, false, &(bool){false});
-}
-
-uint32_t log_name(const char *text)
+uint32_t id_for_name(const char *text)
 {
     if (!text)
         return 0;
-    bool is_new;
-    struct id_record name = {log_id(hash_bytes(RECORD_NAME, text, strlen(text)), &is_new)};
-    if (is_new)
-        log_defined(name.id, log_texts(RECORD_NAME, 0, &name, sizeof name, text, NULL));
-    return name.id;
+
+    bool needs_definition;
+    uint32_t id = id_for(hash_bytes(RECORD_NAME, text, strlen(text)), &needs_definition);
+
+    if (needs_definition) {
+        struct id_record name = {.id = id};
+        id_note_definition(id, log_texts(RECORD_NAME, 0, &name, sizeof name, text, NULL));
+    }
+    return id;
 }
 
-/* Writing zeros would copy every page of the table; changing all keys costs nothing. */
-void log_forget_ids(void)
+bool ids_add(uint64_t key)
 {
-    epoch++;
+    bool is_new;
+
+    id_for(key, &is_new);
+    return is_new;
+}
+
+bool ids_contain(uint64_t key)
+{
+    return find(key, NULL) != 0;
+}
+
+/* Writing zeros would copy every page of the table. Changing all keys costs nothing. */
+void ids_forget(void)
+{
+    generation++;
 }

@@ -1,18 +1,31 @@
-/* Ids for what a recording defines once and uses often. */
+/* Ids for what a recording defines once and uses often: names, stacks, Python frames and shapes.
+ * A thing is known by a 64-bit hash, its key:
+ *
+ *     uint32_t id = id_for(key, &needs_definition);
+ *     if (needs_definition)
+ *         id_note_definition(id, log_record(...));
+ */
 #ifndef WHYWAIT_INJECT_RECORD_IDS_H
 #define WHYWAIT_INJECT_RECORD_IDS_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The id for the thing whose hash is `key`. If *is_new, the caller must record its definition. */
-uint32_t log_id(uint64_t key, bool *is_new);
-/* Says whether that definition found room. If not, the id is new again at its next use. */
-void log_defined(uint32_t id, bool has_room);
-bool log_knows(uint64_t key);
-/* The id of a text, defined on first use; 0 for NULL. */
-uint32_t log_name(const char *text);
-/* Makes everything new again. */
-void log_forget_ids(void);
+/* Never 0. */
+uint32_t id_for(uint64_t key, bool *needs_definition);
+
+/* A definition that was dropped is asked for again at the id's next use. */
+void id_note_definition(uint32_t id, bool was_logged);
+
+/* The id of a text, which it defines on first use. 0 for NULL. */
+uint32_t id_for_name(const char *text);
+
+/* The same table as a set, for what is recorded once but needs no id. Adding returns whether the
+ * key is new. */
+bool ids_add(uint64_t key);
+bool ids_contain(uint64_t key);
+
+/* For the child of a fork: makes everything new again. */
+void ids_forget(void);
 
 #endif

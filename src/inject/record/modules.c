@@ -1,4 +1,4 @@
-/* Walks the dynamic loader's list. */
+/* Walks the dynamic loader's list with dl_iterate_phdr(), whose callbacks return 1 to stop. */
 #include "inject/record/modules.h"
 
 #include <limits.h>
@@ -10,98 +10,159 @@
 #include "base/hash.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
+#include "inject/record/now.h"
 
-enum { MAX_BUILD_ID_BYTES = 32 };
+enum { MAX_BUILD_ID_BYTES = 32, BUILD_ID_TEXT_BYTES = 2 * MAX_BUILD_ID_BYTES + 1 };
+enum { NOTE_ALIGNMENT = 4 };
 
-static struct extent extent_of(const struct dl_phdr_info *module)
+static struct address_range range_of(const struct dl_phdr_info *module)
 {
-    struct extent all = {UINT64_MAX, 0};
-    for (const ElfW(Phdr) *part = module->dlpi_phdr; part < module->dlpi_phdr + module->dlpi_phnum;
-         part++) {
-        uint64_t start = module->dlpi_addr + part->p_vaddr;
-        if (part->p_type == PT_LOAD && start < all.start)
-            all.start = start;
-        if (part->p_type == PT_LOAD && start + part->p_memsz > all.end)
-            all.end = start + part->p_memsz;
+    struct address_range range = {.start = UINT64_MAX, .end = 0};
+
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type != PT_LOAD)
+            continue;
+
+        uint64_t start = module->dlpi_addr + segment->p_vaddr;
+        if (start < range.start)
+            range.start = start;
+        if (start + segment->p_memsz > range.end)
+            range.end = start + segment->p_memsz;
     }
-    return all;
+    return range;
 }
 
-static void find_build_id(const char *notes, size_t bytes, char *hex)
+static size_t padded(size_t bytes)
+{
+    return (bytes + NOTE_ALIGNMENT - 1) / NOTE_ALIGNMENT * NOTE_ALIGNMENT;
+}
+
+/* Each note is a head, a name and a value. It leaves `hex` alone if none is a build id. */
+static void find_build_id(const unsigned char *notes, size_t bytes, char hex[BUILD_ID_TEXT_BYTES])
 {
     ElfW(Nhdr) note;
-    for (size_t at = 0; at + sizeof note <= bytes;) {
+    size_t at = 0;
+
+    while (at + sizeof note <= bytes) {
         memcpy(&note, notes + at, sizeof note);
-        size_t value = at + sizeof note + ((note.n_namesz + 3ul) & ~3ul);
-        at = value + ((note.n_descsz + 3ul) & ~3ul);
-        if (note.n_type == NT_GNU_BUILD_ID && at <= bytes && note.n_descsz <= MAX_BUILD_ID_BYTES)
-            for (size_t i = 0; i < note.n_descsz; i++)
-                snprintf(hex + 2 * i, 3, "%02x", (unsigned char)notes[value + i]);
+        size_t value_at = at + sizeof note + padded(note.n_namesz);
+        at = value_at + padded(note.n_descsz);
+
+        if (note.n_type != NT_GNU_BUILD_ID || at > bytes || note.n_descsz > MAX_BUILD_ID_BYTES)
+            continue;
+        for (size_t i = 0; i < note.n_descsz; i++)
+            snprintf(hex + 2 * i, sizeof "ff", "%02x", notes[value_at + i]);
     }
+}
+
+/* The loader has no name for the program itself, and a relative one for dlopen("./lib.so"). */
+static const char *path_of(const struct dl_phdr_info *module, char buffer[PATH_MAX])
+{
+    const char *name = module->dlpi_name;
+    if (name[0] == '/')
+        return name;
+
+    if (name[0] == '\0')
+        name = "/proc/self/exe";
+    if (!realpath(name, buffer))
+        return name;
+    return buffer;
 }
 
 static void record_module(const struct dl_phdr_info *module)
 {
-    char hex[2 * MAX_BUILD_ID_BYTES + 1] = "", path[PATH_MAX];
-    for (size_t i = 0; i < module->dlpi_phnum; i++)
-        if (module->dlpi_phdr[i].p_type == PT_NOTE)
-            find_build_id((const char *)(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr),
-                          module->dlpi_phdr[i].p_memsz, hex);
-    const char *name = *module->dlpi_name ? module->dlpi_name : "/proc/self/exe";
-    struct extent extent = extent_of(module);
-    struct module_record record = {now_ns(), module->dlpi_addr, extent.start, extent.end};
-    bool needs_resolving = *name != '/' || !*module->dlpi_name;
-    log_texts(RECORD_MODULE, 0, &record, sizeof record,
-              needs_resolving && realpath(name, path) ? path : name, hex);
+    char build_id[BUILD_ID_TEXT_BYTES] = "";
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+
+        if (segment->p_type == PT_NOTE)
+            find_build_id((const unsigned char *)(module->dlpi_addr + segment->p_vaddr),
+                          segment->p_memsz, build_id);
+    }
+
+    struct address_range range = range_of(module);
+    struct module_record record = {
+        .seen_ns = now_ns(),
+        .bias = module->dlpi_addr,
+        .start = range.start,
+        .end = range.end,
+    };
+    char buffer[PATH_MAX];
+    log_texts(RECORD_MODULE, 0, &record, sizeof record, path_of(module, buffer), build_id);
 }
 
-static int record_if_new(struct dl_phdr_info *module, size_t size, void *is_first)
+static int record_if_new(struct dl_phdr_info *module, size_t size, void *closure)
 {
     static _Atomic uint64_t loads_seen;
+    bool *is_first = closure;
     (void)size;
-    if (*(bool *)is_first && atomic_exchange(&loads_seen, module->dlpi_adds) == module->dlpi_adds)
+
+    /* dlpi_adds counts all loads. If it is as it was at the last walk, no module is new. */
+    if (*is_first && atomic_exchange(&loads_seen, module->dlpi_adds) == module->dlpi_adds)
         return 1;
-    *(bool *)is_first = false;
-    bool is_new;
-    log_id(hash_bytes(module->dlpi_addr, module->dlpi_name, strlen(module->dlpi_name)), &is_new);
-    if (is_new)
+    *is_first = false;
+
+    if (ids_add(hash_bytes(module->dlpi_addr, module->dlpi_name, strlen(module->dlpi_name))))
         record_module(module);
     return 0;
 }
 
 void modules_record_new(void)
 {
-    dl_iterate_phdr(record_if_new, &(bool){true});
+    bool is_first = true;
+
+    dl_iterate_phdr(record_if_new, &is_first);
 }
 
-static int widen_to_module(struct dl_phdr_info *module, size_t size, void *closure)
+struct address_search {
+    uint64_t address;
+    struct address_range found;
+};
+
+static int match_address(struct dl_phdr_info *module, size_t size, void *closure)
 {
+    struct address_search *search = closure;
     (void)size;
-    struct extent *wanted = closure, extent = extent_of(module);
-    if (!extent_holds(extent, wanted->start))
+
+    struct address_range range = range_of(module);
+    if (!range_contains(range, search->address))
         return 0;
-    *wanted = extent;
+
+    search->found = range;
     return 1;
 }
 
-struct extent module_around(const void *address)
+struct address_range module_around(const void *address)
 {
-    struct extent extent = {(uintptr_t)address, (uintptr_t)address};
-    dl_iterate_phdr(widen_to_module, &extent);
-    return extent;
+    struct address_search search = {.address = (uintptr_t)address};
+
+    dl_iterate_phdr(match_address, &search);
+    return search.found;
 }
 
-static int replace_by_path(struct dl_phdr_info *module, size_t size, void *closure)
+struct name_search {
+    const char *prefix;
+    const char *found;
+};
+
+static int match_name(struct dl_phdr_info *module, size_t size, void *closure)
 {
+    struct name_search *search = closure;
     (void)size;
-    const char **prefix = closure, *slash = strrchr(module->dlpi_name, '/');
-    if (!slash || strncmp(slash + 1, *prefix, strlen(*prefix)) != 0)
+
+    const char *slash = strrchr(module->dlpi_name, '/');
+    if (!slash || strncmp(slash + 1, search->prefix, strlen(search->prefix)) != 0)
         return 0;
-    *prefix = module->dlpi_name;
+
+    search->found = module->dlpi_name;
     return 1;
 }
 
 const char *module_named(const char *prefix)
 {
-    return dl_iterate_phdr(replace_by_path, &prefix) ? prefix : NULL;
+    struct name_search search = {.prefix = prefix};
+
+    dl_iterate_phdr(match_name, &search);
+    return search.found;
 }

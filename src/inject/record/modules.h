@@ -2,22 +2,26 @@
 #ifndef WHYWAIT_INJECT_RECORD_MODULES_H
 #define WHYWAIT_INJECT_RECORD_MODULES_H
 
-#include "inject/record/guest.h"
+#include <stdbool.h>
+#include <stdint.h>
 
-struct extent {
-    uint64_t start, end;
+struct address_range {
+    uint64_t start;
+    uint64_t end; /* the first address after it */
 };
 
-/* Records those that are not on file yet. */
+/* Records the modules that are not on file yet. */
 void modules_record_new(void);
-/* The addresses of the module that holds `address`; empty if none does. */
-struct extent module_around(const void *address);
-/* The path of a loaded library whose file name starts so, or NULL. */
+
+/* The addresses of the module that contains `address`; empty if none does. */
+struct address_range module_around(const void *address);
+
+/* The path of a loaded library whose file name starts with `prefix`, or NULL. */
 const char *module_named(const char *prefix);
 
-static inline bool extent_holds(struct extent extent, uint64_t address)
+static inline bool range_contains(struct address_range range, uint64_t address)
 {
-    return address - extent.start < extent.end - extent.start;
+    return address - range.start < range.end - range.start;
 }
 
 #endif

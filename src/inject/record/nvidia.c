@@ -1,174 +1,163 @@
-/* Finds the user's CUPTI: in a toolkit, a conda environment or a pip wheel. */
+/* Tries one CUPTI after another until one accepts us as its subscriber. */
 #include "inject/record/nvidia.h"
 
 #include <dlfcn.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
+#include "inject/common/guest.h"
+#include "inject/record/cupti_search.h"
 #include "inject/record/log.h"
 #include "inject/record/modules.h"
 #include "wire/environment.h"
 
-enum { OLDEST_MAJOR = 12 };
+enum { MIN_CUDA_MAJOR = 12 };
+enum { REFUSAL_BYTES = PATH_MAX + 128 };
 
-struct cupti_functions cupti;
-static struct extent driver_code, cupti_code;
+struct cupti cupti;
+static struct address_range driver_range;
+static struct address_range cupti_range;
 
-struct search {
+struct subscription {
     CUpti_SubscriberHandle *subscriber;
     CUpti_CallbackFunc callback;
-    int major;
-    bool subscribed, taken;
-    char refusal[PATH_MAX + 128]; /* why the last library that was found would not do */
+    bool is_made;
+    bool has_rival;              /* another tool is CUPTI's subscriber */
+    char refusal[REFUSAL_BYTES]; /* why the last library that was found would not do */
 };
 
 const char *cupti_error(CUptiResult result)
 {
     const char *text = "an unknown error";
+
     cupti.GetResultString(result, &text);
     return text;
 }
 
-static bool is_over(const struct search *search)
+const char *cupti_loaded_path(void)
 {
-    return search->subscribed || search->taken;
+    return module_named("libcupti");
 }
 
-static void try_library(struct search *search, const char *path)
+static bool bind_cupti(void *library)
 {
-    void *library = is_over(search) ? NULL : dlopen(path, RTLD_NOW | RTLD_LOCAL);
+#define AS_ROW(name) {"cupti" #name, &cupti.name},
+    static const struct {
+        const char *symbol;
+        void *member;
+    } functions[] = {CUPTI_FUNCTIONS(AS_ROW)};
+#undef AS_ROW
+
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        if (!guest_bind(library, functions[i].symbol, functions[i].member))
+            return false;
+    }
+    return true;
+}
+
+/* Returns whether there is no point in trying another. */
+static bool try_library(const char *path, void *closure)
+{
+    struct subscription *subscription = closure;
+
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
+        return false;
+
+    if (!bind_cupti(library)) {
+        snprintf(subscription->refusal, sizeof subscription->refusal,
+                 " (%s was found, but is no CUPTI %d or later)", path, MIN_CUDA_MAJOR);
+        return false;
+    }
+
+    CUptiResult result = cupti.Subscribe(subscription->subscriber, subscription->callback, NULL);
+    snprintf(subscription->refusal, sizeof subscription->refusal,
+             " (%s was found, but answered %s)", path, cupti_error(result));
+
+    subscription->is_made = result == CUPTI_SUCCESS;
+    subscription->has_rival = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    return subscription->is_made || subscription->has_rival;
+}
+
+static void try_installed_libraries(struct subscription *subscription, int driver_major)
+{
+    /* A framework may have brought its own, and a process must not have two. */
+    const char *loaded = cupti_loaded_path();
+    if (loaded && try_library(loaded, subscription))
         return;
-#define BIND(name) guest_bind(library, "cupti" #name, &cupti.name) &&
-    bool complete = CUPTI_FUNCTIONS(BIND) true;
-#undef BIND
-    CUptiResult result = complete ? cupti.Subscribe(search->subscriber, search->callback, NULL)
-                                  : CUPTI_ERROR_NOT_SUPPORTED;
-    search->subscribed = result == CUPTI_SUCCESS;
-    search->taken = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-    snprintf(search->refusal, sizeof search->refusal, " (%s was found, but %s %s)", path,
-             complete ? "answered" : "is", complete ? cupti_error(result) : "no CUPTI 12 or later");
-}
 
-/* `root` is a pattern. Under it, the folders are those of toolkits, then those of wheels. */
-static void try_under(struct search *search, const char *root, int root_length)
-{
-    static const char *const folders[] = {"lib64",
-                                          "lib",
-                                          "extras/CUPTI/lib64",
-                                          "targets/*/lib",
-                                          "../cuda_cupti/lib",
-                                          "lib*/python3*/*-packages/nvidia/cu*/lib"};
-    for (size_t i = 0; i < COUNT_OF(folders) && !is_over(search); i++) {
-        char pattern[PATH_MAX];
-        glob_t found;
-        snprintf(pattern, sizeof pattern, "%.*s/%s/libcupti.so.%d", root_length, root, folders[i],
-                 search->major);
-        if (glob(pattern, 0, NULL, &found) == 0)
-            for (size_t j = found.gl_pathc; j-- > 0;) /* the newest sorts last */
-                try_library(search, found.gl_pathv[j]);
-        globfree(&found);
+    for (int major = driver_major; major >= MIN_CUDA_MAJOR; major--) {
+        if (cupti_search(major, try_library, subscription))
+            return;
     }
 }
 
-/* Tries under the parent of a folder such as .../bin or .../lib. */
-static void try_beside(struct search *search, const char *folder, size_t length)
+static void explain_installation(int major, const char *refusal)
 {
-    const char *slash = memrchr(folder, '/', length);
-    if (slash && *folder == '/')
-        try_under(search, folder, (int)(slash - folder));
+    const char *wheel = "nvidia-cuda-cupti";
+    if (major == 12)
+        wheel = "nvidia-cuda-cupti-cu12";
+
+    log_notice(NOTICE_IS_FATAL,
+               "no CUPTI for CUDA %d was found%s. Install it with `pip install %s`, "
+               "`conda install -c conda-forge cuda-cupti cuda-version=%d`, or from NVIDIA's "
+               "repository with `apt install cuda-cupti-%d-0` or `dnf install cuda-cupti-%d-0`; "
+               "or set " ENV_CUPTI " to the path of libcupti.so.%d",
+               major, refusal, wheel, major, major, major, major);
 }
 
-static void try_usual_places(struct search *search)
+static void explain_failure(const struct subscription *subscription, int major, const char *chosen)
 {
-    static const char *const variables[] = {"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME",
-                                            "CUDA_PATH"};
-    static const char *const roots[] = {"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda",
-                                        "/opt/nvidia/hpc_sdk/*/*/cuda/*", "/usr/local"};
-    const char *runtime = module_named("libcudart.so"), *home = getenv("HOME");
-    char name[PATH_MAX];
-    if (runtime)
-        try_beside(search, runtime, (size_t)(strrchr(runtime, '/') - runtime));
-    snprintf(name, sizeof name, "libcupti.so.%d", search->major);
-    try_library(search, name);
-    for (size_t i = 0; i < COUNT_OF(variables); i++)
-        if (getenv(variables[i]))
-            try_under(search, getenv(variables[i]), PATH_MAX);
-    for (const char *path = getenv("PATH"); path && *path; path += *path == ':') {
-        try_beside(search, path, strcspn(path, ":"));
-        path += strcspn(path, ":");
-    }
-    for (size_t i = 0; i < COUNT_OF(roots); i++)
-        try_under(search, roots[i], PATH_MAX);
-    snprintf(name, sizeof name, "%s/.local", home ? home : "");
-    try_under(search, name, PATH_MAX);
+    if (subscription->has_rival)
+        log_notice(NOTICE_IS_FATAL,
+                   "another profiler holds CUPTI, which serves one at a time: run the program "
+                   "without nsys, ncu or torch.profiler, or give that tool's trace to whywait "
+                   "report");
+    else if (chosen)
+        log_notice(NOTICE_IS_FATAL, ENV_CUPTI "=%s names no CUPTI that works%s", chosen,
+                   subscription->refusal);
+    else if (major < MIN_CUDA_MAJOR)
+        log_notice(NOTICE_IS_FATAL, "the driver is for CUDA %d; whywait needs CUDA %d or later",
+                   major, MIN_CUDA_MAJOR);
+    else
+        explain_installation(major, subscription->refusal);
 }
 
-static int bind_driver(void)
+/* The driver gives CUDA 12.4 as 12040. */
+static int driver_major_version(void)
 {
     int version = 0;
-    driver_bind(driver_library(), dlsym);
+
     driver.DriverGetVersion(&version);
     return version / 1000;
 }
 
-static void explain_failure(const struct search *search, int major, const char *chosen)
-{
-    if (search->taken)
-        log_notice(
-            NOTICE_IS_FATAL,
-            "another profiler holds CUPTI, which serves one at a time: run the program "
-            "without nsys, ncu or torch.profiler, or give that tool's trace to whywait report");
-    else if (chosen)
-        log_notice(NOTICE_IS_FATAL, ENV_CUPTI "=%s names no CUPTI that works%s", chosen,
-                   search->refusal);
-    else if (major < OLDEST_MAJOR)
-        log_notice(NOTICE_IS_FATAL, "the driver is for CUDA %d; whywait needs CUDA %d or later",
-                   major, OLDEST_MAJOR);
-    else
-        log_notice(
-            NOTICE_IS_FATAL,
-            "no CUPTI for CUDA %d was found%s. Install it with `pip install %s`, "
-            "`conda install -c conda-forge cuda-cupti cuda-version=%d`, or from NVIDIA's "
-            "repository with `apt install cuda-cupti-%d-0` or `dnf install cuda-cupti-%d-0`; "
-            "or set " ENV_CUPTI " to the path of libcupti.so.%d",
-            major, search->refusal, major == 12 ? "nvidia-cuda-cupti-cu12" : "nvidia-cuda-cupti",
-            major, major, major, major);
-}
-
-static struct extent extent_of_function(const void *pointer)
-{
-    void *address;
-    memcpy(&address, pointer, sizeof address);
-    return module_around(address);
-}
-
 bool nvidia_subscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback)
 {
-    struct search search = {.subscriber = subscriber, .callback = callback};
-    const char *chosen = getenv(ENV_CUPTI), *loaded = module_named("libcupti");
-    int major = bind_driver();
-    /* A framework may have brought its own, and a process must not have two. */
-    if (chosen || loaded)
-        try_library(&search, chosen ? chosen : loaded);
-    for (search.major = major; !chosen && search.major >= OLDEST_MAJOR; search.major--)
-        try_usual_places(&search);
-    dlerror();
-    if (!search.subscribed) {
-        explain_failure(&search, major, chosen);
+    driver_bind(driver_library(), dlsym);
+    int major = driver_major_version();
+
+    struct subscription subscription = {.subscriber = subscriber, .callback = callback};
+    const char *chosen = getenv(ENV_CUPTI);
+    if (chosen)
+        try_library(chosen, &subscription);
+    else
+        try_installed_libraries(&subscription, major);
+    dlerror(); /* the program must not find our failures there */
+
+    if (!subscription.is_made) {
+        explain_failure(&subscription, major, chosen);
         return false;
     }
-    driver_code = extent_of_function(&driver.DriverGetVersion);
-    cupti_code = extent_of_function(&cupti.Subscribe);
+
+    driver_range = module_around((void *)driver.DriverGetVersion);
+    cupti_range = module_around((void *)cupti.Subscribe);
     return true;
 }
 
 bool nvidia_owns(const void *address)
 {
-    return extent_holds(driver_code, (uintptr_t)address) ||
-           extent_holds(cupti_code, (uintptr_t)address);
+    return range_contains(driver_range, (uintptr_t)address) ||
+           range_contains(cupti_range, (uintptr_t)address);
 }

@@ -1,14 +1,20 @@
 /* NVTX ranges. NVTX loads the library named by NVTX_INJECTION64_PATH and lets it fill a table of
  * functions, which works before CUDA has started and costs less than CUPTI's callbacks. */
 #define NVTX_NO_IMPL
-#include <errno.h>
 #include <nvtx3/nvToolsExt.h>
 #include <stdatomic.h>
 
+#include "inject/common/guest.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
+#include "inject/record/now.h"
 
-static THREAD_LOCAL int depth;
+enum { MAX_WIDE_NAME_LENGTH = 255 };
+
+/* Pushed ranges nest, and need no handle. A started one may end on any thread, by its handle. */
+enum { NO_HANDLE = 0 };
+
+static THREAD_LOCAL int pushed_ranges;
 static _Atomic uint64_t last_handle;
 
 /* The handle of a domain or of a registered string is the id of its name. */
@@ -19,27 +25,34 @@ static uint32_t id_of(const void *handle)
 
 static uint32_t name_id(const char *text)
 {
-    int host_errno = errno;
-    guest_depth++;
-    uint32_t id = log_name(text);
-    guest_depth--;
-    errno = host_errno;
+    int host_errno = guest_enter();
+    uint32_t id = id_for_name(text);
+
+    guest_leave(host_errno);
     return id;
 }
 
+/* All that is not ASCII becomes a question mark. */
 static uint32_t wide_name_id(const wchar_t *wide)
 {
-    char text[256];
-    size_t length = 0;
-    for (; wide && wide[length] && length + 1 < sizeof text; length++)
-        text[length] = (char)(wide[length] > 0 && wide[length] < 0x80 ? wide[length] : '?');
-    text[length] = '\0';
+    char text[MAX_WIDE_NAME_LENGTH + 1] = "";
+    if (!wide)
+        return name_id(text);
+
+    for (size_t i = 0; i < MAX_WIDE_NAME_LENGTH && wide[i]; i++) {
+        text[i] = '?';
+        if ((uint32_t)wide[i] < 0x80)
+            text[i] = (char)wide[i];
+    }
     return name_id(text);
 }
 
 static uint32_t message_id(const nvtxEventAttributes_t *event)
 {
-    switch (event ? event->messageType : NVTX_MESSAGE_UNKNOWN) {
+    if (!event)
+        return 0;
+
+    switch (event->messageType) {
     case NVTX_MESSAGE_TYPE_ASCII:
         return name_id(event->message.ascii);
     case NVTX_MESSAGE_TYPE_UNICODE:
@@ -51,28 +64,37 @@ static uint32_t message_id(const nvtxEventAttributes_t *event)
     }
 }
 
-static void put(unsigned flags, uint64_t handle, nvtxDomainHandle_t domain, uint32_t name)
+static void record_range(unsigned flags, uint64_t handle, nvtxDomainHandle_t domain, uint32_t name)
 {
-    int host_errno = errno;
-    guest_depth++;
-    struct range_record record = {now_ns(), handle, id_of(domain), name};
-    log_record(RECORD_RANGE, flags, &record, sizeof record, NULL, 0);
-    guest_depth--;
-    errno = host_errno;
+    int host_errno = guest_enter();
+
+    struct range_record record = {
+        .at_ns = now_ns(),
+        .handle = handle,
+        .domain = id_of(domain),
+        .name = name,
+    };
+    log_record(RECORD_RANGE, flags, &record, sizeof record);
+
+    guest_leave(host_errno);
 }
 
+/* Push and pop return the range's depth, from 0. */
 static int push(nvtxDomainHandle_t domain, uint32_t name)
 {
-    put(RANGE_OPENS, 0, domain, name);
-    return depth++;
+    record_range(RANGE_OPENS, NO_HANDLE, domain, name);
+    return pushed_ranges++;
 }
 
 static nvtxRangeId_t start(nvtxDomainHandle_t domain, uint32_t name)
 {
     uint64_t handle = ++last_handle;
-    put(RANGE_OPENS, handle, domain, name);
+
+    record_range(RANGE_OPENS, handle, domain, name);
     return handle;
 }
+
+/* From here on, each function stands for one of NVTX's; the table at the end says for which. */
 
 static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
@@ -81,8 +103,11 @@ static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *e
 
 static int domain_pop(nvtxDomainHandle_t domain)
 {
-    put(0, 0, domain, 0);
-    return depth ? --depth : -1;
+    record_range(0, NO_HANDLE, domain, 0);
+
+    if (pushed_ranges == 0)
+        return -1;
+    return --pushed_ranges;
 }
 
 static nvtxRangeId_t domain_start(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
@@ -92,8 +117,8 @@ static nvtxRangeId_t domain_start(nvtxDomainHandle_t domain, const nvtxEventAttr
 
 static void domain_end(nvtxDomainHandle_t domain, nvtxRangeId_t handle)
 {
-    if (handle)
-        put(0, handle, domain, 0);
+    if (handle != NO_HANDLE)
+        record_range(0, handle, domain, 0);
 }
 
 static int push_event(const nvtxEventAttributes_t *event)
@@ -156,11 +181,13 @@ static nvtxStringHandle_t register_string(nvtxDomainHandle_t domain, const char 
         NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_##id, (NvtxFunctionPointer)(function) \
     }
 
-static const struct {
+struct entry {
     NvtxCallbackModule module;
     unsigned id;
     NvtxFunctionPointer function;
-} entries[] = {
+};
+
+static const struct entry entries[] = {
     CORE(RangePushEx, push_event),
     CORE(RangePushA, push_text),
     CORE(RangePushW, push_wide),
@@ -177,17 +204,28 @@ static const struct {
     CORE2(DomainRegisterStringA, register_string),
 };
 
+/* The program's NVTX may be older than our headers, and lack a module or a function. */
+static void install(const NvtxExportTableCallbacks *callbacks, const struct entry *entry)
+{
+    NvtxFunctionTable table;
+    unsigned last_id;
+    if (!callbacks->GetModuleFunctionTable(entry->module, &table, &last_id))
+        return;
+
+    if (entry->id <= last_id && table[entry->id])
+        *table[entry->id] = entry->function;
+}
+
 EXPORTED int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
 
+/* Each library that uses NVTX has its own table, and calls this once. Returns 1 for success. */
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
 {
     const NvtxExportTableCallbacks *callbacks = get_table(NVTX_ETID_CALLBACKS);
-    for (size_t i = 0; callbacks && i < COUNT_OF(entries); i++) {
-        NvtxFunctionTable table;
-        unsigned count;
-        if (callbacks->GetModuleFunctionTable(entries[i].module, &table, &count) &&
-            entries[i].id <= count && table[entries[i].id])
-            *table[entries[i].id] = entries[i].function;
-    }
-    return callbacks != NULL;
+    if (!callbacks)
+        return 0;
+
+    for (size_t i = 0; i < COUNT_OF(entries); i++)
+        install(callbacks, &entries[i]);
+    return 1;
 }

@@ -1,55 +1,93 @@
-/* Recognises polling loops, also those that ask about several things in turn. */
+/* Recognises polling loops, also those that ask about several streams or events in turn. */
 #include "inject/record/polls.h"
 
 #include "api/api.h"
 #include "base/hash.h"
+#include "base/macros.h"
 
-enum { FIRST_RECORDED = 8 };
+/* So many queries in a row make a loop. Fewer cost little to record one by one. */
+enum { MIN_LOOP_QUERIES = 8 };
+
+/* A loop leaves a record this often, which is as often as the writer could put one on file. */
 #define RECORD_EVERY_NS (100 * MS)
 
-static THREAD_LOCAL struct {
-    uint32_t count, since_pause;
-    int64_t start_ns, last_ns, recorded_ns;
-    uint32_t answers[FIRST_RECORDED], next_answer; /* hashes of the last different ones */
-} loop;
+/* The scheduler does not keep a runnable thread waiting longer. */
+#define MAX_PREEMPTION_NS (100 * MS)
 
-int64_t polls_enter(void)
+enum { REMEMBERED_ANSWERS = 8 };
+
+struct loop {
+    uint32_t queries; /* it stops counting once it is past MIN_LOOP_QUERIES */
+    uint32_t queries_since_pause;
+    int64_t start_ns;
+    int64_t last_query_end_ns;
+    int64_t last_record_end_ns;
+
+    /* Hashes of the last different answers, in a ring. */
+    uint32_t answers[REMEMBERED_ANSWERS];
+    uint32_t next_answer;
+};
+
+static THREAD_LOCAL struct loop loop;
+
+static bool is_past_first_queries(void)
 {
-    int64_t at_ns = now_ns(), pause_ns = at_ns - loop.last_ns;
-    /* A lone pause in a tight loop is the scheduler's, not work of the program's. */
-    bool is_forgiven = loop.since_pause >= FIRST_RECORDED && pause_ns < RECORD_EVERY_NS;
-    if (!loop.count || (pause_ns > POLL_PAUSE_NS && !is_forgiven)) {
-        memset(&loop, 0, sizeof loop);
-        loop.start_ns = at_ns;
-    }
-    loop.since_pause = pause_ns > POLL_PAUSE_NS ? 0 : loop.since_pause + 1;
-    loop.count += loop.count <= FIRST_RECORDED;
-    return loop.count > FIRST_RECORDED ? loop.start_ns : 0;
+    return loop.queries > MIN_LOOP_QUERIES;
 }
 
-void polls_end(void)
+int64_t polls_enter(int64_t at_ns)
 {
-    loop.count = 0;
+    int64_t gap_ns = at_ns - loop.last_query_end_ns;
+    bool has_paused = gap_ns > POLL_PAUSE_NS;
+
+    /* A lone pause in a tight loop is the scheduler's doing, not work of the program's. */
+    bool was_preempted = loop.queries_since_pause >= MIN_LOOP_QUERIES && gap_ns < MAX_PREEMPTION_NS;
+    if (loop.queries == 0 || (has_paused && !was_preempted))
+        loop = (struct loop){.start_ns = at_ns};
+
+    if (has_paused)
+        loop.queries_since_pause = 0;
+    else
+        loop.queries_since_pause++;
+
+    if (!is_past_first_queries())
+        loop.queries++;
+    return is_past_first_queries() ? loop.start_ns : 0;
 }
 
-static bool is_news(const struct call_record *call)
+/* An answer is a result together with the stream or event that was asked about. Returns whether it
+ * is new. */
+static bool remember_answer(const struct call_record *call)
 {
     uint32_t answer = (uint32_t)hash_word(hash_word(call->stream, call->object), call->result);
-    for (size_t i = 0; i < COUNT_OF(loop.answers); i++)
+
+    for (size_t i = 0; i < REMEMBERED_ANSWERS; i++) {
         if (loop.answers[i] == answer)
             return false;
-    loop.answers[loop.next_answer++ % COUNT_OF(loop.answers)] = answer;
+    }
+
+    loop.answers[loop.next_answer++ % REMEMBERED_ANSWERS] = answer;
     return true;
 }
 
 bool polls_leave(struct call_record *call)
 {
-    bool is_deep = loop.count > FIRST_RECORDED;
-    loop.last_ns = call->end_ns;
-    if (!is_news(call) && is_deep && call->end_ns - loop.recorded_ns < RECORD_EVERY_NS)
-        return false;
-    if (is_deep)
-        call->start_ns = loop.recorded_ns;
-    loop.recorded_ns = call->end_ns;
+    bool is_new_answer = remember_answer(call);
+    loop.last_query_end_ns = call->end_ns;
+
+    if (is_past_first_queries()) {
+        bool is_due = call->end_ns - loop.last_record_end_ns >= RECORD_EVERY_NS;
+        if (!is_new_answer && !is_due)
+            return false;
+
+        call->start_ns = loop.last_record_end_ns;
+    }
+
+    loop.last_record_end_ns = call->end_ns;
     return true;
+}
+
+void polls_end(void)
+{
+    loop.queries = 0;
 }

@@ -1,8 +1,7 @@
-/* Knows the kernels that print, and whether output of theirs may be waiting in the driver. */
+/* Knows the kernels that print, and the stream whose output may be waiting in the driver. */
 #include "inject/record/printing.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "base/hash.h"
 #include "inject/common/printers.h"
@@ -10,83 +9,107 @@
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 
+#define NO_STREAM UINT64_C(0)
 #define SEVERAL_STREAMS UINT64_MAX
 
-static _Atomic bool any_prints, graphs_may_print;
-static _Atomic uint64_t pending_in; /* a stream, or 0 */
+static _Atomic bool any_kernel_prints; /* spares most programs a hash of the name at each launch */
+static _Atomic bool any_graph_prints;  /* graphs are not told apart */
+static _Atomic uint64_t pending_stream;
 
-static uint64_t key_of(const char *name)
+static uint64_t key_of(const char *kernel)
 {
-    return hash_bytes(RECORD_PRINTER, name, strlen(name));
+    return hash_bytes(RECORD_PRINTER, kernel, strlen(kernel));
 }
 
-static bool prints(const char *name)
+static bool kernel_prints(const char *kernel)
 {
-    return atomic_load_explicit(&any_prints, memory_order_relaxed) && name &&
-           log_knows(key_of(name));
+    if (!atomic_load_explicit(&any_kernel_prints, memory_order_relaxed))
+        return false;
+
+    return ids_contain(key_of(kernel));
 }
 
-static void note_printer(const char *name)
+static void note_printer(struct cubin_symbol symbol)
 {
-    bool is_new;
-    log_id(key_of(name), &is_new);
-    if (is_new)
-        log_texts(RECORD_PRINTER, 0, NULL, 0, name, NULL);
-    any_prints = true;
+    if (!symbol.is_function || symbol.name[0] == '\0' || strcmp(symbol.name, DEVICE_PRINTF) == 0)
+        return;
+
+    if (ids_add(key_of(symbol.name)))
+        log_texts(RECORD_PRINTER, 0, NULL, 0, symbol.name, NULL);
+    any_kernel_prints = true;
 }
 
 void printing_note_module(const void *image, size_t bytes)
 {
     struct cubin cubin;
-    struct printers printers;
-    if (!cubin_open(&cubin, (struct span){image, bytes}) ||
-        !printers_find(&printers, &cubin, PRINTS_LIKELY))
+    if (!cubin_open(&cubin, (struct span){.at = image, .bytes = bytes}))
         return;
+
+    struct printers printers;
+    if (!printers_find(&printers, &cubin, PRINTS_LIKELY))
+        return;
+
     for (size_t i = 0; i < cubin.symbol_count; i++) {
-        if (!printers_include(&printers, i))
-            continue;
-        struct cubin_symbol symbol = cubin_symbol(&cubin, i);
-        if (symbol.is_function && *symbol.name && strcmp(symbol.name, DEVICE_PRINTF) != 0)
-            note_printer(symbol.name);
+        if (printers_include(&printers, i))
+            note_printer(cubin_symbol(&cubin, i));
     }
     printers_free(&printers);
 }
 
+static inline bool launch_prints(const char *kernel)
+{
+    if (!kernel)
+        return any_graph_prints;
+
+    return kernel_prints(kernel);
+}
+
 /* Returns whether no output was pending before. */
-static bool note_launch(const char *name, uint64_t stream)
+static bool add_pending(uint64_t stream)
 {
-    uint64_t before = 0;
-    if (!(name ? prints(name) : graphs_may_print))
-        return false;
-    if (!atomic_compare_exchange_strong(&pending_in, &before, stream) && before != stream)
-        pending_in = SEVERAL_STREAMS;
-    return !before;
+    uint64_t before = NO_STREAM;
+    if (atomic_compare_exchange_strong(&pending_stream, &before, stream))
+        return true;
+
+    if (before != stream)
+        pending_stream = SEVERAL_STREAMS;
+    return false;
 }
 
-void printing_before_launch(const char *name, uint64_t stream)
+void printing_before_launch(const char *kernel, uint64_t stream)
 {
-    if (note_launch(name, stream))
-        activity_collect(); /* the last chance for a while */
+    if (!launch_prints(kernel))
+        return;
+
+    /* This is the last chance to collect until the program waits. */
+    if (add_pending(stream))
+        activity_collect();
 }
 
-void printing_after_launch(const char *name, uint64_t stream)
+void printing_after_launch(const char *kernel, uint64_t stream)
 {
-    note_launch(name, stream);
+    if (launch_prints(kernel))
+        add_pending(stream);
 }
 
-void printing_after_capture(const char *name)
+void printing_after_capture(const char *kernel)
 {
-    if (prints(name))
-        graphs_may_print = true;
+    if (kernel && kernel_prints(kernel))
+        any_graph_prints = true;
 }
 
 void printing_after_wait(uint64_t stream)
 {
-    if (printing_is_pending() && (!stream || stream == HANDLE_LEGACY || stream == pending_in))
-        pending_in = 0;
+    if (!printing_is_pending())
+        return;
+
+    /* The legacy stream waits for all blocking streams. It is taken to cover the others too. */
+    bool covers_all = stream == NO_STREAM || stream == HANDLE_LEGACY;
+    if (covers_all || stream == pending_stream)
+        pending_stream = NO_STREAM;
 }
 
 bool printing_is_pending(void)
 {
-    return atomic_load_explicit(&pending_in, memory_order_relaxed);
+    return atomic_load_explicit(&pending_stream, memory_order_relaxed) != NO_STREAM;
 }

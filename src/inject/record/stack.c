@@ -1,10 +1,12 @@
-/* Joins native and Python frames, and writes each distinct stack once. */
+/* A stack is a row of words: return addresses, then the ids of Python frames, each innermost first.
+ */
 #include "inject/record/stack.h"
 
 #include "base/hash.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 #include "inject/record/modules.h"
+#include "inject/record/now.h"
 #include "inject/record/python.h"
 #include "inject/record/unwind.h"
 
@@ -16,38 +18,71 @@ void stack_start(void)
     python_start();
 }
 
+/* Rotate, mix in, multiply: cheaper than hash_word() on each word, and this runs at every launch.
+ */
+static uint64_t hash_words(const uint64_t *words, size_t count)
+{
+    uint64_t hash = RECORD_STACK;
+
+    for (size_t i = 0; i < count; i++)
+        hash = ((hash << 23 | hash >> 41) ^ words[i]) * 0x9e3779b97f4a7c15u;
+    return hash;
+}
+
 static uint32_t stack_id(const uint64_t *words, size_t addresses, size_t python_frames)
 {
     size_t count = addresses + python_frames;
-    uint64_t key = RECORD_STACK;
-    for (size_t i = 0; i < count; i++) /* cheaper than hash_word(), and this is every launch */
-        key = ((key << 23 | key >> 41) ^ words[i]) * 0x9e3779b97f4a7c15u;
-    bool is_new;
-    uint32_t id = log_id(hash_word(key, addresses), &is_new);
-    if (is_new) {
-        modules_record_new();
-        struct stack_record stack = {now_ns(), id, (uint16_t)addresses, (uint16_t)python_frames};
-        log_defined(
-            id, log_record(RECORD_STACK, 0, &stack, sizeof stack, words, count * sizeof *words));
-    }
+
+    bool needs_definition;
+    uint32_t id = id_for(hash_word(hash_words(words, count), addresses), &needs_definition);
+    if (!needs_definition)
+        return id;
+
+    /* A new stack may lie in a library that was loaded since the last one. */
+    modules_record_new();
+
+    struct stack_record stack = {
+        .seen_ns = now_ns(),
+        .id = id,
+        .addresses = (uint16_t)addresses,
+        .python_frames = (uint16_t)python_frames,
+    };
+    id_note_definition(
+        id, log_with_tail(RECORD_STACK, &stack, sizeof stack, words, count * sizeof *words));
     return id;
+}
+
+static size_t count_before_interpreter(const uint64_t *addresses, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (python_owns(addresses[i]))
+            return i;
+    }
+    return count;
 }
 
 uint32_t stack_here(void)
 {
-    static THREAD_LOCAL uint32_t last; /* in a loop, it foretells the next */
-    uint64_t words[MAX_ADDRESSES + MAX_PYTHON_FRAMES], python[MAX_PYTHON_FRAMES];
-    size_t python_frames = python_stack(python, MAX_PYTHON_FRAMES);
-    size_t unwound = unwind_here(words, last);
-    size_t addresses = 0; /* Python's frames stand for the interpreter's and all beyond */
-    while (addresses < unwound && !(python_frames && python_owns(words[addresses])))
-        addresses++;
-    memcpy(words + addresses, python, python_frames * sizeof *python);
-    last = stack_id(words, addresses, python_frames);
-    return last;
+    static THREAD_LOCAL uint32_t previous_id; /* in a loop, it predicts the next stack */
+    uint64_t words[MAX_ADDRESSES + MAX_PYTHON_FRAMES];
+    uint64_t python_ids[MAX_PYTHON_FRAMES];
+
+    size_t python_frames = python_stack(python_ids, MAX_PYTHON_FRAMES);
+    size_t addresses = unwind_here(words, previous_id);
+
+    /* Python's frames stand for the interpreter's native ones, and for all that called it. */
+    if (python_frames > 0) {
+        addresses = count_before_interpreter(words, addresses);
+        memcpy(words + addresses, python_ids, python_frames * sizeof *python_ids);
+    }
+
+    previous_id = stack_id(words, addresses, python_frames);
+    return previous_id;
 }
 
 uint32_t stack_of_caller(void *address)
 {
-    return stack_id(&(uint64_t){(uintptr_t)address}, 1, 0);
+    uint64_t word = (uintptr_t)address;
+
+    return stack_id(&word, 1, 0);
 }

@@ -1,5 +1,5 @@
-/* Takes native stacks with libunwind, whose cached unwinder is some fifteen times as fast as
- * glibc's. */
+/* Takes native stacks from the cache, or else with libunwind, whose unw_backtrace() is some fifteen
+ * times as fast as glibc's backtrace(). That one is the fallback. */
 #include "inject/record/unwind.h"
 
 #include <dlfcn.h>
@@ -8,53 +8,82 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "inject/common/guest.h"
 #include "inject/record/log.h"
 #include "inject/record/unwind_cache.h"
 
-static int (*unwind)(void **addresses, int most) = backtrace;
+#define LIBUNWIND "libunwind.so.8"
 
-/* RTLD_LOCAL matters: in the global scope libunwind takes over the program's C++ exceptions. */
-static void *open_libunwind(void)
+/* RTLD_LOCAL matters: in the global scope, libunwind takes over the program's C++ exceptions. */
+#define LIBUNWIND_FLAGS (RTLD_NOW | RTLD_LOCAL)
+
+_Static_assert(sizeof(void *) == sizeof(uint64_t), "CUDA is 64-bit");
+
+static int (*unwinder)(void **addresses, int capacity) = backtrace;
+
+/* The tarball carries a copy in bundled/, beside the recorder. */
+static void *open_bundled_libunwind(void)
 {
-    static const char name[] = "libunwind.so.8";
-    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    Dl_info self;
-    if (library || !dladdr(&unwind, &self) || !strrchr(self.dli_fname, '/'))
-        return library;
-    char bundled[PATH_MAX]; /* the tarball carries one */
-    int folder = (int)(strrchr(self.dli_fname, '/') - self.dli_fname);
-    snprintf(bundled, sizeof bundled, "%.*s/bundled/%s", folder, self.dli_fname, name);
-    return dlopen(bundled, RTLD_NOW | RTLD_LOCAL);
+    Dl_info recorder;
+    if (!dladdr(&unwinder, &recorder))
+        return NULL;
+
+    const char *slash = strrchr(recorder.dli_fname, '/');
+    if (!slash)
+        return NULL;
+
+    char path[PATH_MAX];
+    int folder_length = (int)(slash - recorder.dli_fname);
+    snprintf(path, sizeof path, "%.*s/bundled/" LIBUNWIND, folder_length, recorder.dli_fname);
+    return dlopen(path, LIBUNWIND_FLAGS);
+}
+
+static bool has_thread_sanitizer(void)
+{
+    void (*tsan_init)(void);
+
+    return guest_bind(RTLD_DEFAULT, "__tsan_init", &tsan_init);
 }
 
 void unwind_start(void)
 {
     /* libunwind cleans up after a thread later than ThreadSanitizer, and then crashes in it. */
-    void (*sanitizer)(void);
-    if (guest_bind(RTLD_DEFAULT, "__tsan_init", &sanitizer))
+    if (has_thread_sanitizer())
         return;
-    void *library = open_libunwind();
-    if (!library || !guest_bind(library, "unw_backtrace", &unwind)) {
-        dlerror();
-        unwind = backtrace;
+
+    void *library = dlopen(LIBUNWIND, LIBUNWIND_FLAGS);
+    if (!library)
+        library = open_bundled_libunwind();
+
+    __typeof__(unwinder) unw_backtrace;
+    if (!library || !guest_bind(library, "unw_backtrace", &unw_backtrace)) {
+        dlerror(); /* the program must not find our failure there */
         log_notice(0, "libunwind is missing, so each launch cost about 3 µs more to record; "
                       "install libunwind8");
-    } else {
-        recall_start(library);
+        return;
     }
+
+    unwinder = unw_backtrace;
+    unwind_cache_start(library);
 }
 
+/* It needs a frame of its own, which is the base of the stack for the cache. */
 __attribute__((noinline)) size_t unwind_here(uint64_t addresses[MAX_ADDRESSES], uint32_t hint)
 {
-    _Static_assert(sizeof(void *) == sizeof(uint64_t), "CUDA is 64-bit");
     const uint64_t *base = __builtin_frame_address(0);
-    size_t count = recall_stack(base, hint, addresses);
-    if (count)
+
+    size_t count = unwind_cache_find(base, hint, addresses);
+    if (count > 0)
         return count;
-    void *found[1 + MAX_ADDRESSES]; /* the first lies in this function */
-    int unwound = unwind(found, COUNT_OF(found));
-    count = unwound > 1 ? (size_t)unwound - 1 : 0;
+
+    /* The unwinder's first address lies in this function. */
+    void *found[1 + MAX_ADDRESSES];
+    int found_count = unwinder(found, COUNT_OF(found));
+    if (found_count <= 1)
+        return 0;
+
+    count = (size_t)found_count - 1;
     memcpy(addresses, found + 1, count * sizeof *found);
-    recall_note(base, hint, addresses, count);
+    unwind_cache_note_miss(base, hint, addresses, count);
     return count;
 }

@@ -3,14 +3,19 @@
 #ifndef WHYWAIT_INJECT_RECORD_UNWIND_CACHE_H
 #define WHYWAIT_INJECT_RECORD_UNWIND_CACHE_H
 
-#include "inject/record/guest.h"
+#include <stddef.h>
+#include <stdint.h>
 
-/* Takes libunwind's handle. */
-void recall_start(void *library);
+/* Takes libunwind's handle. Without this call, and on other machines than x86-64, nothing is
+ * cached.
+ */
+void unwind_cache_start(void *libunwind);
 
-/* Returns how many addresses it stored, or 0 if the stack is not the one that `hint` suggests. */
-size_t recall_stack(const uint64_t *base, uint32_t hint, uint64_t *addresses);
-/* Tells it the stack that it did not recognise. */
-void recall_note(const uint64_t *base, uint32_t hint, const uint64_t *addresses, size_t count);
+/* Returns how many addresses it stored, or 0 unless the stack is the one cached for `hint`. */
+size_t unwind_cache_find(const uint64_t *base, uint32_t hint, uint64_t *addresses);
+
+/* Tells it the stack that it did not find. One that is missed often gets cached. */
+void unwind_cache_note_miss(const uint64_t *base, uint32_t hint, const uint64_t *addresses,
+                            size_t count);
 
 #endif

@@ -1,0 +1,11 @@
+/* Turns CUPTI's activity records into ours. */
+#ifndef WHYWAIT_INJECT_RECORD_ACTIVITY_RECORDS_H
+#define WHYWAIT_INJECT_RECORD_ACTIVITY_RECORDS_H
+
+#include <stdint.h>
+
+/* `activity` is a CUpti_Activity of any kind. Adding `offset_ns` to its times puts them on our
+ * clock. */
+void activity_record(const void *activity, int64_t offset_ns);
+
+#endif

@@ -1,0 +1,80 @@
+/* Collects the host's name, the command, the rank and CUDA's settings. */
+#include "inject/record/process.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/macros.h"
+#include "inject/record/clock_reads.h"
+#include "inject/record/log.h"
+#include "wire/ranks.h"
+
+enum { MAX_HOST_BYTES = 256, MAX_COMMAND_BYTES = 1024 };
+enum { NO_RANK = -1 };
+
+static int32_t rank_in_job(void)
+{
+    for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
+        if (rank_variables[i].is_local)
+            continue;
+
+        const char *text = getenv(rank_variables[i].rank);
+        if (text && isdigit((unsigned char)text[0]))
+            return (int32_t)strtol(text, NULL, 10);
+    }
+    return NO_RANK;
+}
+
+static bool is_python_script(const char *argument)
+{
+    return argument[0] != '-' && fnmatch("*.py", argument, 0) == 0;
+}
+
+/* The program, and its first argument if that is a Python script, as in "python3 train.py".
+ * `command` must be all zeros. */
+static void read_command(char command[MAX_COMMAND_BYTES])
+{
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    ssize_t bytes = read(file, command, MAX_COMMAND_BYTES - 1);
+    close(file);
+
+    /* Each word ends in a NUL, so the text stops at the first that is not replaced. */
+    size_t program_end = strlen(command);
+    bool has_argument = (ssize_t)program_end + 1 < bytes;
+    if (has_argument && is_python_script(command + program_end + 1))
+        command[program_end] = ' ';
+}
+
+/* CUDA_INJECTION64_PATH is whywait's setting, not the user's. */
+static bool is_cuda_setting(const char *assignment)
+{
+    return fnmatch("CUDA_*", assignment, 0) == 0 && fnmatch("CUDA_INJECTION*", assignment, 0) != 0;
+}
+
+void process_record(int64_t start_ns, bool pinpoint)
+{
+    char host[MAX_HOST_BYTES] = "";
+    char command[MAX_COMMAND_BYTES] = "";
+    gethostname(host, sizeof host - 1);
+    read_command(command);
+
+    unsigned flags = 0;
+    if (pinpoint)
+        flags |= PROCESS_PINPOINTS;
+    if (clock_reads_are_hooked())
+        flags |= PROCESS_SEES_CLOCKS;
+
+    struct process_record process = {.start_ns = start_ns, .pid = getpid(), .rank = rank_in_job()};
+    log_texts(RECORD_PROCESS, flags, &process, sizeof process, host, command);
+
+    for (char **assignment = environ; *assignment; assignment++) {
+        if (is_cuda_setting(*assignment))
+            log_texts(RECORD_SETTING, 0, NULL, 0, *assignment, NULL);
+    }
+}
