@@ -136,7 +136,11 @@ bool log_with_tail(enum record_kind kind, const void *body, size_t body_bytes, c
 
 static struct piece text_piece(const char *text)
 {
-    return (struct piece){.data = text, .bytes = strnlen(text, MAX_TEXT_BYTES)};
+    struct piece piece = {.data = text, .bytes = strlen(text)};
+
+    if (piece.bytes > MAX_TEXT_BYTES)
+        piece.bytes = MAX_TEXT_BYTES;
+    return piece;
 }
 
 bool log_texts(enum record_kind kind, unsigned flags, const void *body, size_t body_bytes,

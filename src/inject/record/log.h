@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/macros.h"
 #include "wire/trace_format.h"
 
 /* Starts the writer. Records made before this are kept, as far as they fit in the rings. */

@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,7 +30,9 @@ static int32_t rank_in_job(void)
 
 static bool is_python_script(const char *argument)
 {
-    return argument[0] != '-' && fnmatch("*.py", argument, 0) == 0;
+    const char *suffix = strrchr(argument, '.');
+
+    return argument[0] != '-' && suffix && strcmp(suffix, ".py") == 0;
 }
 
 /* The program, and its first argument if that is a Python script, as in "python3 train.py".
@@ -51,10 +52,15 @@ static void read_command(char command[MAX_COMMAND_BYTES])
         command[program_end] = ' ';
 }
 
+static bool has_prefix(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 /* CUDA_INJECTION64_PATH is whywait's setting, not the user's. */
 static bool is_cuda_setting(const char *assignment)
 {
-    return fnmatch("CUDA_*", assignment, 0) == 0 && fnmatch("CUDA_INJECTION*", assignment, 0) != 0;
+    return has_prefix(assignment, "CUDA_") && !has_prefix(assignment, "CUDA_INJECTION");
 }
 
 void process_record(int64_t start_ns, bool pinpoint)

@@ -1,0 +1,316 @@
+/* Each number that decides what the recorder writes, from either side. The test plays CUPTI. */
+#include <stdlib.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "api/api.h"
+#include "harness.h"
+#include "inject/common/guest.h"
+#include "inject/record/activity.h"
+#include "inject/record/calls.h"
+#include "inject/record/collector.h"
+#include "inject/record/contexts.h"
+#include "inject/record/log.h"
+#include "inject/record/polls.h"
+#include "inject/record/writer.h"
+#include "unit.h"
+
+enum callback_id { UNKNOWN_CALL = 1, LAUNCH, DEVICE_WAIT, CALLBACK_IDS };
+
+static const char *const callback_names[CALLBACK_IDS] = {
+    [UNKNOWN_CALL] = "cuNewCall",
+    [LAUNCH] = "cuLaunchKernel",
+    [DEVICE_WAIT] = "cuCtxSynchronize",
+};
+
+static CUpti_BuffersCallbackRequestFunc request_buffer;
+static _Atomic bool flush_hangs;
+
+static CUptiResult succeed(void)
+{
+    return CUPTI_SUCCESS;
+}
+
+static CUptiResult get_callback_name(CUpti_CallbackDomain domain, uint32_t id, const char **name)
+{
+    (void)domain;
+    if (id >= CALLBACK_IDS)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+
+    *name = callback_names[id];
+    return CUPTI_SUCCESS;
+}
+
+static CUptiResult register_callbacks(CUpti_BuffersCallbackRequestFunc request,
+                                      CUpti_BuffersCallbackCompleteFunc complete)
+{
+    (void)complete;
+    request_buffer = request;
+    return CUPTI_SUCCESS;
+}
+
+static CUptiResult flush_all(uint32_t flags)
+{
+    (void)flags;
+    while (flush_hangs)
+        guest_sleep(MS);
+    return CUPTI_SUCCESS;
+}
+
+/* The GPU never finishes, and each look at it takes 10 ms. */
+static unsigned query_stream(CUstream stream)
+{
+    (void)stream;
+    clock_ns += 10 * MS;
+    return CUDA_ERROR_NOT_READY;
+}
+
+static void *find_succeeding(void *library, const char *symbol)
+{
+    (void)library;
+    (void)symbol;
+    return (void *)succeed;
+}
+
+static int start_recorder(void **state)
+{
+    driver_bind(state, find_succeeding);
+    driver.StreamQuery = query_stream;
+
+#define AS_SUCCEEDING(name) cupti.name = (void *)succeed;
+    CUPTI_FUNCTIONS(AS_SUCCEEDING)
+    cupti.GetCallbackName = get_callback_name;
+    cupti.ActivityRegisterCallbacks = register_callbacks;
+    cupti.ActivityFlushAll = flush_all;
+
+    assert_true(log_start(""));
+    assert_int_equal(activity_start(), CUPTI_SUCCESS);
+    assert_int_equal(calls_start(NULL, false), CUPTI_SUCCESS);
+    return 0;
+}
+
+static void call_driver(enum callback_id id, int64_t takes_ns, CUresult result)
+{
+    cuLaunchKernel_params parameters = {0};
+    uint64_t correlation_data = 0;
+    CUpti_CallbackData data = {
+        .callbackSite = CUPTI_API_ENTER,
+        .functionParams = &parameters,
+        .functionReturnValue = &result,
+        .correlationData = &correlation_data,
+    };
+
+    calls_on_callback(id, &data);
+    clock_ns += takes_ns;
+    data.callbackSite = CUPTI_API_EXIT;
+    calls_on_callback(id, &data);
+}
+
+static unsigned flush_and_take(enum record_kind kind)
+{
+    writer_flush();
+    return take_written(kind);
+}
+
+TEST(a_call_of_no_known_kind_gets_a_stack_if_it_takes_over_50_us)
+{
+    call_driver(UNKNOWN_CALL, 50 * US, CUDA_SUCCESS);
+    assert_int_equal(flush_and_take(RECORD_CALL), 1);
+    assert_int_equal(last_written_call.stack, 0);
+
+    call_driver(UNKNOWN_CALL, 51 * US, CUDA_SUCCESS);
+    assert_int_equal(flush_and_take(RECORD_CALL), 1);
+    assert_int_not_equal(last_written_call.stack, 0);
+}
+
+TEST(the_first_16_refused_launches_reach_the_file_at_once)
+{
+    flush_and_take(RECORD_CALL);
+
+    for (int i = 0; i < 17; i++)
+        call_driver(LAUNCH, US, CUDA_ERROR_INVALID_VALUE);
+    assert_int_equal(take_written(RECORD_CALL), 16);
+}
+
+static unsigned recorded_of_reads(int reads)
+{
+    call_driver(DEVICE_WAIT, US, CUDA_SUCCESS);
+    flush_and_take(RECORD_CLOCK);
+
+    struct timeval time;
+    for (int i = 0; i < reads; i++)
+        gettimeofday(&time, NULL);
+
+    call_driver(DEVICE_WAIT, US, CUDA_SUCCESS);
+    return flush_and_take(RECORD_CLOCK);
+}
+
+TEST(six_clock_reads_and_the_last_are_recorded_between_two_calls)
+{
+    assert_int_equal(recorded_of_reads(7), 7);
+    assert_int_equal(recorded_of_reads(8), 7);
+}
+
+/* Makes queries that take no time, `gap_ns` apart. Returns how many are recorded. */
+static int query(int count, int64_t gap_ns)
+{
+    int recorded = 0;
+
+    for (int i = 0; i < count; i++) {
+        clock_ns += gap_ns;
+        struct call_record call = {.end_ns = clock_ns, .result = CUDA_ERROR_NOT_READY};
+
+        polls_enter(clock_ns);
+        if (polls_leave(&call))
+            recorded++;
+    }
+    return recorded;
+}
+
+TEST(a_polling_loop_is_recorded_for_8_queries_and_then_every_100_ms)
+{
+    polls_end();
+    assert_int_equal(query(8, MS), 8);
+    assert_int_equal(query(99, MS), 0);
+    assert_int_equal(query(1, MS), 1);
+}
+
+TEST(queries_over_2_ms_apart_are_no_loop)
+{
+    polls_end();
+    assert_int_equal(query(20, 2 * MS), 8);
+
+    polls_end();
+    assert_int_equal(query(20, 2 * MS + 1), 20);
+}
+
+static bool loop_outlasts(int64_t pause_ns)
+{
+    polls_end();
+    query(20, US);
+    return polls_enter(clock_ns + pause_ns) != 0;
+}
+
+TEST(a_tight_loop_outlasts_one_pause_of_under_100_ms)
+{
+    assert_true(loop_outlasts(99 * MS));
+    assert_false(loop_outlasts(100 * MS));
+}
+
+static size_t buffer_bytes_after(int64_t fill_ns)
+{
+    uint8_t *buffer;
+    size_t bytes;
+    size_t max_records;
+
+    clock_ns += fill_ns;
+    request_buffer(&buffer, &bytes, &max_records);
+    free(buffer);
+    return bytes;
+}
+
+TEST(buffers_grow_if_they_fill_in_under_50_ms_and_shrink_if_in_over_400)
+{
+    size_t smallest = buffer_bytes_after(SECOND);
+
+    assert_int_equal(buffer_bytes_after(50 * MS), smallest);
+    assert_int_equal(buffer_bytes_after(49 * MS), 2 * smallest);
+    assert_int_equal(buffer_bytes_after(400 * MS), 2 * smallest);
+    assert_int_equal(buffer_bytes_after(401 * MS), smallest);
+}
+
+static void force_tick(void)
+{
+    clock_ns += SECOND;
+    flush_and_take(RECORD_ALIVE);
+}
+
+TEST(the_writer_ticks_every_100_ms)
+{
+    force_tick();
+
+    clock_ns += 99 * MS;
+    assert_int_equal(flush_and_take(RECORD_ALIVE), 0);
+    clock_ns += MS;
+    assert_int_equal(flush_and_take(RECORD_ALIVE), 1);
+}
+
+static unsigned open_calls_written_at_age(int64_t age_ns)
+{
+    struct call_record call = {.start_ns = clock_ns + SECOND - age_ns};
+
+    log_open_call(&call);
+    force_tick();
+    log_open_call(NULL);
+    return take_written(RECORD_OPEN_CALL);
+}
+
+TEST(a_call_that_is_under_way_for_over_50_ms_is_put_on_file)
+{
+    assert_int_equal(open_calls_written_at_age(50 * MS), 0);
+    assert_int_equal(open_calls_written_at_age(51 * MS), 1);
+}
+
+/* How far the clock moves during `action`, if each look at it takes 20 ms. */
+static int64_t duration_of(void (*action)(void))
+{
+    int64_t start_ns = clock_ns;
+
+    clock_step_ns = 20 * MS;
+    action();
+    clock_step_ns = 0;
+    return clock_ns - start_ns;
+}
+
+TEST(a_stuck_writer_is_waited_for_2_s)
+{
+    file_hangs = true;
+    log_notice(0, "something to write");
+    assert_in_range(duration_of(writer_flush), 2000 * MS, 2100 * MS);
+    assert_true(writer_is_stuck());
+
+    file_hangs = false;
+    assert_int_equal(flush_and_take(RECORD_NOTICE), 1);
+}
+
+static void fail_to_exec(void)
+{
+    execl("/no/such/program", "program", NULL);
+}
+
+/* One test, since there is one collector, and its end is that of the recording. */
+TEST(a_stuck_collector_is_waited_for_3_s_and_the_last_work_for_250_ms)
+{
+    static char context;
+    contexts_note((CUcontext)&context, 1);
+    collector_start();
+
+    /* The writer is stuck too, which adds its 2 s however quickly its thread would have run. */
+    flush_hangs = true;
+    file_hangs = true;
+    assert_in_range(duration_of(fail_to_exec), 5000 * MS, 5200 * MS);
+    flush_hangs = false;
+    file_hangs = false;
+
+    int64_t start_ns = clock_ns;
+    collector_stop();
+    assert_int_equal(clock_ns - start_ns, 250 * MS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_call_of_no_known_kind_gets_a_stack_if_it_takes_over_50_us),
+        cmocka_unit_test(the_first_16_refused_launches_reach_the_file_at_once),
+        cmocka_unit_test(six_clock_reads_and_the_last_are_recorded_between_two_calls),
+        cmocka_unit_test(a_polling_loop_is_recorded_for_8_queries_and_then_every_100_ms),
+        cmocka_unit_test(queries_over_2_ms_apart_are_no_loop),
+        cmocka_unit_test(a_tight_loop_outlasts_one_pause_of_under_100_ms),
+        cmocka_unit_test(buffers_grow_if_they_fill_in_under_50_ms_and_shrink_if_in_over_400),
+        cmocka_unit_test(the_writer_ticks_every_100_ms),
+        cmocka_unit_test(a_call_that_is_under_way_for_over_50_ms_is_put_on_file),
+        cmocka_unit_test(a_stuck_writer_is_waited_for_2_s),
+        cmocka_unit_test(a_stuck_collector_is_waited_for_3_s_and_the_last_work_for_250_ms),
+    };
+    return cmocka_run_group_tests(tests, start_recorder, NULL);
+}
