@@ -33,7 +33,7 @@ SCENES = {
 }
 
 # The rules that the random programs lean on.
-CHECKSUM_RULES = ["pinned", "managed", "host-function", "order", "pay"]
+CHECKSUM_RULES = ["pinned", "managed", "host-function", "order", "finish"]
 
 
 def output(*command, env):
@@ -65,7 +65,7 @@ def run_fixed(whywait, folder, *command, options=("--fix", "--no-record"), **how
     return done, json.loads((folder / "fixed.json").read_text())["fix"]
 
 
-def fates(section):
+def outcomes(section):
     counts = collections.Counter()
     for wait in section["waits"]:
         if wait["outcome"] != "paid":

@@ -1,63 +1,9 @@
-/* What each CUDA call does and when it holds the host. Injected code uses this too. */
+/* What each CUDA call does, when it holds the host, and what its result means. Injected code uses
+ * this too, so all of api/ needs only libc, and allocates nothing. */
 #ifndef WHYWAIT_API_API_H
 #define WHYWAIT_API_API_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-enum api_kind {
-    API_OTHER,   /* in no row: it is recorded, and only evidence can make it a wait */
-    API_TRIVIAL, /* returns at once and orders nothing; the recorder skips it */
-    API_INIT,
-    API_TEARDOWN,
-    API_LOAD,
-    API_CONFIGURE,
-    API_LAUNCH,
-    API_GRAPH_LAUNCH,
-    API_HOST_FUNCTION,
-    API_COPY,
-    API_MEMSET,
-    API_STREAM_TASK, /* takes its turn in a stream, and leaves no GPU record */
-    API_ALLOC,
-    API_FREE,
-    API_POOL_ALLOC,
-    API_POOL_FREE,
-    API_SHARE, /* lets the GPU or another process see memory without a copy */
-    API_SYNC_DEVICE,
-    API_SYNC_STREAM,
-    API_SYNC_EVENT,
-    API_QUERY_STREAM,
-    API_QUERY_EVENT,
-    API_EVENT_RECORD,
-    API_EVENT_ELAPSED,
-    API_STREAM_WAIT,
-    API_STREAM_CREATE,
-    API_CAPTURE_BEGIN,
-    API_CAPTURE_END,
-    API_PROFILER_START,
-    API_PROFILER_STOP,
-    API_KIND_COUNT
-};
-
-/* Stored in traces: add at the end. */
-enum memory { MEMORY_UNKNOWN, MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_DEVICE, MEMORY_MANAGED };
-enum direction { COPY_UNKNOWN, COPY_H2D, COPY_D2H, COPY_D2D, COPY_H2H };
-
-struct api {
-    const char *names; /* the runtime's first; separated by spaces; `*` stands for any letters */
-    enum api_kind kind;
-    bool async;               /* a copy or memset that takes a stream */
-    enum memory memory;       /* what it allocates or frees */
-    enum direction direction; /* where the name tells it */
-};
-
-/* Never NULL. Suffixes such as _v2, _v7000 and _ptsz are ignored. */
-const struct api *api_find(const char *name);
-/* The length of `name` without those suffixes. */
-size_t api_stem(const char *name);
-/* Whether stream 0 means the calling thread's own default stream. */
-bool api_is_per_thread(const char *name);
+#include "api/calls.h"
 
 /* Whether the call puts something into a stream. */
 static inline bool api_enqueues(enum api_kind kind)
@@ -107,7 +53,8 @@ struct api_use {
 enum wait_scope api_waits_for(const struct api *api, const struct api_use *use,
                               uint64_t staging_bytes);
 
-/* A host that pauses longer between two queries is not polling, but working. */
+/* A host that pauses longer than this between two queries is not polling, but working. A loop that
+ * sleeps for a millisecond between its queries stays below it. */
 enum { POLL_PAUSE_NS = 2000000 };
 
 /* Result codes. The runtime and the driver give these the same numbers. */
@@ -121,7 +68,8 @@ enum {
 struct api_result {
     int code;
     bool fault; /* raised by a kernel, and returned by every call from then on */
-    const char *name, *meaning;
+    const char *name;
+    const char *meaning; /* NULL where it depends on the launch */
 };
 
 /* NULL for a code that has no row. */

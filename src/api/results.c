@@ -1,7 +1,9 @@
 /* The result codes that whywait explains: why a launch is refused, and how a kernel dies. */
 #include "api/api.h"
+#include "base/macros.h"
 
 static const struct api_result results[] = {
+    /* Refusals: the call failed, and the context lives on. */
     {RESULT_INVALID_VALUE, false, "invalid argument", NULL},
     {2, false, "out of memory", "the GPU has no memory left for the kernel's code or its stacks"},
     {9, false, "invalid configuration", NULL},
@@ -16,6 +18,8 @@ static const struct api_result results[] = {
     {901, false, "stream capture invalidated", "an earlier error ended the graph capture"},
     {906, false, "stream capture implicit", "it used the legacy stream during a graph capture"},
     {912, false, "invalid cluster size", "the grid is no multiple of a cluster that fits"},
+
+    /* Faults: the context is lost. */
     {214, true, "uncorrectable ECC error", "the GPU's memory is failing; the program is innocent"},
     {700, true, "illegal address",
      "a thread read or wrote memory that is not the GPU's to use: an index past the end of an "
@@ -35,7 +39,10 @@ static const struct api_result results[] = {
 
 const struct api_result *api_result(int code)
 {
-    for (size_t i = 0; code && i < sizeof results / sizeof *results; i++)
+    if (code == 0) /* success, which is nearly every call */
+        return NULL;
+
+    for (size_t i = 0; i < COUNT_OF(results); i++)
         if (results[i].code == code)
             return &results[i];
     return NULL;

@@ -1,56 +1,73 @@
-/* Sums up the treated waits of many stacks and processes. */
+/* Sums up the waits of many stacks and processes, so that each line of the user's appears once for
+ * each outcome and reason. */
 #include "diagnose/fix_summary.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-const char *const treatment_names[TREATMENT_COUNT] = {"removed", "vouched", "kept", "paid"};
-
-static void wait_free(struct treated_wait *wait)
+static void wait_free(struct fixed_wait *wait)
 {
-    free(wait->why);
+    free(wait->culprit);
     free(wait->api);
     location_free(&wait->site);
 }
 
-static bool same_text(const char *a, const char *b)
+/* Either may be NULL. */
+static bool is_same_text(const char *a, const char *b)
 {
-    return a && b ? strcmp(a, b) == 0 : a == b;
+    if (!a || !b)
+        return a == b;
+    return strcmp(a, b) == 0;
 }
 
-static bool is_alike(const struct treated_wait *a, const struct treated_wait *b)
+/* Where there is no line, the offset tells places apart. */
+static bool is_same_place(const struct location *a, const struct location *b)
 {
-    return a->treatment == b->treatment && a->site.line == b->site.line &&
-           (a->site.line || a->site.offset == b->site.offset) && same_text(a->why, b->why) &&
-           same_text(a->api, b->api) && same_text(a->site.file, b->site.file) &&
-           same_text(a->site.module, b->site.module);
+    if (a->line != b->line || (!a->line && a->offset != b->offset))
+        return false;
+    return is_same_text(a->file, b->file) && is_same_text(a->module, b->module);
 }
 
-void fixes_add(struct fixes *fixes, struct treated_wait wait)
+static bool belong_together(const struct fixed_wait *a, const struct fixed_wait *b)
 {
-    fixes->removed += wait.treatment <= WAIT_VOUCHED ? wait.count : 0;
-    fixes->kept += wait.treatment == WAIT_KEPT ? wait.count : 0;
+    return a->outcome == b->outcome && a->reason == b->reason &&
+           is_same_text(a->culprit, b->culprit) && is_same_text(a->api, b->api) &&
+           is_same_place(&a->site, &b->site);
+}
+
+void fixes_add(struct fixes *fixes, struct fixed_wait wait)
+{
+    if (wait.outcome == WAIT_REMOVED || wait.outcome == WAIT_VOUCHED)
+        fixes->removed += wait.count;
+    else if (wait.outcome == WAIT_KEPT)
+        fixes->kept += wait.count;
+
     for (uint32_t i = 0; i < fixes->waits.count; i++) {
-        struct treated_wait *known = &fixes->waits.at[i];
-        if (is_alike(known, &wait)) {
-            known->count += wait.count;
-            known->blocked_ns += wait.blocked_ns;
-            wait_free(&wait);
-            return;
-        }
+        struct fixed_wait *known = &fixes->waits.at[i];
+        if (!belong_together(known, &wait))
+            continue;
+
+        known->count += wait.count;
+        known->blocked_ns += wait.blocked_ns;
+        wait_free(&wait);
+        return;
     }
+
     VEC_PUSH(&fixes->waits, wait);
 }
 
 static int compare_waits(const void *left, const void *right)
 {
-    const struct treated_wait *a = left, *b = right;
-    if (a->treatment != b->treatment)
-        return compare64(a->treatment, b->treatment);
+    const struct fixed_wait *a = left;
+    const struct fixed_wait *b = right;
+
+    if (a->outcome != b->outcome)
+        return compare64(a->outcome, b->outcome);
     if (a->blocked_ns != b->blocked_ns)
         return compare64(b->blocked_ns, a->blocked_ns);
-    return a->count != b->count ? compare64((int64_t)b->count, (int64_t)a->count)
-                                : compare64(a->site.line, b->site.line);
+    if (a->count != b->count)
+        return compare64((int64_t)b->count, (int64_t)a->count);
+    return compare64(a->site.line, b->site.line);
 }
 
 void fixes_sort(struct fixes *fixes)
@@ -62,6 +79,7 @@ void fixes_free(struct fixes *fixes)
 {
     if (!fixes)
         return;
+
     for (uint32_t i = 0; i < fixes->waits.count; i++)
         wait_free(&fixes->waits.at[i]);
     free(fixes->waits.at);

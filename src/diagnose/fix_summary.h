@@ -1,19 +1,17 @@
-/* What --fix did in a run: the part of an analysis that comes from the ledgers, not the trace. */
+/* What --fix did in a run: the part of an analysis that comes from its counters, not the trace. */
 #ifndef WHYWAIT_DIAGNOSE_FIX_SUMMARY_H
 #define WHYWAIT_DIAGNOSE_FIX_SUMMARY_H
 
+#include "api/hazards.h"
 #include "diagnose/analysis.h"
 
-/* In the order of a report. A paid wait is a removed one that a later call had to make up for. */
-enum treatment { WAIT_REMOVED, WAIT_VOUCHED, WAIT_KEPT, WAIT_PAID, TREATMENT_COUNT };
-extern const char *const treatment_names[TREATMENT_COUNT];
-
-/* The calls at one site whose waits fared alike. */
-struct treated_wait {
-    enum treatment treatment;
-    const char *reason; /* a word, if it was kept */
-    char *why;          /* and a sentence */
+/* The calls at one site whose waits had the same outcome, for the same reason. */
+struct fixed_wait {
+    enum wait_outcome outcome;
+    enum keep_reason reason; /* if it was kept */
+    char *culprit;           /* the library or the call that the reason is about, or NULL */
     bool can_vouch;
+
     char *api;
     struct location site;
     uint64_t count;
@@ -21,16 +19,21 @@ struct treated_wait {
 };
 
 struct fixes {
-    texts remedies;
-    uint64_t removed, kept, allocations, reused;
+    texts remedies; /* the list of --fix=LIST, under its name in the JSON */
+    uint64_t removed;
+    uint64_t kept;
+    uint64_t allocations;
+    uint64_t reused; /* of those, from the cache */
     bool cleared_blocking;
-    const char *fault_at_exit;      /* its name, or NULL */
-    VEC(struct treated_wait) waits; /* by treatment, then the gravest first */
+    const char *fault_at_exit; /* its name, or NULL */
+    VEC(struct fixed_wait) waits;
 };
 
 /* Takes over the wait's texts, and adds it to an equal one if there is one. */
-void fixes_add(struct fixes *fixes, struct treated_wait wait);
+void fixes_add(struct fixes *fixes, struct fixed_wait wait);
+/* By outcome, and then the longest first. */
 void fixes_sort(struct fixes *fixes);
+/* Accepts NULL. */
 void fixes_free(struct fixes *fixes);
 
 #endif

@@ -1,5 +1,5 @@
 /* The stacks go into a trace that has nothing but frames, so that one set of rules finds the
- * user's line. A ledger lay in the program's memory, so nothing in it is trusted. */
+ * user's line. The files lay in the program's memory, so nothing in them is trusted. */
 #include "launch/fix_stats.h"
 
 #include <stdio.h>
@@ -11,31 +11,27 @@
 #include "symbols/binary.h"
 #include "wire/fix_stats.h"
 
-#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
-
-static const struct {
-    const char *word, *sentence;
-} fates[] = {
-#define AS_ROW(id, word, sentence) {word, sentence},
-    FATES(AS_ROW)
-#undef AS_ROW
-};
+/* Far beyond any real figure, and small enough that sums of damaged ones do not overflow. */
+#define COUNT_MASK (UINT64_MAX >> 16)
+#define WAITED_NS_MASK (UINT64_MAX >> 10)
 
 struct reader {
     struct fixes *fixes;
+    struct trace *trace;
     struct sites sites;
-    struct trace *t;
     VEC(struct binary *) binaries; /* NULL for one that cannot be read */
-    struct map binary_of;          /* by the path's name */
+    struct map binary_of;          /* by the name of its path */
     VEC(struct frame) inlined;     /* at one address, innermost first */
 };
 
+/* NULL if it cannot be read. Its frames then have offsets alone. */
 static struct binary *binary_at(struct reader *r, uint32_t path)
 {
-    struct error err; /* its frames then have offsets alone */
     uint32_t index = map_get(&r->binary_of, path);
+
     if (index == NONE) {
-        index = VEC_PUSH(&r->binaries, binary_open(trace_text(r->t, path), "", &err));
+        struct error ignored;
+        index = VEC_PUSH(&r->binaries, binary_open(trace_text(r->trace, path), "", &ignored));
         map_set(&r->binary_of, path, index);
     }
     return r->binaries.at[index];
@@ -44,119 +40,184 @@ static struct binary *binary_at(struct reader *r, uint32_t path)
 static void add_inlined(const struct source_frame *source, void *closure)
 {
     struct reader *r = closure;
-    VEC_PUSH(&r->inlined, (struct frame){.function = trace_name(r->t, source->function),
-                                         .file = trace_name(r->t, source->file),
-                                         .line = source->line});
+    struct frame frame = {
+        .function = trace_name(r->trace, source->function),
+        .file = trace_name(r->trace, source->file),
+        .line = source->line,
+    };
+
+    VEC_PUSH(&r->inlined, frame);
 }
 
-static uint32_t push_address(struct reader *r, uint32_t outer, const char *path, uint64_t offset)
+/* Returns the stack with the frames at this address added inside it. */
+static uint32_t push_address(struct reader *r, uint32_t stack, const char *path, uint64_t offset)
 {
-    uint32_t module = trace_name(r->t, path);
+    uint32_t module = trace_name(r->trace, path);
     struct binary *binary = binary_at(r, module);
+
     r->inlined.count = 0;
     if (binary)
         binary_look_up(binary, offset, add_inlined, r);
     if (!r->inlined.count)
         VEC_PUSH(&r->inlined, (struct frame){0});
+
     for (uint32_t i = r->inlined.count; i-- > 0;) {
         struct frame frame = r->inlined.at[i];
         frame.offset = offset;
         frame.module = module;
-        frame.outer = outer;
-        outer = trace_frame(r->t, frame);
+        frame.outer = stack;
+        stack = trace_frame(r->trace, frame);
     }
-    return outer;
+    return stack;
 }
 
-static struct site resolve(struct reader *r, const struct ledger *book,
-                           const struct ledger_site *at)
+static struct site resolve(struct reader *r, const struct fix_stats *stats,
+                           const struct fix_site *counted)
 {
+    /* The call lies just before its return address. */
     uint32_t stack = 0;
-    for (int64_t i = min64(at->frames, LEDGER_FRAMES); i-- > 0;)
-        if (at->modules[i] < LEDGER_MODULES) /* the call lies just before its return address */
-            stack = push_address(r, stack, book->modules[at->modules[i]], at->offsets[i] - 1);
-    r->sites.by_stack = xcalloc(r->t->frames.count, sizeof(struct site));
+    for (int64_t i = min64(counted->frame_count, FIX_MAX_FRAMES); i-- > 0;)
+        if (counted->modules[i] < FIX_MAX_MODULES)
+            stack = push_address(r, stack, stats->modules[counted->modules[i]],
+                                 counted->offsets[i] - 1);
+
+    /* The trace has grown, so the table of sites is made anew each time. */
+    r->sites.by_stack = xcalloc(r->trace->frames.count, sizeof(struct site));
     struct site site = *site_of(&r->sites, stack);
     free(r->sites.by_stack);
     return site;
 }
 
-static char *api_at(const struct reader *r, const struct site *site, const char *call)
+/* The runtime's name for the call if it came through the runtime, else the driver's. */
+static char *api_name(const struct reader *r, const struct site *site, const char *driver_call)
 {
-    const char *runtime = trace_text(r->t, r->t->frames.at[site->runtime].function);
-    const char *name = starts_with(runtime, "cuda") ? runtime : *call ? call : "other calls";
+    const char *name = trace_text(r->trace, r->trace->frames.at[site->runtime].function);
+    if (!starts_with(name, "cuda"))
+        name = driver_call;
+
+    if (!name[0]) /* the site that stands for all that found no room */
+        return xstrdup("other calls");
     return xstrndup(name, api_stem(name));
 }
 
-static char *explanation(const struct ledger *book, enum fate fate)
+static char *culprit_of(const struct fix_stats *stats, enum keep_reason reason)
 {
-    const char *name = fate == FATE_LIBRARY ? book->library : book->unknown_call;
-    if (fate == FATE_LIBRARY || fate == FATE_UNKNOWN_CALL)
-        return xasprintf("%s (%s)", fates[fate].sentence, name);
-    return xstrdup(fates[fate].sentence);
+    if (reason == KEEP_LIBRARY)
+        return xstrdup(stats->library);
+    if (reason == KEEP_UNKNOWN_CALL)
+        return xstrdup(stats->unknown_call);
+    return NULL;
 }
 
-static void read_site(struct reader *r, const struct ledger *book, const struct ledger_site *at)
+/* One site of one file. Many have no counts, so its stack is resolved only when one is found. */
+struct site_reader {
+    const struct fix_stats *stats;
+    const struct fix_site *counted;
+    struct site site;
+};
+
+static void add_wait(struct reader *r, struct site_reader *from, struct wait_verdict verdict,
+                     struct wait_total total)
 {
-    static const enum treatment treatments[] = {
-        [FATE_REMOVED] = WAIT_REMOVED, [FATE_VOUCHED] = WAIT_VOUCHED, [FATE_PAID] = WAIT_PAID};
-    struct site site = {0};
-    for (int fate = 0; fate < FATE_COUNT; fate++) {
-        if (!at->count[fate] || fate == FATE_IDLE)
-            continue;
-        site = site.is_resolved ? site : resolve(r, book, at);
-        bool kept = fate >= FATE_FIRST_KEPT;
-        fixes_add(r->fixes, (struct treated_wait){
-                                .treatment = kept ? WAIT_KEPT : treatments[fate],
-                                .reason = kept ? fates[fate].word : NULL,
-                                .why = kept ? explanation(book, fate) : NULL,
-                                .can_vouch = kept && fate <= FATE_LAST_VOUCHABLE && !at->vouched,
-                                .api = api_at(r, &site, at->call),
-                                .site = location_of(r->t, site.user),
-                                .count = at->count[fate] & UINT64_MAX >> 16,
-                                .blocked_ns = (int64_t)(at->waited_ns[fate] & UINT64_MAX >> 10)});
+    if (!total.count)
+        return;
+    if (!from->site.is_resolved)
+        from->site = resolve(r, from->stats, from->counted);
+
+    struct fixed_wait wait = {
+        .outcome = verdict.outcome,
+        .reason = verdict.reason,
+        .culprit = culprit_of(from->stats, verdict.reason),
+        .can_vouch = verdict.can_vouch,
+        .api = api_name(r, &from->site, from->counted->call),
+        .site = location_of(r->trace, from->site.user),
+        .count = total.count & COUNT_MASK,
+        .blocked_ns = (int64_t)(total.waited_ns & WAITED_NS_MASK),
+    };
+    fixes_add(r->fixes, wait);
+}
+
+static void read_site(struct reader *r, const struct fix_stats *stats,
+                      const struct fix_site *counted)
+{
+    struct site_reader from = {.stats = stats, .counted = counted};
+
+    for (int outcome = 0; outcome < WAIT_OUTCOME_COUNT; outcome++)
+        if (outcome != WAIT_KEPT)
+            add_wait(r, &from, (struct wait_verdict){.outcome = outcome},
+                     counted->by_outcome[outcome]);
+
+    for (int reason = KEEP_NONE + 1; reason < KEEP_REASON_COUNT; reason++) {
+        struct wait_verdict verdict = verdict_keep(reason);
+        verdict.can_vouch = counted->vouchable & HAZARD(reason);
+        add_wait(r, &from, verdict, counted->kept_for[reason]);
     }
 }
 
-static void read_ledger(struct reader *r, struct ledger *book)
+static void terminate_texts(struct fix_stats *stats)
 {
-    const struct api_result *fault =
-        book->fault_at_exit ? api_result((int)book->fault_at_exit) : NULL;
-    r->fixes->allocations += book->allocations;
-    r->fixes->reused += book->reused;
-    r->fixes->cleared_blocking |= book->cleared_blocking != 0;
+    stats->library[FIX_NAME_BYTES - 1] = '\0';
+    stats->unknown_call[FIX_NAME_BYTES - 1] = '\0';
+
+    for (size_t i = 0; i < FIX_MAX_MODULES; i++)
+        stats->modules[i][FIX_PATH_BYTES - 1] = '\0';
+    for (size_t i = 0; i < FIX_MAX_SITES; i++)
+        stats->sites[i].call[FIX_NAME_BYTES - 1] = '\0';
+}
+
+static bool load_file(const char *path, struct fix_stats *stats)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+
+    bool is_whole = fread(stats, sizeof *stats, 1, file) == 1;
+    fclose(file);
+    if (!is_whole || memcmp(stats->magic, FIX_STATS_MAGIC, sizeof stats->magic) != 0)
+        return false;
+
+    terminate_texts(stats);
+    return true;
+}
+
+static void add_process(struct reader *r, const struct fix_stats *stats)
+{
+    r->fixes->allocations += stats->allocations;
+    r->fixes->reused += stats->reused;
+    if (stats->cleared_blocking)
+        r->fixes->cleared_blocking = true;
+
+    const struct api_result *fault = api_result((int)stats->fault_at_exit);
     if (fault)
         r->fixes->fault_at_exit = fault->name;
-    TERMINATE(book->library);
-    TERMINATE(book->unknown_call);
-    for (size_t i = 0; i < LEDGER_MODULES; i++)
-        TERMINATE(book->modules[i]);
-    for (size_t i = 0; i < book->site_count && i < LEDGER_SITES; i++) {
-        TERMINATE(book->sites[i].call);
-        read_site(r, book, &book->sites[i]);
-    }
+
+    int64_t site_count = min64(stats->site_count, FIX_MAX_SITES);
+    for (int64_t i = 0; i < site_count; i++)
+        read_site(r, stats, &stats->sites[i]);
+}
+
+static void reader_close(struct reader *r)
+{
+    for (uint32_t i = 0; i < r->binaries.count; i++)
+        binary_close(r->binaries.at[i]);
+    free(r->binaries.at);
+    free(r->inlined.at);
+    map_free(&r->binary_of);
+    trace_close(r->trace);
 }
 
 struct fixes *ledgers_read(const texts *files, const word_list *libraries, const word_list *mine)
 {
-    struct reader r = {.fixes = xcalloc(1, sizeof *r.fixes), .t = trace_new("")};
-    struct ledger *book = xmalloc(sizeof *book);
-    r.sites = (struct sites){.t = r.t, .libraries = libraries, .mine = mine};
-    for (uint32_t i = 0; i < files->count; i++) {
-        FILE *file = fopen(files->at[i], "re");
-        if (file && fread(book, sizeof *book, 1, file) == 1 &&
-            memcmp(book->magic, LEDGER_MAGIC, sizeof book->magic) == 0)
-            read_ledger(&r, book);
-        if (file)
-            fclose(file);
-    }
-    for (uint32_t i = 0; i < r.binaries.count; i++)
-        binary_close(r.binaries.at[i]);
-    free(r.binaries.at);
-    free(r.inlined.at);
-    map_free(&r.binary_of);
-    trace_close(r.t);
-    free(book);
+    struct reader r = {.fixes = xcalloc(1, sizeof *r.fixes), .trace = trace_new("")};
+    r.sites = (struct sites){.t = r.trace, .libraries = libraries, .mine = mine};
+
+    struct fix_stats *stats = xmalloc(sizeof *stats);
+    for (uint32_t i = 0; i < files->count; i++)
+        if (load_file(files->at[i], stats))
+            add_process(&r, stats);
+    free(stats);
+
+    reader_close(&r);
     fixes_sort(r.fixes);
     return r.fixes;
 }

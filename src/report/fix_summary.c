@@ -1,20 +1,41 @@
-/* Tells people which waits --fix removed, which it kept, and why. */
+/* Tells which waits --fix removed, which it kept, and why: on the terminal and in the JSON. */
 #include "report/fix_summary.h"
-
-#include "report/json.h"
 
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "diagnose/significance.h"
+#include "report/json.h"
 
-enum { MAX_OF_A_KIND = 4, WORTH_VOUCHING_NS = 1000000 };
+/* With four outcomes, this many of each still fit on a screen beside the findings. */
+enum { MAX_WAITS_PER_OUTCOME = 4 };
+
+static const char *const outcome_words[WAIT_OUTCOME_COUNT] = {
+    [WAIT_REMOVED] = "removed",
+    [WAIT_VOUCHED] = "vouched",
+    [WAIT_KEPT] = "kept",
+    [WAIT_FINISHED_LATER] = "paid",
+};
+
+/* Allocated. NULL unless the wait was kept. */
+static char *why_kept(const struct fixed_wait *wait)
+{
+    if (wait->outcome != WAIT_KEPT)
+        return NULL;
+
+    char *text = xstrdup(keep_reason_sentence(wait->reason));
+    if (wait->culprit)
+        append(&text, " (%s)", wait->culprit);
+    return text;
+}
 
 static void print_totals(const struct screen *s, const struct fixes *fixes)
 {
     char *lead = xstrdup("whywait --fix");
     for (uint32_t i = 0; i < fixes->remedies.count; i++)
-        append(&lead, "%c%s", i ? ',' : '=', fixes->remedies.at[i]);
+        append(&lead, "%c%s", i == 0 ? '=' : ',', fixes->remedies.at[i]);
     append(&lead, ": ");
+
     char *text = xasprintf("%s wait%s removed, %s kept", grouped(fixes->removed).text,
                            plural(fixes->removed), grouped(fixes->kept).text);
     if (fixes->reused)
@@ -22,57 +43,77 @@ static void print_totals(const struct screen *s, const struct fixes *fixes)
                grouped(fixes->allocations).text);
     if (fixes->cleared_blocking)
         append(&text, "; CUDA_LAUNCH_BLOCKING cleared");
+
     screen_paragraph(s, INK_BOLD, lead, INK_PLAIN, "%s.", text);
     free(text);
     free(lead);
 }
 
-static void print_wait(const struct screen *s, const struct treated_wait *wait)
+/* As in "  kept    cudaFree at output.cu:15, 5 calls, 49 ms: the program holds managed memory". */
+static void print_wait(const struct screen *s, const struct fixed_wait *wait)
 {
-    char lead[32], *place = location_text(&wait->site);
-    snprintf(lead, sizeof lead, "  %-8s", treatment_names[wait->treatment]);
-    char *text =
-        xasprintf("%s%s%s, %s call%s", wait->api, wait->site.is_known ? " at " : "",
-                  wait->site.is_known ? place : "", grouped(wait->count).text, plural(wait->count));
-    if (wait->treatment >= WAIT_KEPT)
-        append(&text, ", %s", duration(wait->blocked_ns).text);
-    if (wait->treatment == WAIT_PAID)
-        append(&text, ": it had to make up for removed waits");
-    else if (wait->why)
-        append(&text, ": %s", wait->why);
+    char *text = xstrdup(wait->api);
+    if (wait->site.is_known) {
+        char *place = location_text(&wait->site);
+        append(&text, " at %s", place);
+        free(place);
+    }
+    append(&text, ", %s call%s", grouped(wait->count).text, plural(wait->count));
+
+    char *why = why_kept(wait);
+    if (why)
+        append(&text, ", %s: %s", duration(wait->blocked_ns).text, why);
+    else if (wait->outcome == WAIT_FINISHED_LATER)
+        append(&text, ", %s: it had to make up for removed waits", duration(wait->blocked_ns).text);
+
+    char *lead = xasprintf("  %-8s", outcome_words[wait->outcome]);
     screen_paragraph(s, INK_FRAME, lead, INK_PLAIN, "%s", text);
+    free(lead);
+    free(why);
     free(text);
-    free(place);
 }
 
-static void print_vouching(const struct screen *s, const struct fixes *fixes)
+static void print_waits(const struct screen *s, const struct fixes *fixes, bool all)
+{
+    uint32_t shown[WAIT_OUTCOME_COUNT] = {0};
+    uint32_t hidden = 0;
+
+    for (uint32_t i = 0; i < fixes->waits.count; i++) {
+        const struct fixed_wait *wait = &fixes->waits.at[i];
+        if (all || shown[wait->outcome] < MAX_WAITS_PER_OUTCOME) {
+            print_wait(s, wait);
+            shown[wait->outcome]++;
+        } else {
+            hidden++;
+        }
+    }
+
+    if (hidden)
+        screen_paragraph(s, INK_PLAIN, "  ", INK_PLAIN, "and %u more (--all)", hidden);
+}
+
+/* Only for the longest wait that --vouch would remove. */
+static void suggest_vouching(const struct screen *s, const struct fixes *fixes)
 {
     for (uint32_t i = 0; i < fixes->waits.count; i++) {
-        const struct treated_wait *wait = &fixes->waits.at[i];
-        if (!wait->can_vouch || wait->blocked_ns < WORTH_VOUCHING_NS || !wait->site.line)
+        const struct fixed_wait *wait = &fixes->waits.at[i];
+        if (!wait->can_vouch || wait->blocked_ns < SIGNIFICANT_NS || !wait->site.line)
             continue;
-        char *word = vouch_text(&wait->site);
+
+        char *site = vouch_text(&wait->site);
         screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN,
-                         "if you know that nothing relies on that wait, add --vouch %s", word);
-        free(word);
+                         "if you know that nothing relies on that wait, add --vouch %s", site);
+        free(site);
         return;
     }
 }
 
 void print_fixes(const struct screen *s, const struct fixes *fixes, bool all)
 {
-    uint32_t shown[TREATMENT_COUNT] = {0}, hidden = 0;
     print_totals(s, fixes);
-    for (uint32_t i = 0; i < fixes->waits.count; i++) {
-        const struct treated_wait *wait = &fixes->waits.at[i];
-        if (all || shown[wait->treatment]++ < MAX_OF_A_KIND)
-            print_wait(s, wait);
-        else
-            hidden++;
-    }
-    if (hidden)
-        screen_paragraph(s, INK_PLAIN, "  ", INK_PLAIN, "and %u more (--all)", hidden);
-    print_vouching(s, fixes);
+    print_waits(s, fixes, all);
+    suggest_vouching(s, fixes);
+
     if (fixes->cleared_blocking)
         screen_paragraph(s, INK_WARNING, "caution: ", INK_PLAIN,
                          "a program may depend on blocking launches, so check its results");
@@ -81,6 +122,23 @@ void print_fixes(const struct screen *s, const struct fixes *fixes, bool all)
                          "a kernel failed (%s), which a removed wait would have told the "
                          "program. Run it without --fix",
                          fixes->fault_at_exit);
+}
+
+static void write_wait(json *j, const struct fixed_wait *wait)
+{
+    char *why = why_kept(wait);
+
+    json_object(j, NULL);
+    json_text(j, "outcome", outcome_words[wait->outcome]);
+    json_text(j, "reason", keep_reason_word(wait->reason));
+    json_text(j, "message", why);
+    json_text(j, "api", wait->api);
+    json_integer(j, "count", (int64_t)wait->count);
+    json_integer(j, "blocked_ns", wait->blocked_ns);
+    write_location(j, "site", &wait->site);
+    json_object_end(j);
+
+    free(why);
 }
 
 void write_fixes(json *j, const struct fixes *fixes)
@@ -93,19 +151,10 @@ void write_fixes(json *j, const struct fixes *fixes)
     json_integer(j, "reused", (int64_t)fixes->reused);
     json_bool(j, "cleared_launch_blocking", fixes->cleared_blocking);
     json_text(j, "fault_at_exit", fixes->fault_at_exit);
+
     json_array(j, "waits");
-    for (uint32_t i = 0; i < fixes->waits.count; i++) {
-        const struct treated_wait *wait = &fixes->waits.at[i];
-        json_object(j, NULL);
-        json_text(j, "outcome", treatment_names[wait->treatment]);
-        json_text(j, "reason", wait->reason);
-        json_text(j, "message", wait->why);
-        json_text(j, "api", wait->api);
-        json_integer(j, "count", (int64_t)wait->count);
-        json_integer(j, "blocked_ns", wait->blocked_ns);
-        write_location(j, "site", &wait->site);
-        json_object_end(j);
-    }
+    for (uint32_t i = 0; i < fixes->waits.count; i++)
+        write_wait(j, &fixes->waits.at[i]);
     json_array_end(j);
     json_object_end(j);
 }

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from fix_scenes import CHECKSUM_RULES, SCENES, fates, output, run_fixed, without_rule
+from fix_scenes import CHECKSUM_RULES, SCENES, outcomes, output, run_fixed, without_rule
 
 RUNTIME_SCENES = {
     "symbols": {"removed"},
@@ -32,9 +32,9 @@ def same(whywait, tmp_path):
     def run(*command, **how):
         done, section = run_fixed(whywait, tmp_path, *command, **how)
         assert (0, done.stdout) == output(*command, env={})
-        if "pageable-access" in fates(section):
+        if "pageable-access" in outcomes(section):
             pytest.skip("this GPU reaches ordinary host memory, so every wait is kept")
-        return set(fates(section))
+        return set(outcomes(section))
 
     return run
 
@@ -59,7 +59,7 @@ def test_output_is_delivered_from_a_vouched_site(same, built):
 
 
 @pytest.mark.parametrize("way", ["exit", "_exit", "exec"])
-def test_the_debt_is_paid_on_the_way_out(whywait, program, tmp_path, way):
+def test_a_deferred_wait_is_finished_on_the_way_out(whywait, program, tmp_path, way):
     _, section = run_fixed(whywait, tmp_path, program("fix_ending"), way, status=1)
     assert section["removed"] == 1
     assert section["fault_at_exit"]

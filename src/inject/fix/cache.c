@@ -1,190 +1,279 @@
-/* Each context's held blocks are a short list, so all of this is linear searches. */
+/* Each context's cached blocks are a short list, so all of this is linear searches. No block is
+ * taken or given back while gpus_paused is raised. */
 #include "inject/fix/cache.h"
 
-#include "inject/fix/driver.h"
-#include "inject/fix/sites.h"
+#include "inject/common/driver.h"
+#include "inject/fix/clock.h"
+#include "inject/fix/fences.h"
+#include "inject/fix/settings.h"
+#include "inject/fix/stats.h"
 
-enum { MAX_BLOCKS = 512, MAX_PINNED_BYTES = 256 << 20, DEVICE_SHARE = 16 };
-/* An event on an idle context completes within this, and zeroing manages 1,000 bytes a ns. */
-enum { IDLE_WITHIN_NS = 500000, ZEROED_PER_NS = 1000 };
+/* An event on an idle context completes within IDLE_WITHIN_NS, once the cached blocks are zeroed,
+ * which goes at about 1 TB/s. */
+enum { IDLE_WITHIN_NS = 500000, ZEROED_BYTES_PER_NS = 1000 };
 
-static atomic_int held_anywhere;
+static atomic_int blocks_in_all_caches;
 
-static size_t cap(const struct gpu *gpu, size_t kind)
-{
-    return kind == BLOCK_PINNED ? MAX_PINNED_BYTES : gpu->total_bytes / DEVICE_SHARE;
-}
-
-struct load {
-    size_t blocks, bytes;
+struct usage {
+    size_t blocks;
+    size_t bytes;
 };
 
-static struct load load_of(const struct gpu *gpu, size_t kind)
+static struct usage usage_of(const struct gpu *gpu, enum memory memory)
 {
-    struct load load = {0};
-    for (const struct block *block = gpu->held; block; block = block->newer)
-        if (block->request.kind == kind)
-            load = (struct load){load.blocks + 1, load.bytes + block->bytes};
-    return load;
+    struct usage usage = {0};
+
+    for (const struct block *block = gpu->cached; block; block = block->newer) {
+        if (block->request.memory == memory) {
+            usage.blocks++;
+            usage.bytes += block->bytes;
+        }
+    }
+    return usage;
 }
 
 bool cache_has_room(const struct gpu *gpu, const struct block *block)
 {
-    struct load load = load_of(gpu, block->request.kind);
-    return load.blocks < MAX_BLOCKS && load.bytes + block->bytes <= cap(gpu, block->request.kind);
+    enum memory memory = block->request.memory;
+    struct usage usage = usage_of(gpu, memory);
+
+    return usage.blocks < CACHE_MAX_BLOCKS &&
+           usage.bytes + block->bytes <= cache_limit_bytes(memory, gpu->total_bytes);
 }
 
-void cache_hold(struct gpu *gpu, struct block *block)
+void cache_add(struct gpu *gpu, struct block *block)
 {
-    struct block **link = &gpu->held;
-    while (*link)
-        link = &(*link)->newer;
+    struct block **end = &gpu->cached;
+    while (*end)
+        end = &(*end)->newer;
+
     block->newer = NULL;
-    *link = block;
-    held_anywhere++;
+    *end = block;
+    blocks_in_all_caches++;
 }
 
 static struct block *unlink_block(struct block **link)
 {
     struct block *block = *link;
+
     *link = block->newer;
     block->newer = NULL;
-    held_anywhere--;
+    blocks_in_all_caches--;
     return block;
 }
 
 void cache_forget(struct gpu *gpu)
 {
-    while (gpu->held)
-        free(unlink_block(&gpu->held));
+    while (gpu->cached)
+        free(unlink_block(&gpu->cached));
 }
 
-/* At the cap, the next free would wait for all work. Waiting for this block's is shorter. */
+/* A block can go without our seeing it, as with a context that a library resets. */
+static bool still_exists(const struct block *block)
+{
+    return buffer_id(block->address.key) == block->buffer_id;
+}
+
+static bool is_same_request(const struct request *a, const struct request *b)
+{
+    return a->width == b->width && a->height == b->height && a->memory == b->memory &&
+           a->flags == b->flags && a->is_registered == b->is_registered;
+}
+
+/* Needs the lock. */
 static bool is_ready(struct gpu *gpu, const struct block *block, int64_t *waited_ns)
 {
-    if (!RULE("reuse") || ticket_is_complete(gpu, block->ticket))
+    if (!rule_is_on("reuse") || fence_is_complete(gpu, block->fence))
         return true;
-    if (block->ticket > gpu->owed || cache_has_room(gpu, block))
+    if (block->fence > gpu->deferred_wait || cache_has_room(gpu, block))
         return false;
-    int64_t start_ns = now_ns();
-    CUresult result = ticket_wait(gpu, block->ticket);
-    *waited_ns = now_ns() - start_ns;
+
+    /* The cache is full, so the next free would wait for all work. This wait is shorter. */
+    int64_t start_ns = unhooked_now_ns();
+    CUresult result = fence_wait(gpu, block->fence);
+    *waited_ns = unhooked_now_ns() - start_ns;
     return result == CUDA_SUCCESS;
+}
+
+/* Needs the lock. Fences complete in order, so only the oldest match can be the first ready. */
+static struct block *unlink_match(struct gpu *gpu, const struct request *request,
+                                  int64_t *waited_ns)
+{
+    struct block **link = &gpu->cached;
+    while (*link && !is_same_request(&(*link)->request, request))
+        link = &(*link)->newer;
+
+    if (!*link || gpus_paused || !is_ready(gpu, *link, waited_ns))
+        return NULL;
+    return unlink_block(link);
 }
 
 struct block *cache_take(struct gpu *gpu, const struct request *request)
 {
     int64_t waited_ns = 0;
+
     pthread_mutex_lock(&gpu->lock);
-    struct block **link = &gpu->held;
-    while (*link && memcmp(&(*link)->request, request, sizeof *request) != 0)
-        link = &(*link)->newer;
-    bool found = *link && !gpus_paused && is_ready(gpu, *link, &waited_ns);
-    struct block *block = found ? unlink_block(link) : NULL;
+    struct block *block = unlink_match(gpu, request, &waited_ns);
     pthread_mutex_unlock(&gpu->lock);
+
     if (waited_ns)
-        site_count(site_here("cuMemAlloc"), FATE_PAID, waited_ns);
-    if (block && buffer_id(block->address.key) != block->id) { /* it went behind our back */
+        stats_count_finished("cuMemAlloc", waited_ns);
+    if (!block || !still_exists(block)) {
         free(block);
         return NULL;
     }
-    if (block && request->kind == BLOCK_PINNED && RULE("zero"))
+
+    /* Device memory was zeroed on its way in. */
+    if (request->memory == MEMORY_PINNED && rule_is_on("zero"))
         memset((void *)block->address.key, 0, block->bytes);
     return block;
 }
 
-bool cache_holds(uintptr_t address)
+static bool gpu_caches(struct gpu *gpu, uintptr_t address)
 {
-    bool found = false;
-    for (struct gpu *gpu = gpus; held_anywhere && !found && gpu < gpus + MAX_GPUS; gpu++) {
-        if (!gpu->context)
-            continue;
-        pthread_mutex_lock(&gpu->lock);
-        for (const struct block *block = gpu->held; block && !found; block = block->newer)
-            found = address - block->address.key < block->bytes &&
-                    buffer_id(block->address.key) == block->id;
-        pthread_mutex_unlock(&gpu->lock);
-    }
-    return found;
+    pthread_mutex_lock(&gpu->lock);
+    const struct block *block = gpu->cached;
+    while (block && !(address - block->address.key < block->bytes && still_exists(block)))
+        block = block->newer;
+    pthread_mutex_unlock(&gpu->lock);
+
+    return block != NULL;
 }
 
-/* Without the lock: the work that this waits for may depend on another thread's progress. */
+bool cache_contains(uintptr_t address)
+{
+    if (!blocks_in_all_caches)
+        return false;
+
+    for (struct gpu *gpu = gpus; gpu < gpus + gpus_used; gpu++)
+        if (gpu->context && gpu_caches(gpu, address))
+            return true;
+    return false;
+}
+
+static void free_in_driver(struct block *block)
+{
+    if (!still_exists(block) || driver.CtxPushCurrent_v2(block->context) != CUDA_SUCCESS)
+        return;
+
+    if (block->request.memory == MEMORY_PINNED)
+        driver.MemFreeHost((void *)block->address.key);
+    else
+        driver.MemFree_v2(block->address.key);
+    driver.CtxPopCurrent_v2(&block->context);
+}
+
+/* Call it without the lock: the work that it waits for may depend on another thread's progress. */
 static void release(struct block *list)
 {
-    for (struct block *block = list; block; block = list) {
-        list = block->newer;
-        if (buffer_id(block->address.key) == block->id &&
-            !driver.CtxPushCurrent_v2(block->context)) {
-            if (block->request.kind == BLOCK_PINNED)
-                driver.MemFreeHost((void *)block->address.key);
-            else
-                driver.MemFree_v2(block->address.key);
-            driver.CtxPopCurrent_v2(&block->context);
-        }
-        free(block);
+    while (list) {
+        struct block *next = list->newer;
+        free_in_driver(list);
+        free(list);
+        list = next;
     }
 }
 
-static struct block *unlink_all(struct gpu *gpu)
+/* Needs the lock. Unlinks the oldest blocks of that memory until no more than `goal` is left. */
+static struct block *unlink_oldest(struct gpu *gpu, enum memory memory, struct usage goal)
 {
+    struct usage usage = usage_of(gpu, memory);
     struct block *list = NULL;
-    for (struct block **end = &list; gpu->held; end = &(*end)->newer)
-        *end = unlink_block(&gpu->held);
+    struct block **end = &list;
+    struct block **link = &gpu->cached;
+
+    while (*link && (usage.bytes > goal.bytes || usage.blocks > goal.blocks)) {
+        if ((*link)->request.memory != memory) {
+            link = &(*link)->newer;
+            continue;
+        }
+
+        usage.blocks--;
+        usage.bytes -= (*link)->bytes;
+        *end = unlink_block(link);
+        end = &(*end)->newer;
+    }
     return list;
 }
 
-void cache_trim(struct gpu *gpu, const struct block *block)
+void cache_trim(struct gpu *gpu, enum memory memory, size_t bytes)
 {
-    size_t kind = block->request.kind, most = cap(gpu, kind);
-    struct block *list = NULL, **end = &list;
-    if (block->bytes > most)
+    size_t limit = cache_limit_bytes(memory, gpu->total_bytes);
+    if (bytes > limit)
         return;
-    size_t goal = block->bytes > most / 2 ? most - block->bytes : most / 2;
+
+    /* Half is emptied, so that the next frees do not hit the limit again at once. */
+    struct usage goal = {.blocks = CACHE_MAX_BLOCKS / 2, .bytes = limit / 2};
+    if (bytes > limit / 2)
+        goal.bytes = limit - bytes;
+
+    struct block *list = NULL;
     pthread_mutex_lock(&gpu->lock);
-    struct load load = load_of(gpu, kind);
-    for (struct block **link = &gpu->held; *link && !gpus_paused;) {
-        if ((*link)->request.kind == kind && (load.bytes > goal || load.blocks > MAX_BLOCKS / 2)) {
-            load = (struct load){load.blocks - 1, load.bytes - (*link)->bytes};
-            *end = unlink_block(link);
-            end = &(*end)->newer;
-        } else {
-            link = &(*link)->newer;
-        }
-    }
+    if (!gpus_paused)
+        list = unlink_oldest(gpu, memory, goal);
     pthread_mutex_unlock(&gpu->lock);
+
     release(list);
 }
 
-static bool is_idle(struct gpu *gpu, size_t held_bytes)
+/* Needs the lock. */
+static struct block *unlink_all(struct gpu *gpu)
 {
-    int64_t until_ns = now_ns() + IDLE_WITHIN_NS + (int64_t)(held_bytes / ZEROED_PER_NS);
-    CUresult result = driver.CtxRecordEvent(gpu->context, gpu->scratch);
-    if (result == CUDA_SUCCESS)
-        while ((result = driver.EventQuery(gpu->scratch)) == CUDA_ERROR_NOT_READY &&
-               now_ns() < until_ns)
-            continue;
+    struct block *list = NULL;
+
+    for (struct block **end = &list; gpu->cached; end = &(*end)->newer)
+        *end = unlink_block(&gpu->cached);
+    return list;
+}
+
+/* Needs the lock. */
+static bool is_idle(struct gpu *gpu, size_t cached_bytes)
+{
+    int64_t zeroing_ns = (int64_t)(cached_bytes / ZEROED_BYTES_PER_NS);
+    int64_t until_ns = unhooked_now_ns() + IDLE_WITHIN_NS + zeroing_ns;
+    if (driver.CtxRecordEvent(gpu->context, gpu->scratch_event) != CUDA_SUCCESS)
+        return false;
+
+    CUresult result;
+    do
+        result = driver.EventQuery(gpu->scratch_event);
+    while (result == CUDA_ERROR_NOT_READY && unhooked_now_ns() < until_ns);
     return result == CUDA_SUCCESS;
 }
 
 size_t cache_release_if_idle(struct gpu *gpu)
 {
+    struct block *list = NULL;
+
     pthread_mutex_lock(&gpu->lock);
-    size_t bytes = load_of(gpu, BLOCK_DEVICE).bytes;
-    struct block *list = bytes && !gpus_paused && is_idle(gpu, bytes) ? unlink_all(gpu) : NULL;
+    size_t cached_bytes = usage_of(gpu, MEMORY_DEVICE).bytes;
+    if (cached_bytes && !gpus_paused && is_idle(gpu, cached_bytes)) {
+        list = unlink_all(gpu);
+        cached_bytes = 0;
+    }
     pthread_mutex_unlock(&gpu->lock);
+
     release(list);
-    return list ? 0 : bytes;
+    return cached_bytes;
 }
 
-bool cache_give_up(void)
+bool cache_release_all(void)
 {
-    bool any = false;
-    for (struct gpu *gpu = gpus; held_anywhere && gpu < gpus + MAX_GPUS; gpu++) {
+    if (!blocks_in_all_caches)
+        return false;
+
+    bool released = false;
+    for (struct gpu *gpu = gpus; gpu < gpus + gpus_used; gpu++) {
+        struct block *list = NULL;
+
         pthread_mutex_lock(&gpu->lock);
-        struct block *list = gpus_paused ? NULL : unlink_all(gpu);
+        if (!gpus_paused)
+            list = unlink_all(gpu);
         pthread_mutex_unlock(&gpu->lock);
-        any |= list != NULL;
+
+        if (list)
+            released = true;
         release(list);
     }
-    return any && RULE("give-up");
+    return released;
 }

@@ -1,43 +1,54 @@
 /* Memory that the program has freed and the driver has not got back. A block is handed out again
- * only when its ticket is complete, only for the very same request, and zeroed, as fresh pages are.
- */
+ * only when its fence is complete, only for the same request, and zeroed, as fresh pages are. */
 #ifndef WHYWAIT_INJECT_FIX_CACHE_H
 #define WHYWAIT_INJECT_FIX_CACHE_H
 
 #include "inject/fix/gpu.h"
 #include "inject/fix/table.h"
 
-enum block_kind { BLOCK_DEVICE, BLOCK_PINNED, BLOCK_MANAGED, BLOCK_REGISTERED };
+/* Of device memory and of pinned memory each. The cache is a list, which this keeps short. */
+enum { CACHE_MAX_BLOCKS = 512 };
 
+/* What the program asked for. */
 struct request {
-    size_t kind, width, height; /* the height is 0 unless it is pitched */
-    size_t flags;
+    enum memory memory;
+    bool is_registered; /* the program's own pages, which it has pinned */
+    unsigned flags;
+    size_t width;  /* in bytes */
+    size_t height; /* 0 unless it is pitched */
 };
 
 struct block {
     struct entry address;
     struct request request;
-    size_t bytes, pitch;
-    uint64_t id, ticket;
+    size_t bytes;
+    size_t pitch;
+    uint64_t buffer_id; /* which tells it from a later block at the same address */
     CUcontext context;
-    struct block *newer; /* while it is held */
+
+    /* While it is cached. */
+    uint64_t fence;
+    struct block *newer;
 };
 
 /* These three need the context's lock. */
 bool cache_has_room(const struct gpu *gpu, const struct block *block);
-void cache_hold(struct gpu *gpu, struct block *block);
+void cache_add(struct gpu *gpu, struct block *block);
+/* For a context that is gone, and its memory with it. */
 void cache_forget(struct gpu *gpu);
 
-/* NULL if none is ready. */
+/* NULL if no block is ready. */
 struct block *cache_take(struct gpu *gpu, const struct request *request);
-bool cache_holds(uintptr_t address);
+bool cache_contains(uintptr_t address);
 
-/* Giving memory back waits for all of the context's work, so each has its occasion. */
-/* After a free that waited anyway: makes room for more like `block`. */
-void cache_trim(struct gpu *gpu, const struct block *block);
-/* Only if that would not wait. Returns the bytes of device memory that are still held. */
+/* Giving memory back to the driver waits for all of the context's work, so it is done on only three
+ * occasions. */
+
+/* After a free that has waited anyway: makes room for more blocks of that memory and size. */
+void cache_trim(struct gpu *gpu, enum memory memory, size_t bytes);
+/* When it would not wait. Returns the bytes of device memory that are still cached. */
 size_t cache_release_if_idle(struct gpu *gpu);
-/* When memory has run out. Returns whether there was any. */
-bool cache_give_up(void);
+/* When memory has run out. Returns whether there was any to give back. */
+bool cache_release_all(void);
 
 #endif

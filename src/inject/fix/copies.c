@@ -2,138 +2,190 @@
  * place in the order, and the driver stages pageable memory before that one returns. */
 #include "inject/fix/copies.h"
 
-#include "api/hazards.h"
-#include "inject/fix/driver.h"
-#include "inject/fix/hazards.h"
-#include "inject/fix/sites.h"
+#include "inject/common/driver.h"
+#include "inject/fix/clock.h"
+#include "inject/fix/contexts.h"
+#include "inject/fix/facts.h"
+#include "inject/fix/fences.h"
+#include "inject/fix/forward.h"
+#include "inject/fix/settings.h"
+#include "inject/fix/stats.h"
+#include "inject/fix/visible_work.h"
 
-/* A ticket costs some 7 µs on an H200, which a shorter wait than this does not repay. */
+/* A fence costs some 7 µs on an H200, which a shorter wait than this does not repay. */
 enum { SHORT_WAIT_NS = 15000 };
 
 /* Within a context the device keeps the order. A copy is the one way to cross to another. */
 CUresult on_device_copy(struct call *call)
 {
-    gpu_current();
+    gpu_current(); /* so that a context that is new to us is counted */
+
     if (gpus_are_several())
-        gpus_pay(NULL, call->name);
+        finish_all_deferred(call->name);
     return whywait_forward(call);
 }
 
-/* In a graph, a copy touches even pageable memory at any time. */
 CUresult on_host_copy(struct call *call)
 {
+    /* In a graph, a copy touches even pageable memory at any time. */
     if (gpus_paused)
-        graphs_taint(FATE_HOST_WORK);
-    if (!strstr(call->name, "Async"))
-        gpus_pay(NULL, call->name);
+        graphs_note_visible(KEEP_HOST_WORK);
+
+    if (!call->api->async)
+        finish_all_deferred(call->name);
     return on_device_copy(call);
 }
 
-static bool stays_in(const struct gpu *gpu, uintptr_t address, CUstream stream)
+/* Its versions have the stream in different places. So it is entered under the handle that matches
+ * no stream, and only a wait for the whole context ends it. */
+CUresult on_batch_copy(struct call *call)
 {
+    if (gpus_paused)
+        graphs_note_visible(KEEP_HOST_WORK);
+    return submit_visible(call, CU_STREAM_PER_THREAD, KEEP_HOST_WORK);
+}
+
+/* Whether both the call's stream and its device memory, in `device_side`, are this context's. */
+static bool stays_in(const struct gpu *gpu, const struct call *call, enum api_arg device_side)
+{
+    if (!gpu || buffer_context(call_arg(call, device_side)) != gpu->context)
+        return false;
+
     CUcontext context = NULL;
-    return gpu && buffer_context(address) == gpu->context &&
-           !driver.StreamGetCtx(stream, &context) && context == gpu->context;
+    driver.StreamGetCtx(call_stream(call), &context);
+    return context == gpu->context;
 }
 
 CUresult on_async_upload(struct call *call)
 {
-    if (gpus_are_several() && !gpus_paused &&
-        stays_in(gpu_current(), call->word[0], call_stream(call, call->word[3])))
+    if (gpus_are_several() && !gpus_paused && stays_in(gpu_current(), call, ARG_OBJECT))
         return whywait_forward(call);
     return on_host_copy(call);
 }
 
 /* A synchronous copy may return once it is staged, and must not arrive late for our sake. */
-static void pay_for_copy(const struct call *call, struct gpu *gpu, uintptr_t address)
+static void finish_before_copy(struct gpu *gpu, const struct call *call, enum api_arg device_side)
 {
-    bool is_local = gpus_are_several() && stays_in(gpu, address, call_stream(call, 0));
-    gpus_pay(is_local ? gpu : NULL, call->name);
+    if (gpus_are_several() && stays_in(gpu, call, device_side))
+        finish_deferred(gpu, call->name);
+    else
+        finish_all_deferred(call->name);
 }
 
 CUresult on_download(struct call *call)
 {
     struct gpu *gpu = gpu_current();
     if (gpus_are_several())
-        pay_for_copy(call, gpu, call->word[1]);
-    return gpu_pay_after(gpu, call,
-                         forward_wait(call, call->word[2] ? gpu : NULL, call_stream(call, 0)));
+        finish_before_copy(gpu, call, ARG_SOURCE);
+
+    /* A copy of no bytes waits for nothing. */
+    struct gpu *waits_for = call_arg(call, ARG_BYTES) ? gpu : NULL;
+    CUresult result = forward_wait(call, waits_for, call_stream(call));
+    return finish_deferred_after(gpu, call, result);
 }
 
-/* Needs the lock. Until the copy is in the stream, the program's own call can still be made. */
-static enum fate stage(struct gpu *gpu, const struct call *call, const struct ledger_site *site)
+/* Needs the lock. If this fails after the copy is in the stream, the program's own call copies the
+ * same bytes again, which does no harm. */
+static bool upload_with_deferred_wait(struct gpu *gpu, const struct call *call)
 {
-    CUstream stream = call_stream(call, 0);
-    enum fate fate = hazards_judge(gpu, site, 0);
-    if (fate >= (enum fate)FATE_FIRST_KEPT)
-        return fate;
-    if (!gpu_prepare(gpu))
-        return FATE_DRIVER;
-    if (!gpu_has_room(gpu))
-        return FATE_LIMIT;
-    /* After a later failure that call copies the same bytes again, which does no harm. */
-    uint64_t ticket = 0;
-    bool staged = !driver.MemcpyHtoDAsync_v2(call->word[0], (const void *)call->word[1],
-                                             call->word[2], stream) &&
-                  !driver.EventRecord(gpu->scratch, stream) &&
-                  !driver.StreamWaitEvent(gpu->stream, gpu->scratch, 0) &&
-                  (ticket = gpu_ticket(gpu)) && gpu_owe(gpu, ticket);
-    return staged ? fate : FATE_DRIVER;
+    CUstream stream = call_stream(call);
+    CUresult result =
+        driver.MemcpyHtoDAsync_v2(call_arg(call, ARG_OBJECT), call_pointer(call, ARG_SOURCE),
+                                  call_arg(call, ARG_BYTES), stream);
+    if (result != CUDA_SUCCESS || !fences_follow(gpu, stream))
+        return false;
+
+    uint64_t fence = fence_issue(gpu);
+    return fence && fence_defer_wait(gpu, fence);
 }
 
-static enum fate upload_without_waiting(struct gpu *gpu, const struct call *call,
-                                        const struct ledger_site *site)
+/* Needs the lock. */
+static struct wait_verdict decide_and_upload(struct gpu *gpu, const struct call *call,
+                                             struct wait_facts facts)
 {
-    if (call->word[2] > FIX_UPLOAD_BYTES)
-        return FATE_LARGE;
-    if (buffer_id(call->word[1])) /* the driver would read it later, vouched for or not */
-        return FATE_PINNED;
-    if (gpus_are_several() && !stays_in(gpu, call->word[0], call_stream(call, 0)))
-        return FATE_OTHER_CONTEXT;
-    hazards_check_libraries();
+    struct wait_verdict verdict = facts_decide(gpu, facts);
+    if (verdict.outcome == WAIT_KEPT)
+        return verdict;
+
+    if (!fences_prepare(gpu))
+        return verdict_keep(KEEP_DRIVER);
+    if (!fences_have_room(gpu))
+        return verdict_keep(KEEP_LIMIT);
+    if (!upload_with_deferred_wait(gpu, call))
+        return verdict_keep(KEEP_DRIVER);
+    return verdict;
+}
+
+/* Unless the wait is kept, the copy is in the stream afterwards. */
+static struct wait_verdict upload_without_waiting(struct gpu *gpu, const struct call *call,
+                                                  const struct fix_site *site)
+{
+    struct wait_facts facts = {
+        .api = call->api,
+        .direction = COPY_H2D,
+        .memory = MEMORY_PAGEABLE,
+        .bytes = call_arg(call, ARG_BYTES),
+        .in_other_context = gpus_are_several() && !stays_in(gpu, call, ARG_OBJECT),
+        .is_vouched = site->is_vouched,
+    };
+    if (buffer_id(call_arg(call, ARG_SOURCE))) /* the driver knows no pageable memory */
+        facts.memory = MEMORY_PINNED;
+    facts_check_libraries();
+
     pthread_mutex_lock(&gpu->lock);
-    enum fate fate =
-        gpu->reaches_pageable && RULE("pageable-access") ? FATE_PAGEABLE : stage(gpu, call, site);
+    struct wait_verdict verdict = decide_and_upload(gpu, call, facts);
     pthread_mutex_unlock(&gpu->lock);
-    return fate;
+    return verdict;
 }
 
 /* Needs the lock, so that no capture begins: a query of the legacy stream would spoil it. */
 static bool is_busy(struct gpu *gpu, CUstream stream)
 {
-    return !gpus_paused && (!ticket_is_complete(gpu, gpu->owed) ||
-                            driver.StreamQuery(stream) == CUDA_ERROR_NOT_READY);
+    if (gpus_paused)
+        return false;
+    if (!fence_is_complete(gpu, gpu->deferred_wait))
+        return true;
+    return driver.StreamQuery(stream) == CUDA_ERROR_NOT_READY;
 }
 
-static bool would_wait(struct gpu *gpu, CUstream stream)
+static bool would_wait_long(struct gpu *gpu, CUstream stream)
 {
     bool busy;
+
     pthread_mutex_lock(&gpu->lock);
-    int64_t until_ns = now_ns() + SHORT_WAIT_NS;
-    while ((busy = is_busy(gpu, stream)) && now_ns() < until_ns)
-        continue;
+    int64_t until_ns = unhooked_now_ns() + SHORT_WAIT_NS;
+    do
+        busy = is_busy(gpu, stream);
+    while (busy && unhooked_now_ns() < until_ns);
     pthread_mutex_unlock(&gpu->lock);
+
     return busy;
 }
 
 CUresult on_upload(struct call *call)
 {
     struct gpu *gpu = gpu_current();
-    CUstream stream = call_stream(call, 0);
-    if (!gpu || !call->word[2])
+    if (!gpu || !call_arg(call, ARG_BYTES))
         return whywait_forward(call);
-    struct ledger_site *site =
-        remedies.upload && would_wait(gpu, stream) ? site_here(call->name) : NULL;
-    enum fate fate = site ? upload_without_waiting(gpu, call, site) : FATE_IDLE;
-    if (fate == FATE_REMOVED || fate == FATE_VOUCHED) {
-        site_count(site, fate, 0);
+
+    CUstream stream = call_stream(call);
+    if (!settings.fixes_upload || !would_wait_long(gpu, stream)) {
+        finish_before_copy(gpu, call, ARG_OBJECT);
+        return forward_wait(call, gpu, stream);
+    }
+
+    struct fix_site *site = site_here(call->name);
+    struct wait_verdict verdict = upload_without_waiting(gpu, call, site);
+    if (verdict.outcome != WAIT_KEPT) {
+        site_count(site, verdict, 0);
         return CUDA_SUCCESS;
     }
-    pay_for_copy(call, gpu, call->word[0]);
-    int64_t start_ns = site ? now_ns() : 0;
+
+    finish_before_copy(gpu, call, ARG_OBJECT);
+    int64_t start_ns = unhooked_now_ns();
     CUresult result = forward_wait(call, gpu, stream);
-    if (site && result == CUDA_SUCCESS)
-        site_count(site, fate, now_ns() - start_ns);
+    if (result == CUDA_SUCCESS)
+        site_count(site, verdict, unhooked_now_ns() - start_ns);
     return result;
 }
 
@@ -147,8 +199,14 @@ static bool is_device_memory(uintptr_t address)
 /* cuMemcpy, whose pointers tell its direction. */
 CUresult on_any_copy(struct call *call)
 {
-    bool from_device = is_device_memory(call->word[1]);
-    if (is_device_memory(call->word[0]))
-        return from_device ? on_device_copy(call) : on_upload(call);
-    return from_device ? on_download(call) : on_host_copy(call);
+    bool from_device = is_device_memory(call_arg(call, ARG_SOURCE));
+    bool to_device = is_device_memory(call_arg(call, ARG_OBJECT));
+
+    if (from_device && to_device)
+        return on_device_copy(call);
+    if (to_device)
+        return on_upload(call);
+    if (from_device)
+        return on_download(call);
+    return on_host_copy(call);
 }

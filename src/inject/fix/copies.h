@@ -1,9 +1,10 @@
-/* The remedy `upload`, and what other copies mean for debts. */
+/* The fix `upload`, and what other copies mean for deferred waits. */
 #ifndef WHYWAIT_INJECT_FIX_COPIES_H
 #define WHYWAIT_INJECT_FIX_COPIES_H
 
-#include "inject/fix/fix.h"
+#include "inject/fix/call.h"
 
-handler on_upload, on_any_copy, on_async_upload, on_download, on_host_copy, on_device_copy;
+handler on_upload, on_any_copy, on_async_upload, on_download;
+handler on_host_copy, on_device_copy, on_batch_copy;
 
 #endif

@@ -1,66 +1,76 @@
-/* What the remedies keep for each context, and the debts in it.
- *
- * A dropped wait leaves a ticket: an event, on a stream of our own, that completes when the wait
- * would have ended. All later work in the context is made to follow it on the device, and the host
- * owes the wait until it has seen the event complete. Tickets complete in order. */
+/* What this library keeps for each of the program's contexts. contexts.c adds and removes them. */
 #ifndef WHYWAIT_INJECT_FIX_GPU_H
 #define WHYWAIT_INJECT_FIX_GPU_H
 
-#include "inject/fix/fix.h"
+#include <cuda.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
-enum { MAX_GPUS = 64, MAX_TICKETS = 1024 };
+#include "api/hazards.h"
 
-/* Work whose effects the host can see without asking the driver. */
+enum { MAX_GPUS = 64 };
+
+/* How many deferred waits a context may have at once. A stream holds about as many operations, so
+ * the host could not run further ahead anyway. */
+enum { MAX_FENCES = 1024 };
+
+/* Work whose effects the host can see without asking the driver, such as a kernel that prints.
+ * The three counters only grow: begun >= submitted, and begun >= waited_for. */
 struct visible_work {
-    uint64_t begun, submitted, waited_for;
-    CUstream stream; /* that holds all of it, or NULL */
-    enum fate reason;
+    uint64_t begun;
+    uint64_t submitted;
+    uint64_t waited_for;
+    CUstream stream;         /* the one that holds all that is pending, or NULL */
+    enum keep_reason reason; /* of the latest */
 };
 
 struct gpu {
     pthread_mutex_t lock;       /* guards what follows; never held over a wait that was kept */
     _Atomic(CUcontext) context; /* NULL in an unused entry */
-    unsigned long long id;
+    unsigned long long context_id;
     CUdevice device;
-    bool is_primary, reaches_pageable;
+    bool is_primary;
+    bool reaches_pageable;
     size_t total_bytes;
 
-    CUstream stream;
-    CUevent scratch, tickets[MAX_TICKETS];
-    uint64_t issued, completed;
-    _Atomic uint64_t owed; /* the last ticket that the host has still to wait for, or 0 */
+    /* See fences.h. Fences are numbered from 1, and 0 is none. */
+    CUstream fence_stream;
+    CUevent scratch_event;
+    CUevent fence_events[MAX_FENCES]; /* a ring */
+    uint64_t last_issued;
+    uint64_t last_completed;
+    _Atomic uint64_t deferred_wait; /* the last fence that the host has still to wait for */
 
     struct visible_work visible;
-    struct block *held; /* by the cache, oldest first */
+    struct block *cached; /* oldest first */
 };
 
 extern struct gpu gpus[MAX_GPUS];
-/* Above 0 during a capture or a teardown, when our own calls would do harm. Raise it, then pay. */
+extern atomic_int gpus_used;  /* no entry from here on has ever had a context */
+extern atomic_int gpus_alive; /* entries that have one now */
+
+/* Above 0 during a capture or a teardown, when our own calls would do harm. Whoever raises it then
+ * finishes all deferred waits. */
 extern atomic_int gpus_paused;
 
-/* NULL if there is no such context, or no room for it. */
-struct gpu *gpu_of(CUcontext context);
-struct gpu *gpu_current(void);
-bool gpus_are_several(void);
-/* Its context is gone, and our stream, events and blocks with it. */
-void gpu_forget(struct gpu *gpu);
+static inline bool gpus_are_several(void)
+{
+    return gpus_alive > 1;
+}
 
-/* These four need the lock, and the context to be current. False or 0 means: let the call through.
- */
-bool gpu_prepare(struct gpu *gpu);
-bool gpu_has_room(struct gpu *gpu);
-/* For all that our stream holds now. */
-uint64_t gpu_ticket(struct gpu *gpu);
-bool gpu_owe(struct gpu *gpu, uint64_t ticket);
+static inline bool gpu_has_visible_work(const struct gpu *gpu)
+{
+    return gpu->visible.begun != gpu->visible.waited_for;
+}
 
-/* These two need the lock. */
-bool ticket_is_complete(struct gpu *gpu, uint64_t ticket);
-CUresult ticket_wait(struct gpu *gpu, uint64_t ticket);
+/* Whether a reset has made a new context behind the same handle. */
+bool gpu_was_replaced(const struct gpu *gpu);
 
-/* Pays the debts of one context, or with NULL of all, before the named call. */
-CUresult gpus_pay(struct gpu *only, const char *call);
-/* For a call that has waited by itself, and so has mostly paid: that keeps the time the program's
- * own. It concerns one context, and other threads' debts must not hold it up. */
-CUresult gpu_pay_after(struct gpu *gpu, const struct call *call, CUresult result);
+/* NULL if the thread has none. */
+CUcontext current_context(void);
+
+/* Of the allocation that holds the address; 0 or NULL if there is none. */
+uint64_t buffer_id(uintptr_t address);
+CUcontext buffer_context(uintptr_t address);
 
 #endif

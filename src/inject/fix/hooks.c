@@ -1,247 +1,204 @@
 /* A program reaches a driver function by linking to it, through dlsym, or through
  * cuGetProcAddress, as the runtime does. Each way leads it to a thunk, whose slot names the real
- * function and the rule for it. Every function gets one, so that none goes unseen. */
+ * function and its row. Every function gets one, so that none goes unseen. */
 #include "inject/fix/hooks.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <stdio.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
-#include "api/api.h"
-#include "inject/fix/cache.h"
-#include "inject/fix/driver.h"
-#include "inject/fix/rules.h"
-#include "inject/fix/sites.h"
+#include "inject/common/driver.h"
+#include "inject/common/guest.h"
+#include "inject/fix/forward.h"
+#include "inject/fix/libc_dlsym.h"
+#include "inject/fix/settings.h"
+#include "inject/fix/stats.h"
 #include "inject/fix/thunks.h"
 
-static const char *const exported[] = {
+static const char *const export_names[] = {
 #define CALL(name) #name,
 #include "calls.inc"
-#include "wire/environment.h"
+#undef CALL
 };
-enum { EXPORTED = COUNT_OF(exported) };
 
+enum { EXPORT_COUNT = COUNT_OF(export_names), SLOT_COUNT = EXPORT_COUNT + SPARE_THUNKS };
+
+/* One for each thunk: the exports, then the spare ones that look-ups are given. */
 static struct slot {
     _Atomic(void *) function;
-    _Atomic(const struct rule *) rule;
-    const char *name; /* this and the rest: only in spare slots */
-    enum form form;
     _Atomic bool per_thread;
-} slots[EXPORTED + SPARE_THUNKS];
 
-static pthread_mutex_t slots_lock = PTHREAD_MUTEX_INITIALIZER;
-static unsigned slot_count = EXPORTED;
-static THREAD_LOCAL unsigned entered;
+    /* Set at the first call, `handle` last. Threads that race there store the same values. */
+    _Atomic(const struct api *) api;
+    _Atomic(handler *) handle;
 
-struct remedies remedies;
-THREAD_LOCAL unsigned call_depth;
+    /* Only in spare slots. */
+    const char *name;
+    enum name_form form;
+} slots[SLOT_COUNT];
 
-/* A child of a process that has started CUDA cannot use it, and may have copied a held lock. */
-static void after_fork(void)
-{
-    if (driver_is_bound())
-        remedies = (struct remedies){0};
-}
+static pthread_mutex_t spare_slots_lock = PTHREAD_MUTEX_INITIALIZER;
+static unsigned slots_used = EXPORT_COUNT;
 
-static void read_settings(void)
-{
-    const char *list = getenv(ENV_FIX);
-    if (!list)
-        return;
-    remedies = (struct remedies){strstr(list, FIX_FREE), strstr(list, FIX_UPLOAD)};
-    pthread_atfork(NULL, NULL, after_fork);
-    if (strstr(list, FIX_ENV) && getenv("CUDA_LAUNCH_BLOCKING")) {
-        unsetenv("CUDA_LAUNCH_BLOCKING");
-        ledger()->cleared_blocking = true;
-    }
-}
-
-/* Another library's constructor may call CUDA before ours has run. */
-static bool is_active(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_settings);
-    return remedies.free || remedies.upload;
-}
+/* Carries the slot from route_driver() to intercept(), whose arguments are the program's. */
+static THREAD_LOCAL unsigned entered_slot;
 
 __attribute__((constructor)) static void start(void)
 {
-    is_active();
-    sites_read_settings();
+    settings_read();
+    if (settings.cleared_blocking)
+        fix_stats()->cleared_blocking = true;
 }
 
-BEFORE_SANITIZERS static void *libc_dlsym(void)
+bool hooks_export(const char *name)
 {
-    static _Atomic(void *) found;
-    if (!found)
-        found = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
-    return found;
-}
-
-void *find_symbol(void *library, const char *name)
-{
-    /* Volatile, or this becomes a jump and RTLD_NEXT starts from whoever called us. */
-    void *volatile address = ((__typeof__(dlsym) *)libc_dlsym())(library, name);
-    return address;
-}
-
-#define FROM(w, i) (w)[i], (w)[(i) + 1], (w)[(i) + 2], (w)[(i) + 3], (w)[(i) + 4], (w)[(i) + 5]
-#define SIX(a) \
-    uintptr_t a##0, uintptr_t a##1, uintptr_t a##2, uintptr_t a##3, uintptr_t a##4, uintptr_t a##5
-#define EACH(a) a##0, a##1, a##2, a##3, a##4, a##5
-
-/* A function ignores the registers and stack words that it has no parameter for. */
-typedef CUresult any_function(SIX(a), SIX(b), SIX(c), double x, double y);
-
-__attribute__((visibility("default"), noinline)) CUresult whywait_forward(struct call *call)
-{
-    for (bool first = true;; first = false) {
-        CUresult result =
-            ((any_function *)call->function)(FROM(call->word, 0), FROM(call->word, 6),
-                                             FROM(call->word, 12), call->real[0], call->real[1]);
-        if (result != CUDA_ERROR_OUT_OF_MEMORY || !first || !cache_give_up())
-            return result;
-    }
-}
-
-static CUresult intercept(SIX(a), SIX(b), SIX(c), double x, double y)
-{
-    struct slot *slot = &slots[entered];
-    const char *name = slot->name ? slot->name : exported[entered];
-    int host_errno = errno;
-    call_depth++;
-    if (!slot->rule) {
-        driver_bind();
-        slot->per_thread |= api_is_per_thread(name);
-        slot->rule = rule_for(name, slot->form);
-    }
-    const struct rule *rule = slot->rule;
-    struct call call = {
-        name, slot->function, slot->per_thread, rule->detail, {EACH(a), EACH(b), EACH(c)}, {x, y}};
-    CUresult result = rule->handle(&call);
-    call_depth--;
-    errno = host_errno;
-    return result;
-}
-
-static CUresult missing(void)
-{
-    return CUDA_ERROR_NOT_FOUND;
-}
-
-/* The driver may be outside the global scope, as under a Python extension. */
-static void *behind_export(const char *name)
-{
-    void *function = find_symbol(RTLD_NEXT, name);
-    void *library = function ? NULL : driver_library();
-    return library ? find_symbol(library, name) : function;
-}
-
-void *route_driver(unsigned index, const uintptr_t *arguments, void *caller)
-{
-    (void)arguments, (void)caller;
-    struct slot *slot = &slots[index];
-    if (!slot->function)
-        slot->function = behind_export(exported[index]);
-    if (!slot->function)
-        return missing;
-    if (call_depth || !is_active())
-        return slot->function;
-    entered = index;
-    return intercept;
-}
-
-static void *wrapped(void *function, const char *name, enum form form, bool per_thread)
-{
-    pthread_mutex_lock(&slots_lock);
-    unsigned i = EXPORTED;
-    while (i < slot_count && (slots[i].function != function || strcmp(slots[i].name, name) != 0))
-        i++;
-    if (i == slot_count && i < COUNT_OF(slots) && (slots[i].name = strdup(name))) {
-        slots[i].form = form;
-        slots[i].per_thread = per_thread;
-        slots[i].function = function;
-        slot_count++;
-    }
-    bool has_slot = i < slot_count;
-    pthread_mutex_unlock(&slots_lock);
-    if (has_slot)
-        return (void *)(driver_thunks + i * THUNK_BYTES);
-    rules_lose_sight(name);
-    return function;
-}
-
-/* The same name stands for other signatures in other versions. */
-static enum form form_of(const struct call *lookup, void *function)
-{
-    void *known = NULL;
-    int version = 0;
-    struct call again = *lookup;
-    driver.DriverGetVersion(&version);
-    again.word[1] = (uintptr_t)&known;
-    again.word[2] = version < RULES_VERSION ? version : RULES_VERSION;
-    again.word[4] = 0;
-    whywait_forward(&again);
-    return known == function ? FORM_CURRENT : FORM_OTHER;
-}
-
-CUresult on_get_proc_address(struct call *call)
-{
-    void **function = (void **)call->word[1];
-    bool per_thread = call->word[3] & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
-    CUresult result = whywait_forward(call);
-    if (result == CUDA_SUCCESS && function && *function)
-        *function =
-            wrapped(*function, (const char *)call->word[0], form_of(call, *function), per_thread);
-    return result;
-}
-
-static bool lies_in(const void *address, const char *library)
-{
-    Dl_info info;
-    if (!address || !dladdr(address, &info) || !info.dli_fname)
-        return false;
-    const char *slash = strrchr(info.dli_fname, '/');
-    return strncmp(slash ? slash + 1 : info.dli_fname, library, strlen(library)) == 0;
-}
-
-static bool is_exported(const char *name)
-{
-    for (size_t i = 0; i < EXPORTED; i++)
-        if (strcmp(exported[i], name) == 0)
+    for (size_t i = 0; i < EXPORT_COUNT; i++)
+        if (strcmp(export_names[i], name) == 0)
             return true;
     return false;
 }
 
-static void *failing_dlsym(void *library, const char *name)
+void *hooks_real_function(const char *name)
 {
-    (void)library;
-    return find_symbol(RTLD_NEXT, name);
+    void *function = find_symbol(RTLD_NEXT, name);
+    if (function)
+        return function;
+
+    /* The driver may be outside the global scope, as under a Python extension. */
+    void *library = driver_library();
+    if (!library)
+        return NULL;
+    return find_symbol(library, name);
 }
 
-static void *wrapping_dlsym(void *library, const char *name)
+/* Needs the lock. NULL if there is no slot or no memory left. */
+static struct slot *find_or_add_slot(void *function, const char *name, enum name_form form,
+                                     bool per_thread)
 {
-    void *function = find_symbol(library, name);
-    if (lies_in(function, FIX_LIBRARY) && !behind_export(name)) /* by the program's own handle */
-        return failing_dlsym(library, name);
-    return lies_in(function, "libcuda.so") ? wrapped(function, name, FORM_SYMBOL, false) : function;
+    for (struct slot *slot = slots + EXPORT_COUNT; slot < slots + slots_used; slot++)
+        if (slot->function == function && strcmp(slot->name, name) == 0)
+            return slot;
+
+    if (slots_used == SLOT_COUNT)
+        return NULL;
+
+    struct slot *slot = &slots[slots_used];
+    slot->name = strdup(name);
+    if (!slot->name)
+        return NULL;
+
+    slot->form = form;
+    slot->per_thread = per_thread;
+    slot->function = function;
+    slots_used++;
+    return slot;
 }
 
-static void *route_driver_lookup(void *library, const char *name, const void *caller)
+void *hooks_wrap(void *function, const char *name, enum name_form form, bool per_thread)
 {
-    /* Programs ask this way whether there is a driver, and our exports must not answer for it. */
-    if (library == RTLD_DEFAULT || library == RTLD_NEXT)
-        return is_exported(name) && !behind_export(name) ? (void *)failing_dlsym : libc_dlsym();
-    bool for_tool = lies_in(caller, "libcupti.so") || lies_in(caller, "libcuda.so") ||
-                    lies_in(caller, RECORD_LIBRARY);
-    return for_tool || !is_active() ? libc_dlsym() : (void *)wrapping_dlsym;
+    pthread_mutex_lock(&spare_slots_lock);
+    const struct slot *slot = find_or_add_slot(function, name, form, per_thread);
+    pthread_mutex_unlock(&spare_slots_lock);
+
+    if (!slot) {
+        rules_note_unknown(name);
+        return function;
+    }
+    return (void *)(driver_thunks + (slot - slots) * THUNK_BYTES);
 }
 
-BEFORE_SANITIZERS void *route_dlsym(unsigned index, const uintptr_t *arguments, void *caller)
+/* The arguments of cuGetProcAddress. Only its second version has the last. */
+enum { LOOKUP_NAME, LOOKUP_FUNCTION, LOOKUP_VERSION, LOOKUP_FLAGS, LOOKUP_STATUS };
+
+/* The same name stands for other signatures in other versions of CUDA. So the look-up is repeated
+ * for the version that the table describes. */
+static enum name_form form_of(const struct call *lookup, const void *function)
 {
-    (void)index;
-    const char *name = (const char *)arguments[1];
-    if (name && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z')
-        return route_driver_lookup((void *)arguments[0], name, caller);
-    return libc_dlsym();
+    int version = 0;
+    driver.DriverGetVersion(&version);
+    if (version > API_CUDA_VERSION)
+        version = API_CUDA_VERSION;
+
+    void *described = NULL;
+    struct call again = *lookup;
+    again.word[LOOKUP_FUNCTION] = (uintptr_t)&described;
+    again.word[LOOKUP_VERSION] = version;
+    again.word[LOOKUP_STATUS] = 0;
+    whywait_forward(&again);
+
+    return described == function ? NAMED_CURRENT : NAMED_OTHER;
+}
+
+static CUresult on_get_proc_address(struct call *call)
+{
+    const char *name = (const char *)call->word[LOOKUP_NAME];
+    void **function = (void **)call->word[LOOKUP_FUNCTION];
+    bool per_thread = call->word[LOOKUP_FLAGS] & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+
+    CUresult result = whywait_forward(call);
+    if (result == CUDA_SUCCESS && function && *function)
+        *function = hooks_wrap(*function, name, form_of(call, *function), per_thread);
+    return result;
+}
+
+static void prepare_slot(struct slot *slot, const char *name)
+{
+    if (!driver_is_bound())
+        driver_bind(driver_library(), find_symbol);
+    if (api_is_per_thread(name))
+        slot->per_thread = true;
+
+    const struct api *api = rule_row(name, slot->form);
+    slot->api = api;
+    if (api->safety == SAFETY_LOOKUP)
+        slot->handle = on_get_proc_address;
+    else
+        slot->handle = rule_handler(api);
+}
+
+static CUresult intercept(ANY_PARAMETERS)
+{
+    struct slot *slot = &slots[entered_slot];
+    const char *name = slot->name ? slot->name : export_names[entered_slot];
+    int host_errno = guest_enter();
+
+    if (!slot->handle)
+        prepare_slot(slot, name);
+
+    struct call call = {
+        .name = name,
+        .function = slot->function,
+        .api = slot->api,
+        .per_thread = slot->per_thread,
+        .word = {a0, a1, a2, a3, a4, a5, b0, b1, b2, b3, b4, b5, c0, c1, c2, c3, c4, c5},
+        .real = {x, y},
+    };
+    handler *handle = slot->handle;
+    CUresult result = handle(&call);
+
+    guest_leave(host_errno);
+    return result;
+}
+
+static CUresult missing_function(void)
+{
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+void *route_driver(unsigned index, const uintptr_t *arguments, void *caller)
+{
+    struct slot *slot = &slots[index];
+    (void)arguments;
+    (void)caller;
+
+    if (!slot->function)
+        slot->function = hooks_real_function(export_names[index]);
+    if (!slot->function)
+        return missing_function;
+
+    if (guest_is_inside() || !settings_are_active())
+        return slot->function;
+
+    entered_slot = index;
+    return intercept;
 }

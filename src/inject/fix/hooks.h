@@ -2,11 +2,14 @@
 #ifndef WHYWAIT_INJECT_FIX_HOOKS_H
 #define WHYWAIT_INJECT_FIX_HOOKS_H
 
-#include "inject/fix/fix.h"
+#include "inject/fix/rules.h"
 
-/* libc's dlsym. */
-void *find_symbol(void *library, const char *name);
+/* Whether this library exports a function of that name. */
+bool hooks_export(const char *name);
+/* The driver's function that such an export hides, or NULL. */
+void *hooks_real_function(const char *name);
 
-handler on_get_proc_address;
+/* What to give the program in place of a driver function that it has looked up. */
+void *hooks_wrap(void *function, const char *name, enum name_form form, bool per_thread);
 
 #endif

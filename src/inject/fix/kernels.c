@@ -1,207 +1,266 @@
-/* A handle that was not seen being made has unread code. Launches of kernels already found quiet
- * take no lock. */
+/* A handle that was not seen being made counts as code that could not be read. The launch of a
+ * kernel that is already known to be quiet takes no lock. */
 #include "inject/fix/kernels.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/macros.h"
+#include "inject/common/driver.h"
 #include "inject/common/image.h"
-#include "inject/fix/driver.h"
-#include "inject/fix/hazards.h"
+#include "inject/fix/facts.h"
+#include "inject/fix/fences.h"
+#include "inject/fix/forward.h"
 #include "inject/fix/table.h"
+#include "inject/fix/visible_work.h"
 
+enum { QUIET_SLOTS = 4096 };
+
+/* What one load brought. It lives as long as any handle refers to it. */
 struct image {
-    const void *unread; /* where the program promises to keep it, until a kernel of it is named */
+    const void *not_yet_read; /* the program's copy, if it has promised to keep that */
     struct code code;
-    size_t handles;
+    size_t handle_count;
 };
 
+/* A module, a library, a kernel or a function. */
 struct handle {
     struct entry address;
-    struct image *image;
-    CUcontext context; /* with which it dies, or NULL */
-    enum fate reason;  /* of a kernel; FATE_REMOVED if it is quiet */
+    struct image *image;     /* NULL if the handle is unknown */
+    CUcontext context;       /* with which it dies, or NULL */
+    enum keep_reason reason; /* of a kernel; KEEP_NONE if it is quiet */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct table handles;
-static _Atomic uintptr_t quiet[4096];
+static _Atomic uintptr_t quiet_kernels[QUIET_SLOTS]; /* a direct-mapped cache of `handles` */
 
-static _Atomic uintptr_t *quiet_slot(uintptr_t function)
+static _Atomic uintptr_t *quiet_slot(uintptr_t kernel)
 {
-    return &quiet[hash_word(0, function) % COUNT_OF(quiet)];
+    return &quiet_kernels[hash_word(0, kernel) % QUIET_SLOTS];
 }
 
-static size_t find_architectures(unsigned *architectures)
+/* 90 for sm_90. */
+static unsigned architecture_of(CUdevice device)
 {
-    int devices = 0;
-    size_t count = 0;
-    driver.DeviceGetCount(&devices);
-    for (CUdevice device = 0; device < devices && device < MAX_GPUS; device++) {
-        int major = 0, minor = 0;
-        driver.DeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
-        driver.DeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
-        architectures[count] = major * 10 + minor;
-        count += !count || architectures[count - 1] != architectures[count];
-    }
-    return count;
+    int major = 0;
+    int minor = 0;
+
+    driver.DeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    driver.DeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    return major * 10 + minor;
 }
 
+/* Reads what the driver may run of it on any of this machine's devices. */
 static struct code read_code(const void *data, size_t bytes)
 {
     unsigned architectures[MAX_GPUS];
-    struct targets targets = {architectures, find_architectures(architectures),
-                              getenv("CUDA_FORCE_PTX_JIT") || getenv("CUDA_FORCE_JIT")};
+    struct targets targets = {
+        .architectures = architectures,
+        .prefers_ptx = getenv("CUDA_FORCE_PTX_JIT") || getenv("CUDA_FORCE_JIT"),
+    };
+
+    int devices = 0;
+    driver.DeviceGetCount(&devices);
+    for (CUdevice device = 0; device < devices && device < MAX_GPUS; device++) {
+        unsigned architecture = architecture_of(device);
+        if (targets.count == 0 || architectures[targets.count - 1] != architecture)
+            architectures[targets.count++] = architecture;
+    }
+
     return image_read(data, bytes, &targets);
 }
 
+static struct code read_file(const char *path)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return (struct code){.unread = true};
+
+    struct stat status;
+    void *data = MAP_FAILED;
+    if (fstat(file, &status) == 0)
+        data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+    if (data == MAP_FAILED)
+        return (struct code){.unread = true};
+
+    struct code code = read_code(data, status.st_size);
+    munmap(data, status.st_size);
+    return code;
+}
+
+/* Needs the lock. Accepts NULL. */
 static void discard(struct handle *handle)
 {
     if (!handle)
         return;
+
     *quiet_slot(handle->address.key) = 0;
-    if (--handle->image->handles == 0) {
-        free(handle->image->code.printers);
+    if (--handle->image->handle_count == 0) {
+        code_free(&handle->image->code);
         free(handle->image);
     }
     free(handle);
 }
 
-/* Needs the lock. With no image, the handle at word 0 becomes unknown. */
+static uintptr_t new_handle(const struct call *call)
+{
+    return *(const uintptr_t *)call_pointer(call, ARG_NEW_HANDLE);
+}
+
+/* Needs the lock. Enters the handle that the call has made. If there is no image or no memory, the
+ * handle becomes unknown, and it returns false. */
 static bool add_handle(const struct call *call, struct handle facts)
 {
-    facts.address.key = *(uintptr_t *)call->word[0];
     struct handle *handle = facts.image ? malloc(sizeof *handle) : NULL;
-    if (handle) {
-        *handle = facts;
-        handle->image->handles++;
+    if (!handle) {
+        discard(table_take(&handles, new_handle(call)));
+        return false;
     }
-    discard(handle ? table_put(&handles, &handle->address)
-                   : table_take(&handles, facts.address.key));
-    return handle;
+
+    *handle = facts;
+    handle->address.key = new_handle(call);
+    handle->image->handle_count++;
+    discard(table_put(&handles, &handle->address));
+    return true;
 }
 
-static CUcontext current_context(void)
+/* Needs the lock. */
+static struct handle look_up(uintptr_t address)
 {
-    CUcontext context = NULL;
-    driver.CtxGetCurrent(&context);
-    return context;
+    const struct handle *handle = table_find(&handles, address);
+    if (!handle)
+        return (struct handle){.reason = KEEP_UNREAD_CODE};
+    return *handle;
 }
 
-static void note_managed(const struct call *call)
+static void note_managed_variable(const struct call *call)
 {
-    hazard_from_now_on(FATE_MANAGED);
-    gpus_pay(NULL, call->name);
+    facts_raise(KEEP_MANAGED);
+    finish_all_deferred(call->name);
 }
 
-static void add_image(const struct call *call, struct image facts)
+static void add_image(const struct call *call, struct image loaded)
 {
-    bool is_module = strncmp(call->name, "cuModule", strlen("cuModule")) == 0;
-    struct image *image = malloc(sizeof *image);
-    if (image)
-        *image = facts;
+    bool has_managed = loaded.code.has_managed;
+    struct handle handle = {.image = malloc(sizeof loaded)};
+    if (handle.image)
+        *handle.image = loaded;
+
+    /* A module belongs to a context, and a library to none. */
+    if (strncmp(call->name, "cuModule", strlen("cuModule")) == 0)
+        handle.context = current_context();
+
     pthread_mutex_lock(&lock);
-    if (!add_handle(call, (struct handle){.image = image,
-                                          .context = is_module ? current_context() : NULL})) {
-        free(facts.code.printers);
-        free(image);
+    if (!add_handle(call, handle)) {
+        code_free(&loaded.code);
+        free(handle.image);
     }
     pthread_mutex_unlock(&lock);
-    if (facts.code.has_managed)
-        note_managed(call);
+
+    if (has_managed)
+        note_managed_variable(call);
 }
 
-CUresult on_load_module(struct call *call)
-{
-    CUresult result = whywait_forward(call);
-    if (result == CUDA_SUCCESS)
-        add_image(call, (struct image){.code = read_code((void *)call->word[1], IMAGE_UNBOUNDED)});
-    return result;
-}
-
-/* Frameworks load hundreds of megabytes that they never launch, and promise to keep them. */
+/* Whether the program promises to keep the image for as long as the library is loaded. */
 static bool is_preserved(const struct call *call)
 {
-    const CUlibraryOption *options = (const CUlibraryOption *)call->word[5];
-    void *const *values = (void *const *)call->word[6];
-    for (unsigned i = 0; i < (unsigned)call->word[7]; i++)
+    const CUlibraryOption *options = call_pointer(call, ARG_OPTIONS);
+    void *const *values = call_pointer(call, ARG_OPTION_VALUES);
+    if (!options || !values)
+        return false;
+
+    for (unsigned i = 0; i < call_int(call, ARG_OPTION_COUNT); i++)
         if (options[i] == CU_LIBRARY_BINARY_IS_PRESERVED && values[i])
             return true;
     return false;
 }
 
-CUresult on_load_library(struct call *call)
+/* Frameworks load hundreds of megabytes that they never launch, so a preserved image is read only
+ * when one of its kernels is asked for. */
+CUresult on_load_image(struct call *call)
 {
-    if (!call->word[5] || !call->word[6] || !is_preserved(call))
-        return on_load_module(call);
     CUresult result = whywait_forward(call);
-    if (result == CUDA_SUCCESS)
-        add_image(call, (struct image){.unread = (void *)call->word[1]});
-    return result;
-}
+    if (result != CUDA_SUCCESS)
+        return result;
 
-static struct code read_file(const char *path)
-{
-    struct stat facts;
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return (struct code){.unread = true};
-    void *data = fstat(file, &facts) ? MAP_FAILED
-                                     : mmap(NULL, facts.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-    close(file);
-    if (data == MAP_FAILED)
-        return (struct code){.unread = true};
-    struct code code = read_code(data, facts.st_size);
-    munmap(data, facts.st_size);
-    return code;
+    const void *data = call_pointer(call, ARG_IMAGE);
+    if (is_preserved(call))
+        add_image(call, (struct image){.not_yet_read = data});
+    else
+        add_image(call, (struct image){.code = read_code(data, IMAGE_UNBOUNDED)});
+    return CUDA_SUCCESS;
 }
 
 CUresult on_load_file(struct call *call)
 {
     CUresult result = whywait_forward(call);
+
     if (result == CUDA_SUCCESS)
-        add_image(call, (struct image){.code = read_file((const char *)call->word[1])});
+        add_image(call, (struct image){.code = read_file(call_pointer(call, ARG_NAME))});
     return result;
 }
 
-static bool drop_if_matching(void *entry, void *closure)
+static bool discard_if_of_image(void *entry, void *image)
 {
     struct handle *handle = entry;
-    const struct handle *pattern = closure;
-    bool matches =
-        pattern->image ? handle->image == pattern->image : handle->context == pattern->context;
-    if (matches)
-        discard(handle);
-    return matches;
+    if (handle->image != image)
+        return false;
+
+    discard(handle);
+    return true;
+}
+
+static bool discard_if_of_context(void *entry, void *context)
+{
+    struct handle *handle = entry;
+    if (handle->context != context)
+        return false;
+
+    discard(handle);
+    return true;
 }
 
 CUresult on_unload(struct call *call)
 {
-    gpus_pay(NULL, call->name);
+    finish_all_deferred(call->name);
+
     pthread_mutex_lock(&lock);
-    struct handle *module = table_take(&handles, call->word[0]);
-    if (module && module->image->handles > 1)
-        table_sweep(&handles, drop_if_matching, &(struct handle){.image = module->image});
+    struct handle *module = table_take(&handles, call_arg(call, ARG_HANDLE));
+    if (module && module->image->handle_count > 1)
+        table_sweep(&handles, discard_if_of_image, module->image);
     discard(module);
     pthread_mutex_unlock(&lock);
+
     return whywait_forward(call);
 }
 
 void kernels_sweep(CUcontext context)
 {
     pthread_mutex_lock(&lock);
-    table_sweep(&handles, drop_if_matching, &(struct handle){.context = context});
+    table_sweep(&handles, discard_if_of_context, context);
     pthread_mutex_unlock(&lock);
 }
 
 /* Needs the lock. */
-static struct handle facts_of(uintptr_t address)
+static enum keep_reason hazard_of_kernel(struct image *image, const char *name)
 {
-    const struct handle *handle = table_find(&handles, address);
-    return handle ? *handle : (struct handle){.reason = FATE_UNREAD};
+    if (image->not_yet_read) {
+        image->code = read_code(image->not_yet_read, IMAGE_UNBOUNDED);
+        image->not_yet_read = NULL;
+    }
+
+    if (image->code.unread)
+        return KEEP_UNREAD_CODE;
+    if (code_prints(&image->code, name))
+        return KEEP_PRINTS;
+    return KEEP_NONE;
 }
 
 CUresult on_get_kernel(struct call *call)
@@ -209,72 +268,76 @@ CUresult on_get_kernel(struct call *call)
     CUresult result = whywait_forward(call);
     if (result != CUDA_SUCCESS)
         return result;
+
+    bool has_managed = false;
     pthread_mutex_lock(&lock);
-    struct handle kernel = facts_of(call->word[1]);
-    struct image *image = kernel.image;
-    if (image && image->unread) {
-        image->code = read_code(image->unread, IMAGE_UNBOUNDED);
-        image->unread = NULL;
+    struct handle kernel = look_up(call_arg(call, ARG_HANDLE));
+    if (kernel.image) {
+        kernel.reason = hazard_of_kernel(kernel.image, call_pointer(call, ARG_NAME));
+        has_managed = kernel.image->code.has_managed;
     }
-    if (image)
-        kernel.reason = image->code.unread                                       ? FATE_UNREAD
-                        : code_prints(&image->code, (const char *)call->word[2]) ? FATE_PRINTS
-                                                                                 : FATE_REMOVED;
-    bool has_managed = image && image->code.has_managed;
     add_handle(call, kernel);
     pthread_mutex_unlock(&lock);
+
     if (has_managed)
-        note_managed(call);
-    return result;
+        note_managed_variable(call);
+    return CUDA_SUCCESS;
 }
 
+/* A library's module or a kernel's function: the same code, in the current context. */
 CUresult on_get_alias(struct call *call)
 {
+    uintptr_t original = call_arg(call, ARG_HANDLE);
     CUresult result = whywait_forward(call);
-    if (result != CUDA_SUCCESS)
+    if (result != CUDA_SUCCESS || new_handle(call) == original)
         return result;
+
     pthread_mutex_lock(&lock);
-    struct handle alias = facts_of(call->word[1]);
+    struct handle alias = look_up(original);
     alias.context = current_context();
-    if (*(uintptr_t *)call->word[0] != call->word[1])
-        add_handle(call, alias);
+    add_handle(call, alias);
     pthread_mutex_unlock(&lock);
-    return result;
+
+    return CUDA_SUCCESS;
 }
 
 /* The host needs a managed variable's address to see it, even where the code could not be read. */
 CUresult on_get_global(struct call *call)
 {
-    unsigned managed = 0;
+    const CUdeviceptr *address = call_pointer(call, ARG_NEW_ADDRESS);
     CUresult result = whywait_forward(call);
-    if (result == CUDA_SUCCESS && call->word[0])
-        driver.PointerGetAttribute(&managed, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                                   *(CUdeviceptr *)call->word[0]);
-    if (managed)
-        note_managed(call);
-    return result;
+    if (result != CUDA_SUCCESS || !address)
+        return result;
+
+    unsigned is_managed = 0;
+    driver.PointerGetAttribute(&is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, *address);
+    if (is_managed)
+        note_managed_variable(call);
+    return CUDA_SUCCESS;
 }
 
-static CUresult launch(struct call *call, uintptr_t function, uintptr_t stream)
+static enum keep_reason hazard_of_launch(uintptr_t kernel)
 {
-    if (atomic_load_explicit(quiet_slot(function), memory_order_relaxed) == function)
-        return whywait_forward(call);
+    if (atomic_load_explicit(quiet_slot(kernel), memory_order_relaxed) == kernel)
+        return KEEP_NONE;
+
     pthread_mutex_lock(&lock);
-    enum fate reason = facts_of(function).reason;
-    if (reason == FATE_REMOVED)
-        *quiet_slot(function) = function;
+    enum keep_reason reason = look_up(kernel).reason;
+    if (reason == KEEP_NONE)
+        *quiet_slot(kernel) = kernel;
     pthread_mutex_unlock(&lock);
-    return reason == FATE_REMOVED ? whywait_forward(call)
-                                  : submit_visible(call, call_stream(call, stream), reason);
+
+    return reason;
 }
 
 CUresult on_launch(struct call *call)
 {
-    return launch(call, call->word[0], call->word[8]);
-}
+    enum keep_reason reason = hazard_of_launch(call_arg(call, ARG_KERNEL));
+    if (reason == KEEP_NONE)
+        return whywait_forward(call);
 
-CUresult on_launch_ex(struct call *call)
-{
-    const CUlaunchConfig *config = (const CUlaunchConfig *)call->word[0];
-    return config ? launch(call, call->word[1], (uintptr_t)config->hStream) : whywait_forward(call);
+    const CUlaunchConfig *config = call_pointer(call, ARG_LAUNCH_CONFIG);
+    if (config)
+        return submit_visible(call, call_resolve_stream(call, config->hStream), reason);
+    return submit_visible(call, call_stream(call), reason);
 }

@@ -2,12 +2,11 @@
 #ifndef WHYWAIT_INJECT_FIX_KERNELS_H
 #define WHYWAIT_INJECT_FIX_KERNELS_H
 
-#include "inject/fix/fix.h"
+#include "inject/fix/call.h"
 
-handler on_load_module, on_load_library, on_load_file, on_unload;
-/* A kernel by name; and a library's module or a kernel's function, which is the same code. */
-handler on_get_kernel, on_get_alias;
-handler on_get_global, on_launch, on_launch_ex;
+handler on_load_image, on_load_file, on_unload;
+handler on_get_kernel, on_get_alias, on_get_global;
+handler on_launch;
 
 /* Forgets the modules and functions that went with a context. */
 void kernels_sweep(CUcontext context);

@@ -1,29 +1,24 @@
-/* What each driver call means for dropped waits. */
+/* Picks the handler for a driver call, by the safety class in its row of api/table.c. */
 #ifndef WHYWAIT_INJECT_FIX_RULES_H
 #define WHYWAIT_INJECT_FIX_RULES_H
 
-#include "inject/fix/fix.h"
+#include "inject/fix/call.h"
 
-/* The CUDA version whose calls the rules cover. */
-enum { RULES_VERSION = 13000 };
-
-/* How a function was named. */
-enum form {
-    FORM_SYMBOL,  /* in full, with its suffixes */
-    FORM_CURRENT, /* to cuGetProcAddress, which gave what it gives for RULES_VERSION */
-    FORM_OTHER,   /* likewise, but it gave an older or a newer function */
+/* How the program named a function. */
+enum name_form {
+    NAMED_BY_SYMBOL, /* in full, with its suffixes */
+    NAMED_CURRENT,   /* to cuGetProcAddress, which gave what it gives for API_CUDA_VERSION */
+    NAMED_OTHER,     /* likewise, but it gave an older or a newer function */
 };
 
-struct rule {
-    const char *names; /* separated by spaces; `*` stands for any letters */
-    handler *handle;
-    uint8_t detail;
-    bool exact; /* the handler reads arguments, so only these very symbols will do */
-};
+/* The row to handle the call by. Never NULL: it is of SAFETY_UNKNOWN if the handler would read
+ * arguments that this version of the function may not have. */
+const struct api *rule_row(const char *name, enum name_form form);
 
-/* Never NULL. */
-const struct rule *rule_for(const char *name, enum form form);
+/* NULL for SAFETY_LOOKUP, which is the hooks' own. */
+handler *rule_handler(const struct api *api);
+
 /* The named function does what we cannot see: keeps every wait from now on. */
-void rules_lose_sight(const char *name);
+void rules_note_unknown(const char *name);
 
 #endif

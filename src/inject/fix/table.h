@@ -12,14 +12,18 @@ struct entry {
     uintptr_t key;
 };
 
+enum { TABLE_BUCKETS = 1 << 14 };
+
 struct table {
-    struct entry *buckets[1 << 14];
+    struct entry *buckets[TABLE_BUCKETS];
 };
 
 void *table_find(struct table *table, uintptr_t key);
+
 /* Both return the entry that had the key, or NULL. */
 void *table_put(struct table *table, struct entry *entry);
 void *table_take(struct table *table, uintptr_t key);
+
 /* Takes out each entry for which `drop` returns true; `drop` may free it then. */
 void table_sweep(struct table *table, bool (*drop)(void *entry, void *closure), void *closure);
 

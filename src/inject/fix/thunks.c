@@ -1,15 +1,15 @@
-/* The thunks, for x86-64. r10 and r11 carry no arguments, so they carry the router and the index.
- */
+/* The thunks, for x86-64. r10 and r11 carry no arguments, so they hold the router and the index. */
 #include "inject/fix/thunks.h"
 
 #define TEXT(x) #x
 #define NUMBER(x) TEXT(x)
 #define CALL(name) "exported " #name ", route_driver\n"
-#define ENDING(name) "exported " #name ", route_ending\n"
 
 /* clang-format off */
 __asm__(
     ".pushsection .text\n"
+
+    /* A thunk loads its index and its router, and goes to the shared dispatcher. */
     ".macro thunk router\n"
     "    endbr64\n"
     "    mov $.Lindex, %r11d\n"
@@ -26,6 +26,7 @@ __asm__(
     "    .size \\name, " NUMBER(THUNK_BYTES) "\n"
     ".endm\n"
 
+    /* The driver's functions, the spare thunks, and dlsym. */
     ".balign " NUMBER(THUNK_BYTES) "\n"
     ".globl driver_thunks\n"
     ".hidden driver_thunks\n"
@@ -36,10 +37,9 @@ __asm__(
     ".rept " NUMBER(SPARE_THUNKS) "\n"
     "    thunk route_driver\n"
     ".endr\n"
-    ".set .Lindex, 0\n"
-    ENDINGS(ENDING)
     "exported dlsym, route_dlsym\n"
 
+    /* Saves the registers that may hold arguments, calls the router, restores them, and jumps. */
     "dispatch:\n"
     "    sub $72, %rsp\n"
     "    .cfi_adjust_cfa_offset 72\n"

@@ -6,21 +6,15 @@
 
 #include <stdint.h>
 
+/* Macros, because the assembler needs them too. */
 #define THUNK_BYTES 32
 #define SPARE_THUNKS 4096
-
-#define ENDINGS(X) \
-    X(_exit)       \
-    X(_Exit)       \
-    X(execve) X(execv) X(execvp) X(execvpe) X(execl) X(execlp) X(execle) X(fexecve) X(execveat)
 
 /* One for each line of calls.inc, then the spare ones. */
 extern const char driver_thunks[] __attribute__((visibility("hidden")));
 
+/* Returns where to jump. `index` is the thunk's, and `arguments` are the first six. */
 typedef void *router(unsigned index, const uintptr_t *arguments, void *caller);
-router route_driver, route_dlsym, route_ending;
-
-/* A sanitizer's runtime calls dlsym before it can check anything. */
-#define BEFORE_SANITIZERS __attribute__((no_sanitize("address", "thread", "undefined")))
+router route_driver, route_dlsym;
 
 #endif

@@ -1,7 +1,7 @@
 /* One kernel, written for both the stand-in driver and a real one, so that the same test programs
  * run on either: it takes task.ns, then does *to = *to * 31 + *from + value. */
-#ifndef WHYWAIT_TESTS_REMEDY_FOLD_H
-#define WHYWAIT_TESTS_REMEDY_FOLD_H
+#ifndef WHYWAIT_TESTS_INJECT_FIX_FOLD_H
+#define WHYWAIT_TESTS_INJECT_FIX_FOLD_H
 
 #include <stddef.h>
 #include <string.h>

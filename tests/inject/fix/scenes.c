@@ -1,4 +1,4 @@
-/* scenes NAME: small programs that each lean on one hidden wait, or on one duty of the remedies.
+/* scenes NAME: small programs that each lean on one hidden wait, or on one duty of --fix.
  * What a scene prints must not depend on --fix. */
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -71,7 +71,7 @@ static void upload(CUdeviceptr to, uint64_t value)
 }
 
 /* Work is pending that only a free's wait would have finished. */
-static void owe(void)
+static void free_behind_kernel(void)
 {
     fold_slowly(cell);
     free_scratch();
@@ -91,7 +91,7 @@ SCENE(descriptors)
 SCENE(host_work_between)
 {
     for (int step = 0; step < 3; step++) {
-        owe();
+        free_behind_kernel();
         host_work(LONG_NS);
     }
     say(read_cell(NULL));
@@ -114,14 +114,14 @@ SCENE(one_source)
 SCENE(order_after_free)
 {
     CUstream earlier = new_stream();
-    owe();
+    free_behind_kernel();
     launch_fold(fold, earlier, (struct task){.to = cell, .value = 1});
     say(read_cell(earlier));
 }
 
 SCENE(order_in_new_stream)
 {
-    owe();
+    free_behind_kernel();
     CUstream later = new_stream();
     launch_fold(fold, later, (struct task){.to = cell, .value = 1});
     say(read_cell(later));
@@ -231,7 +231,7 @@ SCENE(host_function)
     CHECK(cuLaunchHostFunc(NULL, set_flag, &flag));
     free_scratch();
     say(flag);
-    owe();
+    free_behind_kernel();
 }
 
 SCENE(printing)
@@ -239,7 +239,7 @@ SCENE(printing)
     launch_fold(fold_from(PRINTING_PTX), NULL, (struct task){.ns = LONG_NS, .prints = "gpu\n"});
     free_scratch();
     puts("host");
-    owe();
+    free_behind_kernel();
 }
 
 SCENE(printing_last)
@@ -289,7 +289,7 @@ SCENE(event_query)
 
 SCENE(stream_query)
 {
-    owe();
+    free_behind_kernel();
     say(cuStreamQuery(NULL));
 }
 
@@ -329,7 +329,7 @@ SCENE(out_of_memory)
     say(cuMemAlloc(&all, total));
 }
 
-/* More tickets, blocks and bytes than there is room for. */
+/* More fences, blocks and bytes than there is room for. */
 SCENE(many_frees)
 {
     size_t total;
@@ -366,23 +366,23 @@ SCENE(capture)
     CUstream stream = new_stream();
     CUgraph graph;
     CUdeviceptr scratch = allocated(8);
-    owe();
+    free_behind_kernel();
     CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
     launch_fold(fold, stream, (struct task){.to = cell});
     say(cuMemFree(scratch));
     say(cuStreamEndCapture(stream, &graph));
-    owe();
+    free_behind_kernel();
     say(read_cell(NULL));
 }
 
 SCENE(reset)
 {
     void *buffer;
-    owe();
+    free_behind_kernel();
     CHECK(cuMemAllocHost(&buffer, 8));
     CHECK(cuDevicePrimaryCtxReset(0));
     start(0);
-    owe();
+    free_behind_kernel();
     CHECK(cuDevicePrimaryCtxReset(0));
     for (int round = 0; round < 2; round++) {
 #if CUDA_VERSION >= 13000
@@ -392,7 +392,7 @@ SCENE(reset)
 #endif
         fold = fold_from(QUIET_PTX);
         upload(cell = allocated(256), 1);
-        owe();
+        free_behind_kernel();
         say(read_cell(NULL));
         CHECK(cuCtxDestroy(context));
     }
@@ -409,7 +409,7 @@ SCENE(two_devices)
     free_scratch();
     CHECK(cuCtxSetCurrent(context));
     CHECK(cuMemcpyDtoD(cell, first_cell, 8));
-    owe();
+    free_behind_kernel();
     say(read_cell(NULL));
 }
 
@@ -436,7 +436,7 @@ SCENE(ending)
 SCENE(forking)
 {
     int status;
-    owe();
+    free_behind_kernel();
     if (fork() == 0)
         _exit(cuMemFree(cell));
     wait(&status);

@@ -1,7 +1,12 @@
-/* What the remedies read from device code, and their table of driver calls. */
+/* What --fix reads from device code, how it picks handlers, and how much it caches. */
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "base/macros.h"
 #include "inject/common/image.h"
+#include "inject/fix/cache.h"
+#include "inject/fix/forward.h"
 #include "inject/fix/rules.h"
 #include "unit.h"
 
@@ -27,7 +32,7 @@ TEST(printing_kernels_are_told_from_quiet_ones_under_either_compression)
         assert_true(code_prints(&code, "loud"));
         assert_false(code_prints(&code, "quiet"));
         assert_int_equal(code.has_managed, lz4);
-        free(code.printers);
+        code_free(&code);
     }
 }
 
@@ -36,7 +41,7 @@ TEST(with_indirect_calls_any_kernel_may_print)
     struct code code = image_read(image, load("indirect"), &hopper);
     assert_false(code.unread);
     assert_true(code_prints(&code, "indirect"));
-    free(code.printers);
+    code_free(&code);
 }
 
 TEST(a_device_that_has_no_cubin_gets_the_ptx)
@@ -45,7 +50,7 @@ TEST(a_device_that_has_no_cubin_gets_the_ptx)
     struct code code = image_read(image, load("lz4"), &mixed);
     assert_false(code.unread);
     assert_true(code_prints(&code, "quiet"));
-    free(code.printers);
+    code_free(&code);
 }
 
 TEST(a_cut_image_is_unread_and_a_damaged_one_does_no_harm)
@@ -56,26 +61,28 @@ TEST(a_cut_image_is_unread_and_a_damaged_one_does_no_harm)
         struct code code = image_read(copy, at, &hopper);
         assert_true(code.unread);
         free(copy);
+
         image[at] ^= 1 << at % 8;
-        free(image_read(image, bytes, &hopper).printers);
+        code = image_read(image, bytes, &hopper);
+        code_free(&code);
         image[at] ^= 1 << at % 8;
     }
 }
 
-static bool is_known(const char *name, enum form form)
+static bool is_known(const char *name, enum name_form form)
 {
-    return *rule_for(name, form)->names;
+    return rule_row(name, form)->safety != SAFETY_UNKNOWN;
 }
 
 TEST(a_call_is_known_only_in_the_form_whose_arguments_are_read)
 {
-    assert_true(is_known("cuMemcpyHtoD_v2_ptds", FORM_SYMBOL));
-    assert_true(is_known("cuMemFree", FORM_CURRENT));
-    assert_true(is_known("cuEventElapsedTime", FORM_OTHER));
-    assert_false(is_known("cuMemFree", FORM_SYMBOL)); /* it takes 32-bit addresses */
-    assert_false(is_known("cuMemFree_v3", FORM_SYMBOL));
-    assert_false(is_known("cuMemFree", FORM_OTHER));
-    assert_false(is_known("cuMemAllocNewKind", FORM_CURRENT));
+    assert_true(is_known("cuMemcpyHtoD_v2_ptds", NAMED_BY_SYMBOL));
+    assert_true(is_known("cuMemFree", NAMED_CURRENT));
+    assert_true(is_known("cuEventElapsedTime", NAMED_OTHER));
+    assert_false(is_known("cuMemFree", NAMED_BY_SYMBOL)); /* it takes 32-bit addresses */
+    assert_false(is_known("cuMemFree_v3", NAMED_BY_SYMBOL));
+    assert_false(is_known("cuMemFree", NAMED_OTHER));
+    assert_false(is_known("cuMemAllocNewKind", NAMED_CURRENT));
 }
 
 TEST(no_call_that_can_tell_passes_freely)
@@ -97,9 +104,32 @@ TEST(no_call_that_can_tell_passes_freely)
                                         "cuStreamAddCallback",
                                         "cuMemcpyPeer"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        assert_true(is_known(names[i], FORM_CURRENT));
-        assert_true(rule_for(names[i], FORM_CURRENT)->handle != whywait_forward);
+        assert_true(is_known(names[i], NAMED_CURRENT));
+        assert_true(rule_handler(rule_row(names[i], NAMED_CURRENT)) != whywait_forward);
     }
+}
+
+TEST(every_safety_class_has_a_handler)
+{
+    for (int safety = 0; safety < SAFETY_COUNT; safety++)
+        if (safety != SAFETY_LOOKUP)
+            assert_non_null(rule_handler(&(struct api){.safety = safety}));
+}
+
+TEST(the_cache_holds_512_blocks_of_each_memory)
+{
+    static struct gpu gpu = {.total_bytes = 1 << 30};
+    const struct block device = {.request.memory = MEMORY_DEVICE, .bytes = 8};
+    const struct block pinned = {.request.memory = MEMORY_PINNED, .bytes = 8};
+
+    for (int i = 0; i < 512; i++) {
+        assert_true(cache_has_room(&gpu, &device));
+        cache_add(&gpu, memcpy(malloc(sizeof device), &device, sizeof device));
+    }
+    assert_false(cache_has_room(&gpu, &device));
+    assert_true(cache_has_room(&gpu, &pinned));
+
+    cache_forget(&gpu);
 }
 
 int main(void)
@@ -111,6 +141,8 @@ int main(void)
         cmocka_unit_test(a_cut_image_is_unread_and_a_damaged_one_does_no_harm),
         cmocka_unit_test(a_call_is_known_only_in_the_form_whose_arguments_are_read),
         cmocka_unit_test(no_call_that_can_tell_passes_freely),
+        cmocka_unit_test(every_safety_class_has_a_handler),
+        cmocka_unit_test(the_cache_holds_512_blocks_of_each_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from fix_scenes import fates, run_fixed
+from fix_scenes import outcomes, run_fixed
 
 SOURCE = (Path(__file__).parent / "scenes.c").read_text().splitlines()
 
@@ -22,14 +22,14 @@ def report(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("remedies", "apis"),
+    ("fixes", "apis"),
     [("free", {"cuMemFree"}), ("upload", {"cuMemcpyHtoD"}), ("env", set())],
 )
-def test_each_remedy_is_selectable(whywait, tmp_path, scenes, remedies, apis):
-    options = [f"--fix={remedies}", "--no-record"]
+def test_each_fix_is_selectable(whywait, tmp_path, scenes, fixes, apis):
+    options = [f"--fix={fixes}", "--no-record"]
     command = "sh", "-c", '"$0" order_after_free && "$0" order_after_upload', scenes
     _, section = run_fixed(whywait, tmp_path, *command, options=options)
-    assert section["remedies"] == [remedies]
+    assert section["remedies"] == [fixes]
     assert {w["api"] for w in section["waits"] if w["outcome"] == "removed"} == apis
 
 
@@ -111,7 +111,7 @@ def test_a_program_without_cuda_is_undisturbed(whywait, scenes):
 def test_vouching_lifts_the_rule_at_that_site_alone(whywait, tmp_path, scenes, site, expected):
     options = ["--fix", "--no-record", "--vouch", site]
     _, section = run_fixed(whywait, tmp_path, scenes, "pinned", options=options)
-    assert fates(section) == expected
+    assert outcomes(section) == expected
 
 
 def test_vouching_in_another_binary_still_delivers_output(whywait, tmp_path, scenes):
@@ -119,13 +119,13 @@ def test_vouching_in_another_binary_still_delivers_output(whywait, tmp_path, sce
     options = ["--fix", "--no-record", "--vouch", f"free_scratch@{copy}"]
     done, section = run_fixed(whywait, tmp_path, "env", copy, "printing_last", options=options)
     assert done.stdout == "gpu\n"
-    assert set(fates(section)) <= {"vouched"}
+    assert set(outcomes(section)) <= {"vouched"}
 
 
 def test_vouching_does_not_reach_into_a_capture(whywait, tmp_path, scenes):
     options = ["--fix", "--no-record", "--vouch", "main"]
     done, section = run_fixed(whywait, tmp_path, scenes, "capture", options=options)
-    assert (done.stdout.split()[:2], fates(section)["capture"]) == (["0", "0"], 1)
+    assert (done.stdout.split()[:2], outcomes(section)["capture"]) == (["0", "0"], 1)
 
 
 @pytest.mark.parametrize(
@@ -215,8 +215,8 @@ def test_vouching_follows_a_debug_link(whywait, tmp_path, scenes):
     ):
         subprocess.run(["objcopy", *words], cwd=tmp_path, check=True)
     options = ["--fix", "--no-record", "--vouch", "free_scratch"]
-    split = fates(run_fixed(whywait, tmp_path, "./app", "pinned", options=options)[1])
-    assert split == fates(run_fixed(whywait, tmp_path, scenes, "pinned", options=options)[1])
+    split = outcomes(run_fixed(whywait, tmp_path, "./app", "pinned", options=options)[1])
+    assert split == outcomes(run_fixed(whywait, tmp_path, scenes, "pinned", options=options)[1])
     assert split["vouched"]
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from fix_scenes import CHECKSUM_RULES, SCENES, fates, output, run_fixed, without_rule
+from fix_scenes import CHECKSUM_RULES, SCENES, outcomes, output, run_fixed, without_rule
 
 STAND_IN_SCENES = {
     "managed_variable": {"managed"},
@@ -23,7 +23,7 @@ def test_a_scene_prints_the_same(whywait, tmp_path, scenes, scene):
     command = scenes, scene, scenes.parent / "libmpi.so"
     done, section = run_fixed(whywait, tmp_path, *command)
     assert (0, done.stdout) == output(*command, env={})
-    assert set(fates(section)) == {**SCENES, **STAND_IN_SCENES}[scene]
+    assert set(outcomes(section)) == {**SCENES, **STAND_IN_SCENES}[scene]
 
 
 @pytest.mark.parametrize(
@@ -44,9 +44,9 @@ def test_a_scene_prints_the_same(whywait, tmp_path, scenes, scene):
         ("order", "order_in_new_stream"),
         ("order", "order_before_download"),
         ("order", "order_after_upload"),
-        ("pay", "event_query"),
-        ("pay", "stream_query"),
-        ("pay", "two_devices"),
+        ("finish", "event_query"),
+        ("finish", "stream_query"),
+        ("finish", "two_devices"),
         ("zero", "fresh_memory"),
         ("give-up", "out_of_memory"),
         ("exit", "ending"),
@@ -63,7 +63,7 @@ def test_a_device_that_reaches_ordinary_memory_keeps_its_waits(whywait, tmp_path
     device = {"STANDIN_PAGEABLE_ACCESS": "1"}
     done, section = run_fixed(whywait, tmp_path, scenes, "ordinary", env=device)
     assert done.stdout == "7\n224\n"
-    assert fates(section) == {"pageable-access": 2}
+    assert outcomes(section) == {"pageable-access": 2}
     broken = without_rule(build, "pageable-access") | device
     assert output(scenes, "ordinary", env=broken) != (0, done.stdout)
 
@@ -80,15 +80,15 @@ def test_repeated_allocations_come_from_the_cache(whywait, tmp_path, scenes):
 
 @pytest.mark.parametrize("way", ["return", "_exit", "quick_exit", "execl", "execvp"])
 @pytest.mark.parametrize("options", [["--fix"], ["--fix", "--no-record"]])
-def test_the_debt_is_paid_on_every_way_out(whywait, tmp_path, scenes, way, options):
+def test_a_deferred_wait_is_finished_on_every_way_out(whywait, tmp_path, scenes, way, options):
     done, section = run_fixed(whywait, tmp_path, scenes, "ending", way, options=options)
     assert done.stdout == "finished\n"
-    assert fates(section) == {"removed": 1}
+    assert outcomes(section) == {"removed": 1}
 
 
 def test_a_signal_handler_gets_out_past_a_kernel_that_never_ends(whywait, tmp_path, scenes):
     _, section = run_fixed(whywait, tmp_path, scenes, "stopped")
-    assert fates(section) == {"removed": 2}
+    assert outcomes(section) == {"removed": 2}
 
 
 def test_a_fault_that_a_removed_wait_would_have_returned_is_told(whywait, tmp_path, scenes):
@@ -103,7 +103,7 @@ def test_random_programs_keep_their_checksums(whywait, tmp_path, scenes):
     done, section = run_fixed(whywait, tmp_path, *command)
     assert len(done.stdout.splitlines()) == count
     assert (0, done.stdout) == output(*command, env={})
-    assert set(fates(section)) >= {"removed", "pinned", "managed", "host-function"}
+    assert set(outcomes(section)) >= {"removed", "pinned", "managed", "host-function"}
 
 
 @pytest.mark.parametrize("rule", CHECKSUM_RULES)
@@ -123,7 +123,7 @@ def test_the_library_needs_only_libc_and_exports_only_hooks(build, scenes):
     assert others == {"dlsym", "_exit", "_Exit", "fexecve", "whywait_forward"}
 
 
-def test_a_file_size_limit_costs_only_the_ledger(whywait, scenes):
+def test_a_file_size_limit_costs_only_the_counters(whywait, scenes):
     command = "sh", "-c", 'ulimit -f 100 && exec "$0" descriptors', scenes
     assert (0, whywait("--fix", "--no-record", *command).stdout) == output(*command, env={})
 

@@ -1,0 +1,23 @@
+/* Gathers the facts about the running process that the policy of api/hazards.h asks for.
+ * Whoever raises a hazard must then finish all deferred waits, which were decided without it. */
+#ifndef WHYWAIT_INJECT_FIX_FACTS_H
+#define WHYWAIT_INJECT_FIX_FACTS_H
+
+#include "inject/fix/gpu.h"
+
+/* The hazard holds for the rest of the process. */
+void facts_raise(enum keep_reason reason);
+/* The program has gained (1) or given up (-1) a block of this memory. */
+void facts_count_block(enum memory memory, int change);
+/* The program has made mappings, which other contexts may come to use. */
+void facts_note_mappings(void);
+
+/* Looks at the libraries that were loaded since the last time. It takes the loader's lock, so the
+ * caller must hold none of ours. */
+void facts_check_libraries(void);
+
+/* Adds the facts of the process and the device to those of the call, and asks the policy. Needs the
+ * context's lock. */
+struct wait_verdict facts_decide(const struct gpu *gpu, struct wait_facts facts);
+
+#endif

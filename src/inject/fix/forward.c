@@ -1,0 +1,36 @@
+/* The program must never run out of memory because of the cache, whichever call it makes. */
+#include "inject/fix/forward.h"
+
+#include "inject/common/guest.h"
+#include "inject/fix/cache.h"
+#include "inject/fix/fences.h"
+#include "inject/fix/settings.h"
+
+typedef CUresult any_function(ANY_PARAMETERS);
+
+/* A recorded call is known as the program's by having this function as its innermost frame. So it
+ * is not inlined, and it calls the driver itself: even an inlined helper would show as a frame. */
+EXPORTED __attribute__((noinline)) CUresult whywait_forward(struct call *call)
+{
+    any_function *function = (any_function *)call->function;
+    const uintptr_t *w = call->word;
+    bool is_retry = false;
+
+    for (;;) {
+        CUresult result =
+            function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11],
+                     w[12], w[13], w[14], w[15], w[16], w[17], call->real[0], call->real[1]);
+        if (result != CUDA_ERROR_OUT_OF_MEMORY || is_retry)
+            return result;
+
+        if (!cache_release_all() || !rule_is_on("give-up"))
+            return result;
+        is_retry = true;
+    }
+}
+
+CUresult finish_and_forward(struct call *call)
+{
+    finish_all_deferred(call->name);
+    return whywait_forward(call);
+}

@@ -1,0 +1,193 @@
+/* Visible work counts as pending from before the call that submits it until after a wait that is
+ * sure to cover it. Every doubt leaves it pending. */
+#include "inject/fix/visible_work.h"
+
+#include "inject/common/driver.h"
+#include "inject/fix/cache.h"
+#include "inject/fix/contexts.h"
+#include "inject/fix/fences.h"
+#include "inject/fix/forward.h"
+
+static _Atomic enum keep_reason reason_of_graphs = KEEP_NONE;
+
+void graphs_note_visible(enum keep_reason reason)
+{
+    reason_of_graphs = reason;
+}
+
+static bool is_capturing(CUstream stream)
+{
+    unsigned status = CU_STREAM_CAPTURE_STATUS_NONE;
+    driver.StreamIsCapturing(stream, &status);
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+static struct gpu *gpu_of_stream(CUstream stream)
+{
+    CUcontext context = NULL;
+    if (driver.StreamGetCtx(stream, &context) != CUDA_SUCCESS)
+        return gpu_current();
+    return gpu_of(context);
+}
+
+static void note_begun(struct gpu *gpu, CUstream stream, enum keep_reason reason)
+{
+    struct visible_work *work = &gpu->visible;
+
+    pthread_mutex_lock(&gpu->lock);
+    /* The per-thread handle means another stream to each thread, so it cannot be compared. */
+    bool is_only_stream = !gpu_has_visible_work(gpu) || work->stream == stream;
+    if (is_only_stream && stream != CU_STREAM_PER_THREAD)
+        work->stream = stream;
+    else
+        work->stream = NULL;
+
+    work->reason = reason;
+    work->begun++;
+    pthread_mutex_unlock(&gpu->lock);
+}
+
+CUresult submit_visible(struct call *call, CUstream stream, enum keep_reason reason)
+{
+    /* The legacy stream is never captured, and asking about it would spoil another's capture. */
+    if (gpus_paused && stream != CU_STREAM_LEGACY && is_capturing(stream)) {
+        graphs_note_visible(reason);
+        return whywait_forward(call);
+    }
+
+    struct gpu *gpu = gpu_of_stream(stream);
+    if (!gpu)
+        return whywait_forward(call);
+
+    /* The work could show that it ran before another context's. */
+    if (gpus_are_several())
+        finish_all_deferred(call->name);
+
+    note_begun(gpu, stream, reason);
+    CUresult result = whywait_forward(call);
+
+    pthread_mutex_lock(&gpu->lock);
+    gpu->visible.submitted++;
+    pthread_mutex_unlock(&gpu->lock);
+    return result;
+}
+
+/* The value of `begun` up to which a wait that starts now covers the work, or 0. */
+static uint64_t covered_by_wait(struct gpu *gpu, CUstream stream)
+{
+    const struct visible_work *work = &gpu->visible;
+    uint64_t covered = 0;
+
+    pthread_mutex_lock(&gpu->lock);
+    /* Work that another thread is submitting right now may slip in behind the wait. */
+    bool is_all_submitted = work->begun == work->submitted;
+    if (is_all_submitted && (!stream || stream == work->stream))
+        covered = work->begun;
+    pthread_mutex_unlock(&gpu->lock);
+
+    return covered;
+}
+
+CUresult forward_wait(struct call *call, struct gpu *gpu, CUstream stream)
+{
+    if (!gpu)
+        return whywait_forward(call);
+
+    uint64_t covered = covered_by_wait(gpu, stream);
+    CUresult result = whywait_forward(call);
+
+    pthread_mutex_lock(&gpu->lock);
+    if (result == CUDA_SUCCESS && covered > gpu->visible.waited_for)
+        gpu->visible.waited_for = covered;
+    pthread_mutex_unlock(&gpu->lock);
+    return result;
+}
+
+CUresult on_host_work(struct call *call)
+{
+    return submit_visible(call, call_stream(call), KEEP_HOST_WORK);
+}
+
+/* The stream's work goes on, and a new stream may get its handle. */
+CUresult on_stream_destroy(struct call *call)
+{
+    CUstream stream = call_pointer(call, ARG_HANDLE);
+
+    for (struct gpu *gpu = gpus; gpu < gpus + gpus_used; gpu++) {
+        if (!gpu->context)
+            continue;
+
+        pthread_mutex_lock(&gpu->lock);
+        if (gpu->visible.stream == stream)
+            gpu->visible.stream = NULL;
+        pthread_mutex_unlock(&gpu->lock);
+    }
+    return whywait_forward(call);
+}
+
+/* Its newer form names a context, which is surely the current one only if there is no other. */
+CUresult on_sync_context(struct call *call)
+{
+    struct gpu *gpu = gpu_current();
+    CUresult result = forward_wait(call, gpus_are_several() ? NULL : gpu, NULL);
+    return finish_deferred_after(gpu, call, result);
+}
+
+CUresult on_sync_stream(struct call *call)
+{
+    struct gpu *gpu = gpu_current();
+    CUresult result = forward_wait(call, gpu, call_stream(call));
+    return finish_deferred_after(gpu, call, result);
+}
+
+CUresult on_sync_event(struct call *call)
+{
+    CUresult result = whywait_forward(call);
+    return finish_deferred_after(gpu_current(), call, result);
+}
+
+CUresult on_capture_begin(struct call *call)
+{
+    /* The cache cannot be given back until the capture ends, so this is the last chance. */
+    struct gpu *gpu = gpu_current();
+    finish_all_deferred(call->name);
+    if (gpu)
+        cache_release_if_idle(gpu);
+
+    gpus_paused++;
+    CUresult result = finish_and_forward(call);
+    if (result != CUDA_SUCCESS)
+        gpus_paused--;
+    return result;
+}
+
+/* Some errors end the capture and some do not, so the stream is asked. */
+CUresult on_capture_end(struct call *call)
+{
+    CUstream stream = call_stream(call);
+    bool was_capturing = is_capturing(stream);
+
+    CUresult result = whywait_forward(call);
+    if (was_capturing && !is_capturing(stream) && gpus_paused > 0)
+        gpus_paused--;
+    return result;
+}
+
+CUresult on_graph_edit(struct call *call)
+{
+    graphs_note_visible(KEEP_UNREAD_CODE);
+    return whywait_forward(call);
+}
+
+CUresult on_graph_launch(struct call *call)
+{
+    enum keep_reason reason = reason_of_graphs;
+
+    /* A graph may span contexts. */
+    if (gpus_are_several())
+        finish_all_deferred(call->name);
+
+    if (reason == KEEP_NONE)
+        return whywait_forward(call);
+    return submit_visible(call, call_stream(call), reason);
+}

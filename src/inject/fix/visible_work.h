@@ -1,0 +1,22 @@
+/* Follows work whose effects the host can see without asking the driver: host functions, kernels
+ * that print, and graphs that hold either. While any is pending, waits are kept. */
+#ifndef WHYWAIT_INJECT_FIX_VISIBLE_WORK_H
+#define WHYWAIT_INJECT_FIX_VISIBLE_WORK_H
+
+#include "inject/fix/call.h"
+#include "inject/fix/gpu.h"
+
+/* Forwards a call that puts such work into the stream. */
+CUresult submit_visible(struct call *call, CUstream stream, enum keep_reason reason);
+/* Forwards a call that waits for the stream, or with NULL for the whole context. `gpu` is NULL if
+ * it is not sure what the call waits for. */
+CUresult forward_wait(struct call *call, struct gpu *gpu, CUstream stream);
+
+/* Graphs are not looked into: once any has got visible work, every graph counts as having it. */
+void graphs_note_visible(enum keep_reason reason);
+
+handler on_host_work, on_stream_destroy;
+handler on_sync_context, on_sync_stream, on_sync_event;
+handler on_capture_begin, on_capture_end, on_graph_edit, on_graph_launch;
+
+#endif
