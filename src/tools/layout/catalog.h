@@ -19,14 +19,15 @@ struct catalog {
     int machine; /* EM_* */
     struct names names;
     VEC(struct entry) entries;
-    struct map seen;
+    struct map seen; /* the entries, by a hash of what tells definitions apart */
 };
 
+/* The catalog borrows `path`. */
 struct catalog *catalog_open(const char *path, struct error *err);
 void catalog_close(struct catalog *catalog);
 
-/* Whether two names are the same but for spaces and a leading `struct`; with `loosely`, `typed`
- * may also lack outer scopes. Fortran's names match in any case. */
+/* Whether `typed` is the entry's name, apart from blanks and a leading `struct`. With `loosely`, it
+ * may also lack outer scopes. Fortran's names match in upper or lower case. */
 bool entry_matches(const struct catalog *catalog, const struct entry *entry, const char *typed,
                    bool loosely);
 

@@ -1,13 +1,17 @@
-/* A type as the host lays it out, which DWARF tells, and as the device needs it, which follows
- * from one rule: every value lies at a multiple of its own size. */
+/* A type with two layouts. The host's is what DWARF says. The device's follows from one rule: every
+ * value lies at a multiple of its own size. */
 #ifndef WHYWAIT_TOOLS_LAYOUT_TYPE_H
 #define WHYWAIT_TOOLS_LAYOUT_TYPE_H
 
-#include "tools/layout/catalog.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 enum side { HOST, DEVICE, SIDES };
+
+/* A value is a number, a pointer, or anything else that has no parts. */
 enum type_kind { TYPE_VALUE, TYPE_ARRAY, TYPE_STRUCT, TYPE_UNION };
 
+/* What a type is or contains that deserves a remark. */
 enum trait {
     TRAIT_POINTER = 1 << 0,
     TRAIT_LONG_DOUBLE = 1 << 1,
@@ -18,48 +22,61 @@ enum trait {
     TRAIT_MEMBER_POINTER = 1 << 6,
 };
 
+/* The name that is shown for the pointer to a class's virtual functions. */
+#define VTABLE_POINTER "_vptr"
+
 struct member {
     const char *name; /* NULL for a base class and for an anonymous struct or union */
     const struct type *type;
     uint64_t offset_bits[SIDES];
     uint64_t width_bits; /* of a bit-field, else 0 */
     uint64_t alignment;  /* from alignas, else 0 */
-    uint32_t order;      /* of declaration */
     bool is_base;
 };
 
 struct type {
     enum type_kind kind;
     const char *name;
-    uint64_t bytes[SIDES], alignment[SIDES];
-    uint64_t data_bits;         /* the size less all padding */
-    unsigned traits;            /* its own and those of all its parts */
-    bool is_vector;             /* a struct such as float4, which is read in one piece */
-    const struct type *element; /* of an array */
-    uint64_t count;             /* of an array, over all dimensions; 0 if it is open-ended */
-    const char *dimensions;     /* of an array, as in [2][3] */
-    struct member *members;     /* by offset */
+    uint64_t bytes[SIDES];
+    uint64_t alignment[SIDES]; /* a power of two */
+    uint64_t data_bits;        /* the size without any padding */
+    unsigned traits;           /* its own and those of all its parts */
+
+    /* Of an array: */
+    const struct type *element;
+    uint64_t count;         /* over all dimensions; 0 if it is open-ended */
+    const char *dimensions; /* as in "[2][3]" */
+
+    /* Of a struct or union: */
+    struct member *members; /* by offset */
     uint32_t member_count;
+    bool is_vector; /* such as float4, which is read in one piece */
 };
 
-/* Owns the types that were read, and their names. Set `catalog`; the rest starts as zero. */
-struct types {
-    const struct catalog *catalog;
-    VEC(void *) owned;
-    VEC(struct type *) read;
-    struct map by_die;
-};
+/* The room that a member takes up. An empty class takes none, although its size is 1. */
+static inline uint64_t member_bits(const struct member *member, enum side side)
+{
+    if (member->width_bits)
+        return member->width_bits;
+    if (!member->type->data_bits)
+        return 0;
+    return 8 * member->type->bytes[side];
+}
 
-const struct type *type_read(struct types *types, Dwarf_Die *die, struct error *err);
-void types_free(struct types *types);
+static inline uint64_t member_end_bits(const struct member *member, enum side side)
+{
+    return member->offset_bits[side] + member_bits(member, side);
+}
 
-/* What a member takes up, which for an empty class is nothing. */
-uint64_t member_bits(const struct member *member, enum side side);
+static inline bool is_power_of_two(uint64_t n)
+{
+    return n && !(n & (n - 1));
+}
 
-/* Completes a struct or union that has its members, their host offsets, its host size, and in
- * alignment[] what was asked for explicitly. */
-void type_arrange(struct type *record);
-/* Gives a struct that is shaped like the CUDA vector type `name` that type's needs. */
-void type_adopt_vector(struct type *record, const char *name);
+/* The largest power of two that divides `n`, as 4 does for 12. It is 0 for 0. */
+static inline uint64_t lowest_bit(uint64_t n)
+{
+    return n & -n;
+}
 
 #endif

@@ -285,3 +285,66 @@ def test_a_struct_that_is_only_named_like_a_vector(tool, layout, tmp_path):
     (tmp_path / "data.c").write_text("struct float4_data { float a, b, c, d; } data;")
     tool("gcc", "-g", "-c", "data.c", "-o", "types")
     assert shape(layout("float4_data"), "device")[:2] == (16, 4)
+
+
+@pytest.fixture
+def compiled(tool, tmp_path):
+    """Compiles C source into the binary that `layout` reads."""
+
+    def run(source):
+        (tmp_path / "made.c").write_text(source)
+        tool("gcc", "-g", "-c", "made.c", "-o", "types")
+
+    return run
+
+
+def fields(kind, count):
+    return " ".join(f"{kind} f{i};" for i in range(count))
+
+
+@pytest.mark.parametrize(("count", "named"), [(6, "f4, f5: "), (7, "f4, f5 and 1 more: ")])
+def test_a_remark_names_six_fields(compiled, layout, count, named):
+    compiled(f"struct s {{ {fields('int *', count)} }} *s;")
+    assert named in layout("s")["remarks"][0]["message"]
+
+
+def test_a_remark_is_wrapped_to_100_columns(records, whywait):
+    remark = whywait("layout", "types", "wire").stdout.split("\n\n")[2]
+    assert 92 < max(map(len, remark.splitlines())) <= 98
+
+
+@pytest.mark.parametrize(("element", "alignment"), [("short", 8), ("float", 16), ("double", 16)])
+def test_a_vector_is_aligned_to_the_widest_load_at_most(compiled, layout, element, alignment):
+    compiled(f"struct {element}4 {{ {fields(element, 4)} }} v;")
+    assert layout(f"{element}4")["device"]["alignment"] == alignment
+
+
+@pytest.mark.parametrize(("size", "alignment"), [(64, 64), (128, 64)])
+def test_no_value_is_aligned_to_more_than_64_bytes(compiled, layout, size, alignment):
+    compiled(f"struct s {{ float __attribute__((vector_size({size}))) v; }} *s;")
+    assert layout("s")["fields"]["v"]["host"]["bits"] == 8 * size
+    assert layout("s")["device"]["alignment"] == alignment
+
+
+@pytest.mark.parametrize(("size", "status"), [(2**40, 0), (2**40 + 1, 2)])
+def test_a_type_may_have_a_terabyte(compiled, whywait, size, status):
+    compiled(f"struct s {{ char bytes[{size}]; }} *s;")
+    done = whywait("layout", "types", "s", status=status)
+    assert ("has no fixed size" in done.stderr) == bool(status)
+
+
+@pytest.mark.parametrize(("depth", "status"), [(190, 0), (210, 2)])
+def test_types_may_nest_200_deep(compiled, whywait, depth, status):
+    nested = "".join(f"struct s{i + 1} {{ struct s{i} in; }};" for i in range(depth))
+    compiled(f"struct s0 {{ int x; }}; {nested} struct s{depth} s;")
+    done = whywait("layout", "types", f"s{depth}", status=status)
+    assert ("nested too deeply" in done.stderr) == bool(status)
+
+
+@pytest.mark.parametrize(("groups", "status"), [(800, 0), (1100, 2)])
+def test_a_layout_may_have_100000_rows(compiled, whywait, groups, status):
+    """Each group makes 100 rows. Most are empty structs, which keeps the output short."""
+    group = f"struct group {{ int x; {fields('struct empty', 98)} }};"
+    compiled(f"struct empty {{}}; {group} struct s {{ {fields('struct group', groups)} }} *s;")
+    done = whywait("layout", "types", "s", status=status)
+    assert ("ask for one of its parts" in done.stderr) == bool(status)
