@@ -1,1 +1,1 @@
-whywait_part(probe ww_model ww_api ww_base ${CMAKE_DL_LIBS})
+whywait_part(probe ww_model ww_api ww_base ww_driver)

@@ -1,13 +1,13 @@
-/* The probe's kernels, as PTX that any driver since CUDA 9 compiles for the GPU at hand. */
-#include "tools/probe/gpu.h"
+/* The probe's kernels. Each runs as a single thread. */
+#include "tools/probe/kernels.h"
 
 const char probe_ptx[] =
     ".version 6.0\n"
     ".target sm_50\n"
     ".address_size 64\n"
 
-    /* Writes HOLD_RUNNING, spins until *release is set or most_ns have passed, writes HOLD_ENDED.
-     */
+    /* The spin kernel. It writes SPIN_RUNNING to *state, spins until *release is set or most_ns
+     * have passed, and writes SPIN_ENDED. */
     ".visible .entry hold(.param .u64 release, .param .u64 state, .param .u64 most_ns)\n"
     "{\n"
     "    .reg .u64 %release, %state, %end, %now;\n"
@@ -31,6 +31,7 @@ const char probe_ptx[] =
     "    ret;\n"
     "}\n"
 
+    /* These two do nothing, the second with large arguments. */
     ".visible .entry empty()\n"
     "{\n"
     "    ret;\n"
@@ -41,8 +42,8 @@ const char probe_ptx[] =
     "    ret;\n"
     "}\n"
 
-    /* Needs a larger stack than the default 1 KiB. It gets a null pointer and does nothing, which
-     * the compiler cannot know. */
+    /* This needs a larger stack than the default 1 KiB. It is given a null pointer and returns at
+     * once. The compiler cannot know that, so it has to keep the frame. */
     ".visible .entry deep(.param .u64 words)\n"
     "{\n"
     "    .local .align 8 .b8 frame[2048];\n"

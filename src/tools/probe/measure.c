@@ -1,149 +1,204 @@
-/* The experiments that give one figure each: launches, queues, concurrency and bandwidth. */
+/* Measures launches, queues, concurrency and bandwidth. Times are medians, so that a host that
+ * loses its core now and then does not change them. */
 #include "tools/probe/measure.h"
 
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "tools/probe/trials.h"
 
-#define LONG_HOLD_NS (100 * MS)
+/* Ample for a launch to return, or for the queue to fill: 1,021 launches take about 4 ms. */
+#define LONG_SPIN_NS (100 * MS)
 
-static int by_value(const void *a, const void *b)
+/* A launch that met a full queue waits for most of the spin kernel's time. One that took less than
+ * this merely happened to be the last. */
+#define MIN_BLOCKED_NS (LONG_SPIN_NS / 4)
+
+/* The first of many spin kernels must still be running when the last has had time to start. */
+#define CONCURRENT_SPIN_NS (3 * LONG_SPIN_NS)
+#define KERNEL_START_NS (30 * MS)
+
+/* A launch can seem to block once because the host lost its core. */
+enum { ASYNCHRONY_TRIES = 2 };
+
+/* The GPU is made idle after each batch, long before the queue could fill. */
+enum { TIMED_LAUNCHES = 1000, LAUNCHES_PER_BATCH = 100 };
+
+enum { SMALL_COPY_BYTES = 8 };
+enum { TIMED_COPIES = 9, TIMED_COPY_BYTES = 16 * MIB };
+
+/* Twice the most hardware queues that a driver offers. */
+enum { INDEPENDENCE_STREAMS = 64 };
+
+static int compare_values(const void *left, const void *right)
 {
-    return compare64(*(const int64_t *)a, *(const int64_t *)b);
+    return compare64(*(const int64_t *)left, *(const int64_t *)right);
 }
 
 int64_t median(int64_t *values, size_t count)
 {
-    sort(values, count, sizeof *values, by_value);
+    sort(values, count, sizeof *values, compare_values);
     return values[count / 2];
 }
 
-static bool launch_returns_early(struct gpu *gpu)
+static bool launches_are_asynchronous(struct gpu *gpu)
 {
-    hold_launch(gpu, 0, gpu->streams[PENDING_SAME], LONG_HOLD_NS);
-    bool early = !hold_ended(gpu);
-    hold_release(gpu);
-    return early;
+    for (int i = 0; i < ASYNCHRONY_TRIES; i++) {
+        spin_launch(gpu, 0, gpu->streams[BUSY_SAME], LONG_SPIN_NS);
+        bool returned_early = !spin_has_ended(gpu);
+        gpu_make_idle(gpu);
+
+        if (returned_early)
+            return true;
+    }
+    return false;
+}
+
+static int64_t time_launch(struct gpu *gpu)
+{
+    int64_t times_ns[TIMED_LAUNCHES];
+
+    for (int i = 0; i < TIMED_LAUNCHES; i++) {
+        int64_t start_ns = monotonic_ns();
+        launch_empty(gpu, gpu->streams[BUSY_SAME]);
+        times_ns[i] = monotonic_ns() - start_ns;
+
+        if ((i + 1) % LAUNCHES_PER_BATCH == 0)
+            gpu_make_idle(gpu);
+    }
+    return median(times_ns, TIMED_LAUNCHES);
 }
 
 void measure_launches(struct gpu *gpu)
 {
-    enum { LAUNCHES = 1000, BATCH = 100, TRIES = 2 };
-    gpu_doing(gpu, "timing launches");
-    bool asynchronous = false;
-    for (int i = 0; i < TRIES && !asynchronous; i++)
-        asynchronous = launch_returns_early(gpu);
-    gpu->run->figures[FIGURE_ASYNCHRONOUS] = asynchronous;
-
-    int64_t took_ns[LAUNCHES];
-    for (int i = 0; i < LAUNCHES; i++) {
-        int64_t start_ns = monotonic_ns();
-        gpu_must(gpu, gpu_launch(gpu, gpu->empty, gpu->streams[PENDING_SAME]), "launch a kernel");
-        took_ns[i] = monotonic_ns() - start_ns;
-        if ((i + 1) % BATCH == 0) /* before the queue fills */
-            hold_release(gpu);
-    }
-    gpu->run->figures[FIGURE_LAUNCH] = median(took_ns, LAUNCHES);
+    gpu_set_activity(gpu, "timing launches");
+    gpu->run->figures[FIGURE_ASYNCHRONOUS] = launches_are_asynchronous(gpu);
+    gpu->run->figures[FIGURE_LAUNCH] = time_launch(gpu);
 }
 
-static int enqueue(struct gpu *gpu, enum figure queue)
+/* Puts one operation into the stream, and returns the driver's result. */
+typedef unsigned enqueuer(struct gpu *gpu, CUstream stream);
+
+static unsigned enqueue_empty_kernel(struct gpu *gpu, CUstream stream)
 {
-    void *stream = gpu->streams[PENDING_SAME];
-    if (queue == FIGURE_QUEUE_COPIES)
-        return gpu->cu.cuMemcpyHtoDAsync(gpu->on_device, gpu->pinned, 8, stream);
-    return gpu_launch(gpu, queue == FIGURE_QUEUE_WIDE ? gpu->wide : gpu->empty, stream);
+    return try_launch(gpu->empty_kernel, stream);
 }
 
-/* Counts what fits behind a running kernel. If that ends with no call having waited long for it,
- * the queue never filled, and the figure stays unmeasured. */
-static void fill_queue(struct gpu *gpu, enum figure queue)
+static unsigned enqueue_wide_kernel(struct gpu *gpu, CUstream stream)
 {
-    gpu_must(gpu, enqueue(gpu, queue), "enqueue work");
-    hold_release(gpu);
-    hold_start(gpu, gpu->streams[PENDING_SAME], LONG_HOLD_NS);
-    int64_t taken = -1, last_ns = 0;
-    for (; !hold_ended(gpu); taken++) {
-        last_ns = monotonic_ns();
-        gpu_must(gpu, enqueue(gpu, queue), "enqueue work");
+    return try_launch(gpu->wide_kernel, stream);
+}
+
+static unsigned enqueue_small_copy(struct gpu *gpu, CUstream stream)
+{
+    return driver.MemcpyHtoDAsync_v2(gpu->on_device, gpu->pinned, SMALL_COPY_BYTES, stream);
+}
+
+/* Counts the operations that fit behind a running kernel. The first that does not fit blocks until
+ * the kernel ends. If none blocked, the queue never filled, and its depth is UNMEASURED. */
+static int64_t queue_depth(struct gpu *gpu, enqueuer *enqueue)
+{
+    CUstream stream = gpu->streams[BUSY_SAME];
+
+    /* The first use may have to load code. */
+    gpu_check(gpu, enqueue(gpu, stream), "enqueue work");
+    gpu_make_idle(gpu);
+
+    int64_t calls = 0;
+    int64_t last_call_ns = 0;
+    spin_start(gpu, stream, LONG_SPIN_NS);
+    while (!spin_has_ended(gpu)) {
+        last_call_ns = monotonic_ns();
+        gpu_check(gpu, enqueue(gpu, stream), "enqueue work");
+        calls++;
     }
-    if (taken > 0 && monotonic_ns() - last_ns > LONG_HOLD_NS / 4)
-        gpu->run->figures[queue] = taken;
-    hold_release(gpu);
+
+    bool last_call_blocked = monotonic_ns() - last_call_ns > MIN_BLOCKED_NS;
+    gpu_make_idle(gpu);
+
+    if (!last_call_blocked || calls <= 1)
+        return UNMEASURED;
+    return calls - 1;
 }
 
 void measure_queue(struct gpu *gpu)
 {
-    gpu_doing(gpu, "filling the launch queue");
-    fill_queue(gpu, FIGURE_QUEUE);
+    gpu_set_activity(gpu, "filling the launch queue");
+    gpu->run->figures[FIGURE_QUEUE] = queue_depth(gpu, enqueue_empty_kernel);
 }
 
 void measure_other_queues(struct gpu *gpu)
 {
-    gpu_doing(gpu, "filling the queue with large launches and with copies");
-    fill_queue(gpu, FIGURE_QUEUE_WIDE);
-    fill_queue(gpu, FIGURE_QUEUE_COPIES);
+    gpu_set_activity(gpu, "filling the queue with large launches and with copies");
+    gpu->run->figures[FIGURE_QUEUE_WIDE] = queue_depth(gpu, enqueue_wide_kernel);
+    gpu->run->figures[FIGURE_QUEUE_COPIES] = queue_depth(gpu, enqueue_small_copy);
 }
 
-static int64_t running_holds(const struct gpu *gpu)
+/* Starts a spin kernel in each stream, and counts those that run at once.
+ *
+ * `with_second_kernel` queues another kernel behind each. As that one waits, it blocks its hardware
+ * queue for every stream that shares it, so the count is then that of independent streams. */
+static int64_t count_concurrent(struct gpu *gpu, const CUstream *streams, unsigned count,
+                                bool with_second_kernel)
 {
-    int64_t running = 0;
-    for (int i = 0; i < MAX_HOLDS; i++)
-        running += gpu->signals->states[i] == HOLD_RUNNING;
-    return running;
-}
+    int64_t peak = 0;
 
-/* Starts a kernel in each stream and counts those that run at once. With `followed`, a second one
- * waits behind each, and so holds up whichever streams share its hardware queue. */
-static int64_t side_by_side(struct gpu *gpu, void **streams, unsigned count, bool followed)
-{
-    int64_t most = 0;
     for (unsigned i = 0; i < count; i++) {
-        hold_launch(gpu, i, streams[i], 3 * LONG_HOLD_NS);
-        if (followed)
-            gpu_must(gpu, gpu_launch(gpu, gpu->empty, streams[i]), "launch a kernel");
-        most = max64(most, running_holds(gpu));
+        spin_launch(gpu, i, streams[i], CONCURRENT_SPIN_NS);
+        if (with_second_kernel)
+            launch_empty(gpu, streams[i]);
+        peak = max64(peak, spin_count_running(gpu));
     }
+
+    /* A query makes a driver that batches launches submit them. */
     for (unsigned i = 0; i < count; i++)
-        gpu->cu.cuStreamQuery(streams[i]); /* submits batched launches */
-    nanosleep(&(struct timespec){.tv_nsec = 30 * MS}, NULL);
-    most = max64(most, running_holds(gpu));
-    hold_release(gpu);
-    return most ? most : UNMEASURED;
+        driver.StreamQuery(streams[i]);
+    nanosleep(&(struct timespec){.tv_nsec = KERNEL_START_NS}, NULL);
+
+    peak = max64(peak, spin_count_running(gpu));
+    gpu_make_idle(gpu);
+
+    if (peak == 0)
+        return UNMEASURED;
+    return peak;
 }
 
 void measure_concurrency(struct gpu *gpu)
 {
-    enum { FOLLOWED_STREAMS = 64 }; /* twice the most hardware queues that a driver offers */
-    gpu_doing(gpu, "running kernels side by side");
-    void *streams[MAX_HOLDS];
-    for (int i = 0; i < MAX_HOLDS; i++) {
-        gpu_must(gpu, gpu->cu.cuStreamCreate(&streams[i], CU_STREAM_NON_BLOCKING),
-                 "create a stream");
-        gpu_must(gpu, gpu_launch(gpu, gpu->empty, streams[i]), "launch a kernel");
+    CUstream streams[SPIN_SLOTS];
+    gpu_set_activity(gpu, "running kernels side by side");
+
+    for (int i = 0; i < SPIN_SLOTS; i++) {
+        gpu_check(gpu, driver.StreamCreate(&streams[i], CU_STREAM_NON_BLOCKING), "create a stream");
+        launch_empty(gpu, streams[i]);
     }
-    hold_release(gpu);
-    gpu->run->figures[FIGURE_KERNELS] = side_by_side(gpu, streams, MAX_HOLDS, false);
-    gpu->run->figures[FIGURE_STREAMS] = side_by_side(gpu, streams, FOLLOWED_STREAMS, true);
+    gpu_make_idle(gpu);
+
+    gpu->run->figures[FIGURE_KERNELS] = count_concurrent(gpu, streams, SPIN_SLOTS, false);
+    gpu->run->figures[FIGURE_STREAMS] = count_concurrent(gpu, streams, INDEPENDENCE_STREAMS, true);
 }
 
+/* Of synchronous copies with pinned memory. */
 static int64_t bytes_per_ms(struct gpu *gpu, enum direction direction)
 {
-    enum { COPIES = 9 };
-    struct trial copy = {.use = {direction, MEMORY_PINNED, .bytes = 16 * MIB},
-                         .flags = TRIAL_LEGACY};
-    int64_t took_ns[COPIES];
-    for (int i = 0; i < COPIES; i++) {
+    struct trial copy = {
+        .use = {.direction = direction, .memory = MEMORY_PINNED, .bytes = TIMED_COPY_BYTES},
+        .flags = TRIAL_LEGACY,
+    };
+    int64_t times_ns[TIMED_COPIES];
+
+    for (int i = 0; i < TIMED_COPIES; i++) {
         int64_t start_ns = monotonic_ns();
-        gpu_must(gpu, copy_step(gpu, &copy), "copy");
-        took_ns[i] = max64(monotonic_ns() - start_ns, 1);
+        gpu_check(gpu, trial_copy(gpu, &copy), "copy");
+        times_ns[i] = max64(monotonic_ns() - start_ns, 1);
     }
-    return (int64_t)copy.use.bytes * MS / median(took_ns, COPIES);
+    return TIMED_COPY_BYTES * MS / median(times_ns, TIMED_COPIES);
 }
 
 void measure_bandwidth(struct gpu *gpu)
 {
-    gpu_doing(gpu, "timing copies");
+    gpu_set_activity(gpu, "timing copies");
     gpu->run->figures[FIGURE_UPLOAD] = bytes_per_ms(gpu, COPY_H2D);
     gpu->run->figures[FIGURE_DOWNLOAD] = bytes_per_ms(gpu, COPY_D2H);
 }

@@ -7,6 +7,8 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "model/profile.h"
+#include "tools/probe/json.h"
+#include "tools/probe/print.h"
 
 bool probe_check_profile_path(const char *path, struct error *err)
 {
@@ -37,7 +39,7 @@ static bool save_profile(const struct probe *probe, const char *path, FILE *mess
                          struct error *err)
 {
     /* As under CUDA_LAUNCH_BLOCKING=1. */
-    if (!probe->plain.figures[FIGURE_ASYNCHRONOUS]) {
+    if (!probe->main_run.figures[FIGURE_ASYNCHRONOUS]) {
         fputs("No profile was saved: it would describe the blocking, not the machine.\n", messages);
         return true;
     }

@@ -1,292 +1,355 @@
-/* The table of calls to try. A row's steps leave the GPU as they found it. */
+/* The table of calls to try, and the steps that its rows are made of. Taken together, a row's steps
+ * leave the GPU as they found it, so rows can be repeated in any order. */
 #include "tools/probe/trials.h"
 
-#include "base/alloc.h"
+#include <stdio.h>
+#include <string.h>
+
 #include "base/text.h"
 #include "model/profile.h"
 
-#define STEP(name) \
-    static int name(struct gpu *gpu, const struct trial *trial __attribute__((unused)))
+/* Begins the definition of a trial_step. Few of them need both parameters. */
+#define STEP(name)                                                \
+    static unsigned name(struct gpu *gpu __attribute__((unused)), \
+                         const struct trial *trial __attribute__((unused)))
 
 enum { DEFAULT_STACK_BYTES = 1024 };
 
-static void *stream_of(const struct gpu *gpu, const struct trial *trial)
+static CUstream stream_of(const struct gpu *gpu, const struct trial *trial)
 {
-    return trial->flags & TRIAL_LEGACY ? NULL : gpu->streams[PENDING_SAME];
+    if (trial->flags & TRIAL_LEGACY)
+        return NULL;
+    return gpu->streams[BUSY_SAME];
+}
+
+/* Launches and code. */
+
+STEP(launch)
+{
+    return try_launch(gpu->empty_kernel, stream_of(gpu, trial));
+}
+
+STEP(launch_deep)
+{
+    return try_launch(gpu->deep_kernel, stream_of(gpu, trial));
 }
 
 static void do_nothing(void *data __attribute__((unused)))
 {
 }
 
-STEP(launch)
-{
-    return gpu_launch(gpu, gpu->empty, stream_of(gpu, trial));
-}
-
-STEP(launch_deep)
-{
-    return gpu_launch(gpu, gpu->deep, stream_of(gpu, trial));
-}
-
-STEP(launch_unloaded)
-{
-    return gpu_launch(gpu, gpu->kernel, stream_of(gpu, trial));
-}
-
 STEP(launch_on_host)
 {
-    return gpu->cu.cuLaunchHostFunc(stream_of(gpu, trial), do_nothing, NULL);
+    return driver.LaunchHostFunc(stream_of(gpu, trial), do_nothing, NULL);
 }
 
 STEP(load_module)
 {
-    return gpu->cu.cuModuleLoadData(&gpu->handle, probe_ptx);
+    return driver.ModuleLoadData(&gpu->made.module, probe_ptx);
 }
 
 STEP(unload_module)
 {
-    return gpu->cu.cuModuleUnload(gpu->handle);
+    return driver.ModuleUnload(gpu->made.module);
 }
 
-STEP(open_library)
+/* A library's kernel gets onto the GPU only at its first launch. */
+STEP(load_library)
 {
-    if (!gpu->cu.cuLibraryLoadData)
-        return CUDA_ERROR_NOT_SUPPORTED;
-    int result = gpu->cu.cuLibraryLoadData(&gpu->handle, probe_ptx, NULL, NULL, 0, NULL, NULL, 0);
-    return result ? result : gpu->cu.cuLibraryGetKernel(&gpu->kernel, gpu->handle, "empty");
+    unsigned result =
+        driver.LibraryLoadData(&gpu->made.library, probe_ptx, NULL, NULL, 0, NULL, NULL, 0);
+    if (result != CUDA_SUCCESS)
+        return result;
+
+    return driver.LibraryGetKernel(&gpu->made.kernel, gpu->made.library, "empty");
 }
 
-STEP(close_library)
+/* cuLaunchKernel accepts a CUkernel in place of a CUfunction. */
+STEP(launch_from_library)
 {
-    return gpu->cu.cuLibraryUnload(gpu->handle);
+    return try_launch((CUfunction)gpu->made.kernel, stream_of(gpu, trial));
 }
 
-STEP(allocate)
+STEP(unload_library)
 {
-    return gpu->cu.cuMemAlloc(&gpu->address, trial->use.bytes);
+    return driver.LibraryUnload(gpu->made.library);
 }
 
-STEP(allocate_managed)
+/* Memory. */
+
+STEP(alloc_device)
 {
-    return gpu->cu.cuMemAllocManaged(&gpu->address, trial->use.bytes, CU_MEM_ATTACH_GLOBAL);
+    return driver.MemAlloc_v2(&gpu->made.memory, trial->use.bytes);
 }
 
-STEP(release)
+STEP(alloc_managed)
 {
-    return gpu->cu.cuMemFree(gpu->address);
+    return driver.MemAllocManaged(&gpu->made.memory, trial->use.bytes, CU_MEM_ATTACH_GLOBAL);
 }
 
-STEP(release_null)
+STEP(free_device)
 {
-    return gpu->cu.cuMemFree(0);
+    return driver.MemFree_v2(gpu->made.memory);
 }
 
-STEP(take_from_pool)
+STEP(free_null)
 {
-    if (!gpu->cu.cuMemAllocAsync)
-        return CUDA_ERROR_NOT_SUPPORTED;
-    return gpu->cu.cuMemAllocAsync(&gpu->address, trial->use.bytes, stream_of(gpu, trial));
+    return driver.MemFree_v2(0);
 }
 
-STEP(give_to_pool)
+STEP(alloc_async)
 {
-    return gpu->cu.cuMemFreeAsync(gpu->address, stream_of(gpu, trial));
+    return driver.MemAllocAsync(&gpu->made.memory, trial->use.bytes, stream_of(gpu, trial));
 }
 
-STEP(allocate_pinned)
+STEP(free_async)
 {
-    return gpu->cu.cuMemHostAlloc(&gpu->handle, trial->use.bytes, 0);
+    return driver.MemFreeAsync(gpu->made.memory, stream_of(gpu, trial));
 }
 
-STEP(release_pinned)
+STEP(alloc_pinned)
 {
-    return gpu->cu.cuMemFreeHost(gpu->handle);
+    return driver.MemHostAlloc(&gpu->made.pinned, trial->use.bytes, 0);
 }
 
-STEP(pin)
+STEP(free_pinned)
 {
-    return gpu->cu.cuMemHostRegister(gpu->pageable, trial->use.bytes, 0);
+    return driver.MemFreeHost(gpu->made.pinned);
 }
 
-STEP(unpin)
+STEP(register_host)
 {
-    return gpu->cu.cuMemHostUnregister(gpu->pageable);
+    return driver.MemHostRegister_v2(gpu->pageable, trial->use.bytes, 0);
+}
+
+STEP(unregister_host)
+{
+    return driver.MemHostUnregister(gpu->pageable);
 }
 
 STEP(set_memory)
 {
-    bool pinned = trial->use.memory == MEMORY_PINNED;
-    return gpu->cu.cuMemsetD8(pinned ? (uintptr_t)gpu->pinned : gpu->on_device, 1,
-                              trial->use.bytes);
+    CUdeviceptr target = gpu->on_device;
+    if (trial->use.memory == MEMORY_PINNED)
+        target = (uintptr_t)gpu->pinned;
+
+    return driver.MemsetD8_v2(target, 1, trial->use.bytes);
 }
+
+/* A copy within one buffer goes from its start to the bytes just after. */
+static unsigned copy_synchronously(CUdeviceptr device, char *host, const struct api_use *use)
+{
+    switch (use->direction) {
+    case COPY_H2D:
+        return driver.MemcpyHtoD_v2(device, host, use->bytes);
+    case COPY_D2H:
+        return driver.MemcpyDtoH_v2(host, device, use->bytes);
+    case COPY_D2D:
+        return driver.MemcpyDtoD_v2(device + use->bytes, device, use->bytes);
+    default:
+        return driver.Memcpy((uintptr_t)host + use->bytes, (uintptr_t)host, use->bytes);
+    }
+}
+
+static unsigned copy_in_stream(CUdeviceptr device, char *host, const struct api_use *use,
+                               CUstream stream)
+{
+    switch (use->direction) {
+    case COPY_H2D:
+        return driver.MemcpyHtoDAsync_v2(device, host, use->bytes, stream);
+    case COPY_D2H:
+        return driver.MemcpyDtoHAsync_v2(host, device, use->bytes, stream);
+    case COPY_D2D:
+        return driver.MemcpyDtoDAsync_v2(device + use->bytes, device, use->bytes, stream);
+    default:
+        return driver.MemcpyAsync((uintptr_t)host + use->bytes, (uintptr_t)host, use->bytes,
+                                  stream);
+    }
+}
+
+unsigned trial_copy(struct gpu *gpu, const struct trial *trial)
+{
+    char *host = trial->use.memory == MEMORY_PINNED ? gpu->pinned : gpu->pageable;
+
+    if (trial->flags & TRIAL_LEGACY)
+        return copy_synchronously(gpu->on_device, host, &trial->use);
+    return copy_in_stream(gpu->on_device, host, &trial->use, stream_of(gpu, trial));
+}
+
+/* Streams, events and explicit waits. */
 
 STEP(create_stream)
 {
-    return gpu->cu.cuStreamCreate(&gpu->handle, 0);
+    return driver.StreamCreate(&gpu->made.stream, CU_STREAM_DEFAULT);
 }
 
 STEP(destroy_stream)
 {
-    return gpu->cu.cuStreamDestroy(gpu->handle);
+    return driver.StreamDestroy_v2(gpu->made.stream);
 }
 
 STEP(record_event)
 {
-    return gpu->cu.cuEventRecord(gpu->event, stream_of(gpu, trial));
+    return driver.EventRecord(gpu->event, stream_of(gpu, trial));
 }
 
-STEP(await_event)
+STEP(sync_event)
 {
-    int result = record_event(gpu, trial);
-    return result ? result : gpu->cu.cuEventSynchronize(gpu->event);
+    unsigned result = record_event(gpu, trial);
+    if (result != CUDA_SUCCESS)
+        return result;
+
+    return driver.EventSynchronize(gpu->event);
 }
 
-STEP(await_stream)
+STEP(sync_stream)
 {
-    return gpu->cu.cuStreamSynchronize(stream_of(gpu, trial));
+    return driver.StreamSynchronize(stream_of(gpu, trial));
 }
 
-STEP(await_device)
+STEP(sync_device)
 {
-    return gpu->cu.cuCtxSynchronize();
+    return driver.CtxSynchronize();
 }
 
-STEP(ask_free_memory)
+/* Queries and limits. */
+
+STEP(get_memory_info)
 {
     size_t free_bytes, total_bytes;
-    return gpu->cu.cuMemGetInfo(&free_bytes, &total_bytes);
+    return driver.MemGetInfo_v2(&free_bytes, &total_bytes);
 }
 
-STEP(ask_attribute)
+STEP(get_attribute)
 {
     int sms;
-    return gpu->cu.cuDeviceGetAttribute(&sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-                                        gpu->device);
+    return driver.DeviceGetAttribute(&sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu->device);
 }
 
-STEP(configure_cache)
+STEP(set_cache_config)
 {
-    return gpu->cu.cuCtxSetCacheConfig(0);
+    return driver.CtxSetCacheConfig(CU_FUNC_CACHE_PREFER_NONE);
 }
 
 STEP(grow_stack)
 {
-    return gpu->cu.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 2 * DEFAULT_STACK_BYTES);
+    return driver.CtxSetLimit(CU_LIMIT_STACK_SIZE, 2 * DEFAULT_STACK_BYTES);
 }
 
-STEP(shrink_stack)
+STEP(reset_stack)
 {
-    return gpu->cu.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, DEFAULT_STACK_BYTES);
-}
-
-int copy_step(struct gpu *gpu, const struct trial *trial)
-{
-    const struct driver *cu = &gpu->cu;
-    char *host = trial->use.memory == MEMORY_PINNED ? gpu->pinned : gpu->pageable;
-    uint64_t device = gpu->on_device, pinned = (uintptr_t)gpu->pinned, bytes = trial->use.bytes;
-    void *stream = stream_of(gpu, trial);
-    switch (trial->use.direction) {
-    case COPY_H2D:
-        return stream ? cu->cuMemcpyHtoDAsync(device, host, bytes, stream)
-                      : cu->cuMemcpyHtoD(device, host, bytes);
-    case COPY_D2H:
-        return stream ? cu->cuMemcpyDtoHAsync(host, device, bytes, stream)
-                      : cu->cuMemcpyDtoH(host, device, bytes);
-    case COPY_D2D:
-        return stream ? cu->cuMemcpyDtoDAsync(device + bytes, device, bytes, stream)
-                      : cu->cuMemcpyDtoD(device + bytes, device, bytes);
-    default:
-        return stream ? cu->cuMemcpyAsync(pinned + bytes, pinned, bytes, stream)
-                      : cu->cuMemcpy(pinned + bytes, pinned, bytes);
-    }
+    return driver.CtxSetLimit(CU_LIMIT_STACK_SIZE, DEFAULT_STACK_BYTES);
 }
 
 /* clang-format off */
-/* Two rows: the synchronous call and its Async form. */
-#define COPIES(call, variant, ...)                                                  \
-    {call, variant, .act = copy_step, .use = {__VA_ARGS__}, .flags = TRIAL_LEGACY}, \
-    {call "Async", variant, .act = copy_step, .use = {__VA_ARGS__}}
-/* Two rows: the call that makes something, and the one that gives it back. */
-#define PAIR(maker, make, taker, take, variant, ...)                   \
-    {maker, variant, .act = (make), .undo = (take), .use = {__VA_ARGS__}}, \
-    {taker, variant, .prepare = (make), .act = (take), .use = {__VA_ARGS__}}
+
+/* Two rows: a synchronous copy, and its Async form. */
+#define COPIES(call, variant, copy_direction, host_memory, copy_bytes)                        \
+    {call, variant, .act = trial_copy, .flags = TRIAL_LEGACY,                                 \
+     .use = {.direction = (copy_direction), .memory = (host_memory), .bytes = (copy_bytes)}}, \
+    {call "Async", variant, .act = trial_copy,                                                \
+     .use = {.direction = (copy_direction), .memory = (host_memory), .bytes = (copy_bytes)}}
+
+/* Two rows: the call that creates something, and the one that destroys it. */
+#define PAIR(create_call, create, destroy_call, destroy, variant, object_bytes)               \
+    {create_call, variant, .act = (create), .undo = (destroy), .use.bytes = (object_bytes)},  \
+    {destroy_call, variant, .prepare = (create), .act = (destroy), .use.bytes = (object_bytes)}
+
 /* clang-format on */
 
 const struct trial trials[] = {
-    {"cuLaunchKernel", "", .act = launch},
+    {"cuLaunchKernel", .act = launch},
     {"cuLaunchKernel", "legacy stream", .act = launch, .flags = TRIAL_LEGACY},
-    {"cuLaunchHostFunc", "", .act = launch_on_host},
+    {"cuLaunchHostFunc", .act = launch_on_host},
 
-    PAIR("cuMemAlloc", allocate, "cuMemFree", release, "", .bytes = 256),
-    PAIR("cuMemAlloc", allocate, "cuMemFree", release, "", .bytes = 64 * MIB),
-    PAIR("cuMemAllocManaged", allocate_managed, "cuMemFree", release, "managed", .bytes = MIB),
-    PAIR("cuMemHostAlloc", allocate_pinned, "cuMemFreeHost", release_pinned, "", .bytes = 256),
-    PAIR("cuMemHostAlloc", allocate_pinned, "cuMemFreeHost", release_pinned, "", .bytes = 16 * MIB),
-    PAIR("cuMemHostRegister", pin, "cuMemHostUnregister", unpin, "", .bytes = MIB),
-    PAIR("cuMemAllocAsync", take_from_pool, "cuMemFreeAsync", give_to_pool, "", .bytes = 256),
-    PAIR("cuMemAllocAsync", take_from_pool, "cuMemFreeAsync", give_to_pool, "", .bytes = 64 * MIB),
-    {"cuMemFree", "from a pool", take_from_pool, release,
+    PAIR("cuMemAlloc", alloc_device, "cuMemFree", free_device, NULL, 256),
+    PAIR("cuMemAlloc", alloc_device, "cuMemFree", free_device, NULL, 64 * MIB),
+    PAIR("cuMemAllocManaged", alloc_managed, "cuMemFree", free_device, "managed", MIB),
+    PAIR("cuMemHostAlloc", alloc_pinned, "cuMemFreeHost", free_pinned, NULL, 256),
+    PAIR("cuMemHostAlloc", alloc_pinned, "cuMemFreeHost", free_pinned, NULL, 16 * MIB),
+    PAIR("cuMemHostRegister", register_host, "cuMemHostUnregister", unregister_host, NULL, MIB),
+    PAIR("cuMemAllocAsync", alloc_async, "cuMemFreeAsync", free_async, NULL, 256),
+    PAIR("cuMemAllocAsync", alloc_async, "cuMemFreeAsync", free_async, NULL, 64 * MIB),
+    {"cuMemFree", "from a pool", .prepare = alloc_async, .act = free_device,
      .use = {.bytes = 256, .frees_nothing = true}},
-    {"cuMemFree", "null", .act = release_null, .use = {.frees_nothing = true}},
+    {"cuMemFree", "null", .act = free_null, .use.frees_nothing = true},
 
-    COPIES("cuMemcpyHtoD", "pageable", COPY_H2D, MEMORY_PAGEABLE, .bytes = 8),
-    COPIES("cuMemcpyHtoD", "pageable", COPY_H2D, MEMORY_PAGEABLE, .bytes = 64 << 10),
-    COPIES("cuMemcpyHtoD", "pageable", COPY_H2D, MEMORY_PAGEABLE, .bytes = MIB),
-    COPIES("cuMemcpyHtoD", "pageable", COPY_H2D, MEMORY_PAGEABLE, .bytes = 4 * MIB),
-    COPIES("cuMemcpyHtoD", "pageable", COPY_H2D, MEMORY_PAGEABLE, .bytes = 16 * MIB),
-    COPIES("cuMemcpyHtoD", "pinned", COPY_H2D, MEMORY_PINNED, .bytes = 8),
-    COPIES("cuMemcpyHtoD", "pinned", COPY_H2D, MEMORY_PINNED, .bytes = 16 * MIB),
-    COPIES("cuMemcpyDtoH", "pageable", COPY_D2H, MEMORY_PAGEABLE, .bytes = 8),
-    COPIES("cuMemcpyDtoH", "pageable", COPY_D2H, MEMORY_PAGEABLE, .bytes = 16 * MIB),
-    COPIES("cuMemcpyDtoH", "pinned", COPY_D2H, MEMORY_PINNED, .bytes = 8),
-    COPIES("cuMemcpyDtoH", "pinned", COPY_D2H, MEMORY_PINNED, .bytes = 16 * MIB),
-    COPIES("cuMemcpyDtoD", "", COPY_D2D, MEMORY_DEVICE, .bytes = 8),
-    COPIES("cuMemcpyDtoD", "", COPY_D2D, MEMORY_DEVICE, .bytes = 16 * MIB),
-    COPIES("cuMemcpy", "host to host", COPY_H2H, MEMORY_PINNED, .bytes = 8),
-    COPIES("cuMemcpy", "host to host", COPY_H2H, MEMORY_PINNED, .bytes = 16 * MIB),
+    COPIES("cuMemcpyHtoD", "pageable", COPY_H2D, MEMORY_PAGEABLE, 8),
+    COPIES("cuMemcpyHtoD", "pageable", COPY_H2D, MEMORY_PAGEABLE, 64 * KIB),
+    COPIES("cuMemcpyHtoD", "pageable", COPY_H2D, MEMORY_PAGEABLE, MIB),
+    COPIES("cuMemcpyHtoD", "pageable", COPY_H2D, MEMORY_PAGEABLE, 4 * MIB),
+    COPIES("cuMemcpyHtoD", "pageable", COPY_H2D, MEMORY_PAGEABLE, 16 * MIB),
+    COPIES("cuMemcpyHtoD", "pinned", COPY_H2D, MEMORY_PINNED, 8),
+    COPIES("cuMemcpyHtoD", "pinned", COPY_H2D, MEMORY_PINNED, 16 * MIB),
+    COPIES("cuMemcpyDtoH", "pageable", COPY_D2H, MEMORY_PAGEABLE, 8),
+    COPIES("cuMemcpyDtoH", "pageable", COPY_D2H, MEMORY_PAGEABLE, 16 * MIB),
+    COPIES("cuMemcpyDtoH", "pinned", COPY_D2H, MEMORY_PINNED, 8),
+    COPIES("cuMemcpyDtoH", "pinned", COPY_D2H, MEMORY_PINNED, 16 * MIB),
+    COPIES("cuMemcpyDtoD", NULL, COPY_D2D, MEMORY_DEVICE, 8),
+    COPIES("cuMemcpyDtoD", NULL, COPY_D2D, MEMORY_DEVICE, 16 * MIB),
+    COPIES("cuMemcpy", "host to host", COPY_H2H, MEMORY_PINNED, 8),
+    COPIES("cuMemcpy", "host to host", COPY_H2H, MEMORY_PINNED, 16 * MIB),
     {"cuMemsetD8", "device", .act = set_memory, .use = {.memory = MEMORY_DEVICE, .bytes = 256},
      .flags = TRIAL_LEGACY},
     {"cuMemsetD8", "pinned", .act = set_memory, .use = {.memory = MEMORY_PINNED, .bytes = 256},
      .flags = TRIAL_LEGACY},
 
-    PAIR("cuStreamCreate", create_stream, "cuStreamDestroy", destroy_stream, "", .bytes = 0),
-    {"cuEventRecord", "", .act = record_event},
-    {"cuEventSynchronize", "", .act = await_event},
-    {"cuStreamSynchronize", "", .act = await_stream},
-    {"cuStreamSynchronize", "legacy stream", .act = await_stream, .flags = TRIAL_LEGACY},
-    {"cuCtxSynchronize", "", .act = await_device},
-    {"cuMemGetInfo", "", .act = ask_free_memory},
-    {"cuDeviceGetAttribute", "", .act = ask_attribute},
-    {"cuCtxSetCacheConfig", "", .act = configure_cache},
+    PAIR("cuStreamCreate", create_stream, "cuStreamDestroy", destroy_stream, NULL, 0),
+    {"cuEventRecord", .act = record_event},
+    {"cuEventSynchronize", .act = sync_event},
+    {"cuStreamSynchronize", .act = sync_stream},
+    {"cuStreamSynchronize", "legacy stream", .act = sync_stream, .flags = TRIAL_LEGACY},
+    {"cuCtxSynchronize", .act = sync_device},
+    {"cuMemGetInfo", .act = get_memory_info},
+    {"cuDeviceGetAttribute", .act = get_attribute},
+    {"cuCtxSetCacheConfig", .act = set_cache_config},
 
-    {"cuCtxSetLimit", "larger stack", NULL, grow_stack, shrink_stack, .flags = TRIAL_REALLOCATES},
-    {"cuLaunchKernel", "larger stack", NULL, launch_deep, shrink_stack, .flags = TRIAL_REALLOCATES},
-    {"cuLaunchKernel", "not yet loaded", open_library, launch_unloaded, close_library,
-     .flags = TRIAL_LOADS},
-    PAIR("cuModuleLoadData", load_module, "cuModuleUnload", unload_module, "", .bytes = 0),
+    {"cuCtxSetLimit", "larger stack", .act = grow_stack, .undo = reset_stack,
+     .flags = TRIAL_REALLOCATES},
+    {"cuLaunchKernel", "larger stack", .act = launch_deep, .undo = reset_stack,
+     .flags = TRIAL_REALLOCATES},
+    {"cuLaunchKernel", "not yet loaded", .prepare = load_library, .act = launch_from_library,
+     .undo = unload_library, .flags = TRIAL_LOADS},
+    PAIR("cuModuleLoadData", load_module, "cuModuleUnload", unload_module, NULL, 0),
 };
+
 const size_t trial_count = COUNT_OF(trials);
 _Static_assert(COUNT_OF(trials) <= MAX_TRIALS, "struct probe has a result for each row");
+
+static void add_to_label(struct trial_label *label, const char *detail)
+{
+    size_t length = strlen(label->text);
+    snprintf(label->text + length, sizeof label->text - length, ", %s", detail);
+}
 
 struct trial_label trial_label(const struct trial *trial)
 {
     struct trial_label label;
-    uint64_t bytes = trial->use.bytes;
-    snprintf(label.text, sizeof label.text, "%s%s%s%s%s", trial->call, *trial->variant ? ", " : "",
-             trial->variant, bytes ? ", " : "", bytes ? size(bytes).text : "");
+    snprintf(label.text, sizeof label.text, "%s", trial->call);
+
+    if (trial->variant)
+        add_to_label(&label, trial->variant);
+    if (trial->use.bytes)
+        add_to_label(&label, size(trial->use.bytes).text);
     return label;
 }
 
-enum verdict trial_expected(const struct trial *trial, enum pending pending)
+/* Work in the legacy stream comes after that of every blocking stream. */
+static bool is_ordered_after(const struct trial *trial, enum busy_stream busy)
+{
+    return busy == BUSY_SAME || (busy == BUSY_BLOCKING && (trial->flags & TRIAL_LEGACY));
+}
+
+enum verdict trial_expected(const struct trial *trial, enum busy_stream busy)
 {
     const struct api *api = api_find(trial->call);
-    if (trial->flags & TRIAL_LOADS || api->kind == API_LOAD)
+    if ((trial->flags & TRIAL_LOADS) || api->kind == API_LOAD)
         return VERDICT_UNKNOWN;
+
     enum wait_scope scope = api_waits_for(api, &trial->use, default_profile.staging_bytes);
-    if (scope == WAIT_DEVICE || trial->flags & TRIAL_REALLOCATES)
+    if (scope == WAIT_DEVICE || (trial->flags & TRIAL_REALLOCATES))
         return VERDICT_WAITS;
-    bool ordered =
-        pending == PENDING_SAME || (pending == PENDING_BLOCKING && trial->flags & TRIAL_LEGACY);
-    return scope != WAIT_NOTHING && ordered ? VERDICT_WAITS : VERDICT_RETURNS;
+    if (scope != WAIT_NOTHING && is_ordered_after(trial, busy))
+        return VERDICT_WAITS;
+    return VERDICT_RETURNS;
 }

@@ -27,7 +27,8 @@ def by_name(rows):
 
 
 def test_a_driver_that_follows_the_rules(probe, tmp_path):
-    found = json.loads(probe("--json", "-", FAKE_QUIRKS="chatty").stdout)
+    # An expected wait need only outlast a kernel of 12 ms.
+    found = json.loads(probe("--json", "-", FAKE_QUIRKS="chatty", FAKE_FREE_OUTLASTS_MS=15).stdout)
     assert found == json.loads((tmp_path / "whywait-profile.json").read_text())
     assert found["incomplete"] == []
     assert found["asynchronous"] is True
@@ -64,7 +65,9 @@ def test_departures_are_listed_and_saved_over_an_old_profile(probe, tmp_path):
         FAKE_QUEUE=50,
         FAKE_KERNELS=4,
         FAKE_STAGING=7 << 19,
-        FAKE_QUIRKS="free-returns info-waits exit-waits",
+        FAKE_FREE_OUTLASTS_MS=0,
+        FAKE_INFO_OUTLASTS_MS=120,
+        FAKE_QUIRKS="exit-waits",
     ).stdout
     departures = text.split("departs from the model")[1]
     assert "queue depth: 50, where the model has 1,021" in departures
@@ -75,6 +78,25 @@ def test_departures_are_listed_and_saved_over_an_old_profile(probe, tmp_path):
     assert "cuMemGetInfo waits for work in a non-blocking stream" in departures
     assert "cuMemcpy" not in departures
     assert json.loads((tmp_path / "old.json").read_text())["queue_depth"] == 50
+
+
+def test_a_call_that_is_only_slow_does_not_wait(probe):
+    """A wait must outlast a kernel of 12 ms, or of 100 ms if the model does not expect it."""
+    staging = 1 << 20
+    done = probe(
+        "--json",
+        "-",
+        FAKE_FREE_OUTLASTS_MS=10,
+        FAKE_INFO_OUTLASTS_MS=80,
+        FAKE_STAGING=staging + 4096 + 4095,
+    )
+    found = json.loads(done.stdout)
+    calls = by_name(found["calls"])
+
+    # A host that loses its core makes one try look like a wait, but not all three.
+    assert False in calls["cuMemFree, 256 B"]["waits"].values()
+    assert False in calls["cuMemGetInfo"]["waits"].values()
+    assert found["staging_bytes"] == staging + 4096
 
 
 def test_blocking_launches_are_traced_to_their_variable(probe, tmp_path):
