@@ -2,15 +2,19 @@
 #ifndef WHYWAIT_WIRE_ENVIRONMENT_H
 #define WHYWAIT_WIRE_ENVIRONMENT_H
 
+/* The recorder. */
 #define RECORD_LIBRARY "libwhywait-record.so"
 #define ENV_TRACE "WHYWAIT_TRACE"       /* what the path of each recording starts with */
 #define ENV_PINPOINT "WHYWAIT_PINPOINT" /* if set, wait after each launch */
 #define ENV_CUPTI "WHYWAIT_CUPTI"       /* the user's choice of a CUPTI library */
 
+/* The library of --fix. */
 #define FIX_LIBRARY "libwhywait-fix.so"
 #define ENV_FIX "WHYWAIT_FIX"             /* the names below, separated by commas */
 #define ENV_FIX_STATS "WHYWAIT_FIX_STATS" /* the folder for each process's struct fix_stats */
-/* "INODE:FROM-TO ", in hexadecimal, for each range of code that the user vouches for. */
+
+/* The ranges of code that the user vouches for. Each is "INODE:FROM-TO ", in hexadecimal and with
+ * the blank: the inode of a binary, and offsets in it. */
 #define ENV_FIX_VOUCHED "WHYWAIT_FIX_VOUCHED"
 
 /* What --fix=LIST may name. */

@@ -9,11 +9,14 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-
 
 #define TRACE_MAGIC "WHYWAIT"
 #define TRACE_SUFFIX ".wwt"
+
 enum { TRACE_VERSION = 1, BLOCK_MAX_BYTES = 1 << 20, RECORD_MAX_BYTES = 1 << 14 };
 
-/* Of a thread's clock reads between two calls, so many are recorded in full, and then the last. */
+/* Of a thread's clock reads between two calls, so many are recorded with their stacks, and then the
+ * last one with its caller. That is enough for a few timers, and bounds a loop that polls a clock. */
 enum { READS_WITH_STACKS = 6 };
 
+/* A file is this head and a row of blocks. */
 struct file_head {
     char magic[8];
     uint32_t version;
@@ -22,8 +25,9 @@ struct file_head {
 
 /* Followed by one zstd frame that holds whole records of one thread. */
 struct block_head {
-    uint32_t stored_bytes, bytes;
-    uint32_t thread;
+    uint32_t stored_bytes; /* compressed */
+    uint32_t bytes;
+    uint32_t thread; /* 0 for records that belong to none */
 };
 
 /* A reader skips kinds that it does not know. A body may be shorter than its struct, and the rest
@@ -58,6 +62,7 @@ enum record_kind {
     RECORD_ALIVE,       /* time_record */
     RECORD_EXIT,        /* time_record: the program began to exit, or to exec */
     RECORD_LATE_FAULT,  /* count_record: the result code */
+
     /* Appended by whywait when the program has ended: */
     RECORD_OUTCOME, /* outcome_record */
     RECORD_SYMBOL,  /* symbol_record; text: function, file. Of inlined frames, innermost first */
@@ -66,12 +71,13 @@ enum record_kind {
     RECORD_KIND_COUNT
 };
 
+/* A flag's first word names the kind of record that it is for. */
 enum record_flag {
-    PROCESS_PINPOINTS = 1 << 0,
-    PROCESS_SEES_CLOCKS = 1 << 1,
+    PROCESS_PINPOINTS = 1 << 0, /* it ran under --pinpoint */
+    PROCESS_SEES_CLOCKS = 1 << 1, /* its clock reads are recorded */
     NOTICE_IS_FATAL = 1 << 0, /* nothing could be recorded */
     NOTICE_IS_LAST = 1 << 1,  /* the program went on unrecorded */
-    CALL_RECORD_PINPOINTED = 1 << 0,
+    CALL_RECORD_PINPOINTED = 1 << 0, /* its end and result are those of our wait after it */
     RANGE_OPENS = 1 << 0,
     OUTCOME_TIMED_OUT = 1 << 0,
     OUTCOME_INTERRUPTED = 1 << 1,
@@ -94,18 +100,25 @@ struct count_record {
 
 struct process_record {
     int64_t start_ns;
-    int32_t pid, rank;
+    int32_t pid;
+    int32_t rank; /* or -1 */
 };
 
 struct context_record {
-    uint32_t id, device;
-    uint32_t major, minor, sms, threads_per_sm, blocks_per_sm, registers_per_sm;
-    uint32_t shared_bytes_per_sm, threads_per_block, shared_bytes_per_block;
+    uint32_t id; /* CUPTI's, as in calls and ops */
+    uint32_t device;
+    uint32_t major, minor; /* the compute capability */
+    uint32_t sms;
+
+    /* The device's limits: */
+    uint32_t threads_per_sm, blocks_per_sm, registers_per_sm, shared_bytes_per_sm;
+    uint32_t threads_per_block, shared_bytes_per_block;
 };
 
 struct module_record {
     int64_t seen_ns;
-    uint64_t bias, start, end;
+    uint64_t bias; /* an address in the process, less that in the file */
+    uint64_t start, end;
 };
 
 struct stack_record {
@@ -118,11 +131,13 @@ struct python_record {
     uint32_t id, line;
 };
 
+/* A kernel with the grid, block and resources of a launch. */
 struct shape_record {
-    uint64_t local_total_bytes;
+    uint64_t local_total_bytes; /* the local memory of the whole context */
     uint32_t id, name;
     uint32_t grid[3], block[3];
-    uint32_t shared_bytes, registers, max_threads, max_shared_bytes;
+    uint32_t shared_bytes, registers;
+    uint32_t max_threads, max_shared_bytes; /* the kernel's limits; only if a launch was refused */
 };
 
 /* The driver's special handles. The recorder writes one of these in place of stream 0. */
@@ -131,8 +146,10 @@ enum { HANDLE_LEGACY = 1, HANDLE_PER_THREAD = 2 };
 struct call_record {
     int64_t start_ns, end_ns;
     uint64_t stream; /* the handle that it names or makes; 0 if it has none */
-    uint32_t correlation, name, stack, context, result, shape;
-    /* Launches end here. */
+    uint32_t correlation; /* CUPTI's number for the call, which its GPU work has too */
+    uint32_t name, stack, context, result, shape;
+
+    /* The record of a launch ends here. */
     uint64_t object; /* the event, the memory allocated or freed, or a copy's destination */
     uint64_t source;
     uint64_t bytes;
@@ -145,22 +162,28 @@ struct open_call_record {
     uint64_t thread;
 };
 
+/* Work that ran on the GPU. */
 struct op_record {
     int64_t start_ns, end_ns;
-    uint32_t correlation, context, stream, shape;
-    /* Kernels end here. */
+    uint32_t correlation, context;
+    uint32_t stream; /* CUPTI's id, not a handle */
+    uint32_t shape;
+
+    /* The record of a kernel ends here. */
     uint64_t bytes;
     uint32_t direction, memory; /* as in api/api.h */
 };
 
 enum mark_record_kind { MARK_RECORD_QUEUE_FULL = 1, MARK_RECORD_LOADING, MARK_RECORD_TOOL };
 
+/* A part of a call's time that has a known reason. MARK_RECORD_TOOL is the profiler's own work. */
 struct mark_record {
     int64_t start_ns, end_ns;
     uint32_t kind, correlation;
 };
 
-/* With `handle` 0 the thread's ranges of one domain nest; else that pairs a start with its end. */
+/* One end of an NVTX range. With `handle` 0, the thread's ranges of one domain nest. Any other
+ * handle pairs a start with its end. */
 struct range_record {
     int64_t at_ns;
     uint64_t handle;
@@ -169,7 +192,8 @@ struct range_record {
 
 struct clock_record {
     int64_t at_ns;
-    uint32_t function, stack;
+    uint32_t function; /* the id of a name such as "gettimeofday" */
+    uint32_t stack;
 };
 
 struct outcome_record {

@@ -17,7 +17,7 @@
 #include "standin.h"
 
 static char *self;
-static long count;
+static long count = 10;
 static CUcontext context;
 static CUfunction work;
 
@@ -112,7 +112,13 @@ static void exec(void)
     become_plain();
 }
 
-static void quick_exit_3(void)
+static void exec_by_list(void)
+{
+    plain();
+    execl(self, self, "plain", "7", NULL);
+}
+
+static void exit_at_once(void)
 {
     plain();
     _exit(3);
@@ -223,19 +229,26 @@ static void counts_signals(void)
 /* The stack has room for the kernel's frame and little else, and a guard page below it. */
 static void small_stack(void)
 {
-    size_t bytes = (getauxval(AT_MINSIGSTKSZ) ? getauxval(AT_MINSIGSTKSZ) : 4096) + 4096,
-           page = 4096;
+    const size_t page = 4096;
+    size_t kernel_frame = getauxval(AT_MINSIGSTKSZ);
+    if (kernel_frame == 0)
+        kernel_frame = page;
+
+    size_t bytes = kernel_frame + page;
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     bytes += 1 << 16;
 #endif
+
     char *memory =
         mmap(NULL, page + bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now); /* binds it, which takes much stack */
+
     mprotect(memory, page, PROT_NONE);
     sigaltstack(&(stack_t){.ss_sp = memory + page, .ss_size = bytes}, NULL);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_ONSTACK},
               NULL);
+
     plain();
     raise(SIGUSR1);
     sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
@@ -309,7 +322,7 @@ static void keeps_errno(void)
 static const struct {
     const char *name;
     void (*run)(void);
-} things[] = {
+} scenarios[] = {
     {"plain", plain},
     {"frees", frees},
     {"tail_call", tail_call},
@@ -317,7 +330,8 @@ static const struct {
     {"devices", devices},
     {"children", children},
     {"exec", exec},
-    {"_exit", quick_exit_3},
+    {"execl", exec_by_list},
+    {"_exit", exit_at_once},
     {"killed", killed},
     {"hang", hang},
     {"poll", poll_forever},
@@ -338,13 +352,18 @@ static const struct {
 
 int main(int argc, char **argv)
 {
+    if (argc < 2)
+        return 2;
     self = argv[0];
-    count = argc > 2 ? strtol(argv[2], NULL, 10) : 10;
+    if (argc > 2)
+        count = strtol(argv[2], NULL, 10);
+
     context = standin_start(0);
     work = standin_kernel("work");
-    for (size_t i = 0; argc > 1 && i < sizeof things / sizeof *things; i++) {
-        if (strcmp(argv[1], things[i].name) == 0) {
-            things[i].run();
+
+    for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
+        if (strcmp(argv[1], scenarios[i].name) == 0) {
+            scenarios[i].run();
             puts("done");
             return 0;
         }

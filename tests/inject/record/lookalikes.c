@@ -1,4 +1,4 @@
-/* `lookalikes WAY` calls CUDA from one line until the recorder knows that stack well, and then from
+/* `lookalikes WAY` calls CUDA from one line until the recorder has cached that stack, and then from
  * another, whose stack has the same depth and leaves the first one's return addresses in place. */
 #include <string.h>
 
@@ -48,11 +48,16 @@ static APART void step(const char *way, bool is_late, size_t bytes)
 {
     void *room = __builtin_alloca(bytes);
     KEEP(room);
-    bool is_alloca = strcmp(way, "alloca") == 0, is_aligned = strcmp(way, "aligned") == 0;
-    size_t rest = is_alloca ? ROOM - bytes : 16;
-    void (*volatile call)(size_t) = is_alloca    ? borrow_below
-                                    : is_aligned ? borrow_aligned
-                                                 : borrow_aligned_below;
+
+    size_t rest = 16;
+    void (*volatile call)(size_t) = borrow_aligned_below;
+    if (strcmp(way, "alloca") == 0) {
+        rest = ROOM - bytes;
+        call = borrow_below;
+    } else if (strcmp(way, "aligned") == 0) {
+        call = borrow_aligned;
+    }
+
     if (is_late) {
         call(rest); /* mark: late */
         KEEP(room);
@@ -65,8 +70,15 @@ static APART void step(const char *way, bool is_late, size_t bytes)
 /* Realignment evens out only some differences, so each offset from a cache line is tried. */
 int main(int argc, char **argv)
 {
+    if (argc < 2)
+        return 2;
     standin_start(0);
-    for (size_t bytes = 256; argc > 1 && bytes < 256 + 64; bytes += 16)
-        for (int round = 0; round < 2 * ROUNDS_EACH; round++)
-            step(argv[1], round >= ROUNDS_EACH, bytes + (round >= ROUNDS_EACH ? 16 : 0));
+
+    /* One call of step() serves both halves, so that their stacks differ in nothing else. */
+    for (size_t bytes = 256; bytes < 256 + 64; bytes += 16) {
+        for (int round = 0; round < 2 * ROUNDS_EACH; round++) {
+            bool is_late = round >= ROUNDS_EACH;
+            step(argv[1], is_late, is_late ? bytes + 16 : bytes);
+        }
+    }
 }

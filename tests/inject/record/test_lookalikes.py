@@ -1,4 +1,4 @@
-"""A stack that the recorder remembers is never taken for another."""
+"""A stack in the recorder's unwind cache is never taken for another."""
 
 import json
 from pathlib import Path

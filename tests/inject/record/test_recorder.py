@@ -68,6 +68,7 @@ def test_without_debug_information_it_names_the_function(whywait, guest, tmp_pat
         ("threads", 0, 48 * 500, 1),
         ("children", 0, 1007, 2),
         ("exec", 0, 1007, 2),
+        ("execl", 0, 507, 2),
         ("_exit", 3, 500, 1),
         ("killed", -signal.SIGKILL, 500, 1),
         ("closes_all", 0, 1000, 1),
