@@ -13,7 +13,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-
 enum { TRACE_VERSION = 1, BLOCK_MAX_BYTES = 1 << 20, RECORD_MAX_BYTES = 1 << 14 };
 
 /* Of a thread's clock reads between two calls, so many are recorded with their stacks, and then the
- * last one with its caller. That is enough for a few timers, and bounds a loop that polls a clock. */
+ * last one with its caller. That is enough for a few timers, and bounds a loop that polls a clock.
+ */
 enum { READS_WITH_STACKS = 6 };
 
 /* A file is this head and a row of blocks. */
@@ -73,10 +74,10 @@ enum record_kind {
 
 /* A flag's first word names the kind of record that it is for. */
 enum record_flag {
-    PROCESS_PINPOINTS = 1 << 0, /* it ran under --pinpoint */
-    PROCESS_SEES_CLOCKS = 1 << 1, /* its clock reads are recorded */
-    NOTICE_IS_FATAL = 1 << 0, /* nothing could be recorded */
-    NOTICE_IS_LAST = 1 << 1,  /* the program went on unrecorded */
+    PROCESS_PINPOINTS = 1 << 0,      /* it ran under --pinpoint */
+    PROCESS_SEES_CLOCKS = 1 << 1,    /* its clock reads are recorded */
+    NOTICE_IS_FATAL = 1 << 0,        /* nothing could be recorded */
+    NOTICE_IS_LAST = 1 << 1,         /* the program went on unrecorded */
     CALL_RECORD_PINPOINTED = 1 << 0, /* its end and result are those of our wait after it */
     RANGE_OPENS = 1 << 0,
     OUTCOME_TIMED_OUT = 1 << 0,
@@ -145,7 +146,7 @@ enum { HANDLE_LEGACY = 1, HANDLE_PER_THREAD = 2 };
 
 struct call_record {
     int64_t start_ns, end_ns;
-    uint64_t stream; /* the handle that it names or makes; 0 if it has none */
+    uint64_t stream;      /* the handle that it names or makes; 0 if it has none */
     uint32_t correlation; /* CUPTI's number for the call, which its GPU work has too */
     uint32_t name, stack, context, result, shape;
 
