@@ -93,9 +93,9 @@ def test_it_opens_on_a_typical_wait_with_its_work_and_the_gap(show):
     assert wait["link"] == kernel["bar"]
     start, end = window(tab)
     assert start < kernel["start"] and wait["end"] + 15 * MS < end < 200 * MS
-    assert colour_at(tab, *point_of(tab, wait["bar"])) == tab.run("ink('wait-free')")
-    assert colour_at(tab, *point_of(tab, kernel["bar"])) == tab.run("ink('kernel')")
-    assert tab.run("view.chart.recorded.gaps[0].before.at(-1)") == pytest.approx(150 * MS, rel=0.01)
+    assert colour_at(tab, *point_of(tab, wait["bar"])) == tab.run("cssColour('wait-free')")
+    assert colour_at(tab, *point_of(tab, kernel["bar"])) == tab.run("cssColour('kernel')")
+    assert tab.run("view.chart.recorded.gaps[0].lengthSums.at(-1)") == pytest.approx(150 * MS, rel=0.01)
 
 
 def test_the_predicted_run_is_the_one_that_the_saving_comes_from(show):
@@ -144,7 +144,7 @@ def test_choosing_a_finding_by_click_key_link_and_back_button(show):
     assert_shows(1)
     tab.click_at(*point_of(tab, tab.run("view.focus") + 2))
     tab.until("view.finding.id !== 1")
-    assert tab.run("featureOf(view.chart, view.focus).finding === view.finding.id")
+    assert tab.run("findingOf(view.chart, view.focus).id === view.finding.id")
 
 
 @pytest.mark.parametrize(
@@ -183,10 +183,10 @@ def test_hover_and_search(show):
     assert "at train.py:15" in tab.text("#tip")
     tab.press("/", *"CUDAfree")
     assert tab.text("#matches") == "10 matches"
-    assert colour_at(tab, *point_of(tab, wait["bar"])) == tab.run("ink('wait-free')")
+    assert colour_at(tab, *point_of(tab, wait["bar"])) == tab.run("cssColour('wait-free')")
     tab.press("Enter", "Enter")
     assert tab.run("view.focus") == wait["bar"]
-    assert tab.run(f"strength(view.panes[0].scene, {kernel['bar']}, {kernel['bar'] + 1})") < 1
+    assert tab.run(f"searchAlpha(view.panes[0].scene, {kernel['bar']}, {kernel['bar'] + 1})") < 1
 
 
 @pytest.mark.parametrize("dark", [False, True])
@@ -241,10 +241,10 @@ def test_a_job_opens_on_the_worst_rank_and_offers_the_others(show):
     assert tab.text("#title") == "This finding does not occur in rank 10."
 
 
-def test_findings_beyond_the_ration_say_what_they_show(show):
+def test_findings_without_a_run_of_their_own_say_what_they_show(show):
     tab = show(many_waits(steps=300, sites=30), fragment="#finding=30")
-    assert tab.run("view.chart.features.filter(feature => feature.run >= 0).length") == 24
-    last = tab.run("view.chart.features.findLast(it => it.cause === 'free').finding")
+    assert tab.run("view.chart.findings.filter(local => local.run >= 0).length") == 24
+    last = tab.run("view.chart.findings.findLast(it => it.cause === 'free').id")
     tab.run(f"location.hash = 'finding={last}'")
     tab.until(f"view.finding.id === {last}")
     assert tab.text("#prediction") == "Predicted with all fixes"
@@ -270,7 +270,7 @@ def test_work_without_a_record_is_not_called_idle(show):
     run.call("cudaDeviceSynchronize", 50_000)
     tab = show(run)
     assert tab.run("view.chart.recorded.end") > 50 * MS
-    assert tab.run("view.chart.recorded.gaps[0].before.at(-1)") < 0.1 * MS
+    assert tab.run("view.chart.recorded.gaps[0].lengthSums.at(-1)") < 0.1 * MS
     assert "no stack" in tab.text(".detail")
 
 
@@ -322,7 +322,7 @@ def test_a_hang_points_to_work_without_a_record(show):
 def test_a_refused_launch_is_marked(show):
     tab = show(SCENES / "too_many_threads.wwt")
     assert tab.run("labelOf(view.chart, view.focus).state") == "failed"
-    assert colour_at(tab, *point_of(tab, tab.run("view.focus"))) == tab.run("ink('wait-failure')")
+    assert colour_at(tab, *point_of(tab, tab.run("view.focus"))) == tab.run("cssColour('wait-failure')")
 
 
 def test_a_run_without_gpu_work(show):

@@ -1,50 +1,57 @@
-// Reads the blocks that html.c writes, and searches them. Times are nanoseconds; -1 is no index.
+// Reads the blocks that html.c writes, and searches them. Times are nanoseconds. A bar is an index
+// into its chart's arrays, and -1 stands for no index. layout.h explains bars, lanes and labels.
 
 /** From the JSON report:
- * @typedef {{file: ?string, line: ?number, function: ?string, module: ?string}} Place
- * @typedef {{name: string, stream_name: string, site: ?Place, waited_ns: number}} Work
+ * @typedef {{file: ?string, line: ?number, function: ?string, module: ?string}} Site
+ * @typedef {{name: string, stream_name: string, site: ?Site, waited_ns: number}} Work
  * @typedef {{id: number, cause: string, severity: string, api: string, count: number,
  *   blocked_ns: number, saving_ns: number, upper_bound: boolean, start_up: boolean,
  *   pays_with: string[], message: string, evidence: string, details: string[], fix: string,
- *   command: ?string, site: ?Place, source: ?string, library: ?string, inside: ?string,
- *   range: ?string, processes: number, worst_process: string, stack: Place[],
+ *   command: ?string, site: ?Site, source: ?string, source_before: ?string, library: ?string,
+ *   inside: ?string, range: ?string, processes: number, worst_process: string, stack: Site[],
  *   saving_alone_ns: number, waited_for: Work[]} & Extras} Finding
  * @typedef {{command: ?string, device: ?string, processes: number, wall_ns: number,
  *   judged_ns: number, host_wait_ns: number, gpu_busy_ns: number, overlap_ns: number,
  *   predicted_saving_ns: number, notices: string[], doubts: string[],
  *   findings: Finding[]} & Contents} Analysis
  */
-/** From html.c:
- * @typedef {{shown: boolean, promises: boolean, percent: number, before: ?string,
+
+/** From html.c. A LocalFinding is a finding with the figures of one process.
+ * @typedef {{shown: boolean, saving: ?string, hasPercentSaving: boolean, hasSavingAlone: boolean,
  *   why: string}} Extras
  * @typedef {{worthFixing: boolean, upperBound: boolean, ranks: boolean, longestWaiter: string,
- *   charts: string[], extras: Extras[]}} Contents
+ *   health: string, overlapPercent: number, charts: string[], extras: Extras[]}} Contents
  * @typedef {{kind: string, name: string, depth: number, gpu: number, first: number,
  *   count: number}} Lane
  * @typedef {{kind: string, state: string, name: string, site: string, detail: string,
- *   feature: number}} Label
- * @typedef {{finding: number, cause: string, bar: number, run: number, count: number,
- *   blocked: number, saving: number, alone: number}} Feature
+ *   finding: number}} Label
+ * @typedef {{id: number, cause: string, bar: number, run: number, count: number,
+ *   blocked: number, saving: number, alone: number}} LocalFinding
  * @typedef {{end: number, gain: number, fixes: number}} RunOutline
- * @typedef {{bars: number, leftOut: number, mostPredicted: number, allFixed: number,
- *   gpus: string[], lanes: Lane[], labels: Label[], features: Feature[],
+ * @typedef {{bars: number, leftOut: number, maxPredicted: number, allFixed: number,
+ *   gpus: string[], lanes: Lane[], labels: Label[], findings: LocalFinding[],
  *   runs: RunOutline[]}} Outline
  */
-/** Unpacked. `before[i]` is the total length of all spans before the i-th.
- * @typedef {{start: Float64Array, end: Float64Array, before: Float64Array}} Spans
- * @typedef {RunOutline & {index: number, bars: Spans, waitedBefore: Float64Array,
- *   gaps: Spans[]}} Run
+
+/** Unpacked. An array named `...Sums` holds prefix sums: element i is the total of all items
+ * before the i-th, so the total of any range of items takes one subtraction.
+ * @typedef {{start: Float64Array, end: Float64Array, lengthSums: Float64Array}} Spans
+ * @typedef {RunOutline & {index: number, bars: Spans, waitSums: Float64Array, gaps: Spans[]}} Run
  * @typedef {Outline & {index: number, label: Uint32Array, link: Int32Array, recorded: Run}} Chart
  */
 
-/** @param {string} id */
+/** Decodes and inflates a block.
+ * @param {string} id */
 function unpack(id) {
   const text = atob(byId(id).textContent || "");
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate")));
+  const deflated = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
+
+  const stream = new Blob([deflated]).stream();
+  return new Response(stream.pipeThrough(new DecompressionStream("deflate")));
 }
 
+/** Reads the zigzag varints that block_number() writes. */
 class Numbers {
   /** @param {ArrayBuffer} buffer */
   constructor(buffer) {
@@ -52,14 +59,15 @@ class Numbers {
     this.at = 0;
   }
 
-  /** Multiplies, because shifts would stop at 32 bits. */
   next() {
     let byte = this.bytes[this.at++];
     const isNegative = byte & 1;
-    let value = (byte & 127) >> 1;
-    for (let scale = 64; byte & 128; scale *= 128) {
+    let value = (byte & 0x7f) >> 1;
+
+    // It multiplies, because JavaScript's shifts stop at 32 bits.
+    for (let weight = 64; byte & 0x80; weight *= 128) {
       byte = this.bytes[this.at++];
-      value += (byte & 127) * scale;
+      value += (byte & 0x7f) * weight;
     }
     return isNegative ? -1 - value : value;
   }
@@ -67,62 +75,101 @@ class Numbers {
 
 /** @param {number} count @returns {Spans} */
 function newSpans(count) {
-  const [start, end] = [new Float64Array(count), new Float64Array(count)];
-  return { start, end, before: new Float64Array(count + 1) };
+  return {
+    start: new Float64Array(count),
+    end: new Float64Array(count),
+    lengthSums: new Float64Array(count + 1),
+  };
 }
 
-/** @param {Numbers} numbers */
+/** One GPU's gaps: their number, then for each the time since the one before, and its length.
+ * @param {Numbers} numbers */
 function readGaps(numbers) {
   const gaps = newSpans(numbers.next());
-  for (let i = 0, last = 0; i < gaps.start.length; i++) {
-    gaps.start[i] = last + numbers.next();
-    gaps.end[i] = last = gaps.start[i] + numbers.next();
-    gaps.before[i + 1] = gaps.before[i] + last - gaps.start[i];
+  let time = 0;
+
+  for (let i = 0; i < gaps.start.length; i++) {
+    gaps.start[i] = time + numbers.next();
+    time = gaps.start[i] + numbers.next();
+    gaps.end[i] = time;
+    gaps.lengthSums[i + 1] = gaps.lengthSums[i] + time - gaps.start[i];
   }
   return gaps;
 }
 
-/** @param {Numbers} numbers @param {number} count
- * @param {?Spans} base what the numbers are differences from */
-function readBars(numbers, count, base) {
-  const { start, end, before } = newSpans(count);
+/** For each bar the time since the end of the one before; then each bar's length.
+ * @param {Numbers} numbers @param {number} count
+ * @param {Run} [recorded] given for a predicted run, whose times are differences from this one */
+function readBars(numbers, count, recorded) {
+  const { start, end, lengthSums } = newSpans(count);
   for (let i = 0; i < count; i++) start[i] = numbers.next();
-  for (let i = 0, at = 0; i < count; i++) {
-    at += start[i];
-    start[i] = at + (base ? base.start[i] : 0);
-    at += numbers.next();
-    end[i] = at + (base ? base.end[i] : 0);
-    before[i + 1] = before[i] + end[i] - start[i];
+
+  let time = 0;
+  for (let i = 0; i < count; i++) {
+    start[i] += time;
+    time = start[i] + numbers.next();
+    end[i] = time;
+
+    if (recorded) {
+      start[i] += recorded.bars.start[i];
+      end[i] += recorded.bars.end[i];
+    }
+    lengthSums[i + 1] = lengthSums[i] + end[i] - start[i];
   }
-  return { start, end, before };
+  return { start, end, lengthSums };
 }
 
-/** @param {Outline & {index: number, recorded?: Run}} chart @param {number} index
+/** @param {Numbers} numbers @param {number} count @param {Run} [recorded] as for readBars() */
+function readWaitSums(numbers, count, recorded) {
+  const sums = new Float64Array(count + 1);
+
+  for (let i = 0; i < count; i++) {
+    sums[i + 1] = sums[i] + numbers.next();
+    if (recorded) sums[i + 1] += waitedIn(recorded, i);
+  }
+  return sums;
+}
+
+/** Run 0 is the recorded one. It must be in `chart` before another is loaded.
+ * @param {Outline & {index: number, recorded?: Run}} chart @param {number} index
  * @returns {Promise<Run>} */
 async function loadRun(chart, index) {
   const numbers = new Numbers(await unpack(`run-${chart.index}-${index}`).arrayBuffer());
-  const base = index ? chart.recorded : undefined;
-  const bars = readBars(numbers, chart.bars, base ? base.bars : null);
-  const waitedBefore = new Float64Array(chart.bars + 1);
-  for (let i = 0; i < chart.bars; i++)
-    waitedBefore[i + 1] = waitedBefore[i] + numbers.next() + (base ? waitedIn(base, i) : 0);
+
+  const bars = readBars(numbers, chart.bars, chart.recorded);
+  const waitSums = readWaitSums(numbers, chart.bars, chart.recorded);
   const gaps = chart.gpus.map(() => readGaps(numbers));
-  return { ...chart.runs[index], index, bars, waitedBefore, gaps };
+  return { ...chart.runs[index], index, bars, waitSums, gaps };
+}
+
+/** 0 is no link. Any other number is twice the step from the last link, plus 1.
+ * @param {Numbers} numbers @param {number} count */
+function readLinks(numbers, count) {
+  const links = new Int32Array(count).fill(-1);
+  let last = 0;
+
+  for (let i = 0; i < count; i++) {
+    const code = numbers.next();
+    if (code) {
+      last += (code - 1) / 2;
+      links[i] = last;
+    }
+  }
+  return links;
 }
 
 /** @param {number} index @returns {Promise<Chart>} */
 async function loadChart(index) {
   /** @type {Outline} */
   const outline = await unpack(`outline-${index}`).json();
+
   const numbers = new Numbers(await unpack(`bars-${index}`).arrayBuffer());
   const label = new Uint32Array(outline.bars);
-  const link = new Int32Array(outline.bars);
   for (let i = 0; i < outline.bars; i++) label[i] = numbers.next();
-  for (let i = 0, last = 0; i < outline.bars; i++) {
-    const code = numbers.next();
-    link[i] = code ? (last += (code - 1) / 2) : -1;
-  }
-  return { ...outline, index, label, link, recorded: await loadRun({ ...outline, index }, 0) };
+  const link = readLinks(numbers, outline.bars);
+
+  const recorded = await loadRun({ ...outline, index }, 0);
+  return { ...outline, index, label, link, recorded };
 }
 
 /** @returns {Promise<Analysis>} */
@@ -130,8 +177,10 @@ async function loadAnalysis() {
   /** @type {Analysis} */
   const analysis = { ...(await unpack("report").json()), ...(await unpack("contents").json()) };
   analysis.findings.forEach((finding, i) => Object.assign(finding, analysis.extras[i]));
+
+  // Two runs that are reported together may both have a "rank 0".
   analysis.charts = analysis.charts.map((name, i, names) =>
-    (names.indexOf(name) < i ? `${name} (${i + 1})` : name)); // as when two runs are given
+    (names.indexOf(name) < i ? `${name} (${i + 1})` : name));
   return analysis;
 }
 
@@ -147,17 +196,28 @@ function firstAbove(sorted, value, low, high) {
   return low;
 }
 
-/** Of the items from `first` up to `last`, the one that holds the middle of their total: a long
- * one is likely to be picked.
- * @param {Float64Array} before @param {number} first
- * @param {number} last */
-function weightiest(before, first, last) {
-  return firstAbove(before, (before[first] + before[last]) / 2, first + 1, last) - 1;
+/** Of the items from `first` up to `last`, the one in which their total reaches its half. That is
+ * likely to be a long one, and so can stand for them all.
+ * @param {Float64Array} sums @param {number} first @param {number} last */
+function weightedMedian(sums, first, last) {
+  const half = (sums[first] + sums[last]) / 2;
+  return firstAbove(sums, half, first + 1, last) - 1;
+}
+
+/** @param {Run} run */
+function isPredicted(run) {
+  return run.index > 0;
 }
 
 /** @param {Run} run @param {number} bar */
 function waitedIn(run, bar) {
-  return run.waitedBefore[bar + 1] - run.waitedBefore[bar];
+  return run.waitSums[bar + 1] - run.waitSums[bar];
+}
+
+/** A lane of the host has no GPU, and so no gaps.
+ * @param {Run} run @param {Lane} lane */
+function gapsOf(run, lane) {
+  return run.gaps[lane.gpu] || newSpans(0);
 }
 
 /** @param {Chart} chart @param {number} bar */
@@ -165,9 +225,9 @@ function labelOf(chart, bar) {
   return chart.labels[chart.label[bar]];
 }
 
-/** @param {Chart} chart @param {number} bar @returns {Feature | undefined} */
-function featureOf(chart, bar) {
-  return chart.features[labelOf(chart, bar).feature];
+/** @param {Chart} chart @param {number} bar @returns {LocalFinding | undefined} */
+function findingOf(chart, bar) {
+  return chart.findings[labelOf(chart, bar).finding];
 }
 
 /** @param {Chart} chart @param {number} bar */
@@ -180,6 +240,7 @@ function laneOf(chart, bar) {
 function barsWhere(chart, test) {
   const found = [];
   for (let bar = 0; bar < chart.bars; bar++) if (test(bar)) found.push(bar);
+
   const { start } = chart.recorded.bars;
   return found.sort((a, b) => start[a] - start[b]);
 }

@@ -1,205 +1,312 @@
-// The words around the timeline: the headline, the list of findings, titles and the legend.
+// The words around the timeline: the headline, the list of findings, titles, the legend and
+// tooltips. Savings are worded by phrases.c, so that they read as they do in the terminal.
+
+/** A deeper stack starts folded, so that it does not push the other findings out of sight. */
+const MAX_OPEN_FRAMES = 8;
+
+const MAX_TIP_LENGTH = 400;
+
+/** With less waiting in all, the title does not say that the call stops the host. */
+const MIN_TITLE_WAIT_NS = 100 * US;
+
+/** Fixing a note "gains little" below this share of the run, which would be printed as 0%. */
+const MIN_TITLE_SAVING = 0.005;
+
+// A predicted run's gain passes for the finding's saving if it is off by no more than the first
+// share of that saving, or by less than the second share of the run.
+const SAVING_TOLERANCE = 0.02;
+const RUN_TOLERANCE = 0.001;
+
+/** A fix that saves less than this share of its saving by itself depends on the other fixes. */
+const MIN_SHARE_ALONE = 0.97;
+
+/** @param {boolean} isUpperBound */
+function savingQualifier(isUpperBound) {
+  return isUpperBound ? "up to" : "about";
+}
+
+/** @param {Analysis} a */
+function processesNoun(a) {
+  return a.ranks ? "ranks" : "processes";
+}
 
 /** @param {Analysis} a */
 function showHeadline(a) {
-  const many = a.processes > 1;
-  const device = a.device && ` on ${/^[AEIOUN]/.test(a.device) ? "an" : "a"} ${a.device}`;
+  const parts = [element("b", a.command || "The program"), ` ran ${duration(a.wall_ns)}`];
+  if (a.processes > 1) parts.push(` in ${a.processes} ${processesNoun(a)}`);
+
+  // N is among the vowels for "an NVIDIA H100".
+  if (a.device) parts.push(` on ${/^[AEIOUN]/.test(a.device) ? "an" : "a"} ${a.device}`);
+
+  if (a.processes > 1) parts.push(`. The host of ${a.longestWaiter} waited `);
+  else parts.push(". Its host waited ");
+  parts.push(element("b", duration(a.host_wait_ns)), " for the GPU");
+  if (a.judged_ns < a.wall_ns) parts.push(` in the ${duration(a.judged_ns)} judged`);
+
+  if (a.worthFixing) {
+    const saving = element("b", duration(a.predicted_saving_ns));
+    parts.push(`; ${savingQualifier(a.upperBound)} `, saving, " can be won back");
+  }
+
+  setChildren(byId("headline"), ...parts, ".");
   document.title = `whywait: ${a.command || "timeline"}`;
-  fill(byId("headline"), element("b", a.command || "The program"), ` ran ${duration(a.wall_ns)}`,
-    many && ` in ${a.processes} ${a.ranks ? "ranks" : "processes"}`, device,
-    many ? `. The host of ${a.longestWaiter} waited ` : ". Its host waited ",
-    element("b", duration(a.host_wait_ns)), " for the GPU",
-    a.judged_ns < a.wall_ns && ` in the ${duration(a.judged_ns)} judged`,
-    ...(a.worthFixing ? [`; ${a.upperBound ? "up to" : "about"} `,
-      element("b", duration(a.predicted_saving_ns)), " can be won back"] : []), ".");
 }
 
-/** @param {Finding} f */
-function savingText(f) {
-  if (!f.promises) return "";
-  if (f.percent >= 0.5)
-    return `Saves ${f.upper_bound ? "up to" : "about"} ${duration(f.saving_ns)} ` +
-      `(${f.percent.toFixed(0)}%).`;
-  return f.saving_ns >= 1e6
-    ? `Saves only ${duration(f.saving_ns)} here.` : "That gains next to nothing here.";
+/** @param {string} line */
+function indentOf(line) {
+  return line.length - line.trimStart().length;
 }
 
-/** @param {Finding} f */
-function sourceOf({ site, source, before }) {
+/** The line of the call, under the line before it unless that is blank. The indentation that both
+ * share is left out.
+ * @param {Finding} f */
+function sourceOf({ site, source, source_before: before }) {
   if (!site || !site.line || !source) return null;
-  const { line: number } = site;
-  const lines = before && before.trim() ? [before, source] : [source];
-  const margin = Math.min(...lines.map((text) => text.length - text.trimStart().length));
-  return element("pre", ...lines.map((text, i) => {
-    const back = lines.length - 1 - i;
-    const label = String(number - back).padStart(String(number).length);
-    return element(back ? "span" : "mark", `${label}  ${text.slice(margin)}`);
-  }));
+
+  const listing = element("pre");
+  let indent = indentOf(source);
+  if (before && before.trim()) {
+    const number = String(site.line - 1).padStart(String(site.line).length);
+    indent = Math.min(indent, indentOf(before));
+    listing.append(element("span", `${number}  ${before.slice(indent)}`));
+  }
+
+  listing.append(element("mark", `${site.line}  ${source.slice(indent)}`));
+  return listing;
 }
 
 /** @param {Finding} f */
 function stackOf({ stack, site }) {
   if (!stack.length) return element("p.why", "The trace has no stack for this call.");
+
   const frames = stack.map((frame) => {
-    const isOwn = JSON.stringify(frame) === JSON.stringify(site);
-    const item = element(isOwn ? "li.own" : "li", frame.function || "?", " ",
-      element("small", placeText(frame)));
+    const item = element("li", frame.function || "?", " ", element("small", siteText(frame)));
+    item.classList.toggle("own", JSON.stringify(frame) === JSON.stringify(site));
     item.title = frame.file || frame.module || "";
     return item;
   });
+
   const details = element("details", element("summary", "Stack"), element("ol", ...frames));
-  details.toggleAttribute("open", stack.length <= 8);
+  details.toggleAttribute("open", stack.length <= MAX_OPEN_FRAMES);
   return details;
 }
 
-/** @param {Analysis} a @param {Finding} f */
-function pointsOf(a, f) {
-  const inside = [f.library, f.inside].filter(Boolean).join(": ");
-  const others = [...new Set(f.waited_for.map((work) => work.name))].slice(1);
-  return [
-    f.evidence,
-    others.length && `it also waited for ${others.map(shortened).join(", ")}`,
-    inside && `inside ${inside}`,
-    f.range && `in the range “${f.range}”`,
-    a.processes > 1 && `in ${f.processes} of ${a.processes} ${a.ranks ? "ranks" : "processes"}; ` +
-      `the times are those of the worst, ${f.worst_process}`,
-    ...f.details,
-  ].filter(Boolean).map((text) => element("li", String(text)));
-}
+/** The evidence and the circumstances of a finding, as a list.
+ * @param {Analysis} a @param {Finding} f */
+function factsOf(a, f) {
+  const facts = [f.evidence];
 
-/** @param {Analysis} a @param {Finding} f */
-function detailOf(a, f) {
-  const partners = f.pays_with.join(" and ");
-  const fix = element("p.fix", element("b", "Fix: "), `${f.fix}. `, element("b", savingText(f)),
-    partners && ` It pays only together with the fix for ${partners}.`,
-    partners && f.saving_alone_ns >= 1e6 && ` Alone, it saves ${duration(f.saving_alone_ns)}.`,
-    f.command && element("code", f.command));
-  return element("div.detail", sourceOf(f), fix, element("ul", ...pointsOf(a, f)),
-    element("p.why", f.why), stackOf(f));
+  // The evidence names the work that was waited for longest.
+  const otherWork = [...new Set(f.waited_for.map((work) => work.name))].slice(1);
+  if (otherWork.length) facts.push(`it also waited for ${otherWork.map(shortened).join(", ")}`);
+
+  const library = [f.library, f.inside].filter(Boolean).join(": ");
+  if (library) facts.push(`inside ${library}`);
+  if (f.range) facts.push(`in the range “${f.range}”`);
+  if (a.processes > 1)
+    facts.push(`in ${f.processes} of ${a.processes} ${processesNoun(a)}; ` +
+      `the times are those of the worst, ${f.worst_process}`);
+
+  return element("ul", ...[...facts, ...f.details].map((text) => element("li", text)));
 }
 
 /** @param {Finding} f */
+function adviceOf(f) {
+  const advice = element("p.fix", element("b", "Fix: "), `${f.fix}. `);
+  if (f.saving) advice.append(element("b", `${f.saving}.`));
+
+  if (f.pays_with.length) {
+    advice.append(` It pays only together with the fix for ${f.pays_with.join(" and ")}.`);
+    if (f.hasSavingAlone) advice.append(` Alone, it saves ${duration(f.saving_alone_ns)}.`);
+  }
+
+  if (f.command) advice.append(element("code", f.command));
+  return advice;
+}
+
+/** "solver.cu:15 in step", or as much of that as is known.
+ * @param {Finding} f */
+function placeOf({ site, inside }) {
+  if (!site) return inside;
+
+  const parts = [site.line && siteText(site), site.function || siteText(site)];
+  return parts.filter(Boolean).join(" in ") || inside;
+}
+
+/** A finding's entry in the list, closed.
+ * @param {Finding} f */
 function cardOf(f) {
-  const figure = f.promises && f.percent >= 0.5 ? `saves ${duration(f.saving_ns)}` : "";
-  const { site } = f;
-  const place = site ? [site.line && placeText(site), site.function || placeText(site)] : [];
+  const severity = element(`b.${f.severity}`, f.severity);
+  const saving = element("b", f.hasPercentSaving && `saves ${duration(f.saving_ns)}`);
   const link = element("a",
-    element("span.kind", element(`b.${f.severity}`, f.severity), f.cause, element("b", figure)),
+    element("span.kind", severity, f.cause, saving),
     element("span.message", f.message),
-    element("span.place", place.filter(Boolean).join(" in ") || f.inside));
+    element("span.place", placeOf(f)));
   link.setAttribute("href", `#finding=${f.id}`);
-  const card = tint(element("article", link), inkOfCause(f.cause));
+
+  const card = withColour(element("article", link), colourOfCause(f.cause));
   card.id = `finding-${f.id}`;
   return card;
 }
 
-/** @param {Analysis} a */
-function showFindings(a) {
-  const hidden = a.findings.filter((f) => !f.shown);
-  const notes = element("details", element("summary", `${counted(hidden.length, "more note")}`));
-  for (const f of hidden) notes.append(cardOf(f));
+/** The sentences under the list of findings.
+ * @param {Analysis} a */
+function footnotesOf(a) {
+  const notes = a.notices.map((text) => `Notice: ${text}.`);
+  if (a.worthFixing) notes.push(...a.doubts.map((text) => `The savings may be off: ${text}.`));
+
   const missing = a.processes - a.charts.length;
-  const remarks = [
-    ...a.notices.map((text) => `Notice: ${text}.`),
-    ...(a.worthFixing ? a.doubts : []).map((text) => `The savings may be off: ${text}.`),
-    missing && `To keep the page small, ${grouped(missing)} of the timelines are left out. ` +
-      "Report on a rank's own file to see it.",
-  ];
-  const isHealthy = a.findings.every((f) => f.severity === "note");
-  const verdict = a.worthFixing ? "No single fix gains 2% of the run." : "No wait is worth fixing.";
-  fill(byId("findings"), isHealthy && element("p", verdict));
-  for (const f of a.findings) if (f.shown) byId("findings").append(cardOf(f));
-  if (hidden.length) byId("findings").append(notes);
-  for (const text of remarks) if (text) byId("findings").append(element("p", text));
+  if (missing)
+    notes.push(`To keep the page small, ${grouped(missing)} of the timelines are left out. ` +
+      "Report on a rank's own file to see it.");
+  return notes;
 }
 
-/** Opens one finding's card, or none.
+/** @param {Analysis} a */
+function showFindings(a) {
+  const list = byId("findings");
+  if (a.findings.every((f) => f.severity === "note")) list.append(element("p", `${a.health}.`));
+
+  for (const f of a.findings) if (f.shown) list.append(cardOf(f));
+
+  const hidden = a.findings.filter((f) => !f.shown);
+  if (hidden.length) {
+    const folded = element("details", element("summary", counted(hidden.length, "more note")));
+    for (const f of hidden) folded.append(cardOf(f));
+    list.append(folded);
+  }
+
+  for (const text of footnotesOf(a)) list.append(element("p", text));
+}
+
+/** Closes the open card, and opens that of `f`.
  * @param {Analysis} a @param {Finding | undefined} f */
 function openCard(a, f) {
   for (const detail of document.querySelectorAll(".detail")) detail.remove();
   for (const link of document.querySelectorAll("[aria-current]"))
     link.removeAttribute("aria-current");
   if (!f) return;
+
   const card = byId(`finding-${f.id}`);
+  const why = element("p.why", f.why);
   card.children[0].setAttribute("aria-current", "true");
-  card.append(detailOf(a, f));
+  card.append(element("div.detail", sourceOf(f), adviceOf(f), factsOf(a, f), why, stackOf(f)));
+
   if (card.parentElement instanceof HTMLDetailsElement) card.parentElement.open = true;
   card.scrollIntoView({ block: "nearest" });
 }
 
-/** The finding in one sentence, in the figures of the process that is shown.
- * @param {Finding} f @param {Feature} feature @param {Chart} chart @returns {Child[]} */
-function storyOf(f, feature, chart) {
-  const isPlainWait = f.promises && feature.blocked >= 1e5 &&
-    feature.bar >= 0 && labelOf(chart, feature.bar).kind === "call" && chart.link[feature.bar] >= 0;
-  const times = feature.count > 1 ? ` in ${grouped(feature.count)} calls` : "";
-  const subject = f.message.startsWith(f.api) ? f.api : "";
-  const rest = f.message.slice(subject.length);
-  const story = isPlainWait
-    ? [element("mark", f.api), " stops the host until the GPU catches up: " +
-      `${duration(feature.blocked)}${times}. `]
-    : [subject && element("mark", subject), `${subject ? rest : capitalized(rest)}. `];
-  if (!f.promises) return story;
-  const pays = feature.saving >= chart.recorded.end / 200 || f.severity !== "note";
-  const bound = f.upper_bound ? "up to" : "about";
-  return [...story, element("b", pays ? `Fixing it saves ${bound} ${duration(feature.saving)}.`
-    : "Fixing it gains little here.")];
+/** The first sentence of a title: what happens, with the call's name marked.
+ * @param {Finding} f @param {LocalFinding} local @param {Chart} chart @returns {Child[]} */
+function problemOf(f, local, chart) {
+  const { bar } = local;
+  const callWaitsForWork = bar >= 0 && labelOf(chart, bar).kind === "call" && chart.link[bar] >= 0;
+
+  if (f.saving && callWaitsForWork && local.blocked >= MIN_TITLE_WAIT_NS) {
+    let cost = duration(local.blocked);
+    if (local.count > 1) cost += ` in ${grouped(local.count)} calls`;
+    return [element("mark", f.api), ` stops the host until the GPU catches up: ${cost}. `];
+  }
+
+  if (f.api && f.message.startsWith(f.api))
+    return [element("mark", f.api), `${f.message.slice(f.api.length)}. `];
+  return [`${capitalised(f.message)}. `];
 }
 
-/** Why a predicted run gains something other than the finding's saving, if it does.
- * @param {Run} run @param {Feature} feature @param {Chart} chart */
-function remarkOn(run, feature, chart) {
-  const [gain, saving] = [duration(run.gain), duration(feature.saving)];
-  if (feature.run < 0)
-    return `with ${counted(chart.bars, "event")}, only the first ${chart.mostPredicted} fixes ` +
+/** The title over the timeline, in the figures of the process that is shown.
+ * @param {Finding} f @param {LocalFinding} local @param {Chart} chart @returns {Child[]} */
+function titleOf(f, local, chart) {
+  const problem = problemOf(f, local, chart);
+  if (!f.saving) return problem;
+
+  const gainsLittle = f.severity === "note" && local.saving < chart.recorded.end * MIN_TITLE_SAVING;
+  if (gainsLittle) return [...problem, element("b", "Fixing it gains little here.")];
+
+  const saving = `${savingQualifier(f.upper_bound)} ${duration(local.saving)}`;
+  return [...problem, element("b", `Fixing it saves ${saving}.`)];
+}
+
+/** The title when no finding is chosen.
+ * @param {Analysis} a @returns {Child[]} */
+function overlapTitleOf(a) {
+  if (!a.gpu_busy_ns) return ["No GPU work was recorded."];
+
+  return [
+    `The GPU worked for ${duration(a.gpu_busy_ns)}, and for `,
+    element("b", `${a.overlapPercent}%`),
+    " of that the host was free to work beside it.",
+  ];
+}
+
+/** Why a predicted run gains something other than the finding's saving, or "" if it does not.
+ * @param {Run} run @param {LocalFinding} local @param {Chart} chart */
+function gainRemark(run, local, chart) {
+  if (local.run < 0)
+    return `with ${counted(chart.bars, "event")}, only the first ${chart.maxPredicted} fixes ` +
       "get a run of their own";
-  const difference = Math.abs(run.gain - feature.saving);
-  if (difference <= feature.saving / 50 || difference < run.end / 1000) return "";
+
+  const error = Math.abs(run.gain - local.saving);
+  if (error <= local.saving * SAVING_TOLERANCE || error < run.end * RUN_TOLERANCE) return "";
+
+  const gain = duration(run.gain);
+  const saving = duration(local.saving);
   if (run.fixes > 1) return `together they gain ${gain}`;
-  return feature.alone < feature.saving * 0.97
-    ? `alone it gains ${gain}; once the other waits are fixed, ${saving}`
-    : `it gains ${gain} here, and ${saving} without the profiler's own cost`;
+  if (local.alone < local.saving * MIN_SHARE_ALONE)
+    return `alone it gains ${gain}; once the other waits are fixed, ${saving}`;
+  return `it gains ${gain} here, and ${saving} without the profiler's own cost`;
 }
 
-/** @param {Analysis} a @returns {Child[]} */
-function healthOf(a) {
-  const share = a.gpu_busy_ns ? ((100 * a.overlap_ns) / a.gpu_busy_ns).toFixed(0) : "";
-  if (!share) return ["No GPU work was recorded."];
-  return [`The GPU worked for ${duration(a.gpu_busy_ns)}, and for `, element("b", `${share}%`),
-    " of that the host was free to work beside it."];
-}
-
-/** @param {Chart} chart */
+/** The legend has only the entries that occur in the chart.
+ * @param {Chart} chart */
 function showLegend(chart) {
   const kinds = new Set(chart.labels.map((label) => label.kind));
-  const features = chart.labels.map((label) => chart.features[label.feature]).filter(Boolean);
-  const causes = new Set(features.map((feature) => feature.cause));
+  const findings = chart.labels.map((label) => chart.findings[label.finding]).filter(Boolean);
+  const causes = new Set(findings.map((local) => local.cause));
+
   /** @param {string} text @param {string} colour */
-  const entry = (text, colour) => tint(element("li", text), colour);
-  fill(byId("legend"), entry("host code", "host"), entry("CUDA call", "call"),
-    kinds.has("kernel") && entry("kernel", "kernel"), kinds.has("copy") && entry("copy", "copy"),
-    kinds.has("untimed") && element("li.untimed", "no GPU record"), element("li.idle", "GPU idle"),
-    ...[...causes].map((cause) => entry(cause, inkOfCause(cause))));
+  const entry = (text, colour) => withColour(element("li", text), colour);
+  setChildren(byId("legend"),
+    entry("host code", "host"),
+    entry("CUDA call", "call"),
+    kinds.has("kernel") && entry("kernel", "kernel"),
+    kinds.has("copy") && entry("copy", "copy"),
+    kinds.has("untimed") && element("li.untimed", "no GPU record"),
+    element("li.idle", "GPU idle"),
+    ...[...causes].map((cause) => entry(cause, colourOfCause(cause))));
+}
+
+/** "waits 20 ms for relax (free)". What a predicted wait is for is not known.
+ * @param {Chart} chart @param {Run} run @param {number} bar */
+function waitText(chart, run, bar) {
+  const link = chart.link[bar];
+  const local = findingOf(chart, bar);
+  let text = `waits ${duration(waitedIn(run, bar))}`;
+
+  if (link >= 0 && !isPredicted(run)) text += ` for ${shortened(labelOf(chart, link).name)}`;
+  if (local) text += ` (${local.cause})`;
+  return text;
 }
 
 /** The lines of a bar's tooltip.
  * @param {Chart} chart @param {Run} run @param {number} bar */
 function tipOf(chart, run, bar) {
   const { kind, name, site, detail } = labelOf(chart, bar);
-  const feature = featureOf(chart, bar);
-  const [start, waited] = [run.bars.start[bar], waitedIn(run, bar)];
-  const length = run.bars.end[bar] - start;
+  const start = run.bars.start[bar];
+
+  let title = name.slice(0, MAX_TIP_LENGTH);
+  if (kind === "held") title = `held back: ${title}`;
+  let time = `${duration(run.bars.end[bar] - start)}, from ${instant(start, US)}`;
+  if (isPredicted(run)) time += " (predicted)";
+
+  const lines = [title, detail.slice(0, MAX_TIP_LENGTH), time];
+  if (waitedIn(run, bar) > 0) lines.push(waitText(chart, run, bar));
+
   const link = chart.link[bar];
-  const isWork = !["call", "held", "range"].includes(kind);
-  const awaited = !run.index && link >= 0 ? ` for ${shortened(labelOf(chart, link).name)}` : "";
-  return [
-    `${kind === "held" ? "held back: " : ""}${name.slice(0, 400)}`,
-    detail.slice(0, 400),
-    `${duration(length)}, from ${instant(start, 1e3)}${run.index ? " (predicted)" : ""}`,
-    waited > 0 && `waits ${duration(waited)}${awaited}${feature ? ` (${feature.cause})` : ""}`,
-    isWork && link >= 0 && start > run.bars.start[link] &&
-      `starts ${duration(start - run.bars.start[link])} after its launch`,
-    site && `${kind === "call" ? "at" : "launched at"} ${site}`,
-    laneOf(chart, bar).name,
-  ].filter(Boolean).map((text) => element("div", String(text)));
+  const isWork = ["kernel", "copy", "untimed"].includes(kind);
+  if (isWork && link >= 0 && start > run.bars.start[link])
+    lines.push(`starts ${duration(start - run.bars.start[link])} after its launch`);
+
+  if (site) lines.push(`${kind === "call" ? "at" : "launched at"} ${site}`);
+  lines.push(laneOf(chart, bar).name);
+  return lines.filter(Boolean).map((text) => element("div", text));
 }

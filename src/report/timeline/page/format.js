@@ -1,46 +1,59 @@
-// Words and elements. Text from a trace reaches the document only as text nodes.
+// Formats figures and names, and makes elements. Text from a trace reaches the document only as
+// text nodes, never as HTML.
 
-/** As the terminal writes it.
+const [US, MS, SECOND] = [1e3, 1e6, 1e9]; // in nanoseconds, as all times are
+
+/** C++ templates make names of any length; a list shows this much of each. */
+const MAX_NAME_LENGTH = 60;
+
+/** "201 ms", with the digits that duration() in base/text.c gives it.
  * @param {number} ns */
 function duration(ns) {
-  if (ns >= 999.5e6) return `${(ns / 1e9).toFixed(ns < 10e9 ? 2 : 1)} s`;
-  if (ns >= 999.5e3) return `${(ns / 1e6).toFixed(ns < 9.95e6 ? 1 : 0)} ms`;
-  return ns ? `${(ns / 1e3).toFixed(ns < 9.95e3 ? 1 : 0)} µs` : "0 ms";
+  if (ns >= 999.5 * MS) return `${(ns / SECOND).toFixed(ns < 10 * SECOND ? 2 : 1)} s`;
+  if (ns >= 999.5 * US) return `${(ns / MS).toFixed(ns < 9.95e6 ? 1 : 0)} ms`;
+  if (ns) return `${(ns / US).toFixed(ns < 9.95e3 ? 1 : 0)} µs`;
+  return "0 ms";
 }
 
-/** A point in time, with the digits that tell it from one `step` later.
+/** A point in time, with enough decimals to tell it from one that is `step` later.
  * @param {number} ns @param {number} step */
 function instant(ns, step) {
-  const [unit, name] = ns >= 1e9 ? [1e9, "s"] : [1e6, "ms"];
-  const digits = Math.ceil(Math.log10(unit / step) - 1e-9);
-  return `${(ns / unit).toFixed(clamp(digits, 0, 9))} ${name}`;
+  const [unit, unitName] = ns >= SECOND ? [SECOND, "s"] : [MS, "ms"];
+
+  // The small term keeps an exact power of ten from being rounded up.
+  const decimals = Math.ceil(Math.log10(unit / step) - 1e-9);
+  return `${(ns / unit).toFixed(clamp(decimals, 0, 9))} ${unitName}`;
 }
 
-/** @param {number} count */
+/** "1,021"
+ * @param {number} count */
 function grouped(count) {
   return count.toLocaleString("en-US");
 }
 
-/** @param {number} count @param {string} noun */
+/** "1 bar", "3 bars", "3 matches"
+ * @param {number} count @param {string} noun */
 function counted(count, noun) {
-  return `${grouped(count)} ${noun}${count === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
+  if (count === 1) return `1 ${noun}`;
+  return `${grouped(count)} ${noun}${noun.endsWith("ch") ? "es" : "s"}`;
 }
 
-/** @param {number} value @param {number} least @param {number} most */
-function clamp(value, least, most) {
-  return Math.max(least, Math.min(most, value));
+/** If `min` is above `max`, `min` wins.
+ * @param {number} value @param {number} min @param {number} max */
+function clamp(value, min, max) {
+  return Math.max(min, Math.min(max, value));
 }
 
-/** A leading "the" or the like; a name keeps its case.
+/** Capitalises a leading article only, since a name such as cudaFree must keep its case.
  * @param {string} text */
-function capitalized(text) {
+function capitalised(text) {
   return text.replace(/^(the|an?|each) /, (word) => word[0].toUpperCase() + word.slice(1));
 }
 
-/** Templates make names of any length.
- * @param {string} name */
+/** @param {string} name */
 function shortened(name) {
-  return name.length > 60 ? `${name.slice(0, 59)}…` : name;
+  if (name.length <= MAX_NAME_LENGTH) return name;
+  return `${name.slice(0, MAX_NAME_LENGTH - 1)}…`;
 }
 
 /** @param {string} path */
@@ -48,31 +61,36 @@ function baseName(path) {
   return path.slice(path.lastIndexOf("/") + 1);
 }
 
-/** @param {Place} place */
-function placeText(place) {
-  if (place.file && place.line) return `${baseName(place.file)}:${place.line}`;
-  return place.module ? baseName(place.module) : "";
+/** "solver.cu:15", or else the module's name, or "".
+ * @param {Site} site */
+function siteText(site) {
+  if (site.file && site.line) return `${baseName(site.file)}:${site.line}`;
+  if (site.module) return baseName(site.module);
+  return "";
 }
 
-/** @typedef {Node | string | false | null | undefined} Child */
+/** A child that is falsy is left out, so that `condition && child` can stand in a list.
+ * @typedef {Node | string | false | null | undefined} Child */
 
 /** @param {Element} parent @param {Child[]} children */
-function fill(parent, ...children) {
+function setChildren(parent, ...children) {
   parent.replaceChildren();
   for (const child of children) if (child) parent.append(child);
 }
 
-/** @param {string} tag such as "p" or "p.fix" @param {Child[]} children */
+/** @param {string} tag with any classes after dots: "p" or "p.fix" @param {Child[]} children */
 function element(tag, ...children) {
   const [name, ...classes] = tag.split(".");
-  const made = document.createElement(name);
-  made.classList.add(...classes);
-  fill(made, ...children);
-  return made;
+  const created = document.createElement(name);
+
+  created.classList.add(...classes);
+  setChildren(created, ...children);
+  return created;
 }
 
-/** @template {HTMLElement} T @param {string} selector @param {new () => T} type */
-function part(selector, type) {
+/** The element that a selector names, which must exist and have the given type.
+ * @template {HTMLElement} T @param {string} selector @param {new () => T} type */
+function query(selector, type) {
   const found = document.querySelector(selector);
   if (!(found instanceof type)) throw new Error(`${selector} is missing; is the file cut off?`);
   return found;
@@ -80,5 +98,5 @@ function part(selector, type) {
 
 /** @param {string} id */
 function byId(id) {
-  return part(`#${id}`, HTMLElement);
+  return query(`#${id}`, HTMLElement);
 }

@@ -1,33 +1,52 @@
-// Mouse, touch, keys and the search.
+// Mouse, touch, keys and the search. They act only through the View and the address.
 
-/** @param {Record<string, string | number | undefined>} choice */
+// What one key press does: a share of the view's width, a factor, and pixels.
+const PAN_STEP = 0.1;
+const ZOOM_STEP = 1.5;
+const SCROLL_STEP = 40;
+
+const WHEEL_ZOOM_PER_PIXEL = 0.002;
+const WHEEL_PIXELS_PER_LINE = 30;
+
+/** A pointer that has moved this far while it was down has dragged, not clicked. */
+const MIN_DRAG_DISTANCE = 4;
+
+/** Puts a choice into the address. Parts that are 0 or undefined are left out.
+ * @param {Record<string, string | number | undefined>} choice */
 function navigate(choice) {
   const address = new URLSearchParams();
+
   for (const [key, value] of Object.entries(choice)) if (value) address.set(key, String(value));
   location.hash = address.toString();
 }
 
-/** The process belongs in an address only where there is a choice.
+/** The process belongs in an address only if there are several.
  * @param {View} view */
 function processOf({ analysis, chart }) {
   return analysis.charts.length > 1 ? analysis.charts[chart.index] : undefined;
 }
 
-/** @param {View} view @param {number} step */
-function stepFinding({ analysis: { findings }, finding }, step) {
-  const id = clamp((finding ? finding.id : 0) + step, 1, findings.length);
-  if (findings.length) navigate({ finding: id });
+/** @param {View} view @param {number} step 1 or -1 */
+function stepFinding({ analysis, finding }, step) {
+  const count = analysis.findings.length;
+  const current = finding ? finding.id : 0;
+
+  if (count) navigate({ finding: clamp(current + step, 1, count) });
 }
 
-/** @param {View} view @param {number} step */
+/** @param {View} view @param {number} step 1 or -1 */
 function stepOccurrence(view, step) {
   const { occurrences, finding } = view;
-  if (!finding || !occurrences.length) return;
-  const place = (occurrences.indexOf(view.focus) + step + occurrences.length) % occurrences.length;
-  view.goTo(occurrences[place]);
+  const count = occurrences.length;
+  if (!finding || !count) return;
+
+  const position = (occurrences.indexOf(view.focus) + step + count) % count;
+  view.goTo(occurrences[position]);
+
+  // The address is replaced, so that the back button leads to the previous finding.
   const address = new URLSearchParams(location.hash.slice(1));
   address.set("finding", String(finding.id));
-  address.set("occurrence", String(place + 1));
+  address.set("occurrence", String(position + 1));
   history.replaceState(null, "", `#${address}`);
 }
 
@@ -37,14 +56,22 @@ function switchTheme(view) {
   view.refresh();
 }
 
+/** @param {Chart} chart @param {Label} label @param {string} wanted in lower case */
+function labelMatches(chart, { name, site, detail, finding }, wanted) {
+  const cause = finding < 0 ? "" : chart.findings[finding].cause;
+  return [name, site, detail, cause].some((text) => text.toLowerCase().includes(wanted));
+}
+
 class Search {
   /** @param {View} view */
   constructor(view) {
     this.view = view;
-    this.field = part("#search", HTMLInputElement);
-    /** @type {number[]} */
+    this.field = query("#search", HTMLInputElement);
+    /** Bars, in order of time.
+     * @type {number[]} */
     this.matches = [];
-    this.place = -1;
+    this.position = -1;
+
     this.field.addEventListener("input", () => this.update());
     this.field.addEventListener("keydown", (event) => {
       if (event.key === "Enter") this.step(event.shiftKey ? -1 : 1);
@@ -53,48 +80,67 @@ class Search {
   }
 
   update() {
-    const { view } = this;
-    const { chart } = view;
-    const words = this.field.value.trim().toLowerCase();
+    const wanted = this.field.value.trim().toLowerCase();
+
     this.matches = [];
-    this.place = -1;
-    view.matchesBefore = null;
-    if (words) {
-      const fits = chart.labels.map(({ name, site, detail, feature }) => {
-        const cause = feature < 0 ? "" : chart.features[feature].cause;
-        return [name, site, detail, cause].some((text) => text.toLowerCase().includes(words));
-      });
-      const before = (view.matchesBefore = new Uint32Array(chart.bars + 1));
-      for (let i = 0; i < chart.bars; i++) before[i + 1] = before[i] + Number(fits[chart.label[i]]);
-      this.matches = barsWhere(chart, (bar) => fits[chart.label[bar]]);
-    }
-    fill(byId("matches"), words && counted(this.matches.length, "match"));
-    view.redraw();
+    this.position = -1;
+    this.view.matchSums = null;
+    if (wanted) this.find(wanted);
+
+    setChildren(byId("matches"), wanted && counted(this.matches.length, "match"));
+    this.view.redraw();
   }
 
-  /** @param {number} step */
+  /** @param {string} wanted */
+  find(wanted) {
+    const { chart } = this.view;
+    const isMatch = chart.labels.map((label) => labelMatches(chart, label, wanted));
+
+    const sums = new Uint32Array(chart.bars + 1);
+    for (let bar = 0; bar < chart.bars; bar++)
+      sums[bar + 1] = sums[bar] + Number(isMatch[chart.label[bar]]);
+
+    this.view.matchSums = sums;
+    this.matches = barsWhere(chart, (bar) => isMatch[chart.label[bar]]);
+  }
+
+  /** @param {number} step 1 or -1 */
   step(step) {
     const count = this.matches.length;
     if (!count) return;
-    this.place = (Math.max(this.place, step < 0 ? 0 : -1) + step + count) % count;
-    this.view.goTo(this.matches[this.place]);
-    fill(byId("matches"), `${grouped(this.place + 1)} of ${grouped(count)}`);
+
+    // A first step backwards leads to the last match.
+    if (this.position < 0 && step < 0) this.position = 0;
+    this.position = (this.position + step + count) % count;
+
+    this.view.goTo(this.matches[this.position]);
+    setChildren(byId("matches"), `${grouped(this.position + 1)} of ${grouped(count)}`);
   }
+}
+
+/** Puts the tooltip below the pointer or, if the window ends there, above it.
+ * @param {HTMLElement} tip @param {MouseEvent} event */
+function placeTip(tip, { clientX, clientY }) {
+  let top = clientY + 18;
+  if (top + tip.offsetHeight >= innerHeight) top = clientY - 10 - tip.offsetHeight;
+
+  tip.style.left = `${Math.min(clientX + 12, innerWidth - tip.offsetWidth - 8)}px`;
+  tip.style.top = `${top}px`;
 }
 
 /** @param {View} view @param {Pane} pane @param {MouseEvent} event */
 function hover(view, pane, event) {
   const { bar, idle } = pane.hit(event.offsetX, event.offsetY);
-  const tip = byId("tip");
   if (bar !== view.hovered) view.redraw();
   view.hovered = bar;
+
+  const tip = byId("tip");
   tip.hidden = bar < 0 && !idle;
   if (tip.hidden || !pane.scene) return;
-  if (bar >= 0) fill(tip, ...tipOf(view.chart, pane.scene.run, bar));
-  else fill(tip, element("div", `GPU idle for ${duration(idle)}`));
-  const fitsBelow = event.clientY + 18 + tip.offsetHeight < innerHeight;
-  tip.style.left = `${Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 8)}px`;
-  tip.style.top = `${event.clientY + (fitsBelow ? 18 : -10 - tip.offsetHeight)}px`;
+
+  if (bar >= 0) setChildren(tip, ...tipOf(view.chart, pane.scene.run, bar));
+  else setChildren(tip, element("div", `GPU idle for ${duration(idle)}`));
+  placeTip(tip, event);
 }
 
 /** @param {View} view */
@@ -104,118 +150,153 @@ function endHover(view) {
   view.redraw();
 }
 
-/** @param {View} view @param {number} bar */
-function chooseBar(view, bar) {
-  const feature = bar < 0 ? undefined : featureOf(view.chart, bar);
-  if (feature && feature.finding && (!view.finding || view.finding.id !== feature.finding)) {
-    const occurrence = occurrencesOf(view.chart, feature).indexOf(bar) + 1;
-    navigate({ finding: feature.finding, process: processOf(view), occurrence });
-  } else if (bar >= 0) {
-    view.focus = bar;
-    view.redraw();
+/** A click on another finding's wait chooses that finding. On any other bar it moves the focus.
+ * @param {View} view @param {number} bar */
+function clickBar(view, bar) {
+  if (bar < 0) return;
+
+  const local = findingOf(view.chart, bar);
+  if (local && local.id && local.id !== view.finding?.id) {
+    const occurrence = occurrencesOf(view.chart, local).indexOf(bar) + 1;
+    navigate({ finding: local.id, process: processOf(view), occurrence });
+    return;
   }
+
+  view.focus = bar;
+  view.redraw();
 }
 
 /** @param {View} view @param {Pane} pane @param {WheelEvent} event */
 function turnWheel(view, pane, event) {
-  if (event.offsetX < GUTTER) return; // there it scrolls the lanes
-  const unit = event.deltaMode ? 30 : 1;
-  const width = pane.canvas.clientWidth - GUTTER;
+  if (event.offsetX < GUTTER) return; // over the names, the browser scrolls the lanes
   event.preventDefault();
   endHover(view);
-  if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
-    view.pan(((event.deltaX || event.deltaY) * unit) / width);
-  else view.zoom(Math.exp(event.deltaY * unit * 0.002), (event.offsetX - GUTTER) / width);
+
+  const pixelsPerUnit = event.deltaMode === event.DOM_DELTA_PIXEL ? 1 : WHEEL_PIXELS_PER_LINE;
+  const dx = event.deltaX * pixelsPerUnit;
+  const dy = event.deltaY * pixelsPerUnit;
+  const width = pane.canvas.clientWidth - GUTTER;
+
+  if (event.shiftKey || Math.abs(dx) > Math.abs(dy)) view.pan((dx || dy) / width);
+  else view.zoom(Math.exp(dy * WHEEL_ZOOM_PER_PIXEL), (event.offsetX - GUTTER) / width);
 }
 
 /** @param {View} view @param {Pane} pane */
 function listenToPane(view, pane) {
   const { canvas, scroller } = pane;
-  let [lastX, lastY, travelled] = [0, 0, 0];
+  let drag = { x: 0, y: 0, distance: 0 };
+
+  /** @param {PointerEvent} event */
+  const dragTo = ({ clientX: x, clientY: y }) => {
+    endHover(view);
+    view.pan((drag.x - x) / (canvas.clientWidth - GUTTER));
+    scroller.scrollTop += drag.y - y;
+    drag = { x, y, distance: drag.distance + Math.abs(x - drag.x) + Math.abs(y - drag.y) };
+  };
+
   canvas.addEventListener("pointerdown", (event) => {
-    [lastX, lastY, travelled] = [event.clientX, event.clientY, 0];
+    drag = { x: event.clientX, y: event.clientY, distance: 0 };
     canvas.setPointerCapture(event.pointerId);
   });
   canvas.addEventListener("pointermove", (event) => {
-    if (!canvas.hasPointerCapture(event.pointerId)) return hover(view, pane, event);
-    endHover(view);
-    travelled += Math.abs(event.clientX - lastX) + Math.abs(event.clientY - lastY);
-    view.pan((lastX - event.clientX) / (canvas.clientWidth - GUTTER));
-    scroller.scrollTop += lastY - event.clientY;
-    [lastX, lastY] = [event.clientX, event.clientY];
+    if (canvas.hasPointerCapture(event.pointerId)) dragTo(event);
+    else hover(view, pane, event);
   });
   canvas.addEventListener("pointerleave", () => endHover(view));
-  canvas.addEventListener("click", (event) => {
-    if (travelled < 4) chooseBar(view, pane.hit(event.offsetX, event.offsetY).bar);
+
+  canvas.addEventListener("click", ({ offsetX, offsetY }) => {
+    if (drag.distance < MIN_DRAG_DISTANCE) clickBar(view, pane.hit(offsetX, offsetY).bar);
   });
-  canvas.addEventListener("dblclick", (event) => {
-    const { bar } = pane.hit(event.offsetX, event.offsetY);
+  canvas.addEventListener("dblclick", ({ offsetX, offsetY }) => {
+    const { bar } = pane.hit(offsetX, offsetY);
     if (bar >= 0) view.goTo(bar);
   });
+
   canvas.addEventListener("wheel", (event) => turnWheel(view, pane, event), { passive: false });
   scroller.addEventListener("scroll", () => view.redraw());
 }
 
-/** @param {View} view */
+/** A click or a drag in the overview centres the view there.
+ * @param {View} view */
 function listenToOverview(view) {
   /** @param {PointerEvent} event */
   const centre = (event) => {
-    const [ns, half] = [view.overview.scale.time(event.offsetX), (view.to - view.from) / 2];
-    if (event.buttons && event.offsetX >= GUTTER) view.show(ns - half, ns + half);
+    if (!event.buttons || event.offsetX < GUTTER) return;
+
+    const ns = view.overview.scale.time(event.offsetX);
+    const half = (view.to - view.from) / 2;
+    view.show(ns - half, ns + half);
   };
+
   view.overview.canvas.addEventListener("pointerdown", centre);
   view.overview.canvas.addEventListener("pointermove", centre);
+}
+
+/** Whether a key belongs to the browser, or to the control that has the keyboard's focus.
+ * @param {KeyboardEvent} event */
+function isKeyTaken({ key, target, ctrlKey, metaKey, altKey }) {
+  if (ctrlKey || metaKey || altKey) return true;
+  if (!(target instanceof Element)) return false;
+
+  const scrollsFindings = (key === "ArrowUp" || key === "ArrowDown") && target.closest("nav");
+  return Boolean(scrollsFindings || target.closest("#search, select, dialog"));
 }
 
 /** @param {View} view */
 function listenToKeys(view) {
   /** @param {number} pixels */
   const scroll = (pixels) => view.panes.forEach((pane) => pane.scroller.scrollBy(0, pixels));
-  /** @type {[string[], () => void][]} */
-  const actions = [
-    [["ArrowLeft", "a"], () => view.pan(-0.1)],
-    [["ArrowRight", "d"], () => view.pan(0.1)],
-    [["ArrowUp"], () => scroll(-40)],
-    [["ArrowDown"], () => scroll(40)],
-    [["+", "=", "w"], () => view.zoom(1 / 1.5)],
-    [["-", "s"], () => view.zoom(1.5)],
-    [["0"], () => view.showWhole()],
-    [["j"], () => stepFinding(view, 1)],
-    [["k"], () => stepFinding(view, -1)],
-    [["n"], () => stepOccurrence(view, 1)],
-    [["p"], () => stepOccurrence(view, -1)],
-    [["t"], () => switchTheme(view)],
-    [["/"], () => byId("search").focus()],
-    [["?"], () => byId("keys").click()],
+
+  const bindings = [
+    { keys: ["ArrowLeft", "a"], action: () => view.pan(-PAN_STEP) },
+    { keys: ["ArrowRight", "d"], action: () => view.pan(PAN_STEP) },
+    { keys: ["ArrowUp"], action: () => scroll(-SCROLL_STEP) },
+    { keys: ["ArrowDown"], action: () => scroll(SCROLL_STEP) },
+    { keys: ["+", "=", "w"], action: () => view.zoom(1 / ZOOM_STEP) },
+    { keys: ["-", "s"], action: () => view.zoom(ZOOM_STEP) },
+    { keys: ["0"], action: () => view.showWhole() },
+    { keys: ["j"], action: () => stepFinding(view, 1) },
+    { keys: ["k"], action: () => stepFinding(view, -1) },
+    { keys: ["n"], action: () => stepOccurrence(view, 1) },
+    { keys: ["p"], action: () => stepOccurrence(view, -1) },
+    { keys: ["t"], action: () => switchTheme(view) },
+    { keys: ["/"], action: () => byId("search").focus() },
+    { keys: ["?"], action: () => byId("keys").click() },
   ];
+
   document.addEventListener("keydown", (event) => {
-    const action = actions.find(([keys]) => keys.includes(event.key));
-    const theirs = `#search, select, dialog${/Up|Down/.test(event.key) ? ", nav" : ""}`;
-    const isTheirs = event.target instanceof Element && event.target.closest(theirs);
-    if (!action || isTheirs || event.ctrlKey || event.metaKey || event.altKey) return;
+    const binding = bindings.find(({ keys }) => keys.includes(event.key));
+    if (!binding || isKeyTaken(event)) return;
+
     event.preventDefault();
-    action[1]();
+    binding.action();
   });
 }
 
 /** @param {View} view */
+function setUpProcessMenu(view) {
+  const menu = query("#process", HTMLSelectElement);
+  const byNumber = new Intl.Collator("en", { numeric: true }).compare; // rank 2 before rank 10
+
+  for (const name of [...view.analysis.charts].sort(byNumber)) menu.add(new Option(name, name));
+  menu.hidden = menu.length < 2;
+  menu.onchange = () => navigate({ finding: view.finding?.id, process: menu.value });
+}
+
+/** @param {View} view */
 function listenToControls(view) {
-  const choice = part("#process", HTMLSelectElement);
-  const names = [...view.analysis.charts].sort(new Intl.Collator("en", { numeric: true }).compare);
-  for (const name of names) choice.add(new Option(name, name));
-  choice.hidden = names.length < 2;
-  choice.onchange = () =>
-    navigate({ finding: view.finding && view.finding.id, process: choice.value });
   byId("theme").onclick = () => switchTheme(view);
-  byId("keys").onclick = () => part("#help", HTMLDialogElement).showModal();
+  byId("keys").onclick = () => query("#help", HTMLDialogElement).showModal();
   byId("whole").onclick = () => view.showWhole();
   byId("previous").onclick = () => stepOccurrence(view, -1);
   byId("next").onclick = () => stepOccurrence(view, 1);
   byId("line-up").onchange = () => view.redraw();
-  // A click on the link that is already followed changes no address, yet should zoom back.
+
+  // A click on the finding that is already chosen changes no address, yet should zoom back to it.
   byId("findings").onclick = ({ target }) => {
     const link = target instanceof Element && target.closest("a");
     if (link && link.hash === location.hash) view.followAddress();
   };
+
   new ResizeObserver(() => view.refresh()).observe(byId("panes"));
 }

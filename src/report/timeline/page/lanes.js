@@ -1,216 +1,325 @@
-// Draws the bars of one lane, and a GPU's gaps. Spans too narrow to see are summed up by column,
-// so the work depends on the canvas's width and hardly on the number of events.
+// Draws the bars of one lane, and a GPU's gaps. Spans that start in the same narrow column are
+// drawn as one cluster, so the work depends on the canvas's width and hardly on their number.
 
-/** `matchesBefore` counts the search's matches before each bar.
- * @typedef {{pen: Pen, scale: Scale, chart: Chart, run: Run, chosen?: Feature,
- *   matchesBefore: ?Uint32Array}} Scene
- * @typedef {{top: number, height: number}} Band
+/** All that one drawing of a run needs. `matchSums` counts the search's matches before each bar.
+ * @typedef {{ctx: Context, scale: Scale, chart: Chart, run: Run, chosen?: LocalFinding,
+ *   matchSums: ?Uint32Array}} Scene
  */
 
-const COLUMN = 2;
-const DIMMED = 0.15;
+const CLUSTER_WIDTH = 2;
+const MIN_CAPTIONED_WIDTH = 28;
+const MIN_HATCHED_WIDTH = 8;
 
-/** Visits what is in view: spans that stand alone, and crowds that start in one column.
+/** For the captions "host code" and "GPU works", which belong to no bar. */
+const MIN_STRETCH_WIDTH = 60;
+
+// Bars that are narrower than the first and closer together than the second make one stretch. It
+// is called "GPU works" if they fill that much of it.
+const MAX_STRETCH_BAR_WIDTH = 12;
+const MAX_STRETCH_GAP_WIDTH = 3;
+const MIN_STRETCH_COVERAGE = 0.8;
+
+// What the search does not match fades much; the waits of findings that are not chosen, a little.
+const UNMATCHED_ALPHA = 0.15;
+const UNCHOSEN_ALPHA = 0.55;
+
+/** Visits the spans from `first` up to `last` that are in view, singly or as clusters.
  * @param {Spans} spans @param {number} first @param {number} last @param {Scale} scale
- * @param {(i: number) => void} single @param {(first: number, last: number) => void} crowd
+ * @param {(i: number) => void} onSingle @param {(first: number, last: number) => void} onCluster
  */
-function visit({ start, end }, first, last, scale, single, crowd) {
-  let reach = 1; // a crowd is about as large as the last, and a short search stays in the cache
-  for (let i = firstAbove(end, scale.from, first, last); i < last && start[i] < scale.to; ) {
-    const until = scale.time((Math.floor(scale.x(start[i]) / COLUMN) + 1) * COLUMN);
-    while (i + reach < last && start[i + reach] <= until) reach *= 2;
-    let next = firstAbove(start, until, i + 1, Math.min(last, i + reach));
-    if (next > i + 1 && end[next - 1] - start[next - 1] > COLUMN * scale.nsPerPixel) next--;
-    if (next === i + 1) single(i);
-    else crowd(i, next);
+function visit({ start, end }, first, last, scale, onSingle, onCluster) {
+  // A cluster is about as large as the one before, and a short search stays in the CPU's cache.
+  let reach = 1;
+  let i = firstAbove(end, scale.from, first, last);
+
+  while (i < last && start[i] < scale.to) {
+    const column = Math.floor(scale.x(start[i]) / CLUSTER_WIDTH);
+    const columnEnd = scale.time((column + 1) * CLUSTER_WIDTH);
+    while (i + reach < last && start[i + reach] <= columnEnd) reach *= 2;
+    let next = firstAbove(start, columnEnd, i + 1, Math.min(last, i + reach));
+
+    // The last span to start in a column may be wide. It is then drawn by itself.
+    const endsWide = end[next - 1] - start[next - 1] > CLUSTER_WIDTH * scale.nsPerPixel;
+    if (next > i + 1 && endsWide) next--;
+
+    if (next === i + 1) onSingle(i);
+    else onCluster(i, next);
     i = next;
   }
 }
 
-/** How much of the time from their first start to their last end the items' lengths fill.
- * @param {Spans} spans @param {Float64Array} before @param {number} first @param {number} last
- * @param {Scale} scale */
-function coverage({ start, end }, before, first, last, scale) {
-  return (before[last] - before[first]) / Math.max(scale.nsPerPixel, end[last - 1] - start[first]);
+/** The share of a cluster's extent that its items fill. It may exceed 1 in a predicted run.
+ * @param {Spans} spans @param {Float64Array} sums of the lengths, or of the waits
+ * @param {number} first @param {number} last @param {Scale} scale */
+function coverage({ start, end }, sums, first, last, scale) {
+  const extent = Math.max(scale.nsPerPixel, end[last - 1] - start[first]);
+  return (sums[last] - sums[first]) / extent;
 }
 
 /** @param {Scene} scene @param {number} first @param {number} last */
-function strength({ matchesBefore }, first, last) {
-  return matchesBefore && matchesBefore[last] === matchesBefore[first] ? DIMMED : 1;
+function searchAlpha({ matchSums }, first, last) {
+  const isUnmatched = matchSums && matchSums[last] === matchSums[first];
+  return isUnmatched ? UNMATCHED_ALPHA : 1;
+}
+
+/** @param {Scene} scene @param {number} bar */
+function waitAlpha({ chart, chosen }, bar) {
+  const isUnchosen = chosen && findingOf(chart, bar) !== chosen;
+  return isUnchosen ? UNCHOSEN_ALPHA : 1;
 }
 
 /** @param {Label} label */
-function inkOfLabel({ kind, state }) {
+function colourOfLabel({ kind, state }) {
   if (state === "failed") return "wait-failure";
-  return kind === "untimed" ? "copy" : kind === "held" ? "host" : kind;
+  if (kind === "untimed") return "copy";
+  if (kind === "held") return "host";
+  return kind;
 }
 
 /** @param {Chart} chart @param {number} bar */
-function inkOfWait(chart, bar) {
-  const feature = featureOf(chart, bar);
+function colourOfWait(chart, bar) {
   if (labelOf(chart, bar).state === "failed") return "wait-failure";
-  return inkOfCause(feature ? feature.cause : "");
+
+  const local = findingOf(chart, bar);
+  return colourOfCause(local ? local.cause : "");
 }
 
-/** The chosen finding's waits stand out from the others.
- * @param {Scene} scene @param {number} bar */
-function emphasis({ chart, chosen }, bar) {
-  return !chosen || featureOf(chart, bar) === chosen ? 1 : 0.55;
+/** The words before the time that a call lost, as in "cudaFree waits 20 ms".
+ * @param {Chart} chart @param {number} bar */
+function waitVerb(chart, bar) {
+  const { state } = labelOf(chart, bar);
+  if (state === "failed") return "fails after";
+  if (state === "unfinished") return "not back after";
+
+  const local = findingOf(chart, bar);
+  if (local && local.cause === "first-call") return "starts CUDA:";
+  if (local && local.cause === "slow-alloc") return "takes";
+  return "waits";
 }
 
 /** @param {Scene} scene @param {Box} box @param {number} bar */
 function captionWait(scene, box, bar) {
-  const { pen, chart, run } = scene;
-  const { name, state } = labelOf(chart, bar);
-  const feature = featureOf(chart, bar);
+  const { ctx, chart, run } = scene;
+  const { name } = labelOf(chart, bar);
   const time = duration(waitedIn(run, bar));
-  const colour = emphasis(scene, bar) < 1 ? "text" : "on-wait";
-  const isStart = feature && feature.cause === "first-call";
-  const isOwnTime = feature && feature.cause === "slow-alloc";
-  let doing = `${isStart ? "starts CUDA:" : isOwnTime ? "takes" : "waits"} ${time}`;
-  if (state === "unfinished") doing = `not back after ${time}`;
-  if (state === "failed") doing = `fails after ${time}`;
-  if (![doing, time].some((figure) => captionTwice(pen, box, [name, figure], colour)))
-    caption(pen, box, [`${name} ${doing}`, doing, time, ""], colour);
+  const phrase = `${waitVerb(chart, bar)} ${time}`;
+  const colour = waitAlpha(scene, bar) < 1 ? "text" : "on-wait";
+
+  if (captionTwoLines(ctx, box, name, phrase, colour)) return;
+  if (captionTwoLines(ctx, box, name, time, colour)) return;
+  caption(ctx, box, [`${name} ${phrase}`, phrase, time, ""], colour);
 }
 
-/** @param {Pen} pen @param {Box} box */
-function markFailure(pen, { right, top, height }) {
-  pen.save();
-  setFont(pen, 15, 700);
-  write(pen, "✕", right, top + Math.min(10, height / 2), "center", "error", "page");
-  pen.restore();
+/** Captions the part of a bar that is no wait.
+ * @param {Scene} scene @param {Box} box @param {number} bar */
+function captionWork({ ctx, chart, run }, box, bar) {
+  const { kind, state, name } = labelOf(chart, bar);
+  const time = duration(run.bars.end[bar] - run.bars.start[bar]);
+
+  let colour = "on-work";
+  if (kind === "range") colour = "text";
+  else if (state === "failed") colour = "on-wait";
+
+  if (waitedIn(run, bar)) caption(ctx, box, [name], colour);
+  else if (!captionTwoLines(ctx, box, name, time, colour))
+    caption(ctx, box, [`${name}  ${time}`, name], colour);
 }
 
-/** Time on a stream in which nothing is known to run is only outlined.
+/** @param {Context} ctx @param {Box} box */
+function markFailure(ctx, { right, top, height }) {
+  ctx.save();
+  setFont(ctx, 15, 700);
+  drawText(ctx, "✕", right, top + Math.min(10, height / 2), "center", "error", "page");
+  ctx.restore();
+}
+
+/** Draws a dashed box, for time on a stream in which nothing is known to run.
  * @param {Scene} scene @param {Box} box @param {number} bar @param {number} alpha */
-function drawHollow({ pen, chart, run }, box, bar, alpha) {
+function drawDashedBar({ ctx, chart, run }, box, bar, alpha) {
   const { kind, name, detail } = labelOf(chart, bar);
-  const colour = kind === "held" ? inkOfWait(chart, bar) : "kernel";
-  const held = `held back ${duration(waitedIn(run, bar))}`;
-  const wordings =
-    kind === "held" ? [`${name} is ${held}`, held, ""] : [`${name} (${detail})`, name];
+  let colour = "kernel";
+  let wordings = [`${name} (${detail})`, name];
+
+  if (kind === "held") {
+    const phrase = `held back ${duration(waitedIn(run, bar))}`;
+    colour = colourOfWait(chart, bar);
+    wordings = [`${name} is ${phrase}`, phrase, ""];
+  }
+
   const inner = { ...box, top: box.top + 1, height: box.height - 2 };
-  fillBox(pen, inner, colour, 0.2 * alpha);
+  fillBox(ctx, inner, colour, 0.2 * alpha);
   if (alpha < 1) return;
-  outline(pen, inner, colour, 1.5, [5, 3]);
-  caption(pen, box, wordings, "text");
+
+  strokeBox(ctx, inner, colour, 1.5, [5, 3]);
+  caption(ctx, box, wordings, "text");
+}
+
+/** Draws a bar in two parts: its wait, if it has one, and then its own work.
+ * @param {Scene} scene @param {Box} box @param {number} bar @param {number} alpha */
+function drawSolidBar(scene, box, bar, alpha) {
+  const { ctx, scale, chart, run } = scene;
+  const label = labelOf(chart, bar);
+  const start = run.bars.start[bar];
+  const waited = waitedIn(run, bar);
+
+  // A bar that is mostly wait shows that even if it has only one pixel.
+  let split = clamp(Math.round(scale.x(start + waited)), box.left, box.right);
+  if (waited * 2 > run.bars.end[bar] - start) split = Math.max(split, box.left + 1);
+  const waitBox = { ...box, right: split };
+  const workBox = { ...box, left: split };
+
+  fillBox(ctx, workBox, colourOfLabel(label), alpha);
+  if (waited) fillBox(ctx, waitBox, colourOfWait(chart, bar), alpha * waitAlpha(scene, bar));
+  if (label.state === "failed") markFailure(ctx, box);
+  if (widthOf(box) < MIN_CAPTIONED_WIDTH || alpha < 1) return;
+
+  if (waited) captionWait(scene, waitBox, bar);
+  captionWork(scene, workBox, bar);
 }
 
 /** @param {Scene} scene @param {Band} band @param {number} bar */
 function drawBar(scene, band, bar) {
-  const { pen, scale, chart, run } = scene;
-  const label = labelOf(chart, bar);
-  const [start, end, waited] = [run.bars.start[bar], run.bars.end[bar], waitedIn(run, bar)];
-  if (start === end && run.index) return; // the fix has removed it
-  const alpha = strength(scene, bar, bar + 1);
+  const { scale, chart, run } = scene;
+  const start = run.bars.start[bar];
+  const end = run.bars.end[bar];
+  if (start === end && isPredicted(run)) return; // the fix has removed it
+
+  // A bar that can spare a pixel leaves it free, to set it off from the next.
   const box = snapped(scale.box(start, end, band));
-  if (box.right - box.left > 6) box.right--; // to tell it from the next
-  if (label.kind === "untimed" || label.kind === "held") return drawHollow(scene, box, bar, alpha);
-  const split = clamp(Math.round(scale.x(start + waited)), box.left, box.right);
-  const wait = { ...box, right: waited * 2 > end - start ? Math.max(split, box.left + 1) : split };
-  const own = { ...box, left: wait.right };
-  fillBox(pen, own, inkOfLabel(label), alpha);
-  if (waited) fillBox(pen, wait, inkOfWait(chart, bar), alpha * emphasis(scene, bar));
-  if (label.state === "failed") markFailure(pen, box);
-  if (box.right - box.left < 28 || alpha < 1) return;
-  if (waited) captionWait(scene, wait, bar);
-  const time = duration(end - start);
-  const colour = label.kind === "range" ? "text" : label.state === "failed" ? "on-wait" : "on-work";
-  if (waited) caption(pen, own, [label.name], colour);
-  else if (!captionTwice(pen, own, [label.name, time], colour))
-    caption(pen, own, [`${label.name}  ${time}`, label.name], colour);
+  if (widthOf(box) > 6) box.right--;
+
+  const { kind } = labelOf(chart, bar);
+  const alpha = searchAlpha(scene, bar, bar + 1);
+  if (kind === "untimed" || kind === "held") drawDashedBar(scene, box, bar, alpha);
+  else drawSolidBar(scene, box, bar, alpha);
 }
 
-/** A crowd is as dark as it is dense, and its waits rise from the bottom by their share of it.
+/** The denser a cluster is, the darker it is drawn. Its waits rise from the bottom by their share.
  * @param {Scene} scene @param {Band} band @param {number} first @param {number} last
- * @param {Brush} brush */
-function drawCrowd(scene, band, first, last, brush) {
+ * @param {BoxBatch} batch */
+function drawCluster(scene, band, first, last, batch) {
   const { scale, chart, run } = scene;
-  const alpha = strength(scene, first, last);
+  const alpha = searchAlpha(scene, first, last);
   const box = snapped(scale.box(run.bars.start[first], run.bars.end[last - 1], band));
-  const filled = Math.min(1, coverage(run.bars, run.bars.before, first, last, scale));
-  const label = labelOf(chart, weightiest(run.bars.before, first, last));
-  const share = Math.min(1, coverage(run.bars, run.waitedBefore, first, last, scale));
-  const height = Math.round(share * band.height);
   const { left, right } = box;
-  if (filled || !run.index) brush.fill(box, inkOfLabel(label), alpha * (0.4 + 0.6 * filled));
-  if (!height) return;
-  const colour = inkOfWait(chart, weightiest(run.waitedBefore, first, last));
-  brush.fill({ left, right, top: band.top + band.height - height, height }, colour, alpha);
+
+  const density = Math.min(1, coverage(run.bars, run.bars.lengthSums, first, last, scale));
+  if (density || !isPredicted(run)) {
+    const label = labelOf(chart, weightedMedian(run.bars.lengthSums, first, last));
+    batch.fill(box, colourOfLabel(label), alpha * (0.4 + 0.6 * density));
+  }
+
+  const waitShare = Math.min(1, coverage(run.bars, run.waitSums, first, last, scale));
+  const height = Math.round(waitShare * band.height);
+  if (height) {
+    const colour = colourOfWait(chart, weightedMedian(run.waitSums, first, last));
+    batch.fill({ left, right, top: band.top + band.height - height, height }, colour, alpha);
+  }
 }
 
 /** What a thread does between its CUDA calls is not recorded, so it is only called host code.
  * @param {Scene} scene @param {Lane} lane @param {Band} band */
-function drawHostCode({ pen, scale, run }, { first, count }, band) {
+function drawHostCode({ ctx, scale, run }, { first, count }, band) {
   const { start, end } = run.bars;
-  const last = first + count - 1;
-  fillBox(pen, scale.box(start[first], end[last], band), "host");
-  /** @param {number} next */
-  const captionBefore = (next) => {
-    const length = next > first && next <= last ? start[next] - end[next - 1] : 0;
-    if (length < 60 * scale.nsPerPixel) return;
+  const last = first + count;
+  fillBox(ctx, scale.box(start[first], end[last - 1], band), "host");
+
+  /** @param {number} bar */
+  const captionBefore = (bar) => {
+    if (bar <= first || bar >= last) return;
+
+    const length = start[bar] - end[bar - 1];
+    if (length < MIN_STRETCH_WIDTH * scale.nsPerPixel) return;
+
     const wordings = [`host code  ${duration(length)}`, "host code", ""];
-    caption(pen, scale.box(end[next - 1], start[next], band), wordings, "faint");
+    caption(ctx, scale.box(end[bar - 1], start[bar], band), wordings, "faint");
   };
-  visit(run.bars, first, last + 1, scale, captionBefore, captionBefore);
-  captionBefore(firstAbove(start, scale.to, first, last + 1));
+  visit(run.bars, first, last, scale, captionBefore, captionBefore);
+
+  // The last host code in view ends at a call beyond the right edge.
+  captionBefore(firstAbove(start, scale.to, first, last));
 }
 
-/** Names the solid stretches of work whose pieces are too narrow for names of their own.
+/** Captions the solid stretches of work whose bars are too narrow for captions of their own.
  * @param {Scene} scene @param {Lane} lane @param {Band} band */
-function captionStretches({ pen, scale, run }, lane, band) {
-  const { start, end, before } = run.bars;
-  let [first, last] = [lane.first, lane.first];
-  const finish = () => {
-    if (last - first < 2 || coverage(run.bars, before, first, last, scale) < 0.8) return;
+function captionStretches({ ctx, scale, run }, lane, band) {
+  const { start, end, lengthSums } = run.bars;
+
+  // The stretch so far is the bars from `first` up to `last`.
+  let first = lane.first;
+  let last = lane.first;
+
+  const finishStretch = () => {
+    if (last - first < 2) return;
+    if (coverage(run.bars, lengthSums, first, last, scale) < MIN_STRETCH_COVERAGE) return;
+
     const box = scale.box(start[first], end[last - 1], band);
-    if (box.right - box.left >= 60) caption(pen, box, ["GPU works", ""], "on-work", "kernel");
+    if (widthOf(box) < MIN_STRETCH_WIDTH) return;
+    caption(ctx, box, ["GPU works", ""], "on-work", "kernel");
   };
-  visit(run.bars, lane.first, lane.first + lane.count, scale, (bar) => add(bar, bar + 1), add);
-  finish();
 
   /** @param {number} from @param {number} to */
-  function add(from, to) {
-    const isWide = end[to - 1] - start[from] > 12 * scale.nsPerPixel;
-    if (isWide || from !== last || start[from] - end[last - 1] > 3 * scale.nsPerPixel) {
-      finish();
+  const addBars = (from, to) => {
+    const isWide = end[to - 1] - start[from] > MAX_STRETCH_BAR_WIDTH * scale.nsPerPixel;
+    const followsGap = start[from] - end[last - 1] > MAX_STRETCH_GAP_WIDTH * scale.nsPerPixel;
+
+    if (isWide || followsGap || from !== last) {
+      finishStretch();
       first = isWide ? to : from;
     }
     last = to;
-  }
+  };
+
+  const laneEnd = lane.first + lane.count;
+  visit(run.bars, lane.first, laneEnd, scale, (bar) => addBars(bar, bar + 1), addBars);
+  finishStretch();
 }
 
 /** @param {Scene} scene @param {Lane} lane @param {Band} band */
 function drawLane(scene, lane, band) {
   if (lane.kind === "thread") drawHostCode(scene, lane, band);
-  const brush = new Brush(scene.pen);
+
+  const batch = new BoxBatch(scene.ctx);
   /** @param {number} bar */
-  const single = (bar) => {
-    brush.lift();
+  const onSingle = (bar) => {
+    batch.flush();
     drawBar(scene, band, bar);
   };
-  visit(scene.run.bars, lane.first, lane.first + lane.count, scene.scale, single,
-    (first, last) => drawCrowd(scene, band, first, last, brush));
-  brush.lift();
-  if (lane.kind === "stream" && !scene.matchesBefore) captionStretches(scene, lane, band);
+  visit(scene.run.bars, lane.first, lane.first + lane.count, scene.scale, onSingle,
+    (first, last) => drawCluster(scene, band, first, last, batch));
+  batch.flush();
+
+  if (lane.kind === "stream" && !scene.matchSums) captionStretches(scene, lane, band);
+}
+
+/** @param {Context} ctx @param {Box} box @param {number} ns */
+function drawGap(ctx, box, ns) {
+  if (widthOf(box) < MIN_HATCHED_WIDTH) {
+    fillBox(ctx, box, "hatch", 0.5);
+    return;
+  }
+
+  hatchBox(ctx, box);
+  if (widthOf(box) < MIN_CAPTIONED_WIDTH) return;
+
+  const time = duration(ns);
+  caption(ctx, box, [`GPU idle ${time}`, `idle ${time}`, "idle", ""], "warning", "idle");
 }
 
 /** @param {Scene} scene @param {Spans} gaps @param {Band} band */
-function drawGaps({ pen, scale }, gaps, band) {
-  const brush = new Brush(pen);
+function drawGaps({ ctx, scale }, gaps, band) {
+  const { start, end, lengthSums } = gaps;
+  const batch = new BoxBatch(ctx);
+
   /** @param {number} i */
-  const single = (i) => {
-    const box = scale.box(gaps.start[i], gaps.end[i], band);
-    if (box.right - box.left < 8) return fillBox(pen, box, "hatch", 0.5);
-    hatch(pen, box);
-    if (box.right - box.left < 28) return;
-    const time = duration(gaps.end[i] - gaps.start[i]);
-    caption(pen, box, [`GPU idle ${time}`, `idle ${time}`, "idle", ""], "warning", "idle");
+  const onSingle = (i) => drawGap(ctx, scale.box(start[i], end[i], band), end[i] - start[i]);
+
+  /** @param {number} first @param {number} last */
+  const onCluster = (first, last) => {
+    const box = snapped(scale.box(start[first], end[last - 1], band));
+    batch.fill(box, "hatch", 0.5 * coverage(gaps, lengthSums, first, last, scale));
   };
-  visit(gaps, 0, gaps.start.length, scale, single, (first, last) => {
-    const box = snapped(scale.box(gaps.start[first], gaps.end[last - 1], band));
-    brush.fill(box, "hatch", 0.5 * coverage(gaps, gaps.before, first, last, scale));
-  });
-  brush.lift();
+
+  visit(gaps, 0, start.length, scale, onSingle, onCluster);
+  batch.flush();
 }

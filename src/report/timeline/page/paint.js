@@ -1,8 +1,29 @@
-// Colours, and the shapes that all canvases draw. Lengths are CSS pixels.
+// Colours, and the shapes that all canvases draw. Lengths are CSS pixels. A colour is always given
+// by the name of its variable in page.css, so that both themes work.
 
-/** @typedef {CanvasRenderingContext2D} Pen */
+/** A Band is the vertical extent of a row.
+ * @typedef {CanvasRenderingContext2D} Context
+ * @typedef {{top: number, height: number}} Band
+ * @typedef {Band & {left: number, right: number}} Box
+ */
 
-const GUTTER = 132; // the column of names, left of every timeline
+/** The width of the column of names, left of every timeline. */
+const GUTTER = 132;
+
+const FONT = "system-ui, 'Segoe UI', Inter, Roboto, 'DejaVu Sans', sans-serif";
+
+// A box gets no text if it is smaller than this, and two lines of it if it is high enough.
+const MIN_TEXT_WIDTH = 22;
+const MIN_TEXT_HEIGHT = 11;
+const MIN_TWO_LINES_HEIGHT = 40;
+const LINE_HEIGHT = 18;
+const TEXT_PADDING = 6;
+
+/** Measuring takes time, and no box has room for more characters. */
+const MAX_MEASURED_LENGTH = 300;
+
+/** Fewer characters of a name say nothing. */
+const MIN_CLIPPED_LENGTH = 4;
 
 /** @type {Record<string, string>} */
 const FAMILIES = {
@@ -14,174 +35,69 @@ const FAMILIES = {
   "exit-pending": "needless", "timer-misses-work": "needless", "narrow-launch": "start",
 };
 
-/** The name of a cause's colour in page.css.
- * @param {string} cause */
-function inkOfCause(cause) {
+/** @param {string} cause */
+function colourOfCause(cause) {
   return `wait-${FAMILIES[cause] || "sync"}`;
 }
 
-/** @type {Map<string, string>} */
-const inks = new Map(); // emptied when the theme changes
+/** Emptied when the theme changes.
+ * @type {Map<string, string>} */
+const colourCache = new Map();
 
-/** @param {string} name */
-function ink(name) {
-  let colour = inks.get(name);
-  if (colour === undefined) {
-    colour = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-    inks.set(name, colour);
+/** The value that a colour has in the current theme.
+ * @param {string} name */
+function cssColour(name) {
+  let value = colourCache.get(name);
+
+  if (value === undefined) {
+    value = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+    colourCache.set(name, value);
   }
-  return colour;
+  return value;
 }
 
-/** @param {HTMLElement} target @param {string} name */
-function tint(target, name) {
-  target.style.setProperty("--cause", `var(--${name})`);
+/** Sets the colour that page.css uses for an element's marks, and returns the element.
+ * @param {HTMLElement} target @param {string} colour */
+function withColour(target, colour) {
+  target.style.setProperty("--cause", `var(--${colour})`);
   return target;
 }
 
-const FONT = "system-ui, 'Segoe UI', Inter, Roboto, 'DejaVu Sans', sans-serif";
+/** @param {Context} ctx @param {number} size @param {number} weight */
+function setFont(ctx, size, weight = 400) {
+  ctx.font = `${weight} ${size}px ${FONT}`;
+}
 
-/** Clears a canvas, with a pixel for each of the screen's.
+/** Clears a canvas, gives it a pixel for each of the screen's, and returns its context.
  * @param {HTMLCanvasElement} canvas */
-function freshPen(canvas) {
+function clearCanvas(canvas) {
   const width = Math.round(canvas.clientWidth * devicePixelRatio);
   const height = Math.round(canvas.clientHeight * devicePixelRatio);
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const pen = /** @type {Pen} */ (canvas.getContext("2d"));
-  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  pen.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
-  pen.textBaseline = "middle";
-  setFont(pen, 12);
-  return pen;
+
+  const ctx = /** @type {Context} */ (canvas.getContext("2d"));
+  ctx.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  ctx.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
+  ctx.textBaseline = "middle";
+  setFont(ctx, 12);
+  return ctx;
 }
 
 /** @param {HTMLCanvasElement} canvas */
 function copyOf(canvas) {
   const { width, height } = canvas;
   const copy = Object.assign(document.createElement("canvas"), { width, height });
-  /** @type {Pen} */ (copy.getContext("2d")).drawImage(canvas, 0, 0);
+
+  /** @type {Context} */ (copy.getContext("2d")).drawImage(canvas, 0, 0);
   return copy;
 }
 
-/** @param {Pen} pen @param {number} size @param {number} weight */
-function setFont(pen, size, weight = 400) {
-  pen.font = `${weight} ${size}px ${FONT}`;
+/** @param {Box} box */
+function widthOf(box) {
+  return box.right - box.left;
 }
 
-/** @typedef {{left: number, right: number, top: number, height: number}} Box */
-
-/** @param {Pen} pen @param {Box} box @param {string} colour @param {number} alpha */
-function fillBox(pen, box, colour, alpha = 1) {
-  pen.globalAlpha = alpha;
-  pen.fillStyle = ink(colour);
-  pen.fillRect(box.left, box.top, box.right - box.left, box.height);
-  pen.globalAlpha = 1;
-}
-
-/** @param {Pen} pen @param {Box} box @param {string} colour @param {number} width
- * @param {number[]} dashes */
-function outline(pen, box, colour, width, dashes = []) {
-  pen.strokeStyle = ink(colour);
-  pen.lineWidth = width;
-  pen.setLineDash(dashes);
-  pen.strokeRect(box.left, box.top, box.right - box.left, box.height);
-  pen.setLineDash([]);
-}
-
-/** @param {Pen} pen @param {number[]} points x and y by turns @param {string} colour
- * @param {number} width @param {number[]} dashes */
-function line(pen, points, colour, width = 1, dashes = []) {
-  pen.beginPath();
-  for (let i = 0; i < points.length; i += 2) pen.lineTo(points[i], points[i + 1]);
-  pen.strokeStyle = ink(colour);
-  pen.lineWidth = width;
-  pen.setLineDash(dashes);
-  pen.stroke();
-  pen.setLineDash([]);
-}
-
-/** @param {Pen} pen @param {number[]} ends from x, y to x, y @param {string} colour
- * @param {number} width @param {number[]} dashes */
-function arrow(pen, [fromX, fromY, x, y], colour, width, dashes = []) {
-  const angle = Math.atan2(y - fromY, x - fromX);
-  const size = 4 + 2.5 * width;
-  /** @param {number} turn @returns {[number, number]} */
-  const back = (turn) => [x - size * Math.cos(angle + turn), y - size * Math.sin(angle + turn)];
-  line(pen, [fromX, fromY, ...back(0)], colour, width, dashes);
-  pen.beginPath();
-  pen.moveTo(x, y);
-  pen.lineTo(...back(0.45));
-  pen.lineTo(...back(-0.45));
-  pen.fillStyle = ink(colour);
-  pen.fill();
-}
-
-/** @param {Pen} pen @param {Box} box */
-function hatch(pen, box) {
-  fillBox(pen, box, "idle");
-  pen.save();
-  pen.beginPath();
-  pen.rect(box.left, box.top, box.right - box.left, box.height);
-  pen.clip();
-  pen.beginPath();
-  for (let x = box.left; x < box.right + box.height; x += 9) {
-    pen.moveTo(x, box.top);
-    pen.lineTo(x - box.height, box.top + box.height);
-  }
-  pen.strokeStyle = ink("hatch");
-  pen.lineWidth = 1;
-  pen.stroke();
-  pen.restore();
-}
-
-/** The first wording that fits, or the last cut short, or "".
- * @param {Pen} pen @param {string[]} wordings @param {number} room */
-function fitting(pen, wordings, room) {
-  if (room < 22) return "";
-  const short = wordings.map((text) => text.slice(0, 300));
-  const whole = short.find((text) => pen.measureText(text).width <= room);
-  if (whole !== undefined) return whole;
-  const text = short[short.length - 1];
-  const kept = Math.floor((text.length * room) / pen.measureText(text).width) - 2;
-  return kept >= 4 ? `${text.slice(0, kept)}…` : "";
-}
-
-/** Text that stays legible on whatever lies beneath it.
- * @param {Pen} pen @param {string} text @param {number} x @param {number} y
- * @param {CanvasTextAlign} align @param {string} colour @param {string} halo */
-function write(pen, text, x, y, align, colour, halo = "") {
-  pen.textAlign = align;
-  if (halo) {
-    pen.strokeStyle = ink(halo);
-    pen.lineWidth = 5;
-    pen.lineJoin = "round";
-    pen.strokeText(text, x, y);
-  }
-  pen.fillStyle = ink(colour);
-  pen.fillText(text, x, y);
-}
-
-/** @param {Pen} pen @param {Box} box @param {string[]} wordings @param {string} colour
- * @param {string} halo */
-function caption(pen, box, wordings, colour, halo = "") {
-  const text = box.height >= 11 && fitting(pen, wordings, box.right - box.left - 6);
-  const [x, y] = [(box.left + box.right) / 2, box.top + box.height / 2 + 0.5];
-  if (text) write(pen, text, x, y, "center", colour, halo);
-}
-
-/** A name over a figure, if the box has room for both. Returns whether it had.
- * @param {Pen} pen @param {Box} box @param {string[]} lines @param {string} colour */
-function captionTwice(pen, box, [name, figure], colour) {
-  const room = box.right - box.left - 6;
-  if (box.height < 40 || !fitting(pen, [figure, ""], room) || !fitting(pen, [name], room))
-    return false;
-  const upper = { ...box, top: box.top + box.height / 2 - 18, height: 18 };
-  caption(pen, upper, [name], colour);
-  caption(pen, { ...upper, top: upper.top + 18 }, [figure], colour);
-  return true;
-}
-
-/** Whole pixels, so that neighbours leave no seam; and at least one.
+/** Rounds a box to whole pixels, so that neighbours leave no seam. It keeps at least one.
  * @param {Box} box @returns {Box} */
 function snapped(box) {
   const left = Math.round(box.left);
@@ -189,41 +105,179 @@ function snapped(box) {
   return { left, right, top: box.top, height: box.height };
 }
 
-/** Joins neighbouring boxes that look the same, since each fill has a cost of its own. */
-class Brush {
-  /** @param {Pen} pen */
-  constructor(pen) {
-    this.pen = pen;
+/** @param {Context} ctx @param {Box} box @param {string} colour @param {number} alpha */
+function fillBox(ctx, box, colour, alpha = 1) {
+  ctx.globalAlpha = alpha;
+  ctx.fillStyle = cssColour(colour);
+  ctx.fillRect(box.left, box.top, widthOf(box), box.height);
+  ctx.globalAlpha = 1;
+}
+
+/** @param {Context} ctx @param {Box} box @param {string} colour @param {number} width
+ * @param {number[]} dashes */
+function strokeBox(ctx, box, colour, width, dashes = []) {
+  ctx.strokeStyle = cssColour(colour);
+  ctx.lineWidth = width;
+  ctx.setLineDash(dashes);
+  ctx.strokeRect(box.left, box.top, widthOf(box), box.height);
+  ctx.setLineDash([]);
+}
+
+/** Fills a box with the diagonal lines that stand for an idle GPU.
+ * @param {Context} ctx @param {Box} box */
+function hatchBox(ctx, box) {
+  const spacing = 9;
+  fillBox(ctx, box, "idle");
+
+  ctx.save();
+  ctx.beginPath();
+  ctx.rect(box.left, box.top, widthOf(box), box.height);
+  ctx.clip();
+
+  ctx.beginPath();
+  for (let x = box.left; x < box.right + box.height; x += spacing) {
+    ctx.moveTo(x, box.top);
+    ctx.lineTo(x - box.height, box.top + box.height);
+  }
+  ctx.strokeStyle = cssColour("hatch");
+  ctx.lineWidth = 1;
+  ctx.stroke();
+  ctx.restore();
+}
+
+/** @param {Context} ctx @param {number[]} ends from x, y to x, y @param {string} colour
+ * @param {number} width @param {number[]} dashes */
+function drawLine(ctx, [fromX, fromY, toX, toY], colour, width = 1, dashes = []) {
+  ctx.beginPath();
+  ctx.moveTo(fromX, fromY);
+  ctx.lineTo(toX, toY);
+
+  ctx.strokeStyle = cssColour(colour);
+  ctx.lineWidth = width;
+  ctx.setLineDash(dashes);
+  ctx.stroke();
+  ctx.setLineDash([]);
+}
+
+/** @param {Context} ctx @param {number[]} ends from x, y to x, y @param {string} colour
+ * @param {number} width @param {number[]} dashes */
+function drawArrow(ctx, [fromX, fromY, x, y], colour, width, dashes = []) {
+  const direction = Math.atan2(y - fromY, x - fromX);
+  const headLength = 4 + 2.5 * width;
+  const headAngle = 0.45;
+
+  /** @param {number} angle @returns {[number, number]} */
+  const behindTip = (angle) => [x - headLength * Math.cos(angle), y - headLength * Math.sin(angle)];
+  drawLine(ctx, [fromX, fromY, ...behindTip(direction)], colour, width, dashes);
+
+  ctx.beginPath();
+  ctx.moveTo(x, y);
+  ctx.lineTo(...behindTip(direction + headAngle));
+  ctx.lineTo(...behindTip(direction - headAngle));
+  ctx.fillStyle = cssColour(colour);
+  ctx.fill();
+}
+
+/** The first wording that fits into a width. If none does, the last is cut short; so a list that
+ * ends with "" is never cut.
+ * @param {Context} ctx @param {string[]} wordings the longest first @param {number} width */
+function fitText(ctx, wordings, width) {
+  if (width < MIN_TEXT_WIDTH) return "";
+
+  const candidates = wordings.map((text) => text.slice(0, MAX_MEASURED_LENGTH));
+  const whole = candidates.find((text) => ctx.measureText(text).width <= width);
+  if (whole !== undefined) return whole;
+
+  // Two characters make room for the ellipsis.
+  const last = candidates[candidates.length - 1];
+  const kept = Math.floor((last.length * width) / ctx.measureText(last).width) - 2;
+  if (kept < MIN_CLIPPED_LENGTH) return "";
+  return `${last.slice(0, kept)}…`;
+}
+
+/** @param {Context} ctx @param {string} text @param {number} x @param {number} y
+ * @param {CanvasTextAlign} align @param {string} colour
+ * @param {string} halo the colour of an outline that keeps the text legible on any ground */
+function drawText(ctx, text, x, y, align, colour, halo = "") {
+  ctx.textAlign = align;
+
+  if (halo) {
+    ctx.strokeStyle = cssColour(halo);
+    ctx.lineWidth = 5;
+    ctx.lineJoin = "round";
+    ctx.strokeText(text, x, y);
+  }
+
+  ctx.fillStyle = cssColour(colour);
+  ctx.fillText(text, x, y);
+}
+
+/** Centres in a box the wording that fitText() picks.
+ * @param {Context} ctx @param {Box} box @param {string[]} wordings @param {string} colour
+ * @param {string} halo */
+function caption(ctx, box, wordings, colour, halo = "") {
+  if (box.height < MIN_TEXT_HEIGHT) return;
+
+  const text = fitText(ctx, wordings, widthOf(box) - TEXT_PADDING);
+  const x = (box.left + box.right) / 2;
+  const y = box.top + box.height / 2 + 0.5;
+  if (text) drawText(ctx, text, x, y, "center", colour, halo);
+}
+
+/** Writes a name over a figure, if the box has room for both. Returns whether it had.
+ * @param {Context} ctx @param {Box} box @param {string} name @param {string} figure
+ * @param {string} colour */
+function captionTwoLines(ctx, box, name, figure, colour) {
+  if (box.height < MIN_TWO_LINES_HEIGHT) return false;
+
+  const width = widthOf(box) - TEXT_PADDING;
+  if (!fitText(ctx, [figure, ""], width) || !fitText(ctx, [name], width)) return false;
+
+  const middle = box.top + box.height / 2;
+  caption(ctx, { ...box, top: middle - LINE_HEIGHT, height: LINE_HEIGHT }, [name], colour);
+  caption(ctx, { ...box, top: middle, height: LINE_HEIGHT }, [figure], colour);
+  return true;
+}
+
+/** Fills boxes from left to right, and joins neighbours that look the same, since each call to the
+ * canvas has a cost of its own. The last box is drawn by flush(). */
+class BoxBatch {
+  /** @param {Context} ctx */
+  constructor(ctx) {
+    this.ctx = ctx;
     /** @type {?Box} */
-    this.box = null;
+    this.pending = null;
     this.colour = "";
     this.alpha = 0;
   }
 
-  /** @param {Box} box @param {string} colour @param {number} exact its alpha, before rounding */
-  fill(box, colour, exact) {
-    const alpha = Math.round(exact * 8) / 8;
-    const open = this.box;
-    if (open && box.left <= open.right && box.top === open.top && colour === this.colour &&
-      alpha === this.alpha) {
-      open.right = box.right;
+  /** @param {Box} box @param {string} colour @param {number} exactAlpha */
+  fill(box, colour, exactAlpha) {
+    // With only eight shades, more neighbours look the same.
+    const alpha = Math.round(exactAlpha * 8) / 8;
+    const { pending } = this;
+
+    const touches = pending && box.left <= pending.right && box.top === pending.top;
+    if (touches && colour === this.colour && alpha === this.alpha) {
+      pending.right = box.right;
       return;
     }
-    this.lift();
-    this.box = box;
+
+    this.flush();
+    this.pending = box;
     this.colour = colour;
     this.alpha = alpha;
   }
 
-  lift() {
-    if (this.box) fillBox(this.pen, this.box, this.colour, this.alpha);
-    this.box = null;
+  flush() {
+    if (this.pending) fillBox(this.ctx, this.pending, this.colour, this.alpha);
+    this.pending = null;
   }
 }
 
 /** Maps the time from `from` to `to` onto a canvas, right of the gutter. */
 class Scale {
-  /** @param {number} from @param {number} to @param {number} width */
+  /** @param {number} from @param {number} to @param {number} width of the whole canvas */
   constructor(from, to, width) {
     this.from = from;
     this.to = to;
@@ -241,9 +295,8 @@ class Scale {
     return this.from + (x - GUTTER) * this.nsPerPixel;
   }
 
-  /** Cut to the view.
-   * @param {number} start @param {number} end
-   * @param {Band} band @returns {Box} */
+  /** The box of a span of time. It is cut just outside the view, where its outline cannot show.
+   * @param {number} start @param {number} end @param {Band} band @returns {Box} */
   box(start, end, band) {
     const left = clamp(this.x(start), GUTTER - 2, this.width + 2);
     const right = clamp(this.x(end), left, this.width + 2);

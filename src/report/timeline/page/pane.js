@@ -1,44 +1,75 @@
 // One run's timeline: its rows, their names, and the arrows between them. The canvas is only as
-// tall as what shows of it, and stays put while a spacer scrolls beneath.
+// tall as what shows of it, and stays in place while a spacer scrolls beneath it.
 
-/** @typedef {Band & {lane: Lane}} Row */
+/** A lane at its place in a pane.
+ * @typedef {Band & {lane: Lane}} Row */
 
-const [THINNEST_ROW, TALLEST_ROW, RANGE_ROW] = [14, 100, 15];
-const [ROW_GAP, EDGE] = [3, 4];
+const MIN_ROW_HEIGHT = 14;
+const MAX_ROW_HEIGHT = 100;
 
-/** Room before a GPU's first lane, where the arrows run.
- * @param {number} rowHeight */
-function groupGap(rowHeight) {
-  return clamp(rowHeight * 0.7, 12, 36);
+// The lanes of the focus and of its link stay high enough for a caption. Other threads give way to
+// them, and ranges and a stream's further lanes are always thin.
+const MIN_FOCUSED_ROW_HEIGHT = 26;
+const MAX_OTHER_THREAD_HEIGHT = 24;
+const MAX_MINOR_ROW_HEIGHT = 15;
+
+const ROW_GAP = 3;
+const PANE_PADDING = 4;
+
+/** A narrower wait gets its arrow only when it is pointed at. */
+const MIN_ARROWED_WIDTH = 10;
+
+/** The pointer hits a bar from this far away, if nothing lies right under it. */
+const HIT_TOLERANCE = 3;
+
+/** @param {Lane} lane @param {number} wanted @param {Set<Lane>} focused */
+function rowHeight(lane, wanted, focused) {
+  if (lane.kind === "ranges") return Math.min(wanted, MAX_MINOR_ROW_HEIGHT);
+  if (focused.has(lane)) return Math.max(wanted, MIN_FOCUSED_ROW_HEIGHT);
+  if (lane.depth) return Math.min(wanted, MAX_MINOR_ROW_HEIGHT);
+
+  const isOtherThread = lane.kind === "thread" && [...focused].some((it) => it.kind === "thread");
+  if (isOtherThread) return Math.min(wanted, MAX_OTHER_THREAD_HEIGHT);
+  return wanted;
 }
 
-/** @param {Lane[]} lanes @param {number} rowHeight @param {Set<Lane>} featured @returns {Row[]} */
-function stackRows(lanes, rowHeight, featured) {
-  const hasThread = [...featured].some((lane) => lane.kind === "thread");
-  let top = EDGE;
+/** @param {Lane[]} lanes @param {number} wantedHeight @param {Set<Lane>} focused
+ * @returns {Row[]} */
+function stackRows(lanes, wantedHeight, focused) {
+  // Before each GPU's first lane there is room for the arrows.
+  const gpuGap = clamp(wantedHeight * 0.7, 12, 36);
+  let top = PANE_PADDING;
+
   return lanes.map((lane, i) => {
-    const isMinor = lane.kind === "ranges" || (lane.depth && !featured.has(lane));
-    const isBystander = lane.kind === "thread" && hasThread && !featured.has(lane);
-    const most = isMinor ? RANGE_ROW : isBystander ? 24 : TALLEST_ROW;
-    const height = clamp(rowHeight, featured.has(lane) && !isMinor ? 26 : 0, most);
-    if (i && lane.gpu !== lanes[i - 1].gpu) top += groupGap(rowHeight);
-    top += height + ROW_GAP;
-    return { lane, top: top - height - ROW_GAP, height };
+    if (i && lane.gpu !== lanes[i - 1].gpu) top += gpuGap;
+
+    const row = { lane, top, height: rowHeight(lane, wantedHeight, focused) };
+    top += row.height + ROW_GAP;
+    return row;
   });
 }
 
 /** @param {Row[]} rows */
 function heightOf(rows) {
   const last = rows[rows.length - 1];
-  return last ? last.top + last.height + EDGE : 0;
+  if (!last) return 0;
+  return last.top + last.height + PANE_PADDING;
+}
+
+/** @param {Row} row */
+function rowFontSize({ height }) {
+  if (height >= 34) return 14;
+  if (height >= 18) return 12;
+  return 11;
 }
 
 class Pane {
   /** @param {string} id */
   constructor(id) {
-    this.scroller = part(`#${id} .lanes`, HTMLElement);
-    this.canvas = part(`#${id} .lanes canvas`, HTMLCanvasElement);
-    this.spacer = part(`#${id} .lanes div`, HTMLElement);
+    this.scroller = query(`#${id} .lanes`, HTMLElement);
+    this.canvas = query(`#${id} .lanes canvas`, HTMLCanvasElement);
+    this.spacer = query(`#${id} .lanes div`, HTMLElement);
+
     /** @type {Row[]} */
     this.rows = [];
     /** What was last drawn.
@@ -46,11 +77,13 @@ class Pane {
     this.scene = null;
   }
 
-  /** @param {Row[]} rows @param {number} room */
-  arrange(rows, room) {
-    const shown = Math.floor(Math.min(heightOf(rows), room));
+  /** @param {Row[]} rows @param {number} maxHeight */
+  arrange(rows, maxHeight) {
+    const shown = Math.floor(Math.min(heightOf(rows), maxHeight));
+
     this.rows = rows;
-    this.scroller.style.height = this.canvas.style.height = `${shown}px`;
+    this.scroller.style.height = `${shown}px`;
+    this.canvas.style.height = `${shown}px`;
     this.spacer.style.height = `${Math.floor(heightOf(rows)) - shown}px`;
   }
 
@@ -60,8 +93,10 @@ class Pane {
     for (const lane of [...lanes].reverse()) {
       const row = this.rows.find((it) => it.lane === lane);
       if (!row) continue;
-      const least = row.top + row.height + EDGE - this.canvas.clientHeight;
-      this.scroller.scrollTop = clamp(this.scroller.scrollTop, least, row.top - EDGE);
+
+      const atBottom = row.top + row.height + PANE_PADDING - this.canvas.clientHeight;
+      const atTop = row.top - PANE_PADDING;
+      this.scroller.scrollTop = clamp(this.scroller.scrollTop, atBottom, atTop);
     }
   }
 
@@ -70,10 +105,10 @@ class Pane {
     return this.rows.find(({ lane }) => bar >= lane.first && bar < lane.first + lane.count);
   }
 
-  /** @param {number} gpu @returns {?Band} */
-  bandOf(gpu) {
-    const rows = this.rows.filter((row) => row.lane.gpu === gpu);
-    return rows.length ? { top: rows[0].top, height: heightOf(rows) - EDGE - rows[0].top } : null;
+  /** @param {Scene} scene @param {number} bar */
+  boxOf({ scale, run }, bar) {
+    const row = this.rowOf(bar);
+    return row && scale.box(run.bars.start[bar], run.bars.end[bar], row);
   }
 
   visibleRows() {
@@ -82,115 +117,165 @@ class Pane {
     return this.rows.filter((row) => row.top < bottom && row.top + row.height > top);
   }
 
-  /** @param {Omit<Scene, "pen">} subject @param {number[]} marked bars to point out */
-  draw(subject, marked) {
-    const pen = freshPen(this.canvas);
-    const scene = (this.scene = { ...subject, pen });
+  /** @param {Omit<Scene, "ctx">} content @param {number[]} highlighted bars */
+  draw(content, highlighted) {
+    const ctx = clearCanvas(this.canvas);
+    const scene = { ...content, ctx };
     const rows = this.visibleRows();
-    pen.translate(0, -this.scroller.scrollTop);
-    scene.run.gaps.forEach((gaps, gpu) => {
-      const band = this.bandOf(gpu);
-      setFont(pen, band && band.height >= 34 ? 14 : 12, 600);
-      if (band) drawGaps(scene, gaps, band);
-    });
+    this.scene = scene;
+    ctx.translate(0, -this.scroller.scrollTop);
+
+    scene.run.gaps.forEach((gaps, gpu) => this.drawGapsOfGpu(scene, gaps, gpu));
     for (const row of rows) {
-      setFont(pen, row.height >= 34 ? 14 : row.height >= 18 ? 12 : 11, 500);
+      setFont(ctx, rowFontSize(row), 500);
       drawLane(scene, row.lane, row);
     }
-    const end = scene.scale.x(scene.run.end);
-    line(pen, [end, 0, end, heightOf(this.rows)], "faint");
-    if (!scene.run.index) for (const row of rows) this.drawArrows(scene, row);
-    for (const bar of marked) this.pointOut(scene, bar);
+
+    const runEnd = scene.scale.x(scene.run.end);
+    drawLine(ctx, [runEnd, 0, runEnd, heightOf(this.rows)], "faint");
+
+    if (!isPredicted(scene.run)) for (const row of rows) this.drawWaitArrows(scene, row);
+    for (const bar of highlighted) this.highlight(scene, bar);
     this.drawNames(scene, rows);
   }
 
-  /** @param {Scene} scene @param {Row[]} rows */
-  drawNames({ pen, chart }, rows) {
-    pen.clearRect(0, this.scroller.scrollTop, GUTTER, this.canvas.clientHeight);
+  /** A GPU's gaps lie behind all of its rows.
+   * @param {Scene} scene @param {Spans} gaps @param {number} gpu */
+  drawGapsOfGpu(scene, gaps, gpu) {
+    const rows = this.rows.filter((row) => row.lane.gpu === gpu);
+    if (!rows.length) return;
+
+    const { top } = rows[0];
+    const height = heightOf(rows) - PANE_PADDING - top;
+    setFont(scene.ctx, height >= 34 ? 14 : 12, 600);
+    drawGaps(scene, gaps, { top, height });
+  }
+
+  /** Fills the gutter: "Host" or a GPU's name beside its first row, and each row's own name.
+   * @param {Scene} scene @param {Row[]} rows */
+  drawNames({ ctx, chart }, rows) {
+    ctx.clearRect(0, this.scroller.scrollTop, GUTTER, this.canvas.clientHeight);
+
     rows.forEach(({ lane, top, height }, i) => {
       const y = top + height / 2 + 0.5;
-      const isFirst = !i || rows[i - 1].lane.gpu !== lane.gpu;
-      const group = isFirst ? chart.gpus[lane.gpu] || "Host" : "";
-      setFont(pen, 13, 700);
-      write(pen, group, 0, y, "left", "text");
-      const room = GUTTER - 12 - pen.measureText(group).width;
+      let heading = "";
+      if (i === 0 || rows[i - 1].lane.gpu !== lane.gpu) heading = chart.gpus[lane.gpu] || "Host";
+
+      setFont(ctx, 13, 700);
+      drawText(ctx, heading, 0, y, "left", "text");
+      if (lane.depth) return;
+
+      // "thread 40 (main)" shrinks to "thread 40", and "default stream" to "default".
       const name = lane.kind === "ranges" ? "ranges" : lane.name;
       const wordings = [name, name.replace(/ \(.*/, ""), name.replace(/^thread | stream$/, "")];
-      setFont(pen, 11);
-      if (!lane.depth) write(pen, fitting(pen, wordings, room), GUTTER - 8, y, "right", "faint");
+      const width = GUTTER - 12 - ctx.measureText(heading).width;
+      setFont(ctx, 11);
+      drawText(ctx, fitText(ctx, wordings, width), GUTTER - 8, y, "right", "faint");
     });
   }
 
-  /** @param {Scene} scene @param {number} bar */
-  boxOf({ scale, run }, bar) {
-    const row = this.rowOf(bar);
-    return row && scale.box(run.bars.start[bar], run.bars.end[bar], row);
-  }
-
-  /** The ends of an arrow from a wait to its work: upright, if they overlap in time.
+  /** The ends of the arrow from a wait to the work that it waited for, or null. If the two overlap
+   * in time, the arrow is upright and stands near the end of the overlap.
    * @param {Scene} scene @param {number} bar */
-  waitArrow(scene, bar) {
-    const [from, to] = [this.boxOf(scene, bar), this.boxOf(scene, scene.chart.link[bar])];
-    if (!from || !to || from.top === to.top) return null;
-    const [left, right] = [Math.max(from.left, to.left), Math.min(from.right, to.right)];
+  waitArrowEnds(scene, bar) {
+    const wait = this.boxOf(scene, bar);
+    const work = this.boxOf(scene, scene.chart.link[bar]);
+    if (!wait || !work || wait.top === work.top) return null;
+
+    const left = Math.max(wait.left, work.left);
+    const right = Math.min(wait.right, work.right);
     const x = Math.max((left + right) / 2, right - 18);
-    const [fromY, toY] =
-      from.top < to.top ? [from.top + from.height, to.top] : [from.top, to.top + to.height];
-    return [clamp(x, from.left, from.right), fromY, clamp(x, to.left, to.right), toY];
+    const fromX = clamp(x, wait.left, wait.right);
+    const toX = clamp(x, work.left, work.right);
+
+    if (wait.top < work.top) return [fromX, wait.top + wait.height, toX, work.top];
+    return [fromX, wait.top, toX, work.top + work.height];
   }
 
   /** @param {Scene} scene @param {Row} row */
-  drawArrows(scene, { lane }) {
+  drawWaitArrows(scene, { lane }) {
+    const { ctx, scale, run } = scene;
+
     /** @param {number} bar */
-    const single = (bar) => {
-      const isWide = waitedIn(scene.run, bar) > 10 * scene.scale.nsPerPixel;
-      const ends = isWide && this.waitArrow(scene, bar);
-      if (ends) arrow(scene.pen, ends, "faint", 1);
+    const onSingle = (bar) => {
+      if (waitedIn(run, bar) <= MIN_ARROWED_WIDTH * scale.nsPerPixel) return;
+
+      const ends = this.waitArrowEnds(scene, bar);
+      if (ends) drawArrow(ctx, ends, "faint", 1);
     };
-    visit(scene.run.bars, lane.first, lane.first + lane.count, scene.scale, single, () => {});
+    visit(run.bars, lane.first, lane.first + lane.count, scale, onSingle, () => {});
   }
 
-  /** Frames a bar, and follows its link: a wait to its work, and work back to its launch.
+  /** Frames a bar, and shows its link: from a wait to its work, or to work from its launch.
    * @param {Scene} scene @param {number} bar */
-  pointOut(scene, bar) {
-    const { pen, chart, run, scale } = scene;
+  highlight(scene, bar) {
+    const { ctx, chart, run, scale } = scene;
     const box = this.boxOf(scene, bar);
-    if (!box || run.bars.end[bar] < scale.from || run.bars.start[bar] > scale.to) return;
-    if (!run.index || run.bars.end[bar] > run.bars.start[bar]) outline(pen, box, "text", 2);
-    if (run.index) return; // the links are those of the recording
-    const isWait = ["call", "held"].includes(labelOf(chart, bar).kind);
-    const launch = !isWait && this.boxOf(scene, chart.link[bar]);
-    if (launch)
-      arrow(pen, [launch.left, launch.top + launch.height, box.left, box.top], "text", 1, [3, 3]);
-    const ends = isWait && this.waitArrow(scene, bar);
-    if (!ends) return;
-    arrow(pen, ends, "text", 2);
-    const awaited = labelOf(chart, chart.link[bar]);
-    const name = awaited.kind === "kernel" ? `${awaited.name}()` : awaited.name;
-    const where = labelOf(chart, bar).kind === "held" ? " on the default stream" : "";
-    const isLegacy = laneOf(chart, chart.link[bar]).name === "default stream";
-    const onRight = ends[2] < (GUTTER + scale.width) * 0.6;
-    setFont(pen, 12, 600);
-    const text = fitting(pen, [`waits for ${name}${isLegacy ? where : ""}`], 300);
-    const y = ends[3] - Math.sign(ends[3] - ends[1]) * 12;
-    write(pen, text, ends[2] + (onRight ? 10 : -10), y, onRight ? "left" : "right", "text", "page");
+    const start = run.bars.start[bar];
+    const end = run.bars.end[bar];
+    if (!box || end < scale.from || start > scale.to) return;
+
+    // Links are those of the recording, and a bar that the fix has removed gets no frame.
+    if (isPredicted(run)) {
+      if (end > start) strokeBox(ctx, box, "text", 2);
+      return;
+    }
+
+    strokeBox(ctx, box, "text", 2);
+    const { kind } = labelOf(chart, bar);
+    if (kind === "call" || kind === "held") {
+      this.drawCaptionedWaitArrow(scene, bar);
+      return;
+    }
+
+    const launch = this.boxOf(scene, chart.link[bar]);
+    if (!launch) return;
+    drawArrow(ctx, [launch.left, launch.top + launch.height, box.left, box.top], "text", 1, [3, 3]);
   }
 
-  /** What lies at a point of the canvas: a bar, or else a gap's length.
+  /** @param {Scene} scene @param {number} bar */
+  drawCaptionedWaitArrow(scene, bar) {
+    const { ctx, chart, scale } = scene;
+    const ends = this.waitArrowEnds(scene, bar);
+    if (!ends) return;
+    drawArrow(ctx, ends, "text", 2);
+
+    const work = chart.link[bar];
+    let text = `waits for ${labelOf(chart, work).name}`;
+    if (labelOf(chart, work).kind === "kernel") text += "()";
+    if (labelOf(chart, bar).kind === "held" && laneOf(chart, work).name === "default stream")
+      text += " on the default stream";
+
+    setFont(ctx, 12, 600);
+    text = fitText(ctx, [text], 300);
+
+    // The caption stands beside the arrow's tip, on the side that has more room.
+    const [, tailY, tipX, tipY] = ends;
+    const y = tipY - Math.sign(tipY - tailY) * 12;
+    const hasRoomOnRight = tipX < (GUTTER + scale.width) * 0.6;
+    if (hasRoomOnRight) drawText(ctx, text, tipX + 10, y, "left", "text", "page");
+    else drawText(ctx, text, tipX - 10, y, "right", "text", "page");
+  }
+
+  /** What lies at a point of the canvas: a bar, or else a gap of the length `idle`, or neither.
    * @param {number} x @param {number} y @returns {{bar: number, idle: number}} */
   hit(x, y) {
+    const nothing = { bar: -1, idle: 0 };
     const top = y + this.scroller.scrollTop;
     const row = this.rows.find((it) => top >= it.top - 1 && top < it.top + it.height + 2);
-    if (!this.scene || !row || x < GUTTER) return { bar: -1, idle: 0 };
+    if (!this.scene || !row || x < GUTTER) return nothing;
+
     const { scale, run } = this.scene;
-    const { first, count, gpu } = row.lane;
+    const laneEnd = row.lane.first + row.lane.count;
     const ns = scale.time(x);
-    for (const reach of [0, 3 * scale.nsPerPixel]) {
-      const bar = firstAbove(run.bars.end, ns - reach, first, first + count);
-      if (bar < first + count && run.bars.start[bar] <= ns + reach) return { bar, idle: 0 };
+    for (const tolerance of [0, HIT_TOLERANCE * scale.nsPerPixel]) {
+      const bar = firstAbove(run.bars.end, ns - tolerance, row.lane.first, laneEnd);
+      if (bar < laneEnd && run.bars.start[bar] <= ns + tolerance) return { bar, idle: 0 };
     }
-    const { start, end } = run.gaps[gpu] || newSpans(0);
+
+    const { start, end } = gapsOf(run, row.lane);
     const gap = firstAbove(end, ns, 0, end.length);
-    return { bar: -1, idle: start[gap] <= ns ? end[gap] - start[gap] : 0 };
+    if (start[gap] <= ns) return { bar: -1, idle: end[gap] - start[gap] };
+    return nothing;
   }
 }

@@ -1,42 +1,116 @@
 // What is chosen and what is in view. The address holds the choice, so that each finding has a link
-// and the browser's back button works; everything that chooses goes through it.
+// and the browser's back button works. Whatever chooses a finding does so by changing the address.
 
-const NARROWEST_VIEW_NS = 200;
-const LEAST_WAIT_NS = 5000; // as in the count of a finding
+/** A shorter call is no occurrence of a wait, just as a finding's count leaves it out. */
+const MIN_WAIT_NS = 5 * US;
 
-/** The bars of a feature, in order of time: those like the typical one that waited, or else all.
- * @param {Chart} chart @param {Feature} feature */
-function occurrencesOf(chart, feature) {
-  if (feature.bar < 0) return [];
-  const { kind, name } = labelOf(chart, feature.bar);
-  const least = waitedIn(chart.recorded, feature.bar) >= LEAST_WAIT_NS ? LEAST_WAIT_NS : 0;
-  const index = chart.features.indexOf(feature);
-  const belongs = chart.labels.map((it) =>
-    it.feature === index && it.kind === kind && it.name === name);
-  return barsWhere(chart, (bar) => bar === feature.bar ||
-    (belongs[chart.label[bar]] && waitedIn(chart.recorded, bar) >= least));
+// Zooming stops at this much time, and at this many times the run's length.
+const MIN_VIEW_NS = 200;
+const MAX_VIEW_RUNS = 1.25;
+
+/** A gap that starts within this time of a bar's end counts as following it. */
+const MAX_GAP_DELAY_NS = 20 * US;
+
+// The view of a bar takes in up to three later occurrences. But it is at least the first and, for
+// them, at most the second multiple of the bar's length, so that the bar stays wide enough to read.
+const LATER_OCCURRENCES = 3;
+const MIN_VIEW_BARS = 2.5;
+const MAX_VIEW_BARS = 9;
+
+/** The predicted run is not shifted by less than this share of the view, which would only puzzle.
+ */
+const MIN_SHIFT = 1 / 25;
+
+/** The bars of a finding, in order of time: those with the name and kind of its typical bar. If
+ * that one waited, only those count that did too.
+ * @param {Chart} chart @param {LocalFinding} local */
+function occurrencesOf(chart, local) {
+  if (local.bar < 0) return [];
+
+  const { kind, name } = labelOf(chart, local.bar);
+  const index = chart.findings.indexOf(local);
+  const isAlike = chart.labels.map((label) =>
+    label.finding === index && label.kind === kind && label.name === name);
+  const minWait = waitedIn(chart.recorded, local.bar) >= MIN_WAIT_NS ? MIN_WAIT_NS : 0;
+
+  return barsWhere(chart, (bar) => {
+    if (bar === local.bar) return true;
+    return isAlike[chart.label[bar]] && waitedIn(chart.recorded, bar) >= minWait;
+  });
 }
 
-/** The time that explains a bar: its work or its launch, the gap after it, and the next few like
- * it, so far as the bar stays wide enough to read.
+/** The time at which the GPU's gap after a bar ends, or 0 if no gap follows it.
+ * @param {Chart} chart @param {number} bar @param {Lane} lane one on that GPU */
+function endOfGapAfter(chart, bar, lane) {
+  const { start, end } = gapsOf(chart.recorded, lane);
+  const soonAfter = chart.recorded.bars.end[bar] + MAX_GAP_DELAY_NS;
+
+  const gap = firstAbove(end, soonAfter, 0, end.length);
+  return start[gap] < soonAfter ? end[gap] : 0;
+}
+
+/** The span of time that explains a bar: its linked work or launch, the next bar in its lane, the
+ * gap after it, and the later occurrences, as far as the bar stays wide enough to read.
  * @param {Chart} chart @param {number} bar @param {number[]} later @returns {[number, number]} */
 function surroundings(chart, bar, later) {
   const { start, end } = chart.recorded.bars;
   const { first, count } = laneOf(chart, bar);
-  const link = chart.link[bar];
-  const isBrief = labelOf(chart, bar).kind === "call" && !waitedIn(chart.recorded, bar);
-  const size = Math.max(end[bar] - start[bar], 1000) * (isBrief ? 3 : 1);
-  const from = Math.max(Math.min(start[bar], start[link < 0 ? bar : link]), start[bar] - size);
-  const gaps = chart.recorded.gaps[laneOf(chart, link < 0 ? bar : link).gpu] || newSpans(0);
-  const gap = firstAbove(gaps.end, end[bar] + 20e3, 0, gaps.end.length);
-  const ends = [
-    end[Math.min(bar + 1, first + count - 1)],
-    gaps.start[gap] < end[bar] + 20e3 ? Math.min(gaps.end[gap] + size / 2, end[bar] + 4 * size) : 0,
-    ...later.map((next) => end[next]),
-  ];
-  let to = Math.max(start[bar] + 2.5 * size, ...ends.filter((ns) => ns < from + 9 * size));
+  const linked = chart.link[bar] < 0 ? bar : chart.link[bar];
+
+  // A call that does not wait says little by itself, and so gets more around it.
+  let length = Math.max(end[bar] - start[bar], US);
+  if (labelOf(chart, bar).kind === "call" && !waitedIn(chart.recorded, bar)) length *= 3;
+  const from = clamp(start[linked], start[bar] - length, start[bar]);
+
+  const nextInLane = Math.min(bar + 1, first + count - 1);
+  const ends = [nextInLane, ...later].map((it) => end[it]);
+  const gapEnd = endOfGapAfter(chart, bar, laneOf(chart, linked));
+  if (gapEnd) ends.push(Math.min(gapEnd + length / 2, end[bar] + 4 * length));
+
+  const nearEnds = ends.filter((ns) => ns < from + MAX_VIEW_BARS * length);
+  let to = Math.max(start[bar] + MIN_VIEW_BARS * length, ...nearEnds);
+
+  // The end of the run is taken in if a third more of the view reaches it.
   if (chart.recorded.end < to + (to - from) / 3) to = chart.recorded.end;
-  return [from - (to - from) * 0.04, to + (to - from) * 0.04];
+
+  const margin = (to - from) * 0.04;
+  return [from - margin, to + margin];
+}
+
+/** The bar at which the two runs are lined up, or -1. Earlier fixes move all that follows them, so
+ * it is the first work that starts between `from` and the end of `bar`, or else `bar` itself.
+ * @param {Chart} chart @param {number} bar @param {number} from */
+function anchorOf(chart, bar, from) {
+  const { start, end } = chart.recorded.bars;
+  let anchor = -1;
+
+  for (const { kind, first, count } of chart.lanes) {
+    if (kind !== "stream") continue;
+
+    let work = firstAbove(start, from, first, first + count);
+    if (work < first + count && labelOf(chart, work).kind === "held") work++;
+    if (work >= first + count || start[work] > end[bar]) continue;
+    if (anchor < 0 || start[work] < start[anchor]) anchor = work;
+  }
+  if (anchor >= 0) return anchor;
+
+  // A predicted run has no times for ranges.
+  return labelOf(chart, bar).kind === "range" ? -1 : bar;
+}
+
+/** An address that names neither a finding nor a process stands for the first finding shown.
+ * @param {Analysis} analysis @param {URLSearchParams} address @returns {Finding | undefined} */
+function findingAt({ findings }, address) {
+  if (!address.has("finding") && !address.has("process")) return findings.find((f) => f.shown);
+  return findings[Number(address.get("finding")) - 1];
+}
+
+/** The index of the run to draw under the recorded one, or -1.
+ * @param {Chart} chart @param {Finding} [finding] @param {LocalFinding} [local] */
+function predictionFor(chart, finding, local) {
+  if (!finding || !local) return chart.allFixed;
+  if (!finding.saving) return -1;
+  return local.run >= 0 ? local.run : chart.allFixed;
 }
 
 class View {
@@ -44,135 +118,163 @@ class View {
   constructor(analysis, chart) {
     this.analysis = analysis;
     this.chart = chart;
-    /** @type {Finding | undefined} */
-    this.finding = undefined;
-    /** The finding as the chart has it.
-     * @type {Feature | undefined} */
-    this.chosen = undefined;
-    /** @type {?Run} */
-    this.predicted = null;
-    /** @type {number[]} */
-    this.occurrences = [];
-    /** @type {?Uint32Array} */
-    this.matchesBefore = null;
-    this.focus = this.hovered = -1; // bars
-    this.from = 0;
-    this.to = 1;
-    this.lead = 0; // how much sooner the predicted run reaches the focus
-    this.choices = 0; // so that a slow load cannot overtake a later choice
-    this.isDue = false;
     this.panes = [new Pane("recorded"), new Pane("predicted")];
     this.overview = new Overview();
+
+    /** @type {Finding | undefined} */
+    this.finding = undefined;
+    /** The same finding with the figures of the chart's process, if it occurs there.
+     * @type {LocalFinding | undefined} */
+    this.chosen = undefined;
+    /** @type {number[]} */
+    this.occurrences = [];
+    /** @type {?Run} */
+    this.predicted = null;
+    /** See Scene. It is null while nothing is searched for.
+     * @type {?Uint32Array} */
+    this.matchSums = null;
+
+    this.focus = -1; // the bar that was last gone to, or clicked
+    this.hovered = -1;
+    this.from = 0;
+    this.to = 1;
+    this.shift = 0; // how much later the predicted run is drawn, to line up
+
+    this.lastRequest = 0;
+    this.isDrawPending = false;
   }
 
-  /** Shows what the address names. With no address, that is the first finding. */
+  /** Loads and shows what the address names. */
   async followAddress() {
     const { analysis } = this;
     const address = new URLSearchParams(location.hash.slice(1));
-    const finding = address.has("finding") || address.has("process")
-      ? analysis.findings[Number(address.get("finding")) - 1]
-      : analysis.findings.find((f) => f.shown);
-    const named = address.get("process") || (finding ? finding.worst_process : "");
-    const index = Math.max(0, analysis.charts.indexOf(named));
-    const choice = ++this.choices;
+    const finding = findingAt(analysis, address);
+    const process = address.get("process") || (finding ? finding.worst_process : "");
+    const index = Math.max(0, analysis.charts.indexOf(process));
+
+    const request = ++this.lastRequest;
     const chart = index === this.chart.index ? this.chart : await loadChart(index);
-    const feature = finding && chart.features.find((it) => it.finding === finding.id);
-    const run = feature && feature.run >= 0 ? feature.run : chart.allFixed;
-    const isWanted = run >= 0 && (!feature || (finding && finding.promises));
-    const predicted = isWanted ? await loadRun(chart, run) : null;
-    if (choice !== this.choices) return;
-    if (chart !== this.chart) this.matchesBefore = null;
-    Object.assign(this, { chart, finding, predicted, chosen: feature, hovered: -1 });
-    this.occurrences = feature ? occurrencesOf(chart, feature) : [];
-    this.describe(feature);
-    const wanted = this.occurrences[Number(address.get("occurrence")) - 1];
-    this.goTo(wanted !== undefined ? wanted : feature ? feature.bar : -1);
+    const chosen = finding && chart.findings.find((local) => local.id === finding.id);
+    const run = predictionFor(chart, finding, chosen);
+    const predicted = run >= 0 ? await loadRun(chart, run) : null;
+
+    // A slow load must not overwrite what was chosen after it began.
+    if (request !== this.lastRequest) return;
+
+    if (chart !== this.chart) this.matchSums = null;
+    Object.assign(this, { chart, finding, chosen, predicted, hovered: -1 });
+    this.occurrences = chosen ? occurrencesOf(chart, chosen) : [];
+    this.describe();
+
+    const named = this.occurrences[Number(address.get("occurrence")) - 1];
+    this.goTo(named ?? chosen?.bar ?? -1);
   }
 
-  /** @param {Feature | undefined} feature */
-  describe(feature) {
-    const { analysis, chart, finding, predicted } = this;
-    const title = byId("title");
+  /** Fills in the words for what is chosen. */
+  describe() {
+    const { analysis, chart, finding, chosen } = this;
     const process = analysis.charts[chart.index];
+
     openCard(analysis, finding);
     showLegend(chart);
-    part("#process", HTMLSelectElement).value = process;
-    if (finding && feature)
-      fill(tint(title, inkOfCause(finding.cause)), ...storyOf(finding, feature, chart));
-    else if (finding) fill(title, `This finding does not occur in ${process}.`);
-    else fill(title, ...healthOf(analysis));
-    fill(part("#recorded small", HTMLElement),
+    query("#process", HTMLSelectElement).value = process;
+
+    const title = byId("title");
+    if (!finding) {
+      setChildren(title, ...overlapTitleOf(analysis));
+    } else if (!chosen) {
+      setChildren(title, `This finding does not occur in ${process}.`);
+    } else {
+      withColour(title, colourOfCause(finding.cause));
+      setChildren(title, ...titleOf(finding, chosen, chart));
+    }
+
+    setChildren(query("#recorded small", HTMLElement),
       chart.leftOut > 0 && `${counted(chart.leftOut, "bar")} left out: too many overlap`);
-    byId("predicted").hidden = !predicted;
-    byId("overview").style.height = predicted ? "" : "38px";
-    fill(byId("no-prediction"), !predicted && "No predicted run: whywait promises no saving here.");
-    if (predicted) this.describePrediction(predicted, feature);
-    this.overview.picture = null;
+    this.describePrediction();
+    this.overview.invalidate();
   }
 
-  /** @param {Run} run @param {Feature | undefined} feature */
-  describePrediction(run, feature) {
-    const isOwn = feature && feature.run >= 0;
-    const partners = run.fixes > 1 ? ` and ${run.fixes - 1} more that it needs` : "";
-    fill(byId("prediction"), `Predicted with ${isOwn ? `this fix${partners}` : "all fixes"}`);
-    const small = part("#predicted small", HTMLElement);
-    small.textContent = small.title = feature ? remarkOn(run, feature, this.chart) : "";
+  describePrediction() {
+    const { chart, chosen, predicted } = this;
+
+    byId("predicted").hidden = !predicted;
+    byId("overview").style.height = predicted ? "" : "38px";
+    setChildren(byId("no-prediction"),
+      !predicted && "No predicted run: whywait promises no saving here.");
+    if (!predicted) return;
+
+    let fixes = "all fixes";
+    if (chosen && chosen.run >= 0) {
+      fixes = "this fix";
+      if (predicted.fixes > 1) fixes += ` and ${predicted.fixes - 1} more that it needs`;
+    }
+    setChildren(byId("prediction"), `Predicted with ${fixes}`);
+
+    const remark = query("#predicted small", HTMLElement);
+    remark.textContent = chosen ? gainRemark(predicted, chosen, chart) : "";
+    remark.title = remark.textContent;
   }
 
   /** Zooms to a bar, or for -1 to the whole run.
    * @param {number} bar */
   goTo(bar) {
-    const { chart, predicted } = this;
-    const place = this.occurrences.indexOf(bar);
+    const { chart, occurrences } = this;
+    const position = occurrences.indexOf(bar);
+
     this.focus = bar;
-    byId("stepper").hidden = place < 0 || this.occurrences.length < 2;
-    fill(byId("occurrence"), `${grouped(place + 1)} of ${grouped(this.occurrences.length)}`);
+    byId("stepper").hidden = position < 0 || occurrences.length < 2;
+    setChildren(byId("occurrence"), `${grouped(position + 1)} of ${grouped(occurrences.length)}`);
+
     this.arrange();
-    for (const pane of this.panes) pane.reveal(this.featuredLanes());
-    if (bar < 0) return this.showWhole();
-    const later = place < 0 ? [] : this.occurrences.slice(place + 1, place + 4);
+    for (const pane of this.panes) pane.reveal(this.focusedLanes());
+    if (bar < 0) {
+      this.showWhole();
+      return;
+    }
+
+    const next = position + 1;
+    const later = position < 0 ? [] : occurrences.slice(next, next + LATER_OCCURRENCES);
     const [from, to] = surroundings(chart, bar, later);
-    const anchor = this.anchorOf(bar, from);
-    const lead = predicted && anchor >= 0
-      ? chart.recorded.bars.start[anchor] - predicted.bars.start[anchor] : 0;
-    this.setLead(Math.abs(lead) > (to - from) / 25 ? lead : 0);
+    this.setShift(this.shiftFor(bar, from, to));
     this.show(from, to);
   }
 
-  /** Earlier fixes move all that follows, so the runs are compared from the first work in view.
-   * @param {number} bar @param {number} from */
-  anchorOf(bar, from) {
-    const { chart } = this;
-    const { start } = chart.recorded.bars;
-    const firsts = chart.lanes.filter((lane) => lane.kind === "stream").map(({ first, count }) => {
-      let next = firstAbove(start, from, first, first + count);
-      if (next < first + count && labelOf(chart, next).kind === "held") next++;
-      return next < first + count && start[next] <= chart.recorded.bars.end[bar] ? next : -1;
-    });
-    const [earliest] = firsts.filter((it) => it >= 0).sort((a, b) => start[a] - start[b]);
-    if (earliest !== undefined) return earliest;
-    return labelOf(chart, bar).kind === "range" ? -1 : bar;
+  /** @param {number} bar @param {number} from @param {number} to */
+  shiftFor(bar, from, to) {
+    const { chart, predicted } = this;
+    const anchor = anchorOf(chart, bar, from);
+    if (!predicted || anchor < 0) return 0;
+
+    const shift = chart.recorded.bars.start[anchor] - predicted.bars.start[anchor];
+    return Math.abs(shift) > (to - from) * MIN_SHIFT ? shift : 0;
   }
 
-  /** @param {number} lead */
-  setLead(lead) {
-    this.lead = lead;
-    byId("lining").hidden = !lead;
-    const direction = lead > 0 ? "later" : "earlier";
-    fill(byId("lead"), `drawn ${duration(Math.abs(lead))} ${direction}, to line up`);
+  /** @param {number} shift */
+  setShift(shift) {
+    const direction = shift > 0 ? "later" : "earlier";
+
+    this.shift = shift;
+    byId("shifting").hidden = !shift;
+    setChildren(byId("shift"), `drawn ${duration(Math.abs(shift))} ${direction}, to line up`);
+  }
+
+  /** The end of the longer run. */
+  end() {
+    return Math.max(this.chart.recorded.end, this.predicted ? this.predicted.end : 0);
   }
 
   showWhole() {
-    const end = Math.max(this.chart.recorded.end, this.predicted ? this.predicted.end : 0);
-    this.setLead(0);
-    this.show(0, end * 1.01);
+    this.setShift(0);
+    this.show(0, this.end() * 1.01);
   }
 
-  /** @param {number} from @param {number} to */
+  /** At most a tenth of the view lies before the run, and three tenths after it.
+   * @param {number} from @param {number} to */
   show(from, to) {
-    const end = Math.max(this.chart.recorded.end, this.predicted ? this.predicted.end : 0);
-    const span = clamp(to - from, NARROWEST_VIEW_NS, end * 1.25);
-    this.from = clamp(from, -span / 10, end - span * 0.7);
+    const span = clamp(to - from, MIN_VIEW_NS, this.end() * MAX_VIEW_RUNS);
+
+    this.from = clamp(from, -span / 10, this.end() - span * 0.7);
     this.to = this.from + span;
     this.redraw();
   }
@@ -183,62 +285,76 @@ class View {
     this.show(this.from + step, this.to + step);
   }
 
-  /** @param {number} factor @param {number} pivot from 0 to 1: what stays in place */
+  /** @param {number} factor above 1 to show more time
+   * @param {number} pivot the point that stays in place, from 0 at the left to 1 at the right */
   zoom(factor, pivot = 0.5) {
-    const old = this.to - this.from;
-    const span = clamp(old * factor, NARROWEST_VIEW_NS, this.chart.recorded.end * 1.25);
-    const from = this.from + (old - span) * pivot;
+    const oldSpan = this.to - this.from;
+    const span = clamp(oldSpan * factor, MIN_VIEW_NS, this.chart.recorded.end * MAX_VIEW_RUNS);
+    const from = this.from + (oldSpan - span) * pivot;
+
     this.show(from, from + span);
   }
 
-  featuredLanes() {
-    const bars = this.focus < 0 ? [] : [this.focus, this.chart.link[this.focus]];
-    return bars.filter((bar) => bar >= 0).map((bar) => laneOf(this.chart, bar));
+  /** The lanes of the focus and of its link. */
+  focusedLanes() {
+    if (this.focus < 0) return [];
+
+    const bars = [this.focus, this.chart.link[this.focus]].filter((bar) => bar >= 0);
+    return bars.map((bar) => laneOf(this.chart, bar));
   }
 
-  /** Gives the rows the greatest height at which both panes fit, and shares out the room. */
+  /** Gives the rows the greatest height at which both panes fit, and shares the room between them.
+   */
   arrange() {
     const { lanes } = this.chart;
-    const featured = new Set(this.featuredLanes());
-    const lists = [lanes, this.predicted ? lanes.filter((lane) => lane.kind !== "ranges") : []];
-    const room = byId("panes").clientHeight - (this.predicted ? 98 : 62);
-    let rows = lists.map(() => /** @type {Row[]} */ ([]));
-    for (let height = TALLEST_ROW; height >= THINNEST_ROW; height -= 2) {
-      rows = lists.map((list) => stackRows(list, height, featured));
-      if (heightOf(rows[0]) + heightOf(rows[1]) <= room) break;
+    const predictedLanes = this.predicted ? lanes.filter((lane) => lane.kind !== "ranges") : [];
+    const focused = new Set(this.focusedLanes());
+    const headingsHeight = this.predicted ? 98 : 62;
+    const room = byId("panes").clientHeight - headingsHeight;
+
+    let upper = /** @type {Row[]} */ ([]);
+    let lower = /** @type {Row[]} */ ([]);
+    for (let height = MAX_ROW_HEIGHT; height >= MIN_ROW_HEIGHT; height -= 2) {
+      upper = stackRows(lanes, height, focused);
+      lower = stackRows(predictedLanes, height, focused);
+      if (heightOf(upper) + heightOf(lower) <= room) break;
     }
-    const lower = Math.min(heightOf(rows[1]), Math.max(room * 0.45, room - heightOf(rows[0])));
-    this.panes[0].arrange(rows[0], Math.max(0, room - lower));
-    this.panes[1].arrange(rows[1], Math.max(0, lower));
+
+    // If they do not fit even so, the predicted pane gets a little less than half.
+    const lowerRoom = Math.min(heightOf(lower), Math.max(room * 0.45, room - heightOf(upper)));
+    this.panes[0].arrange(upper, Math.max(0, room - lowerRoom));
+    this.panes[1].arrange(lower, Math.max(0, lowerRoom));
   }
 
-  /** For when the window or the theme has changed. */
+  /** For when the window's size or the theme has changed. */
   refresh() {
-    inks.clear();
-    this.overview.picture = null;
+    colourCache.clear();
+    this.overview.invalidate();
     this.arrange();
     this.redraw();
   }
 
+  /** Draws at the next frame, once however often it is asked. */
   redraw() {
-    if (!this.isDue) requestAnimationFrame(() => this.draw());
-    this.isDue = true;
+    if (!this.isDrawPending) requestAnimationFrame(() => this.draw());
+    this.isDrawPending = true;
   }
 
   draw() {
-    const { chart, predicted, chosen, matchesBefore, from, to } = this;
-    const [above, below] = this.panes;
-    const width = byId("axis").clientWidth;
-    const marked = [this.focus, this.hovered].filter((bar) => bar >= 0);
-    const scale = new Scale(from, to, width);
-    this.isDue = false;
+    const { chart, predicted, chosen, matchSums, from, to } = this;
+    const [upper, lower] = this.panes;
+    const scale = new Scale(from, to, byId("axis").clientWidth);
+    const highlighted = [this.focus, this.hovered].filter((bar) => bar >= 0);
+    this.isDrawPending = false;
+
     this.overview.draw(chart, predicted, from, to);
     drawAxis(scale);
-    above.draw({ scale, chart, run: chart.recorded, chosen, matchesBefore }, marked);
+    upper.draw({ scale, chart, run: chart.recorded, chosen, matchSums }, highlighted);
     if (!predicted) return;
-    const lead = part("#line-up", HTMLInputElement).checked ? this.lead : 0;
-    const moved = new Scale(from - lead, to - lead, width);
-    below.draw({ scale: moved, chart, run: predicted, chosen, matchesBefore }, marked);
-    drawGain(above, below);
+
+    const shift = query("#line-up", HTMLInputElement).checked ? this.shift : 0;
+    const shifted = new Scale(from - shift, to - shift, scale.width);
+    lower.draw({ scale: shifted, chart, run: predicted, chosen, matchSums }, highlighted);
+    drawGain(upper, lower);
   }
 }
