@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "diagnose/chart.h"
 #include "diagnose/fix_summary.h"
 #include "diagnose/significance.h"
 #include "diagnose/words.h"
@@ -83,7 +82,7 @@ void analysis_rank(struct analysis *a)
         f->is_longest_wait = f == longest;
         f->is_shown = f->severity != SEVERITY_NOTE || f == longest || explains_wait(f, longest);
     }
-    charts_link(a);
+    charts_rank(&a->charts, a->findings.at, a->findings.count);
 }
 
 void analysis_add_words(struct analysis *a)

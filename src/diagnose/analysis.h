@@ -3,6 +3,7 @@
 #ifndef WHYWAIT_DIAGNOSE_ANALYSIS_H
 #define WHYWAIT_DIAGNOSE_ANALYSIS_H
 
+#include "diagnose/chart.h"
 #include "diagnose/finding.h"
 
 struct analysis {
@@ -29,10 +30,10 @@ struct analysis {
     bool is_upper_bound, is_worth_fixing;
 
     VEC(struct finding) findings, suppressed;
-    VEC(struct chart *) charts; /* of each process, if they were asked for */
-    texts notices;              /* what the trace lacks */
-    texts doubts;               /* why the predictions may be off */
-    struct fixes *fixes;        /* or NULL, if the run was without --fix */
+    chart_list charts;   /* of each process, if they were asked for */
+    texts notices;       /* what the trace lacks */
+    texts doubts;        /* why the predictions may be off */
+    struct fixes *fixes; /* or NULL, if the run was without --fix */
 };
 
 /* Orders and numbers the findings, and picks those to show. */

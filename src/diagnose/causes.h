@@ -64,6 +64,19 @@ enum cause_trait {
     TRAIT_LOSES_WHOLE_CALL = 1 << 9,
 };
 
+/* The colour of a cause's waits on the page. Causes of one family share it. */
+enum cause_colour {
+    COLOUR_SYNC,
+    COLOUR_FREE,
+    COLOUR_READBACK,
+    COLOUR_COPY,
+    COLOUR_NEEDLESS,
+    COLOUR_LAUNCH,
+    COLOUR_DRIVER,
+    COLOUR_START,
+    COLOUR_FAILURE,
+};
+
 /* When a detector runs. A call belongs to the first cause that claims it. */
 enum phase {
     PHASE_BEFORE_WAITS,
@@ -88,6 +101,10 @@ struct cause_info {
     enum severity least; /* a large saving raises a note to a warning */
     unsigned traits;     /* enum cause_trait */
     enum topic topic;    /* of the libraries' advice, or 0 */
+
+    /* For the page: */
+    enum cause_colour colour;
+    const char *verb; /* on its bars, in place of "waits" in "cudaFree waits 20 ms"; or NULL */
 
     /* For `whywait explain`: */
     uint64_t calls; /* the kinds of call that can have this cause */

@@ -1,4 +1,4 @@
-/* Owns a chart's memory, and finds its findings again after the processes are merged. */
+/* Owns a chart's memory, and finds its findings again after the processes have been merged. */
 #include "diagnose/chart.h"
 
 #include <stdlib.h>
@@ -6,59 +6,77 @@
 
 #include "base/hash.h"
 
-const char *const bar_kind_names[BAR_KIND_COUNT] = {
-    [BAR_CALL] = "call",       [BAR_KERNEL] = "kernel", [BAR_COPY] = "copy",
-    [BAR_UNTIMED] = "untimed", [BAR_HELD] = "held",     [BAR_RANGE] = "range"};
-
 void chart_free(struct chart *c)
 {
-    for (uint32_t i = 0; i < c->runs.count; i++) {
-        free(c->runs.at[i].moments);
-        free(c->runs.at[i].gaps.at);
-    }
-    void *owned[] = {c->process, c->gpus.at, c->lanes.at,    c->labels.at,
-                     c->bars.at, c->runs.at, c->features.at, c->depths.at};
-    for (size_t i = 0; i < COUNT_OF(owned); i++)
-        free(owned[i]);
+    for (uint32_t i = 0; i < c->runs.count; i++)
+        free(c->runs.at[i].times);
+    free(c->runs.at);
+
+    free(c->threads.at);
+    free(c->streams.at);
+    free(c->gpu_ids.at);
+    free(c->subjects.at);
+    free(c->events.at);
+    free(c->unexplained_waits.at);
+    free(c->queued.at);
+    free(c->findings.at);
+
     names_free(&c->names);
+    free(c->process);
     free(c);
 }
 
-/* Two findings of one process can have one identity; their groups tell them apart. */
-static uint64_t exact_key(uint64_t identity, const char *process, uint32_t group)
+/* Names the very group whose figures a job's finding has. An identity alone does not: every process
+ * has it, and two groups of one process may share it. */
+static uint64_t origin_key(uint64_t identity, const char *process, uint32_t group)
 {
     return hash_word(hash_bytes(identity, process, strlen(process)), group);
 }
 
-static void link_features(struct chart *c, const struct map *ids)
+/* `ids` has each finding's id under its identity, and under its origin_key(). */
+static void set_ids(struct chart *c, const struct map *ids)
 {
-    c->urgency = NONE;
-    for (uint32_t i = 0; i < c->features.count; i++) {
-        struct feature *f = &c->features.at[i];
-        uint32_t own = map_get(ids, exact_key(f->identity, c->process, f->group));
-        uint32_t id = own == NONE ? map_get(ids, f->identity) : own;
-        f->finding = id == NONE ? 0 : id;
-        c->urgency = own < c->urgency ? own : c->urgency;
+    c->first_worst_id = NONE;
+
+    for (uint32_t i = 0; i < c->findings.count; i++) {
+        struct chart_finding *f = &c->findings.at[i];
+        uint32_t id = map_get(ids, origin_key(f->identity, c->process, f->group));
+
+        if (id == NONE)
+            id = map_get(ids, f->identity);
+        else if (id < c->first_worst_id)
+            c->first_worst_id = id;
+
+        f->id = id == NONE ? 0 : id;
     }
 }
 
 static int compare_charts(const void *left, const void *right)
 {
-    const struct chart *a = *(struct chart *const *)left, *b = *(struct chart *const *)right;
-    return a->urgency != b->urgency ? compare64(a->urgency, b->urgency)
-                                    : strverscmp(a->process, b->process);
+    const struct chart *a = *(struct chart *const *)left;
+    const struct chart *b = *(struct chart *const *)right;
+
+    if (a->first_worst_id != b->first_worst_id)
+        return compare64(a->first_worst_id, b->first_worst_id);
+    return strverscmp(a->process, b->process);
 }
 
-void charts_link(struct analysis *a)
+void charts_rank(chart_list *charts, const struct finding *findings, uint32_t count)
 {
+    if (!charts->count)
+        return;
+
+    /* Backwards, so that of two findings with one identity the first wins. */
     struct map ids = {0};
-    for (uint32_t i = a->charts.count ? a->findings.count : 0; i-- > 0;) {
-        const struct finding *f = &a->findings.at[i];
+    for (uint32_t i = count; i-- > 0;) {
+        const struct finding *f = &findings[i];
+
         map_set(&ids, f->identity, f->id);
-        map_set(&ids, exact_key(f->identity, f->process, f->group), f->id);
+        map_set(&ids, origin_key(f->identity, f->process, f->group), f->id);
     }
-    for (uint32_t i = 0; i < a->charts.count; i++)
-        link_features(a->charts.at[i], &ids);
-    VEC_SORT(&a->charts, compare_charts);
+
+    for (uint32_t i = 0; i < charts->count; i++)
+        set_ids(charts->at[i], &ids);
+    VEC_SORT(charts, compare_charts);
     map_free(&ids);
 }

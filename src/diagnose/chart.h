@@ -1,113 +1,140 @@
-/* The timeline of one process, ready to be drawn: bars in lanes, as recorded and as predicted.
- * It owns all it holds, and outlives its trace. Texts are ids in `names`, 0 if unknown. */
+/* What happened when in one process, as plain data for a timeline: events with their times as
+ * recorded and as replayed with fixes. Where and how they are drawn is up to report/timeline/.
+ *
+ * A chart owns all it holds, and outlives its trace. Texts are ids in `names`, and 0 if unknown. */
 #ifndef WHYWAIT_DIAGNOSE_CHART_H
 #define WHYWAIT_DIAGNOSE_CHART_H
 
 #include "base/names.h"
-#include "diagnose/analysis.h"
+#include "diagnose/finding.h"
+#include "trace/trace.h"
 
-enum lane_kind { LANE_RANGES, LANE_THREAD, LANE_STREAM };
-
-/* Its bars are in order of time and, as recorded, never overlap. A stream or a thread's ranges get
- * as many lanes as that takes, numbered by `depth`. */
-struct lane {
-    enum lane_kind kind;
-    uint32_t name, depth;
-    uint32_t gpu; /* of a stream, or NONE */
-    uint32_t first_bar, bars;
+enum subject_kind {
+    /* On a thread: */
+    SUBJECT_RANGE,
+    SUBJECT_CALL,
+    /* On a stream: */
+    SUBJECT_KERNEL,
+    SUBJECT_COPY,
+    SUBJECT_MEMSET,
+    SUBJECT_UNTIMED,      /* work without a GPU record, over the time in which it may have run */
+    SUBJECT_STREAM_DELAY, /* the time for which the legacy stream kept work from starting */
 };
 
-enum bar_kind {
-    BAR_CALL,
-    BAR_KERNEL,
-    BAR_COPY,    /* or a memset */
-    BAR_UNTIMED, /* work without a GPU record, over the time in which it may have run */
-    BAR_HELD,    /* the time for which the default stream held work back */
-    BAR_RANGE,
-    BAR_KIND_COUNT
+/* What an event is. The events of a loop share a few subjects. */
+struct subject {
+    enum subject_kind kind;
+    uint32_t name;    /* of the range, the call or the work; 0 for a copy or a memset */
+    uint32_t site;    /* of the call, or of the work's launch: "solver.cu:15" */
+    uint32_t finding; /* in chart.findings, or NONE */
+    uint64_t bytes;   /* that a call, a copy or a memset handles */
+
+    union {
+        struct {
+            uint32_t result;
+            uint32_t launched; /* the name of the kernel or graph, if it launches one */
+            bool is_unfinished, is_polling_loop;
+        } call;
+        uint32_t shape;     /* of a kernel: "<<<1, 256>>>" */
+        uint32_t direction; /* of a copy: enum direction */
+        uint32_t more;      /* of untimed work: the later launches that the event stands for too */
+    };
 };
 
-enum bar_state { BAR_DONE, BAR_FAILED, BAR_UNFINISHED };
-
-/* What many bars have in common. */
-struct label {
-    uint32_t kind, state; /* enum bar_kind, enum bar_state */
-    uint32_t name, site, detail;
-    uint32_t feature; /* or NONE */
+struct chart_event {
+    uint32_t subject;
+    uint32_t owner; /* its thread or its stream, according to the subject's kind */
+    uint32_t link;  /* the work that a call or a delay waited for, or the launch of work; or NONE */
 };
 
-struct bar {
-    uint32_t label;
-    uint32_t link; /* the bar that it waited for or, of work, its launch; or NONE */
-};
-
-struct moment {
+struct event_times {
     int64_t start_ns, end_ns;
-    int64_t waited_ns; /* from its start */
+    int64_t waited_ns; /* the wait is the first part of the event */
 };
 
-struct gap {
-    int64_t start_ns, end_ns;
-    uint32_t gpu;
-};
-
+/* The recorded run, or a replay with some findings fixed. */
 struct chart_run {
-    struct moment *moments; /* by bar; a prediction has no times for ranges */
-    VEC(struct gap) gaps;   /* when a GPU was idle; by GPU, then by time */
+    struct event_times *times; /* by event; a replay has none for ranges */
     int64_t end_ns;
     int64_t gain_ns; /* over a replay with nothing changed */
     uint32_t fixes;  /* how many findings it has fixed */
 };
 
-/* A finding as this process has it. */
-struct feature {
+enum { RECORDED_RUN = 0 };
+
+/* A finding with the figures of this process. */
+struct chart_finding {
     uint64_t identity;
     uint32_t group;
-    uint32_t finding; /* its id in the merged analysis; 0 if that has none */
+    uint32_t id; /* in the job's report; 0 if it is not there */
     enum cause cause;
-    uint32_t bar; /* a typical occurrence, or NONE */
-    uint32_t run; /* with its fix, or NONE */
+
+    uint32_t typical_event; /* or NONE */
+    uint32_t run;           /* with its fix, or NONE */
+
     uint64_t count;
     int64_t blocked_ns, saving_ns, saving_alone_ns;
 };
 
-/* From then on, so much work had been launched on a GPU and not ended. */
-struct depth {
-    int64_t at_ns;
-    uint32_t gpu;
-    int32_t operations;
+struct chart_thread {
+    int64_t id;
+    uint32_t name;
 };
+
+struct chart_stream {
+    enum stream_kind kind;
+    uint32_t id; /* or NONE */
+    uint32_t gpu;
+};
+
+/* A call that waited much longer than any recorded work explains. Its GPU was evidently busy. */
+struct unexplained_wait {
+    uint32_t event, gpu;
+};
+
+struct gpu_span {
+    int64_t start_ns, end_ns;
+    uint32_t gpu;
+};
+typedef VEC(struct gpu_span) gpu_spans;
 
 struct chart {
     char *process;
     struct names names;
-    VEC(uint32_t) gpus; /* their names */
-    VEC(struct lane) lanes;
-    VEC(struct label) labels;
-    VEC(struct bar) bars;       /* by lane */
-    VEC(struct chart_run) runs; /* the recorded one first */
-    VEC(struct feature) features;
-    VEC(struct depth) depths; /* by GPU, then by time */
-    uint32_t all_fixed;       /* the run with every fix, or NONE */
-    uint32_t most_predicted;  /* findings that may get a run of their own */
-    uint32_t left_out;        /* bars that overlap too many others */
-    uint32_t urgency;         /* the first finding whose figures are this process's, or NONE */
+
+    VEC(struct chart_thread) threads;
+    VEC(struct chart_stream) streams;
+    VEC(uint32_t) gpu_ids; /* a `gpu` is an index into these */
+
+    VEC(struct subject) subjects;
+    VEC(struct chart_event) events; /* in no particular order */
+    VEC(struct unexplained_wait) unexplained_waits;
+    gpu_spans queued; /* with CHART_DEPTHS: for each piece of work, from its launch to its end */
+
+    VEC(struct chart_run) runs;
+    uint32_t all_fixed_run; /* or NONE */
+    uint32_t max_predicted; /* how many findings may get a run of their own */
+
+    VEC(struct chart_finding) findings;
+    uint32_t first_worst_id; /* of the findings that are worst in this process, or NONE */
 };
 
-extern const char *const bar_kind_names[BAR_KIND_COUNT];
+typedef VEC(struct chart *) chart_list;
 
 void chart_free(struct chart *c);
-/* Orders the charts, the most urgent first, and ties their features to the ranked findings. */
-void charts_link(struct analysis *a);
+
+/* Gives the charts' findings the ids of a job's ranked findings. Then it orders the charts: first
+ * those in which a finding is worst, by that finding, and then the others by name. */
+void charts_rank(chart_list *charts, const struct finding *findings, uint32_t count);
 
 static inline const char *chart_text(const struct chart *c, uint32_t name)
 {
     return names_text(&c->names, name);
 }
 
-static inline const struct label *bar_label(const struct chart *c, uint32_t bar)
+static inline const struct subject *event_subject(const struct chart *c, uint32_t event)
 {
-    return &c->labels.at[c->bars.at[bar].label];
+    return &c->subjects.at[c->events.at[event].subject];
 }
 
 #endif

@@ -47,6 +47,8 @@ static void free_evidence(struct finding *f)
         location_free(&f->waited_for.at[i].site);
     }
     free(f->waited_for.at);
+    free(f->excerpt.host_waits.at);
+    free(f->excerpt.gpu_work.at);
 
     for (uint32_t i = 0; i < f->kept_texts.count; i++)
         free(f->kept_texts.at[i]);

@@ -6,6 +6,7 @@
 #include "diagnose/causes.h"
 #include "diagnose/names.h"
 #include "frames/frameworks/fortran.h"
+#include "model/spans.h"
 
 /* One kind of work that a finding's calls waited for. */
 struct awaited {
@@ -40,13 +41,13 @@ struct library_evidence {
     const char *backward_node;
 };
 
-enum { STRIP_CELLS = 60 };
-enum cell { CELL_WORKS, CELL_RESTS, CELL_THIS /* the wait, or the gap, that the strip is about */ };
-
-/* A typical wait and the GPU's gap after it, in cells of equal time. All zero is none. */
-struct strip {
-    int64_t wait_ns, gap_ns;
-    uint8_t host[STRIP_CELLS], gpu[STRIP_CELLS]; /* enum cell */
+/* What happened around a typical wait of a finding. All zero is none. */
+struct wait_excerpt {
+    struct span window; /* the time that it covers */
+    struct span wait;
+    struct span gap;  /* from the call's end until the GPU works again; it may outlast the window */
+    spans host_waits; /* all that the wait's thread has in the window */
+    spans gpu_work;   /* when some GPU worked in the window */
 };
 
 /* What a report says about a finding. Nothing but a report's writers reads these. */
@@ -81,7 +82,7 @@ struct finding {
     enum wait_state wait_state;
     int64_t blocked_ns, idle_after_ns, locked_out_ns;
     VEC(struct awaited) waited_for; /* longest first */
-    struct strip strip;
+    struct wait_excerpt excerpt;
 
     /* What its fix would gain: */
     bool promises_saving, is_upper_bound, is_estimated;

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 
 #include "diagnose/caveats.h"
-#include "diagnose/charting.h"
+#include "diagnose/chart_events.h"
 #include "diagnose/gather.h"
 #include "diagnose/groups.h"
+#include "diagnose/typical_wait.h"
 
 /* The headline says "up to" if a finding with this share of its saving is an upper bound. */
 enum { UPPER_BOUND_PERCENT = 10 };
@@ -142,7 +143,7 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
     add_notices(d, a);
     add_doubts(d, a);
 
-    add_strips(d, a);
+    add_excerpts(d, a);
     if (d->options->charts)
         VEC_PUSH(&a->charts, chart_new(d, a));
     return a;

@@ -91,6 +91,20 @@ int64_t busy_within(const struct busy *busy, struct span span)
     return total_ns;
 }
 
+spans busy_spans_within(const struct busy *busy, struct span span)
+{
+    spans list = {0};
+
+    for (uint32_t i = stretch_after(busy, span.start_ns); i < busy->stretches.count; i++) {
+        struct span work = stretch_span(busy, i);
+
+        if (work.start_ns >= span.end_ns)
+            break;
+        VEC_PUSH(&list, work);
+    }
+    return list;
+}
+
 int64_t next_work_ns(const struct busy *busy, const struct call *call)
 {
     uint32_t next = stretch_after(busy, call->end_ns + OWN_COPY_NS);

@@ -22,6 +22,8 @@ void busy_free(struct busy *busy);
 
 /* For how much of that time some GPU worked. */
 int64_t busy_within(const struct busy *busy, struct span span);
+/* Allocated: the stretches that reach into that time. */
+spans busy_spans_within(const struct busy *busy, struct span span);
 /* The start of the work that goes on, or comes next, after a call; INT64_MAX if there is none. */
 int64_t next_work_ns(const struct busy *busy, const struct call *call);
 

@@ -42,7 +42,7 @@ static void print_title(const struct screen *s, const struct change *change)
 {
     const struct finding *f = latest(change);
     char *lead = xasprintf("%s %s[%s]: ", change_names[change->kind], severity_names[f->severity],
-                           causes[f->cause].name);
+                           cause_info(f->cause)->name);
 
     /* A warning that is gone should not look like one. */
     enum ink ink = INK_FRAME;
@@ -134,7 +134,7 @@ static void write_change(json *j, const struct change *change)
 {
     json_object(j, NULL);
     json_text(j, "change", change_names[change->kind]);
-    json_text(j, "cause", causes[latest(change)->cause].name);
+    json_text(j, "cause", cause_info(latest(change)->cause)->name);
     write_finding(j, "old", change->was);
     write_finding(j, "new", change->now);
     json_object_end(j);

@@ -93,7 +93,7 @@ static void write_finding(json *j, const struct finding *f)
 {
     json_object(j, NULL);
     json_integer(j, "id", f->id);
-    json_text(j, "cause", causes[f->cause].name);
+    json_text(j, "cause", cause_info(f->cause)->name);
     json_text(j, "severity", severity_names[f->severity]);
     json_text(j, "api", f->api);
 

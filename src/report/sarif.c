@@ -152,7 +152,7 @@ static void write_result(const struct sarif *s, const struct finding *f)
     char *text = result_text(f);
 
     json_object(j, NULL);
-    json_text(j, "ruleId", causes[f->cause].name);
+    json_text(j, "ruleId", cause_info(f->cause)->name);
     json_integer(j, "ruleIndex", f->cause);
     json_text(j, "level", severity_names[f->severity]);
     write_message(j, "message", text);
@@ -174,12 +174,12 @@ static void write_result(const struct sarif *s, const struct finding *f)
 static void write_rule(json *j, enum cause cause)
 {
     json_object(j, NULL);
-    json_text(j, "id", causes[cause].name);
-    write_message(j, "fullDescription", causes[cause].why);
-    write_message(j, "help", causes[cause].fix);
+    json_text(j, "id", cause_info(cause)->name);
+    write_message(j, "fullDescription", cause_info(cause)->why);
+    write_message(j, "help", cause_info(cause)->fix);
 
     json_object(j, "defaultConfiguration");
-    json_text(j, "level", severity_names[causes[cause].least]);
+    json_text(j, "level", severity_names[cause_info(cause)->least]);
     json_object_end(j);
 
     json_object_end(j);

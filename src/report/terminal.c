@@ -105,7 +105,7 @@ static void print_health(const struct screen *s, const struct analysis *a)
 
 static void print_title(const struct screen *s, const struct finding *f)
 {
-    char *lead = xasprintf("%s[%s]: ", severity_names[f->severity], causes[f->cause].name);
+    char *lead = xasprintf("%s[%s]: ", severity_names[f->severity], cause_info(f->cause)->name);
 
     screen_paragraph(s, severity_ink(f->severity), lead, INK_BOLD, "%s", f->words.message);
     free(lead);
@@ -250,7 +250,7 @@ static void print_finding(const struct screen *s, const struct finding *f, const
     else
         print_detail(s, f->words.evidence);
     if (f->id == 1)
-        print_strip(s, &f->strip);
+        print_strip(s, &f->excerpt);
 
     print_context(s, f, a);
     print_idle_time(s, f);

@@ -83,6 +83,7 @@ const struct cause_info blocking_copy_cause = {
     .name = "blocking-copy",
     .traits = TRAIT_IS_STEADY,
     .topic = TOPIC_OTHER_COPY,
+    .colour = COLOUR_COPY,
 
     .calls = CALLS(COPY) | CALLS(MEMSET),
     .why = "A synchronous copy, or a memset of pinned memory, first waits for the earlier work in "

@@ -146,6 +146,7 @@ static void word(const struct finding *f, struct words *words)
 const struct cause_info default_stream_cause = {
     .name = "default-stream",
     .traits = TRAIT_DELAYS_STREAMS,
+    .colour = COLOUR_LAUNCH,
 
     .calls = CALLS(LAUNCH) | CALLS(COPY) | CALLS(MEMSET) | CALLS(EVENT_RECORD),
     .why = "Work on the legacy default stream waits for all blocking streams, and they wait for "

@@ -220,6 +220,7 @@ const struct cause_info device_fault_cause = {
     .name = "device-fault",
     .least = SEVERITY_ERROR,
     .traits = TRAIT_SHOWS_WORK | TRAIT_IN_ANY_CALL,
+    .colour = COLOUR_FAILURE,
 
     .calls = CALLS(LAUNCH) | CALLS(GRAPH_LAUNCH),
     .why = "A kernel faulted or asserted. A later, innocent call reports it, or none does, and "

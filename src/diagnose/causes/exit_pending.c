@@ -129,6 +129,7 @@ const struct cause_info exit_pending_cause = {
     .name = "exit-pending",
     .least = SEVERITY_WARNING,
     .traits = TRAIT_SHOWS_WORK,
+    .colour = COLOUR_NEEDLESS,
 
     .why = "A process does not wait for its kernels when it ends. Their results, their printf "
            "output and their errors are lost.",

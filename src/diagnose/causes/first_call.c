@@ -72,6 +72,8 @@ static void word(const struct finding *f, struct words *words)
 const struct cause_info first_call_cause = {
     .name = "first-call",
     .topic = TOPIC_FIRST_CALL,
+    .colour = COLOUR_START,
+    .verb = "starts CUDA:",
 
     .calls = CALLS(INIT) | CALLS(TEARDOWN) | CALLS(LAUNCH) | CALLS(ALLOC),
     .why = "The first CUDA call, whichever it is, starts the driver and a context. Destroying a "

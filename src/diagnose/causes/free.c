@@ -96,6 +96,7 @@ const struct cause_info free_cause = {
     .name = "free",
     .traits = TRAIT_IS_STEADY | TRAIT_COSTS_WHEN_IDLE,
     .topic = TOPIC_ALLOCATION,
+    .colour = COLOUR_FREE,
 
     .calls = CALLS(FREE),
     .why = "Freeing or unpinning memory waits for all work on the device, in every stream, because "

@@ -104,6 +104,7 @@ const struct cause_info hang_cause = {
     .name = "hang",
     .least = SEVERITY_ERROR,
     .traits = TRAIT_IN_ANY_CALL | TRAIT_LOSES_WHOLE_CALL,
+    .colour = COLOUR_FAILURE,
 
     .why = "A call had not returned when the program was stopped. The classic is a hidden wait "
            "behind a kernel that runs until the host tells it to stop.",

@@ -48,6 +48,7 @@ static void word(const struct finding *f, struct words *words)
 const struct cause_info launch_blocking_cause = {
     .name = "launch-blocking",
     .traits = TRAIT_IS_STEADY,
+    .colour = COLOUR_LAUNCH,
 
     .calls = CALLS(LAUNCH),
     .why = "CUDA_LAUNCH_BLOCKING=1, or a profiler or debugger, makes each launch wait for its own "

@@ -204,6 +204,7 @@ const struct cause_info launch_failed_cause = {
     .name = "launch-failed",
     .least = SEVERITY_ERROR,
     .traits = TRAIT_PER_KERNEL,
+    .colour = COLOUR_FAILURE,
 
     .calls = CALLS(LAUNCH) | CALLS(GRAPH_LAUNCH),
     .why = "A launch was refused, so the kernel never ran. Only cudaGetLastError would have told.",

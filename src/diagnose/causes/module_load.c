@@ -94,6 +94,7 @@ static void word(const struct finding *f, struct words *words)
 const struct cause_info module_load_cause = {
     .name = "module-load",
     .topic = TOPIC_MODULE_LOAD,
+    .colour = COLOUR_DRIVER,
 
     .calls = CALLS(LOAD) | CALLS(LAUNCH),
     .why = "Code is loaded, and PTX compiled, when it is first used. Loading may wait for all work "

@@ -115,6 +115,7 @@ const struct cause_info narrow_launch_cause = {
     .name = "narrow-launch",
     .traits = TRAIT_PER_KERNEL | TRAIT_SHOWS_WORK | TRAIT_ALWAYS_ADVISED | TRAIT_EXPLAINS_WAIT,
     .topic = TOPIC_NARROW_LAUNCH,
+    .colour = COLOUR_START,
 
     .calls = CALLS(LAUNCH),
     .why = "A kernel that the host waits long for has so few blocks, or so few threads in each, "

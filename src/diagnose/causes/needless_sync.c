@@ -59,6 +59,7 @@ const struct cause_info needless_sync_cause = {
     .name = "needless-sync",
     .traits = TRAIT_IS_STEADY,
     .topic = TOPIC_NEEDLESS_SYNC,
+    .colour = COLOUR_NEEDLESS,
 
     .calls = EXPLICIT_WAITS,
     .why = "An explicit wait protects nothing: it guards no memory that the host can see, orders "

@@ -111,6 +111,7 @@ const struct cause_info no_wait_violated_cause = {
     .name = "no-wait-violated",
     .least = SEVERITY_ERROR,
     .traits = TRAIT_ALWAYS_ADVISED,
+    .colour = COLOUR_FAILURE,
 
     .why = "A call that waits, or would wait if the GPU were busy, lies in a region that is marked "
            "as free of waits.",

@@ -33,6 +33,7 @@ const struct cause_info pageable_copy_cause = {
     .name = "pageable-copy",
     .traits = TRAIT_IS_STEADY | TRAIT_LOSES_WHOLE_CALL,
     .topic = TOPIC_OTHER_COPY,
+    .colour = COLOUR_COPY,
 
     .calls = CALLS(COPY),
     .why = "An Async copy is asynchronous only with pinned memory. With ordinary, pageable memory "

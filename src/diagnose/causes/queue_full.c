@@ -39,6 +39,7 @@ const struct cause_info queue_full_cause = {
     .name = "queue-full",
     .traits = TRAIT_HIDES_NO_WAIT,
     .topic = TOPIC_QUEUE_FULL,
+    .colour = COLOUR_LAUNCH,
 
     .calls = CALLS(LAUNCH) | CALLS(GRAPH_LAUNCH) | CALLS(COPY) | CALLS(MEMSET),
     .why = "A stream holds about a thousand operations, fewer with large arguments. When it is "

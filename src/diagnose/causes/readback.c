@@ -30,6 +30,7 @@ const struct cause_info readback_cause = {
     .name = "readback",
     .traits = TRAIT_IS_STEADY,
     .topic = TOPIC_READBACK,
+    .colour = COLOUR_READBACK,
 
     .calls = CALLS(COPY),
     .why = "A copy of up to 4 KiB to the host, blocking or followed at once by a wait, makes the "

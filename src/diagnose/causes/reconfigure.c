@@ -45,6 +45,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info reconfigure_cause = {
     .name = "reconfigure",
+    .colour = COLOUR_DRIVER,
 
     .calls = CALLS(CONFIGURE) | CALLS(LAUNCH),
     .why = "To give a kernel more local memory than any before it, or to change a limit, the "

@@ -119,6 +119,8 @@ const struct cause_info slow_alloc_cause = {
     .name = "slow-alloc",
     .traits = TRAIT_LOSES_WHOLE_CALL,
     .topic = TOPIC_ALLOCATION,
+    .colour = COLOUR_DRIVER,
+    .verb = "takes",
 
     .calls = CALLS(ALLOC) | CALLS(FREE),
     .why = "Memory is allocated, or pinned, and freed again and again. That takes time even when "

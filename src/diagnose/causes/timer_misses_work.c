@@ -236,6 +236,7 @@ const struct cause_info timer_misses_work_cause = {
     .name = "timer-misses-work",
     .least = SEVERITY_WARNING,
     .traits = TRAIT_SHOWS_WORK,
+    .colour = COLOUR_NEEDLESS,
 
     .why = "A host timer stopped before the GPU work that was launched inside it had finished. It "
            "measured the launch, and a later call is charged for the work.",

@@ -1,70 +1,117 @@
-/* The timeline page: page/ as one text, then blocks of data, which page/data.js reads. Each process
- * and each of its runs has its own block, so that the page unpacks only what it shows. */
+/* Writes the timeline page: the files of page/ as one text, then blocks of data, which page/data.js
+ * reads. Each process and each of its runs has its own blocks, so that the page unpacks only what
+ * it shows:
+ *
+ *   report      the JSON report
+ *   contents    what else the page says about the job and its findings, as JSON
+ *   outline-P   the lanes, labels, findings and runs of process P, as JSON
+ *   bars-P      the label and the link of each bar, as numbers
+ *   run-P-R     the times of each bar in run R, and the gaps, as numbers
+ */
+#include <stdlib.h>
+
 #include "base/json.h"
-#include "diagnose/chart.h"
+#include "report/phrases.h"
 #include "report/report.h"
 #include "report/timeline/block.h"
+#include "report/timeline/gpu_load.h"
+#include "report/timeline/layout.h"
 
+/* Made by page/embed.cmake. */
 extern const unsigned char page_text[];
 
-/* Bars times runs. Beyond this a job's page gets too large for a browser to open quickly. */
-enum { MAX_MOMENTS = 12000000 };
+/* Each run counts its events again. With more, a browser is slow to open a job's page. */
+enum { MAX_PAGE_EVENTS = 12000000 };
+
+/* The first chart is always written, whatever its size. */
+static uint32_t charts_that_fit(const struct analysis *a)
+{
+    uint64_t events = 0;
+
+    for (uint32_t i = 0; i < a->charts.count; i++) {
+        events += (uint64_t)a->charts.at[i]->events.count * a->charts.at[i]->runs.count;
+        if (i > 0 && events > MAX_PAGE_EVENTS)
+            return i;
+    }
+    return a->charts.count;
+}
 
 static void write_index(json *j, const char *key, uint32_t index)
 {
     json_integer(j, key, index == NONE ? -1 : (int64_t)index);
 }
 
-static uint32_t charts_that_fit(const struct analysis *a)
+/* Writes an allocated text, and frees it. */
+static void write_owned_text(json *j, const char *key, char *text)
 {
-    uint64_t moments = 0;
-    for (uint32_t i = 0; i < a->charts.count; i++) {
-        moments += (uint64_t)a->charts.at[i]->bars.count * a->charts.at[i]->runs.count;
-        if (i && moments > MAX_MOMENTS)
-            return i;
-    }
-    return a->charts.count;
+    json_text(j, key, text);
+    free(text);
 }
 
-/* What the terminal shows of a finding, and the JSON report leaves out. */
+/* By the name of its variable in page/page.css. */
+static void write_colour(json *j, enum cause cause)
+{
+    static const char *const names[] = {
+        [COLOUR_SYNC] = "wait-sync",         [COLOUR_FREE] = "wait-free",
+        [COLOUR_READBACK] = "wait-readback", [COLOUR_COPY] = "wait-copy",
+        [COLOUR_NEEDLESS] = "wait-needless", [COLOUR_LAUNCH] = "wait-launch",
+        [COLOUR_DRIVER] = "wait-driver",     [COLOUR_START] = "wait-start",
+        [COLOUR_FAILURE] = "wait-failure",
+    };
+
+    json_text(j, "colour", names[cause_info(cause)->colour]);
+}
+
+/* What the page shows of a finding, and the JSON report leaves out. */
 static void write_extras(json *j, const struct finding *f)
 {
     json_object(j, NULL);
     json_bool(j, "shown", f->is_shown);
-    json_bool(j, "promises", f->promises_saving);
-    json_real(j, "percent", f->saving_percent, 2);
-    json_text(j, "before", f->source_before);
-    json_text(j, "why", causes[f->cause].why);
+    write_owned_text(j, "saving", saving_phrase(f));
+    json_bool(j, "hasPercentSaving", has_percent_saving(f));
+    json_bool(j, "hasSavingAlone", has_saving_alone(f));
+    json_text(j, "why", cause_info(f->cause)->why);
+    write_colour(j, f->cause);
     json_object_end(j);
 }
 
-static void write_contents(const struct analysis *a, FILE *out)
+static void write_contents(const struct analysis *a, uint32_t charts, FILE *out)
 {
     json *j = json_open(out, false);
+
     json_object(j, NULL);
     json_bool(j, "worthFixing", a->is_worth_fixing);
     json_bool(j, "upperBound", a->is_upper_bound);
     json_bool(j, "ranks", a->all_are_ranks);
     json_text(j, "longestWaiter", a->process);
+    write_owned_text(j, "health", health_phrase(a));
+    json_real(j, "overlapPercent", percent_of(a->overlap_ns, a->gpu_busy_ns), 0);
+
     json_array(j, "charts");
-    for (uint32_t i = 0, count = charts_that_fit(a); i < count; i++)
+    for (uint32_t i = 0; i < charts; i++)
         json_text(j, NULL, a->charts.at[i]->process);
     json_array_end(j);
+
     json_array(j, "extras");
     for (uint32_t i = 0; i < a->findings.count; i++)
         write_extras(j, &a->findings.at[i]);
     json_array_end(j);
+
     json_object_end(j);
     json_close(j);
 }
 
-static void write_lane(json *j, const struct chart *c, const struct lane *lane)
+static void write_lane(json *j, const struct lane *lane)
 {
     static const char *const kinds[] = {
-        [LANE_RANGES] = "ranges", [LANE_THREAD] = "thread", [LANE_STREAM] = "stream"};
+        [LANE_RANGES] = "ranges",
+        [LANE_THREAD] = "thread",
+        [LANE_STREAM] = "stream",
+    };
+
     json_object(j, NULL);
     json_text(j, "kind", kinds[lane->kind]);
-    json_text(j, "name", chart_text(c, lane->name));
+    json_text(j, "name", lane->name);
     json_integer(j, "depth", lane->depth);
     write_index(j, "gpu", lane->gpu);
     json_integer(j, "first", lane->first_bar);
@@ -72,27 +119,34 @@ static void write_lane(json *j, const struct chart *c, const struct lane *lane)
     json_object_end(j);
 }
 
-static void write_label(json *j, const struct chart *c, const struct label *label)
+static void write_label(json *j, const struct labels *labels, const struct label *label)
 {
     static const char *const states[] = {
-        [BAR_DONE] = "done", [BAR_FAILED] = "failed", [BAR_UNFINISHED] = "unfinished"};
+        [BAR_DONE] = "done",
+        [BAR_FAILED] = "failed",
+        [BAR_UNFINISHED] = "unfinished",
+    };
+
     json_object(j, NULL);
-    json_text(j, "kind", bar_kind_names[label->kind]);
+    json_text(j, "kind", label_kind_name(label));
     json_text(j, "state", states[label->state]);
-    json_text(j, "name", chart_text(c, label->name));
-    json_text(j, "site", chart_text(c, label->site));
-    json_text(j, "detail", chart_text(c, label->detail));
-    write_index(j, "feature", label->feature);
+    json_text(j, "name", label_text(labels, label->name));
+    json_text(j, "site", label_text(labels, label->site));
+    json_text(j, "detail", label_text(labels, label->detail));
+    write_index(j, "finding", label->finding);
     json_object_end(j);
 }
 
-static void write_feature(json *j, const struct feature *f)
+static void write_finding(json *j, const struct chart_layout *layout, const struct chart_finding *f)
 {
     json_object(j, NULL);
-    json_integer(j, "finding", f->finding);
-    json_text(j, "cause", causes[f->cause].name);
-    write_index(j, "bar", f->bar);
+    json_integer(j, "id", f->id);
+    json_text(j, "cause", cause_info(f->cause)->name);
+    json_text(j, "verb", cause_info(f->cause)->verb);
+    write_colour(j, f->cause);
+    write_index(j, "bar", bar_of_event(layout, f->typical_event));
     write_index(j, "run", f->run);
+
     json_integer(j, "count", (int64_t)f->count);
     json_integer(j, "blocked", f->blocked_ns);
     json_integer(j, "saving", f->saving_ns);
@@ -100,7 +154,7 @@ static void write_feature(json *j, const struct feature *f)
     json_object_end(j);
 }
 
-static void write_run(json *j, const struct chart_run *run)
+static void write_run_outline(json *j, const struct chart_run *run)
 {
     json_object(j, NULL);
     json_integer(j, "end", run->end_ns);
@@ -109,116 +163,196 @@ static void write_run(json *j, const struct chart_run *run)
     json_object_end(j);
 }
 
-static void write_outline(const struct chart *c, FILE *out)
+static void write_outline(const struct chart_layout *layout, FILE *out)
 {
+    const struct chart *c = layout->chart;
     json *j = json_open(out, false);
+
     json_object(j, NULL);
-    json_integer(j, "bars", c->bars.count);
-    json_integer(j, "leftOut", c->left_out);
-    json_integer(j, "mostPredicted", c->most_predicted);
-    write_index(j, "allFixed", c->all_fixed);
+    json_integer(j, "bars", layout->bar_count);
+    json_integer(j, "leftOut", c->events.count - layout->bar_count);
+    json_integer(j, "maxPredicted", c->max_predicted);
+    write_index(j, "allFixed", c->all_fixed_run);
+
     json_array(j, "gpus");
-    for (uint32_t i = 0; i < c->gpus.count; i++)
-        json_text(j, NULL, chart_text(c, c->gpus.at[i]));
+    for (uint32_t i = 0; i < c->gpu_ids.count; i++)
+        write_owned_text(j, NULL, gpu_name(c, i));
     json_array_end(j);
+
     json_array(j, "lanes");
-    for (uint32_t i = 0; i < c->lanes.count; i++)
-        write_lane(j, c, &c->lanes.at[i]);
+    for (uint32_t i = 0; i < layout->lanes.count; i++)
+        write_lane(j, &layout->lanes.at[i]);
     json_array_end(j);
+
     json_array(j, "labels");
-    for (uint32_t i = 0; i < c->labels.count; i++)
-        write_label(j, c, &c->labels.at[i]);
+    for (uint32_t i = 0; i < layout->labels.all.count; i++)
+        write_label(j, &layout->labels, &layout->labels.all.at[i]);
     json_array_end(j);
-    json_array(j, "features");
-    for (uint32_t i = 0; i < c->features.count; i++)
-        write_feature(j, &c->features.at[i]);
+
+    json_array(j, "findings");
+    for (uint32_t i = 0; i < c->findings.count; i++)
+        write_finding(j, layout, &c->findings.at[i]);
     json_array_end(j);
+
     json_array(j, "runs");
     for (uint32_t i = 0; i < c->runs.count; i++)
-        write_run(j, &c->runs.at[i]);
+        write_run_outline(j, &c->runs.at[i]);
     json_array_end(j);
+
     json_object_end(j);
     json_close(j);
 }
 
-/* All labels, then all links: each as the step from the last one, doubled and plus 1; 0 is none. */
-static void write_bars(struct block *b, const struct chart *c)
+/* All labels, then all links. A link is twice the step from the last link, plus 1; 0 is none. */
+static void write_bars(struct block *b, const struct chart_layout *layout)
 {
-    int64_t last = 0;
-    for (uint32_t i = 0; i < c->bars.count; i++)
-        block_number(b, c->bars.at[i].label);
-    for (uint32_t i = 0; i < c->bars.count; i++) {
-        uint32_t link = c->bars.at[i].link;
-        block_number(b, link == NONE ? 0 : 2 * (link - last) + 1);
-        last = link == NONE ? last : link;
-    }
-}
+    for (uint32_t bar = 0; bar < layout->bar_count; bar++)
+        block_number(b, layout->bars[bar].label);
 
-/* A prediction is written as its difference from the recording, which is mostly 0 and packs well.
- */
-static struct moment difference(const struct chart *c, uint32_t run, uint32_t bar)
-{
-    struct moment m = c->runs.at[run].moments[bar], old = c->runs.at[0].moments[bar];
-    if (run == 0)
-        return m;
-    return (struct moment){m.start_ns - old.start_ns, m.end_ns - old.end_ns,
-                           m.waited_ns - old.waited_ns};
-}
+    int64_t last_link = 0;
+    for (uint32_t bar = 0; bar < layout->bar_count; bar++) {
+        uint32_t link = bar_link(layout, bar);
 
-/* The starts, each from the end of the bar before; the lengths; the waits. */
-static void write_moments(struct block *b, const struct chart *c, uint32_t run)
-{
-    for (uint32_t i = 0; i < c->bars.count; i++)
-        block_number(b,
-                     difference(c, run, i).start_ns - (i ? difference(c, run, i - 1).end_ns : 0));
-    for (uint32_t i = 0; i < c->bars.count; i++)
-        block_number(b, difference(c, run, i).end_ns - difference(c, run, i).start_ns);
-    for (uint32_t i = 0; i < c->bars.count; i++)
-        block_number(b, difference(c, run, i).waited_ns);
-}
-
-/* For each GPU the number of gaps, then the time before and in each. */
-static void write_gaps(struct block *b, const struct chart *c, const struct chart_run *run)
-{
-    for (uint32_t gpu = 0, i = 0; gpu < c->gpus.count; gpu++) {
-        uint32_t end = i;
-        while (end < run->gaps.count && run->gaps.at[end].gpu == gpu)
-            end++;
-        block_number(b, end - i);
-        for (int64_t last_ns = 0; i < end; last_ns = run->gaps.at[i++].end_ns) {
-            block_number(b, run->gaps.at[i].start_ns - last_ns);
-            block_number(b, run->gaps.at[i].end_ns - run->gaps.at[i].start_ns);
+        if (link == NONE) {
+            block_number(b, 0);
+        } else {
+            block_number(b, 2 * (link - last_link) + 1);
+            last_link = link;
         }
     }
 }
 
+/* Fills `times`, by bar, with those of a run. */
+static void gather_times(const struct chart_layout *layout, uint32_t run, struct event_times *times)
+{
+    const struct event_times *by_event = layout->chart->runs.at[run].times;
+
+    for (uint32_t bar = 0; bar < layout->bar_count; bar++)
+        times[bar] = by_event[layout->bars[bar].event];
+}
+
+/* The page searches a lane by bisection, so neither its starts nor its ends may ever go back. The
+ * lanes were dealt for the recording, and a replay may break that. */
+static void keep_in_order(const struct lane *lane, struct event_times *times)
+{
+    struct event_times previous = {0};
+
+    for (uint32_t bar = lane->first_bar; bar < lane->first_bar + lane->bars; bar++) {
+        struct event_times *t = &times[bar];
+
+        t->start_ns = max64(t->start_ns, previous.start_ns);
+        t->end_ns = max64(t->start_ns, max64(t->end_ns, previous.end_ns));
+        t->waited_ns = max64(0, min64(t->waited_ns, t->end_ns - t->start_ns));
+        previous = *t;
+    }
+}
+
+/* A replay is written as its difference from the recording, which is mostly 0 and packs well. */
+static void subtract_recorded(const struct chart_layout *layout, struct event_times *times)
+{
+    for (uint32_t bar = 0; bar < layout->bar_count; bar++) {
+        struct event_times recorded = recorded_times(layout, bar);
+
+        times[bar].start_ns -= recorded.start_ns;
+        times[bar].end_ns -= recorded.end_ns;
+        times[bar].waited_ns -= recorded.waited_ns;
+    }
+}
+
+/* All starts, each from the end of the bar before; then all lengths; then all waits. */
+static void write_times(struct block *b, const struct event_times *times, uint32_t count)
+{
+    int64_t last_end_ns = 0;
+    for (uint32_t bar = 0; bar < count; bar++) {
+        block_number(b, times[bar].start_ns - last_end_ns);
+        last_end_ns = times[bar].end_ns;
+    }
+
+    for (uint32_t bar = 0; bar < count; bar++)
+        block_number(b, times[bar].end_ns - times[bar].start_ns);
+    for (uint32_t bar = 0; bar < count; bar++)
+        block_number(b, times[bar].waited_ns);
+}
+
+/* For each GPU the number of its gaps, then the time before each gap and its length. */
+static void write_gaps(struct block *b, const gpu_spans *gaps, uint32_t gpus)
+{
+    uint32_t first = 0;
+
+    for (uint32_t gpu = 0; gpu < gpus; gpu++) {
+        uint32_t end = first;
+        while (end < gaps->count && gaps->at[end].gpu == gpu)
+            end++;
+        block_number(b, end - first);
+
+        int64_t last_end_ns = 0;
+        for (uint32_t i = first; i < end; i++) {
+            block_number(b, gaps->at[i].start_ns - last_end_ns);
+            block_number(b, gaps->at[i].end_ns - gaps->at[i].start_ns);
+            last_end_ns = gaps->at[i].end_ns;
+        }
+        first = end;
+    }
+}
+
+/* `times` has room for every bar; all runs use the same. */
+static void write_run(struct block *b, const struct chart_layout *layout, uint32_t run,
+                      struct event_times *times)
+{
+    const struct chart *c = layout->chart;
+
+    gather_times(layout, run, times);
+    if (run != RECORDED_RUN)
+        for (uint32_t i = 0; i < layout->lanes.count; i++)
+            keep_in_order(&layout->lanes.at[i], times);
+    gpu_spans gaps = find_gaps(layout, times, c->runs.at[run].end_ns);
+
+    if (run != RECORDED_RUN)
+        subtract_recorded(layout, times);
+    write_times(b, times, layout->bar_count);
+    write_gaps(b, &gaps, c->gpu_ids.count);
+    free(gaps.at);
+}
+
 static void write_chart(const struct chart *c, uint32_t index, FILE *out)
 {
+    struct chart_layout layout = lay_out_chart(c);
     struct block b;
+
     block_open(&b);
-    write_outline(c, b.content);
+    write_outline(&layout, b.content);
     block_close(&b, out, "outline-%u", index);
+
     block_open(&b);
-    write_bars(&b, c);
+    write_bars(&b, &layout);
     block_close(&b, out, "bars-%u", index);
-    for (uint32_t i = 0; i < c->runs.count; i++) {
+
+    struct event_times *times = xcalloc(layout.bar_count, sizeof *times);
+    for (uint32_t run = 0; run < c->runs.count; run++) {
         block_open(&b);
-        write_moments(&b, c, i);
-        write_gaps(&b, c, &c->runs.at[i]);
-        block_close(&b, out, "run-%u-%u", index, i);
+        write_run(&b, &layout, run, times);
+        block_close(&b, out, "run-%u-%u", index, run);
     }
+
+    free(times);
+    chart_layout_free(&layout);
 }
 
 void report_html(const struct analysis *a, FILE *out)
 {
+    uint32_t charts = charts_that_fit(a);
     struct block b;
+
     fputs((const char *)page_text, out);
+
     block_open(&b);
     report_json(a, b.content);
     block_close(&b, out, "report");
+
     block_open(&b);
-    write_contents(a, b.content);
+    write_contents(a, charts, b.content);
     block_close(&b, out, "contents");
-    for (uint32_t i = 0, count = charts_that_fit(a); i < count; i++)
+
+    for (uint32_t i = 0; i < charts; i++)
         write_chart(a->charts.at[i], i, out);
 }

@@ -1,209 +1,285 @@
-/* The recorded run as Chrome trace JSON, for ui.perfetto.dev. Each lane of a chart becomes a track,
- * since Perfetto drops a slice that partly overlaps another on its track. */
+/* Writes the recorded run as Chrome trace JSON, for ui.perfetto.dev. A process's host and each of
+ * its GPUs become a "process" there, and each lane a "thread". Lanes are needed because Perfetto
+ * drops a slice that partly overlaps another on the same thread. */
 #include <stdlib.h>
 
 #include "base/json.h"
 #include "base/text.h"
-#include "diagnose/chart.h"
 #include "report/report.h"
+#include "report/timeline/gpu_load.h"
+#include "report/timeline/layout.h"
 
-/* A process's host has `pid` and its GPUs the numbers after that; its lanes count from `tid`. */
+/* The format's types of event, which it calls phases. */
+#define PHASE_METADATA "M"
+#define PHASE_SLICE "X"
+#define PHASE_FLOW_START "s"
+#define PHASE_FLOW_END "f"
+#define PHASE_COUNTER "C"
+
 struct writer {
     json *j;
-    const struct chart *c;
-    int64_t pid, tid, flows;
+    const struct chart_layout *layout; /* of the process that is being written */
+    int64_t host_pid;                  /* its GPUs have the numbers after this */
+    int64_t first_tid;                 /* of its first lane */
+    int64_t flow_id;                   /* of the latest flow */
 };
 
-static int64_t pid_of(const struct writer *w, uint32_t gpu)
-{
-    return w->pid + (gpu == NONE ? 0 : 1 + gpu);
-}
-
+/* The format's unit is the microsecond. */
 static void write_time(json *j, const char *key, int64_t ns)
 {
-    json_real(j, key, (double)ns / 1000, 3);
+    json_real(j, key, (double)ns / US, 3);
 }
 
+static void write_extent(json *j, struct event_times times)
+{
+    write_time(j, "ts", times.start_ns);
+    write_time(j, "dur", times.end_ns - times.start_ns);
+}
+
+/* Opens an event's object. `gpu` is NONE for the host. */
 static void begin_event(struct writer *w, const char *phase, const char *name, uint32_t gpu)
 {
+    int64_t pid = w->host_pid;
+    if (gpu != NONE)
+        pid += 1 + gpu;
+
     json_object(w->j, NULL);
     json_text(w->j, "ph", phase);
     json_text(w->j, "name", name);
-    json_integer(w->j, "pid", pid_of(w, gpu));
+    json_integer(w->j, "pid", pid);
 }
 
-static void begin_on_lane(struct writer *w, const char *phase, const char *name, uint32_t lane)
+static void begin_lane_event(struct writer *w, const char *phase, const char *name, uint32_t lane)
 {
-    begin_event(w, phase, name, w->c->lanes.at[lane].gpu);
-    json_integer(w->j, "tid", w->tid + lane);
+    begin_event(w, phase, name, w->layout->lanes.at[lane].gpu);
+    json_integer(w->j, "tid", w->first_tid + lane);
 }
 
-/* Takes an allocated name. */
-static void end_with_name(struct writer *w, char *name)
+static void write_name_argument(json *j, const char *name)
 {
-    json_object(w->j, "args");
-    json_text(w->j, "name", name);
+    json_object(j, "args");
+    json_text(j, "name", name);
+    json_object_end(j);
+}
+
+static void write_process_name(struct writer *w, uint32_t gpu, const char *part)
+{
+    char *name = xasprintf("%s: %s", w->layout->chart->process, part);
+
+    begin_event(w, PHASE_METADATA, "process_name", gpu);
+    write_name_argument(w->j, name);
     json_object_end(w->j);
+    free(name);
+}
+
+static void write_lane_name(struct writer *w, uint32_t index)
+{
+    const struct lane *lane = &w->layout->lanes.at[index];
+    char *name = xstrdup(lane->name);
+
+    if (lane->kind == LANE_RANGES)
+        append(&name, ", ranges");
+    if (lane->depth)
+        append(&name, ", lane %u", lane->depth + 1);
+
+    begin_lane_event(w, PHASE_METADATA, "thread_name", index);
+    write_name_argument(w->j, name);
     json_object_end(w->j);
     free(name);
 }
 
 static void write_names(struct writer *w)
 {
-    const struct chart *c = w->c;
-    begin_event(w, "M", "process_name", NONE);
-    end_with_name(w, xasprintf("%s: host", c->process));
-    for (uint32_t i = 0; i < c->gpus.count; i++) {
-        begin_event(w, "M", "process_name", i);
-        end_with_name(w, xasprintf("%s: %s", c->process, chart_text(c, c->gpus.at[i])));
+    const struct chart *c = w->layout->chart;
+
+    write_process_name(w, NONE, "host");
+    for (uint32_t gpu = 0; gpu < c->gpu_ids.count; gpu++) {
+        char *name = gpu_name(c, gpu);
+        write_process_name(w, gpu, name);
+        free(name);
     }
-    for (uint32_t i = 0; i < c->lanes.count; i++) {
-        const struct lane *lane = &c->lanes.at[i];
-        char *name = xasprintf("%s%s", chart_text(c, lane->name),
-                               lane->kind == LANE_RANGES ? ", ranges" : "");
-        if (lane->depth)
-            append(&name, ", lane %u", lane->depth + 1);
-        begin_on_lane(w, "M", "thread_name", i);
-        end_with_name(w, name);
-    }
+
+    for (uint32_t lane = 0; lane < w->layout->lanes.count; lane++)
+        write_lane_name(w, lane);
 }
 
-static void write_arguments(struct writer *w, const struct label *label, const struct moment *m)
+static void write_slice_arguments(struct writer *w, const struct label *label, int64_t waited_ns)
 {
-    const struct feature *f = label->feature == NONE ? NULL : &w->c->features.at[label->feature];
     json_object(w->j, "args");
     if (label->site)
-        json_text(w->j, "site", chart_text(w->c, label->site));
+        json_text(w->j, "site", label_text(&w->layout->labels, label->site));
     if (label->detail)
-        json_text(w->j, "detail", chart_text(w->c, label->detail));
-    if (m->waited_ns)
-        json_integer(w->j, "waited_ns", m->waited_ns);
-    if (f)
-        json_text(w->j, "cause", causes[f->cause].name);
-    if (f && f->finding)
-        json_integer(w->j, "finding", f->finding);
+        json_text(w->j, "detail", label_text(&w->layout->labels, label->detail));
+    if (waited_ns)
+        json_integer(w->j, "waited_ns", waited_ns);
+
+    if (label->finding != NONE) {
+        const struct chart_finding *f = &w->layout->chart->findings.at[label->finding];
+
+        json_text(w->j, "cause", cause_info(f->cause)->name);
+        if (f->id)
+            json_integer(w->j, "finding", f->id);
+    }
     json_object_end(w->j);
+}
+
+/* Allocated. Perfetto cannot draw a dashed box as the page does, so the name has to say it. */
+static char *slice_name(const struct labels *labels, const struct label *label)
+{
+    const char *name = label_text(labels, label->name);
+
+    if (label->kind == SUBJECT_STREAM_DELAY)
+        return xasprintf("held back: %s", name);
+    if (label->kind == SUBJECT_UNTIMED)
+        return xasprintf("%s (no GPU record)", name);
+    return xstrdup(name);
 }
 
 static void write_slice(struct writer *w, uint32_t lane, uint32_t bar)
 {
-    const struct label *label = bar_label(w->c, bar);
-    const struct moment *m = &w->c->runs.at[0].moments[bar];
-    char *name = xasprintf("%s%s%s", label->kind == BAR_HELD ? "held back: " : "",
-                           chart_text(w->c, label->name),
-                           label->kind == BAR_UNTIMED ? " (no GPU record)" : "");
-    begin_on_lane(w, "X", name, lane);
-    json_text(w->j, "cat", bar_kind_names[label->kind]);
-    write_time(w->j, "ts", m->start_ns);
-    write_time(w->j, "dur", m->end_ns - m->start_ns);
-    write_arguments(w, label, m);
+    const struct label *label = bar_label(w->layout, bar);
+    struct event_times times = recorded_times(w->layout, bar);
+    char *name = slice_name(&w->layout->labels, label);
+
+    begin_lane_event(w, PHASE_SLICE, name, lane);
+    json_text(w->j, "cat", label_kind_name(label));
+    write_extent(w->j, times);
+    write_slice_arguments(w, label, times.waited_ns);
     json_object_end(w->j);
     free(name);
 }
 
-static uint32_t lane_of(const struct chart *c, uint32_t bar)
+/* The time at which a flow attaches to a slice. Perfetto picks the innermost slice around that
+ * time, which at a slice's very start may be a neighbour of no length. */
+static int64_t attachment_ns(struct event_times slice)
 {
-    uint32_t low = 0, high = c->lanes.count - 1;
-    while (low < high) {
-        uint32_t middle = high - (high - low) / 2;
-        if (c->lanes.at[middle].first_bar <= bar)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return low;
+    if (slice.end_ns - slice.start_ns > 1)
+        return slice.start_ns + 1;
+    return slice.start_ns;
 }
 
-/* An end of a flow binds to the innermost slice around its time. At a slice's very start, that may
- * be a neighbour of no length. */
-static int64_t inside_ns(struct moment m)
+static void write_flow_point(struct writer *w, const char *phase, const char *name, uint32_t bar,
+                             int64_t ns)
 {
-    return m.start_ns + (m.end_ns - m.start_ns > 1);
-}
-
-static void write_flow_end(struct writer *w, const char *phase, const char *name, uint32_t bar,
-                           int64_t ns)
-{
-    begin_on_lane(w, phase, name, lane_of(w->c, bar));
+    begin_lane_event(w, phase, name, lane_of_bar(w->layout, bar));
     json_text(w->j, "cat", name);
-    json_integer(w->j, "id", w->flows);
-    json_text(w->j, "bp", "e");
+    json_integer(w->j, "id", w->flow_id);
+    json_text(w->j, "bp", "e"); /* bind to the enclosing slice, not to the next one */
     write_time(w->j, "ts", ns);
     json_object_end(w->j);
 }
 
+/* Where the host's and the GPU's clocks disagree far enough, a flow would run backwards. It is then
+ * left out. */
+static bool runs_forwards(struct event_times source, struct event_times target)
+{
+    return target.start_ns > attachment_ns(source);
+}
+
+static void write_flow(struct writer *w, const char *name, uint32_t from, uint32_t to,
+                       struct event_times target)
+{
+    struct event_times source = recorded_times(w->layout, from);
+
+    w->flow_id++;
+    write_flow_point(w, PHASE_FLOW_START, name, from, attachment_ns(source));
+    write_flow_point(w, PHASE_FLOW_END, name, to, attachment_ns(target));
+}
+
+static void write_launch_flow(struct writer *w, uint32_t launch, uint32_t work)
+{
+    struct event_times target = recorded_times(w->layout, work);
+
+    if (runs_forwards(recorded_times(w->layout, launch), target))
+        write_flow(w, "launch", launch, work, target);
+}
+
 /* Perfetto 52 turns a flow round if its target starts before its source, as a wait often does. So
  * the flow goes to a slice of its own inside the wait: the part after the work had ended. */
-static struct moment write_resumption(struct writer *w, uint32_t bar, struct moment work)
+static void write_wait_flow(struct writer *w, uint32_t work, uint32_t wait)
 {
-    struct moment m = w->c->runs.at[0].moments[bar];
-    m.start_ns = max64(m.start_ns + 1, min64(work.end_ns, m.end_ns - 1));
-    if (m.start_ns >= m.end_ns || m.start_ns <= inside_ns(work))
-        return (struct moment){0};
-    begin_on_lane(w, "X", "resumes", lane_of(w->c, bar));
-    json_text(w->j, "cat", "resumption");
-    write_time(w->j, "ts", m.start_ns);
-    write_time(w->j, "dur", m.end_ns - m.start_ns);
-    json_object_end(w->j);
-    return m;
-}
+    struct event_times source = recorded_times(w->layout, work);
+    struct event_times rest = recorded_times(w->layout, wait);
 
-/* Where the host's and the GPU's clocks disagree so far that a flow would run backwards, there is
- * none. */
-static void write_flow(struct writer *w, uint32_t to)
-{
-    uint32_t from = w->c->bars.at[to].link, kind = bar_label(w->c, to)->kind;
-    bool is_wait = kind == BAR_CALL || kind == BAR_HELD;
-    struct moment source = w->c->runs.at[0].moments[from];
-    struct moment target = is_wait ? write_resumption(w, to, source) : w->c->runs.at[0].moments[to];
-    if (target.start_ns <= inside_ns(source))
+    rest.start_ns = max64(rest.start_ns + 1, min64(source.end_ns, rest.end_ns - 1));
+    if (rest.start_ns >= rest.end_ns || !runs_forwards(source, rest))
         return;
-    w->flows++;
-    write_flow_end(w, "s", is_wait ? "wait" : "launch", from, inside_ns(source));
-    write_flow_end(w, "f", is_wait ? "wait" : "launch", to, inside_ns(target));
+
+    begin_lane_event(w, PHASE_SLICE, "resumes", lane_of_bar(w->layout, wait));
+    json_text(w->j, "cat", "resumption");
+    write_extent(w->j, rest);
+    json_object_end(w->j);
+
+    write_flow(w, "wait", work, wait, rest);
 }
 
-static void write_depth(struct writer *w, const struct depth *depth)
+static void write_flows(struct writer *w)
 {
-    begin_event(w, "C", "queue depth", depth->gpu);
-    write_time(w->j, "ts", depth->at_ns);
-    json_object(w->j, "args");
-    json_integer(w->j, "operations", depth->operations);
-    json_object_end(w->j);
-    json_object_end(w->j);
+    for (uint32_t bar = 0; bar < w->layout->bar_count; bar++) {
+        uint32_t link = bar_link(w->layout, bar);
+        if (link == NONE)
+            continue;
+
+        enum subject_kind kind = bar_label(w->layout, bar)->kind;
+        if (kind == SUBJECT_CALL || kind == SUBJECT_STREAM_DELAY)
+            write_wait_flow(w, link, bar);
+        else
+            write_launch_flow(w, link, bar);
+    }
 }
 
-static void write_chart(struct writer *w)
+static void write_queue_depths(struct writer *w)
 {
-    const struct chart *c = w->c;
+    queue_depths depths = find_queue_depths(w->layout->chart);
+
+    for (uint32_t i = 0; i < depths.count; i++) {
+        begin_event(w, PHASE_COUNTER, "queue depth", depths.at[i].gpu);
+        write_time(w->j, "ts", depths.at[i].at_ns);
+        json_object(w->j, "args");
+        json_integer(w->j, "operations", depths.at[i].operations);
+        json_object_end(w->j);
+        json_object_end(w->j);
+    }
+    free(depths.at);
+}
+
+static void write_chart(struct writer *w, const struct chart *c)
+{
+    struct chart_layout layout = lay_out_chart(c);
+    w->layout = &layout;
+
     write_names(w);
-    for (uint32_t lane = 0; lane < c->lanes.count; lane++)
-        for (uint32_t i = 0; i < c->lanes.at[lane].bars; i++)
-            write_slice(w, lane, c->lanes.at[lane].first_bar + i);
-    for (uint32_t bar = 0; bar < c->bars.count; bar++)
-        if (c->bars.at[bar].link != NONE)
-            write_flow(w, bar);
-    for (uint32_t i = 0; i < c->depths.count; i++)
-        write_depth(w, &c->depths.at[i]);
+    for (uint32_t lane = 0; lane < layout.lanes.count; lane++)
+        for (uint32_t i = 0; i < layout.lanes.at[lane].bars; i++)
+            write_slice(w, lane, layout.lanes.at[lane].first_bar + i);
+    write_flows(w);
+    write_queue_depths(w);
+
+    w->host_pid += 1 + c->gpu_ids.count;
+    w->first_tid += layout.lanes.count;
+    w->layout = NULL;
+    chart_layout_free(&layout);
 }
 
 void report_perfetto(const struct analysis *a, FILE *out)
 {
-    struct writer w = {json_open(out, false), .pid = 1, .tid = 1};
-    /* Perfetto takes a thread with the number of a process for that process's main thread. */
+    struct writer w = {.j = json_open(out, false), .host_pid = 1, .first_tid = 1};
+
+    /* Perfetto takes a thread with the number of a process for that process's main thread. So the
+     * threads' numbers start after those of all processes. */
     for (uint32_t i = 0; i < a->charts.count; i++)
-        w.tid += 1 + a->charts.at[i]->gpus.count;
+        w.first_tid += 1 + a->charts.at[i]->gpu_ids.count;
+
+    /* whywait never overwrites a trace. This first key tells it that the file is only an export. */
     json_object(w.j, NULL);
-    json_text(w.j, "writer", "whywait"); /* first, so that it may be replaced as no trace may */
+    json_text(w.j, "writer", "whywait");
     json_text(w.j, "displayTimeUnit", "ns");
+
     json_array(w.j, "traceEvents");
-    for (uint32_t i = 0; i < a->charts.count; i++) {
-        w.c = a->charts.at[i];
-        write_chart(&w);
-        w.pid += 1 + w.c->gpus.count;
-        w.tid += w.c->lanes.count;
-    }
+    for (uint32_t i = 0; i < a->charts.count; i++)
+        write_chart(&w, a->charts.at[i]);
     json_array_end(w.j);
+
     json_object_end(w.j);
     json_close(w.j);
     fputc('\n', out);

@@ -18,15 +18,15 @@
 
 /** From html.c. A LocalFinding is a finding with the figures of one process.
  * @typedef {{shown: boolean, saving: ?string, hasPercentSaving: boolean, hasSavingAlone: boolean,
- *   why: string}} Extras
+ *   why: string, colour: string}} Extras
  * @typedef {{worthFixing: boolean, upperBound: boolean, ranks: boolean, longestWaiter: string,
  *   health: string, overlapPercent: number, charts: string[], extras: Extras[]}} Contents
  * @typedef {{kind: string, name: string, depth: number, gpu: number, first: number,
  *   count: number}} Lane
  * @typedef {{kind: string, state: string, name: string, site: string, detail: string,
  *   finding: number}} Label
- * @typedef {{id: number, cause: string, bar: number, run: number, count: number,
- *   blocked: number, saving: number, alone: number}} LocalFinding
+ * @typedef {{id: number, cause: string, verb: ?string, colour: string, bar: number, run: number,
+ *   count: number, blocked: number, saving: number, alone: number}} LocalFinding
  * @typedef {{end: number, gain: number, fixes: number}} RunOutline
  * @typedef {{bars: number, leftOut: number, maxPredicted: number, allFixed: number,
  *   gpus: string[], lanes: Lane[], labels: Label[], findings: LocalFinding[],

@@ -144,7 +144,7 @@ function cardOf(f) {
     element("span.place", placeOf(f)));
   link.setAttribute("href", `#finding=${f.id}`);
 
-  const card = withColour(element("article", link), colourOfCause(f.cause));
+  const card = withColour(element("article", link), f.colour);
   card.id = `finding-${f.id}`;
   return card;
 }
@@ -261,7 +261,7 @@ function gainRemark(run, local, chart) {
 function showLegend(chart) {
   const kinds = new Set(chart.labels.map((label) => label.kind));
   const findings = chart.labels.map((label) => chart.findings[label.finding]).filter(Boolean);
-  const causes = new Set(findings.map((local) => local.cause));
+  const colourByCause = new Map(findings.map((local) => [local.cause, local.colour]));
 
   /** @param {string} text @param {string} colour */
   const entry = (text, colour) => withColour(element("li", text), colour);
@@ -272,7 +272,7 @@ function showLegend(chart) {
     kinds.has("copy") && entry("copy", "copy"),
     kinds.has("untimed") && element("li.untimed", "no GPU record"),
     element("li.idle", "GPU idle"),
-    ...[...causes].map((cause) => entry(cause, colourOfCause(cause))));
+    ...[...colourByCause].map(([cause, colour]) => entry(cause, colour)));
 }
 
 /** "waits 20 ms for relax (free)". What a predicted wait is for is not known.

@@ -81,7 +81,7 @@ function colourOfWait(chart, bar) {
   if (labelOf(chart, bar).state === "failed") return "wait-failure";
 
   const local = findingOf(chart, bar);
-  return colourOfCause(local ? local.cause : "");
+  return local ? local.colour : "wait-sync";
 }
 
 /** The words before the time that a call lost, as in "cudaFree waits 20 ms".
@@ -91,10 +91,7 @@ function waitVerb(chart, bar) {
   if (state === "failed") return "fails after";
   if (state === "unfinished") return "not back after";
 
-  const local = findingOf(chart, bar);
-  if (local && local.cause === "first-call") return "starts CUDA:";
-  if (local && local.cause === "slow-alloc") return "takes";
-  return "waits";
+  return findingOf(chart, bar)?.verb ?? "waits";
 }
 
 /** @param {Scene} scene @param {Box} box @param {number} bar */

@@ -25,21 +25,6 @@ const MAX_MEASURED_LENGTH = 300;
 /** Fewer characters of a name say nothing. */
 const MIN_CLIPPED_LENGTH = 4;
 
-/** @type {Record<string, string>} */
-const FAMILIES = {
-  "free": "free", "slow-alloc": "driver", "readback": "readback", "blocking-copy": "copy",
-  "pageable-copy": "copy", "needless-sync": "needless", "launch-blocking": "launch",
-  "queue-full": "launch", "default-stream": "launch", "first-call": "start",
-  "module-load": "driver", "reconfigure": "driver", "launch-failed": "failure",
-  "device-fault": "failure", "hang": "failure", "no-wait-violated": "failure",
-  "exit-pending": "needless", "timer-misses-work": "needless", "narrow-launch": "start",
-};
-
-/** @param {string} cause */
-function colourOfCause(cause) {
-  return `wait-${FAMILIES[cause] || "sync"}`;
-}
-
 /** Emptied when the theme changes.
  * @type {Map<string, string>} */
 const colourCache = new Map();

@@ -185,7 +185,7 @@ class View {
     } else if (!chosen) {
       setChildren(title, `This finding does not occur in ${process}.`);
     } else {
-      withColour(title, colourOfCause(finding.cause));
+      withColour(title, finding.colour);
       setChildren(title, ...titleOf(finding, chosen, chart));
     }
 

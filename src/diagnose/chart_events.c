@@ -1,0 +1,537 @@
+/* Makes a chart in four steps: it collects the events with their recorded times, gives each a
+ * subject, links them, and has them replayed. Nothing in the result points into the trace. */
+#include "diagnose/chart_events.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "diagnose/causes/default_stream.h"
+#include "diagnose/chart_replays.h"
+#include "diagnose/typical_wait.h"
+#include "symbols/demangle.h"
+
+/* An explicit wait returns within microseconds of its work. One that lasts this much longer than
+ * any recorded work was waiting for work that the trace lacks. */
+#define MIN_UNEXPLAINED_NS (1 * MS)
+
+struct builder {
+    const struct diagnosis *d;
+    struct chart *c;
+
+    /* By event: */
+    VEC(struct event_source) sources;
+    VEC(struct event_times) times;
+
+    /* Events, or NONE: */
+    uint32_t *event_of_call;
+    uint32_t *work_event_of_node; /* of several, as a graph has, the one that ends last */
+    uint32_t *delay_event_of_node;
+
+    uint32_t *finding_of_group; /* in c->findings, or NONE */
+    struct map subject_index;   /* by subject_key() */
+};
+
+/* Returns the id of an allocated text, which it frees. */
+static uint32_t keep_name(struct builder *b, char *text)
+{
+    uint32_t name = names_add(&b->c->names, text);
+
+    free(text);
+    return name;
+}
+
+static uint32_t copy_name(struct builder *b, uint32_t name_in_trace)
+{
+    return names_add(&b->c->names, trace_text(b->d->t, name_in_trace));
+}
+
+static void add_threads_and_streams(struct builder *b)
+{
+    const struct trace *t = b->d->t;
+
+    for (uint32_t i = 0; i < t->threads.count; i++) {
+        const struct thread *thread = &t->threads.at[i];
+        struct chart_thread copy = {.id = thread->id, .name = copy_name(b, thread->name)};
+        VEC_PUSH(&b->c->threads, copy);
+    }
+
+    for (uint32_t i = 0; i < t->streams.count; i++) {
+        const struct stream *stream = &t->streams.at[i];
+        uint32_t gpu = t->contexts.at[stream->context].device;
+        struct chart_stream copy = {.kind = stream->kind, .id = stream->id, .gpu = gpu};
+        VEC_PUSH(&b->c->streams, copy);
+    }
+
+    for (uint32_t i = 0; i < t->devices.count; i++)
+        VEC_PUSH(&b->c->gpu_ids, t->devices.at[i].id);
+}
+
+/* Returns the new event, which has no subject and no link yet. */
+static uint32_t add_event(struct builder *b, struct event_source source, uint32_t owner,
+                          struct span span)
+{
+    VEC_PUSH(&b->sources, source);
+    VEC_PUSH(&b->times, (struct event_times){.start_ns = span.start_ns, .end_ns = span.end_ns});
+    return VEC_PUSH(&b->c->events, (struct chart_event){.owner = owner, .link = NONE});
+}
+
+static bool is_unexplained_wait(const struct diagnosis *d, uint32_t call)
+{
+    int64_t unexplained_ns = call_duration_ns(d->m, call) - blocked_ns_at(d, call);
+
+    return unexplained_ns > MIN_UNEXPLAINED_NS && api_is_explicit_wait(kind_at(d, call));
+}
+
+static void add_calls(struct builder *b)
+{
+    const struct diagnosis *d = b->d;
+
+    for (uint32_t i = 0; i < d->t->calls.count; i++) {
+        const struct call *call = call_at(d, i);
+        if (call->flags & CALL_UNSEEN)
+            continue;
+
+        struct event_source source = {.kind = SUBJECT_CALL, .call = i};
+        uint32_t event = add_event(b, source, call->thread, call_span(d->m, i));
+        b->times.at[event].waited_ns = lost_ns_at(d, i);
+        b->event_of_call[i] = event;
+
+        if (is_unexplained_wait(d, i)) {
+            uint32_t gpu = d->t->contexts.at[call->context].device;
+            VEC_PUSH(&b->c->unexplained_waits,
+                     (struct unexplained_wait){.event = event, .gpu = gpu});
+        }
+    }
+}
+
+/* A range may begin before the first CUDA call and end after the last. It is cut to the run. */
+static void add_ranges(struct builder *b)
+{
+    const struct trace *t = b->d->t;
+
+    for (uint32_t i = 0; i < t->ranges.count; i++) {
+        const struct range *range = &t->ranges.at[i];
+        struct event_source source = {.kind = SUBJECT_RANGE, .call = NONE, .range = i};
+        struct span span = {
+            .start_ns = max64(0, range->start_ns),
+            .end_ns = min64(t->end_ns, range->end_ns),
+        };
+
+        if (span.start_ns <= span.end_ns)
+            add_event(b, source, range->thread, span);
+    }
+}
+
+static void add_ops(struct builder *b)
+{
+    static const enum subject_kind kinds[] = {
+        [OP_KERNEL] = SUBJECT_KERNEL,
+        [OP_COPY] = SUBJECT_COPY,
+        [OP_MEMSET] = SUBJECT_MEMSET,
+    };
+    const struct trace *t = b->d->t;
+
+    for (uint32_t i = 0; i < t->ops.count; i++) {
+        const struct op *op = &t->ops.at[i];
+        if (op->direction == COPY_H2H || op->stream == NONE)
+            continue;
+
+        struct event_source source = {.kind = kinds[op->kind], .call = op->call, .op = i};
+        struct span span = {.start_ns = op->start_ns, .end_ns = op->end_ns};
+        uint32_t event = add_event(b, source, op->stream, span);
+
+        uint32_t node = b->d->m->work_of[op->call];
+        if (node == NONE)
+            continue;
+
+        uint32_t last = b->work_event_of_node[node];
+        if (last == NONE || b->times.at[last].end_ns < op->end_ns)
+            b->work_event_of_node[node] = event;
+    }
+}
+
+/* Whether a node is work that takes time, and has no GPU record. */
+static bool is_untimed_work(const struct diagnosis *d, const struct node *node)
+{
+    if (!(node->flags & NODE_HAS_DURATION) || (node->flags & NODE_TIMED))
+        return false;
+
+    /* These never have a record, and keep no GPU busy. */
+    enum api_kind kind = kind_at(d, node->call);
+    return kind != API_STREAM_TASK && kind != API_POOL_ALLOC && kind != API_POOL_FREE;
+}
+
+static struct event_source untimed_source(uint32_t call, uint32_t ending_call)
+{
+    return (struct event_source){
+        .kind = SUBJECT_UNTIMED,
+        .call = call,
+        .untimed.ending_call = ending_call,
+    };
+}
+
+/* Of untimed work after the last timed work of its stream, as at a fault or a hang, all that is
+ * known is which wait it preceded. So its event lasts to the end of that wait, and all launches
+ * before one wait share it. `previous` is the stream's last such event, or NONE. */
+static uint32_t add_trailing_work(struct builder *b, uint32_t id, uint32_t previous)
+{
+    const struct diagnosis *d = b->d;
+    const struct node *node = &d->m->nodes.at[id];
+    uint32_t wait = d->needs.covered_by[id];
+
+    if (previous != NONE && b->sources.at[previous].untimed.ending_call == wait) {
+        b->sources.at[previous].untimed.more++;
+        return previous;
+    }
+
+    struct span span = {.start_ns = node->start_ns, .end_ns = d->t->end_ns};
+    if (wait != NONE)
+        span.end_ns = call_at(d, wait)->end_ns;
+    span.end_ns = max64(span.start_ns, span.end_ns);
+    if (previous != NONE)
+        span.start_ns = min64(span.end_ns, max64(span.start_ns, b->times.at[previous].end_ns));
+
+    return add_event(b, untimed_source(node->call, wait), call_at(d, node->call)->stream, span);
+}
+
+/* Allocated, by stream: its last node with a GPU record, or 0. */
+static uint32_t *last_timed_nodes(const struct diagnosis *d)
+{
+    uint32_t *last = xcalloc(d->t->streams.count, sizeof *last);
+
+    for (uint32_t id = 0; id < d->m->nodes.count; id++)
+        if (d->m->nodes.at[id].flags & NODE_TIMED)
+            last[call_at(d, d->m->nodes.at[id].call)->stream] = id;
+    return last;
+}
+
+static void add_untimed_work(struct builder *b)
+{
+    const struct diagnosis *d = b->d;
+    uint32_t *last_timed = last_timed_nodes(d);
+    uint32_t *last_trailing = new_indices(d->t->streams.count);
+
+    for (uint32_t id = 0; id < d->m->nodes.count; id++) {
+        const struct node *node = &d->m->nodes.at[id];
+        if (!is_untimed_work(d, node))
+            continue;
+
+        /* The model can place work that lies before timed work, and a host function. */
+        uint32_t stream = call_at(d, node->call)->stream;
+        if (id < last_timed[stream] || kind_at(d, node->call) == API_HOST_FUNCTION) {
+            struct span span = {.start_ns = node->start_ns, .end_ns = node->end_ns};
+            b->work_event_of_node[id] =
+                add_event(b, untimed_source(node->call, NONE), stream, span);
+        } else {
+            last_trailing[stream] = add_trailing_work(b, id, last_trailing[stream]);
+            b->work_event_of_node[id] = last_trailing[stream];
+        }
+    }
+
+    free(last_timed);
+    free(last_trailing);
+}
+
+/* The call's group if that is about delayed streams, or else NONE. */
+static uint32_t delaying_group(const struct diagnosis *d, uint32_t call)
+{
+    if (d->group_of[call] == NONE || !has_trait(cause_at(d, call), TRAIT_DELAYS_STREAMS))
+        return NONE;
+    return d->group_of[call];
+}
+
+/* A delay starts when work has been launched and its own stream is free, and ends with the work on
+ * another stream that it had to follow. It is an event if a finding blames either of the two. */
+static void add_stream_delay(struct builder *b, uint32_t id)
+{
+    const struct diagnosis *d = b->d;
+    const struct node *node = &d->m->nodes.at[id];
+    const struct call *call = call_at(d, node->call);
+
+    uint32_t by;
+    int64_t ready_ns = model_ready_ns(d->m, &d->m->graph, NULL, id, &by);
+    struct span span = {.start_ns = call->end_ns, .end_ns = min64(node->start_ns, ready_ns)};
+    if (node->before != NONE)
+        span.start_ns = max64(span.start_ns, d->m->nodes.at[node->before].end_ns);
+    if (by == NONE || span.end_ns - span.start_ns < MIN_STREAM_DELAY_NS)
+        return;
+
+    uint32_t group = delaying_group(d, d->m->nodes.at[by].call);
+    if (group == NONE)
+        group = delaying_group(d, node->call);
+    if (group == NONE)
+        return;
+
+    struct event_source source = {
+        .kind = SUBJECT_STREAM_DELAY,
+        .call = node->call,
+        .delay = {.by = by, .group = group},
+    };
+    uint32_t event = add_event(b, source, call->stream, span);
+    b->times.at[event].waited_ns = span.end_ns - span.start_ns;
+    b->delay_event_of_node[id] = event;
+}
+
+/* Work is in the queue from the return of its launch, or from its start if that is sooner. */
+static void add_queued_span(struct builder *b, uint32_t id)
+{
+    const struct node *node = &b->d->m->nodes.at[id];
+    const struct call *call = call_at(b->d, node->call);
+    struct gpu_span span = {
+        .start_ns = min64(call->end_ns, node->start_ns),
+        .end_ns = node->end_ns,
+        .gpu = b->c->streams.at[call->stream].gpu,
+    };
+
+    VEC_PUSH(&b->c->queued, span);
+}
+
+static void add_events(struct builder *b)
+{
+    const struct diagnosis *d = b->d;
+
+    add_calls(b);
+    add_ranges(b);
+    add_ops(b);
+    add_untimed_work(b);
+
+    for (uint32_t id = 0; id < d->m->nodes.count; id++) {
+        if (!(d->m->nodes.at[id].flags & NODE_TIMED))
+            continue;
+
+        add_stream_delay(b, id);
+        if (d->options->charts & CHART_DEPTHS)
+            add_queued_span(b, id);
+    }
+
+    VEC_PUSH(&b->c->runs, (struct chart_run){.times = b->times.at, .end_ns = d->t->end_ns});
+}
+
+/* The event that shows a finding best: the delay, the work, or else the call. */
+static uint32_t typical_event(const struct builder *b, const struct finding *f, uint32_t call)
+{
+    const struct diagnosis *d = b->d;
+    uint32_t event = NONE;
+
+    if (has_trait(f->cause, TRAIT_DELAYS_STREAMS)) {
+        uint32_t node = d->m->work_of[delayed_launch(&d->groups.at[f->group])];
+        if (node != NONE)
+            event = b->delay_event_of_node[node];
+    } else if (has_trait(f->cause, TRAIT_SHOWS_WORK) && d->m->work_of[call] != NONE) {
+        event = b->work_event_of_node[d->m->work_of[call]];
+    }
+
+    if (event == NONE)
+        return b->event_of_call[call];
+    return event;
+}
+
+static void add_findings(struct builder *b, const struct analysis *a)
+{
+    uint32_t *typical = typical_calls(b->d);
+
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        const struct finding *f = &a->findings.at[i];
+        struct chart_finding copy = {
+            .identity = f->identity,
+            .group = f->group,
+            .id = f->id,
+            .cause = f->cause,
+            .typical_event = typical_event(b, f, typical[f->group]),
+            .run = NONE,
+            .count = f->count,
+            .blocked_ns = f->blocked_ns,
+            .saving_ns = f->saving_ns,
+            .saving_alone_ns = f->saving_alone_ns,
+        };
+
+        b->finding_of_group[f->group] = VEC_PUSH(&b->c->findings, copy);
+    }
+    free(typical);
+}
+
+static uint32_t site_name(struct builder *b, uint32_t call)
+{
+    struct location where = location_of(b->d->t, site_at(b->d, call)->user);
+    uint32_t name = 0;
+
+    if (where.is_known)
+        name = keep_name(b, location_text(&where));
+    location_free(&where);
+    return name;
+}
+
+static void describe_call(struct builder *b, uint32_t index, struct subject *subject)
+{
+    const struct diagnosis *d = b->d;
+    const struct call *call = call_at(d, index);
+
+    subject->name = keep_name(b, api_text(d, index));
+    subject->bytes = call_bytes(d->t, call);
+    subject->call.result = call->result;
+    subject->call.is_unfinished = call->flags & CALL_UNFINISHED;
+    subject->call.is_polling_loop = call->flags & CALL_POLLED;
+
+    if (launches_kernels(kind_at(d, index)))
+        subject->call.launched = keep_name(b, work_text(d, index));
+}
+
+static void describe_kernel(struct builder *b, const struct op *op, struct subject *subject)
+{
+    const struct trace *t = b->d->t;
+    const struct kernel *kernel = op->kernel == NONE ? NULL : &t->kernels.at[op->kernel];
+
+    if (kernel && kernel->name)
+        subject->name = keep_name(b, plain_name(trace_text(t, kernel->name)));
+    else
+        subject->name = keep_name(b, work_text(b->d, op->call));
+
+    if (kernel && volume(kernel->grid))
+        subject->shape = keep_name(b, shape_text(kernel));
+}
+
+static struct subject describe(struct builder *b, const struct event_source *source)
+{
+    const struct trace *t = b->d->t;
+    struct subject subject = {.kind = source->kind};
+
+    if (source->call != NONE)
+        subject.site = site_name(b, source->call);
+
+    switch (source->kind) {
+    case SUBJECT_RANGE:
+        subject.name = copy_name(b, t->ranges.at[source->range].name);
+        break;
+    case SUBJECT_CALL:
+        describe_call(b, source->call, &subject);
+        break;
+    case SUBJECT_KERNEL:
+        describe_kernel(b, &t->ops.at[source->op], &subject);
+        break;
+    case SUBJECT_COPY:
+    case SUBJECT_MEMSET:
+        subject.bytes = t->ops.at[source->op].bytes;
+        subject.direction = t->ops.at[source->op].direction;
+        break;
+    case SUBJECT_UNTIMED:
+        subject.name = keep_name(b, work_text(b->d, source->call));
+        subject.more = source->untimed.more;
+        break;
+    case SUBJECT_STREAM_DELAY:
+        subject.name = keep_name(b, work_text(b->d, source->call));
+        break;
+    }
+    return subject;
+}
+
+/* A hash of all that describe() reads, so that it runs once for each subject and not for each
+ * event.
+ */
+static uint64_t subject_key(const struct trace *t, const struct event_source *source,
+                            uint32_t finding)
+{
+    uint64_t key = hash_word(0, key_pair(source->kind, finding));
+    if (source->kind == SUBJECT_RANGE)
+        return hash_word(key, t->ranges.at[source->range].name);
+
+    const struct call *call = &t->calls.at[source->call];
+    key = hash_word(key, key_pair(call->stack, call->kernel));
+    key = hash_word(key, key_pair(call->name, call->direction));
+    key = hash_word(key, key_pair(call->result, call->flags));
+    key = hash_word(key, call_bytes(t, call));
+
+    if (source->kind == SUBJECT_CALL || source->kind == SUBJECT_STREAM_DELAY)
+        return key;
+    if (source->kind == SUBJECT_UNTIMED)
+        return hash_word(key, source->untimed.more);
+
+    const struct op *op = &t->ops.at[source->op];
+    key = hash_word(key, key_pair(op->kernel, op->direction));
+    return hash_word(key, op->bytes);
+}
+
+static uint32_t finding_of(const struct builder *b, const struct event_source *source)
+{
+    uint32_t group = NONE;
+
+    if (source->kind == SUBJECT_CALL)
+        group = b->d->group_of[source->call];
+    else if (source->kind == SUBJECT_STREAM_DELAY)
+        group = source->delay.group;
+
+    if (group == NONE)
+        return NONE;
+    return b->finding_of_group[group];
+}
+
+static uint32_t subject_of(struct builder *b, const struct event_source *source)
+{
+    uint32_t finding = finding_of(b, source);
+    uint64_t key = subject_key(b->d->t, source, finding);
+    uint32_t index = map_get(&b->subject_index, key);
+
+    if (index == NONE) {
+        struct subject subject = describe(b, source);
+
+        subject.finding = finding;
+        index = VEC_PUSH(&b->c->subjects, subject);
+        map_set(&b->subject_index, key, index);
+    }
+    return index;
+}
+
+static uint32_t link_of(const struct builder *b, const struct event_source *source)
+{
+    if (source->kind == SUBJECT_RANGE)
+        return NONE;
+    if (source->kind == SUBJECT_STREAM_DELAY)
+        return b->work_event_of_node[source->delay.by];
+    if (source->kind != SUBJECT_CALL)
+        return b->event_of_call[source->call];
+
+    uint32_t node = awaited_node(b->d, source->call);
+    if (node == NONE)
+        return NONE;
+    return b->work_event_of_node[node];
+}
+
+/* Gives each event its subject and its link, and frees the indexes that only this needs. */
+static void complete_events(struct builder *b)
+{
+    for (uint32_t event = 0; event < b->c->events.count; event++) {
+        b->c->events.at[event].subject = subject_of(b, &b->sources.at[event]);
+        b->c->events.at[event].link = link_of(b, &b->sources.at[event]);
+    }
+
+    free(b->event_of_call);
+    free(b->work_event_of_node);
+    free(b->delay_event_of_node);
+    free(b->finding_of_group);
+    map_free(&b->subject_index);
+}
+
+struct chart *chart_new(const struct diagnosis *d, const struct analysis *a)
+{
+    struct chart *c = xcalloc(1, sizeof *c);
+    struct builder b = {
+        .d = d,
+        .c = c,
+        .event_of_call = new_indices(d->t->calls.count),
+        .work_event_of_node = new_indices(d->m->nodes.count),
+        .delay_event_of_node = new_indices(d->m->nodes.count),
+        .finding_of_group = new_indices(d->groups.count),
+    };
+
+    c->process = xstrdup(a->process);
+    c->all_fixed_run = NONE;
+    add_threads_and_streams(&b);
+    add_events(&b);
+    add_findings(&b, a);
+    complete_events(&b);
+
+    if (d->options->charts & CHART_PREDICTIONS)
+        add_replayed_runs(d, c, b.sources.at);
+
+    free(b.sources.at);
+    return c;
+}

@@ -1,0 +1,35 @@
+/* The times that a chart's events would have with findings fixed. */
+#ifndef WHYWAIT_DIAGNOSE_CHART_REPLAYS_H
+#define WHYWAIT_DIAGNOSE_CHART_REPLAYS_H
+
+#include "diagnose/chart.h"
+#include "diagnose/diagnosis.h"
+
+/* What an event stands for in the trace and the model. It is known only while they live. */
+struct event_source {
+    enum subject_kind kind;
+    uint32_t call; /* the call itself, or the launch of the work; NONE for a range */
+
+    union {
+        uint32_t range;
+        uint32_t op; /* of a kernel, a copy or a memset */
+        struct {
+            uint32_t ending_call; /* the wait up to whose end the event lasts, or NONE */
+            uint32_t more;        /* as in struct subject */
+        } untimed;
+        struct {
+            uint32_t by;    /* the node that the work had to wait for */
+            uint32_t group; /* that is to blame */
+        } delay;
+    };
+};
+
+/* Adds a run with all fixes, and one for each of the first findings that have a fix. The chart must
+ * have its findings and its recorded run. `sources` is by event. */
+void add_replayed_runs(const struct diagnosis *d, struct chart *c,
+                       const struct event_source *sources);
+
+/* How many findings get a run of their own in a chart of that size. */
+uint32_t max_predicted_runs(uint32_t events);
+
+#endif
