@@ -33,7 +33,7 @@ static void put_names(json *j, const struct trace *t, const char *key, const uin
     json_array_end(j);
 }
 
-static void open_timed(json *j, int64_t start_ns, int64_t end_ns)
+static void open_object_with_times(json *j, int64_t start_ns, int64_t end_ns)
 {
     json_object(j, NULL);
     json_integer(j, "start", start_ns);
@@ -43,10 +43,12 @@ static void open_timed(json *j, int64_t start_ns, int64_t end_ns)
 static void put_stream(json *j, const struct trace *t, uint32_t stream)
 {
     static const char *const kinds[] = {"unknown", "legacy", "blocking", "non-blocking", "thread"};
+
     if (stream == NONE) {
         json_null(j, "stream");
         return;
     }
+
     json_integer(j, "stream", t->streams.at[stream].id);
     json_text(j, "stream_kind", kinds[t->streams.at[stream].kind]);
 }
@@ -54,9 +56,11 @@ static void put_stream(json *j, const struct trace *t, uint32_t stream)
 static void put_stack(json *j, const struct trace *t, uint32_t stack)
 {
     static const char *const kinds[] = {"native", "python", "operator"};
+
     json_array(j, "stack");
     for (; stack; stack = t->frames.at[stack].outer) {
         const struct frame *frame = &t->frames.at[stack];
+
         json_object(j, NULL);
         json_text(j, "kind", kinds[frame->kind]);
         put_name(j, t, "function", frame->function);
@@ -71,7 +75,7 @@ static void put_stack(json *j, const struct trace *t, uint32_t stack)
 
 static void put_op(json *j, const struct trace *t, const struct op *op)
 {
-    open_timed(j, op->start_ns, op->end_ns);
+    open_object_with_times(j, op->start_ns, op->end_ns);
     if (op->kernel != NONE) {
         const struct kernel *kernel = &t->kernels.at[op->kernel];
         put_name(j, t, "name", kernel->name);
@@ -89,20 +93,24 @@ static void put_call(json *j, const struct trace *t, uint32_t index)
     static const char *const directions[] = {"unknown", "H2D", "D2H", "D2D", "H2H"};
     static const char *const memories[] = {"unknown", "pageable", "pinned", "device", "managed"};
     const struct call *call = &t->calls.at[index];
-    open_timed(j, call->start_ns, call->end_ns);
+
+    open_object_with_times(j, call->start_ns, call->end_ns);
     put_name(j, t, "name", t->call_names.at[call->name].name);
     json_integer(j, "thread", t->threads.at[call->thread].id);
     put_name(j, t, "thread_name", t->threads.at[call->thread].name);
     json_integer(j, "device", call_device(t, call)->id);
+
     json_integer(j, "result", call->result);
     json_integer(j, "object", (int64_t)call_object(t, call));
     json_integer(j, "bytes", (int64_t)call_bytes(t, call));
     json_text(j, "direction", directions[call->direction]);
     json_text(j, "memory", memories[call->memory]);
+
     json_bool(j, "captured", call->flags & CALL_CAPTURED);
     json_bool(j, "queue_full", call->flags & CALL_QUEUE_FULL);
     json_bool(j, "loaded", call->flags & CALL_LOADED);
     json_bool(j, "unseen", call->flags & CALL_UNSEEN);
+
     put_stream(j, t, call->stream);
     put_stack(j, t, call->stack);
     json_array(j, "ops");
@@ -118,9 +126,10 @@ static void put_events(json *j, const struct trace *t)
     for (uint32_t i = 0; i < t->calls.count; i++)
         put_call(j, t, i);
     json_array_end(j);
+
     json_array(j, "ranges");
     for (uint32_t i = 0; i < t->ranges.count; i++) {
-        open_timed(j, t->ranges.at[i].start_ns, t->ranges.at[i].end_ns);
+        open_object_with_times(j, t->ranges.at[i].start_ns, t->ranges.at[i].end_ns);
         put_name(j, t, "name", t->ranges.at[i].name);
         json_object_end(j);
     }
@@ -132,6 +141,7 @@ static void put_devices(json *j, const struct trace *t)
     json_array(j, "devices");
     for (uint32_t i = 0; i < t->devices.count; i++) {
         const struct device *device = &t->devices.at[i];
+
         json_object(j, NULL);
         json_integer(j, "id", device->id);
         put_name(j, t, "name", device->name);
@@ -142,52 +152,78 @@ static void put_devices(json *j, const struct trace *t)
     json_array_end(j);
 }
 
-static bool print_trace(struct trace *t, void *brief, struct error *err)
+static void put_process(json *j, const struct trace *t)
 {
-    (void)err;
-    complete_trace(t);
-
-    json *j = json_open(stdout, false);
-    open_timed(j, t->start_ns, t->end_ns);
     put_name(j, t, "tool", t->tool);
     put_name(j, t, "command", t->command);
     json_integer(j, "pid", t->pid);
     json_integer(j, "rank", t->rank);
     json_bool(j, "uses_mpi", t->uses_mpi);
     json_bool(j, "exited", t->ending == ENDING_EXIT);
+
     json_bool(j, "shows_start", t->evidence & SHOWS_START);
     json_bool(j, "shows_results", t->evidence & SHOWS_RESULTS);
     json_bool(j, "shows_arguments", t->evidence & SHOWS_ARGUMENTS);
     json_bool(j, "shows_settings", t->evidence & SHOWS_SETTINGS);
+
     json_integer(j, "api_records", (int64_t)t->api_records);
     json_integer(j, "kernel_records", (int64_t)t->kernel_records);
     json_integer(j, "dropped_records", (int64_t)t->dropped_records);
+
     put_names(j, t, "settings", t->settings.at, t->settings.count);
     put_names(j, t, "notices", t->notices.at, t->notices.count);
     put_devices(j, t);
-    if (!*(bool *)brief)
+}
+
+static bool print_trace(struct trace *t, void *closure, struct error *err __attribute__((unused)))
+{
+    const bool *is_brief = closure;
+    complete_trace(t);
+
+    json *j = json_open(stdout, false);
+    open_object_with_times(j, t->start_ns, t->end_ns);
+    put_process(j, t);
+    if (!*is_brief)
         put_events(j, t);
     json_object_end(j);
+
     json_close(j);
     putchar('\n');
     trace_close(t);
     return true;
 }
 
+static void print_content(int fd)
+{
+    char block[BUFSIZ];
+
+    for (;;) {
+        ssize_t got = read(fd, block, sizeof block);
+        if (got <= 0)
+            return;
+        fwrite(block, 1, (size_t)got, stdout);
+    }
+}
+
 int main(int argc, char **argv)
 {
-    const char *path = argv[argc - 1], *option = argc > 2 ? argv[1] : "";
-    if (strcmp(option, "--format") == 0)
-        return printf("%d\n", import_format(path)) < 0;
-    bool brief = strcmp(option, "--brief") == 0;
+    const char *path = argv[argc - 1];
+    const char *option = argc > 2 ? argv[1] : "";
+
+    if (strcmp(option, "--format") == 0) {
+        printf("%d\n", import_format(path));
+        return 0;
+    }
+
+    bool is_brief = strcmp(option, "--brief") == 0;
     struct error err;
     int own_fd;
-    if (!import_file(path, print_trace, &brief, &own_fd, &err)) {
+    if (!import_file(path, print_trace, &is_brief, &own_fd, &err)) {
         fprintf(stderr, "%s\n", err.text);
         return 2;
     }
-    char block[4096];
-    for (ssize_t got; own_fd >= 0 && (got = read(own_fd, block, sizeof block)) > 0;)
-        fwrite(block, 1, (size_t)got, stdout);
+
+    if (own_fd >= 0)
+        print_content(own_fd);
     return 0;
 }

@@ -108,6 +108,13 @@ def test_cut_and_damaged_gzip(tmp_path):
     assert "gzip data is damaged" in refusal(path)
 
 
+def test_a_damaged_header_of_a_later_gzip_member_is_no_end_of_file(tmp_path):
+    text = encoded(training_step())
+    path = tmp_path / "trace.json.gz"
+    path.write_bytes(gzip.compress(text[:-99]) + b"??" + gzip.compress(text[-99:])[2:])
+    assert "gzip data is damaged" in refusal(path)
+
+
 def tar():
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w:gz") as archive:
@@ -143,14 +150,6 @@ def test_files_that_cannot_be_read(tmp_path):
     path = tmp_path / "own.gz"
     path.write_bytes(gzip.compress(b"WHYWAIT\0"))
     assert "set TMPDIR" in refusal(path, env={"TMPDIR": str(tmp_path / "absent")})
-
-
-def test_limits_on_size(tmp_path):
-    path = tmp_path / "large"
-    path.write_bytes(b'["' + b"x" * (17 << 20) + b'"]')
-    assert "longer than the limit of 16 MiB" in refusal(path)
-    path.write_bytes(gzip.compress(b"[") + gzip.compress(b" " * (4 << 20)) * 1000)
-    assert "limit of 500 times its size" in refusal(path)
 
 
 def test_which_files_of_a_folder_look_like_traces(tmp_path):

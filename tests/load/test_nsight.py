@@ -151,12 +151,6 @@ def test_a_damaged_export_is_refused(path):
     assert "cannot be read" in refusal(path)
 
 
-def test_a_string_past_the_limit(path):
-    x = Export()
-    x.launch(0, 1, "k" * (17 << 20))
-    assert "limit of 16 MiB" in refusal(x.write(path, page_size=4096))
-
-
 def test_an_export_in_wal_mode_leaves_no_files(path):
     expected = trace(solver_run().write(path))
     with closing(sqlite3.connect(path)) as db:

@@ -171,7 +171,7 @@ def test_a_trace_that_starts_mid_run(imported):
     assert t["api_records"] == 1 and noted(t, "no launch record for 1")
 
 
-def test_overhead_goes_to_the_call_that_holds_it(imported):
+def test_overhead_goes_to_the_call_that_contains_it(imported):
     t = imported(
         runtime("cudaLaunchKernel", 0, 100, 1),
         runtime("cudaEventSynchronize", 5, 500, 2, tid=41),

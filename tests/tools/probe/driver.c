@@ -33,13 +33,13 @@ enum { LONGER_THAN_ANY_KERNEL_MS = 100000 };
 enum { PLAIN_ADDRESS = 0x1000, POOL_ADDRESS = 0x2000 };
 
 struct stream {
-    bool is_non_blocking;
-    long queued; /* operations behind the spin kernel */
-
     /* Its spin kernel. `is_busy` is set last, since the GPU's thread reads the rest. */
     volatile uint32_t *stop, *state;
     int64_t limit_ns, end_ns;
     atomic_bool is_busy;
+
+    bool is_non_blocking;
+    long queued; /* operations behind the spin kernel */
 };
 
 static struct stream streams[MAX_STREAMS]; /* the first is the legacy stream */
