@@ -1,9 +1,10 @@
-/* Two runs of a program, finding against finding. */
+/* Compares two runs of a program, finding against finding. */
 #ifndef WHYWAIT_QUERY_DIFF_H
 #define WHYWAIT_QUERY_DIFF_H
 
 #include "diagnose/analysis.h"
 
+/* "Worse" and "better" mean a change of severity, not of time. */
 enum change_kind {
     CHANGE_NEW,
     CHANGE_WORSE,
@@ -13,8 +14,10 @@ enum change_kind {
     CHANGE_COUNT
 };
 
+extern const char *const change_names[CHANGE_COUNT];
+
 struct change {
-    enum change_kind kind;     /* worse and better go by severity */
+    enum change_kind kind;
     const struct finding *was; /* NULL if it is new */
     const struct finding *now; /* NULL if it is gone */
 };
@@ -25,8 +28,6 @@ struct comparison {
     VEC(struct change) changes; /* by kind, then in the order of their reports */
     uint32_t counts[CHANGE_COUNT];
 };
-
-extern const char *const change_names[CHANGE_COUNT];
 
 struct comparison compare_analyses(const struct analysis *before, const struct analysis *after);
 

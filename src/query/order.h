@@ -1,23 +1,28 @@
-/* The answer to "must this kernel finish before that one starts?". */
+/* Answers `whywait order`: must this kernel finish before that one starts? */
 #ifndef WHYWAIT_QUERY_ORDER_H
 #define WHYWAIT_QUERY_ORDER_H
 
 #include "diagnose/diagnose.h"
 
+/* A text that does not apply is NULL. */
 struct order {
     char *process;
     char *first, *second; /* the two launches, in the order in which they were made */
-    const char *through; /* the weakest link's kind, such as "event"; NULL if nothing orders them */
+
     bool is_guaranteed;
-    int64_t overlap_ns;
+    const char *through; /* the weakest link's kind, such as "event"; NULL if nothing orders them */
+    int64_t overlap_ns;  /* for which they ran together */
     char *verdict;
-    texts chain;
-    char *kept_apart_by, *warning, *to_force_order, *to_allow_overlap;
-    uint64_t pairs, pairs_alike; /* of launches; the answer is the most usual one */
+    texts chain;         /* the links from the first launch to the second */
+    char *kept_apart_by; /* why they did not overlap, although nothing orders them */
+    char *warning;
+    char *to_force_order, *to_allow_overlap;
+
+    /* In a loop there are many pairs of launches. The answer is the one that holds for most. */
+    uint64_t pairs, pairs_alike;
 };
 
-/* Each of `a` and `b` is a kernel's name, part of one, or FILE:LINE; then perhaps #N for its Nth
- * launch. */
+/* `a` and `b` are selectors, as launches.h describes them. Call order_free() even on failure. */
 bool find_order(const struct diagnosis *d, const char *a, const char *b, struct order *order,
                 struct error *err);
 void order_free(struct order *order);

@@ -1,4 +1,5 @@
-/* Turns a user's what-if into a scenario, and replays it. */
+/* Turns a user's what-if into a scenario, and replays it. The diagnosis is left unchanged, so that
+ * it can be asked again. */
 #include "query/what_if.h"
 
 #include <stdlib.h>
@@ -6,103 +7,182 @@
 
 #include "diagnose/diagnosis.h"
 
-static bool is_selected(const struct finding *f, const char *word)
+/* The fixes that the user has chosen so far, in the form that struct scenario takes. */
+struct choice {
+    const struct diagnosis *d;
+    const struct analysis *a;
+    uint32_t *fix_of; /* by call */
+    uint8_t *edits;   /* by group */
+    struct prediction *p;
+};
+
+static void add_caution(struct prediction *p, const char *text)
 {
-    char *place = location_text(&f->site), *number = xasprintf("%u", f->id);
-    bool selected = strcmp(word, causes[f->cause].name) == 0 || strcmp(word, number) == 0 ||
-                    (f->site.is_known && strcmp(base_name(word), place) == 0) ||
-                    (strcmp(word, "all") == 0 && f->promises_saving);
-    free(place);
-    free(number);
-    return selected;
+    texts_add(&p->cautions, xstrdup(text));
 }
 
-/* A wait that promises no saving can be replayed without all the same, if the user insists. */
-static void remove_finding(const struct diagnosis *d, const struct finding *f, uint32_t *fix_of,
-                           uint8_t *edits, struct prediction *p)
+static bool has_number(const struct finding *f, const char *word)
 {
-    const struct group *g = &d->groups.at[f->group];
-    char *call = call_text(d, g->worst.call);
-    bool is_wait = causes[f->cause].least == SEVERITY_NOTE && f->blocked_ns && !f->is_start_up;
-    edits[f->group] = g->edit != EDIT_NONE ? g->edit : EDIT_NO_WAIT;
-    if (g->edit != EDIT_NONE || is_wait)
-        texts_add(&p->removed, xasprintf("%u. %s: %s", f->id, causes[f->cause].name, call));
-    if (g->edit == EDIT_NONE && is_wait) {
-        for (uint32_t i = 0; i < d->t->calls.count; i++)
-            fix_of[i] = d->group_of[i] == f->group ? f->group : fix_of[i];
-        texts_add(&p->cautions, xasprintf("the program may need the wait in %s", call));
-    } else if (g->edit == EDIT_NONE) {
-        texts_add(&p->cautions, xasprintf("finding %u, %s, is no wait that a replay can remove",
-                                          f->id, causes[f->cause].name));
-    } else if (f->is_upper_bound) {
-        texts_add(&p->cautions,
+    char *number = xasprintf("%u", f->id);
+    bool is_equal = strcmp(word, number) == 0;
+
+    free(number);
+    return is_equal;
+}
+
+/* Folders do not count: "src/solver.cu:15" names the line solver.cu:15. */
+static bool has_site(const struct finding *f, const char *word)
+{
+    if (!f->site.is_known)
+        return false;
+
+    char *site = location_text(&f->site);
+    bool is_equal = strcmp(base_name(word), site) == 0;
+
+    free(site);
+    return is_equal;
+}
+
+static bool is_named_by(const struct finding *f, const char *word)
+{
+    if (strcmp(word, "all") == 0)
+        return f->promises_saving;
+    return cause_named(word) == f->cause || has_number(f, word) || has_site(f, word);
+}
+
+static void list_as_removed(struct choice *choice, const struct finding *f, const char *call)
+{
+    texts_add(&choice->p->removed,
+              xasprintf("%u. %s: %s", f->id, cause_info(f->cause)->name, call));
+}
+
+static void apply_fix(struct choice *choice, const struct finding *f, const char *call)
+{
+    choice->edits[f->group] = choice->d->groups.at[f->group].edit;
+    list_as_removed(choice, f, call);
+
+    if (f->is_upper_bound)
+        texts_add(&choice->p->cautions,
                   xasprintf("removing %s means restructuring, so this is an upper bound",
-                            causes[f->cause].name));
-    }
+                            cause_info(f->cause)->name));
+}
+
+/* A wait that has no fix can be replayed without all the same, if the user insists. */
+static void force_removal(struct choice *choice, const struct finding *f, const char *call)
+{
+    const struct diagnosis *d = choice->d;
+
+    for (uint32_t i = 0; i < d->t->calls.count; i++)
+        if (d->group_of[i] == f->group)
+            choice->fix_of[i] = f->group;
+
+    list_as_removed(choice, f, call);
+    texts_add(&choice->p->cautions, xasprintf("the program may need the wait in %s", call));
+}
+
+static void remove_finding(struct choice *choice, const struct finding *f)
+{
+    const struct group *g = &choice->d->groups.at[f->group];
+    const struct cause_info *cause = cause_info(f->cause);
+    char *call = call_text(choice->d, g->worst.call);
+
+    /* A cause that is never a mere note is a mistake, such as a fault, and not a wait. */
+    bool is_wait = cause->least == SEVERITY_NOTE && f->blocked_ns && !f->is_start_up;
+
+    choice->edits[f->group] = EDIT_NO_WAIT; /* unless it has a fix of its own */
+    if (g->edit != EDIT_NONE)
+        apply_fix(choice, f, call);
+    else if (is_wait)
+        force_removal(choice, f, call);
+    else
+        texts_add(
+            &choice->p->cautions,
+            xasprintf("finding %u, %s, is no wait that a replay can remove", f->id, cause->name));
     free(call);
 }
 
-static bool remove_all_named(const struct diagnosis *d, const struct analysis *a, const char *word,
-                             uint32_t *fix_of, uint8_t *edits, struct prediction *p,
-                             struct error *err)
+static bool remove_named(struct choice *choice, const char *word, struct error *err)
 {
-    uint32_t matches = 0;
-    for (uint32_t i = 0; i < a->findings.count; i++) {
-        if (is_selected(&a->findings.at[i], word)) {
-            remove_finding(d, &a->findings.at[i], fix_of, edits, p);
-            matches++;
+    bool has_match = false;
+
+    for (uint32_t i = 0; i < choice->a->findings.count; i++) {
+        if (is_named_by(&choice->a->findings.at[i], word)) {
+            remove_finding(choice, &choice->a->findings.at[i]);
+            has_match = true;
         }
     }
-    if (!matches && cause_named(word) == CAUSE_COUNT && strcmp(word, "all") != 0)
+    if (has_match)
+        return true;
+
+    /* A run may well lack a cause. A number or a place that matches nothing is a slip. */
+    if (cause_named(word) == CAUSE_COUNT && strcmp(word, "all") != 0)
         return fail(err,
                     "--remove %s: that is no cause, and no number or place of a finding; whywait "
                     "report --all lists them",
                     word);
-    if (!matches)
-        texts_add(&p->cautions, xasprintf("no finding is removed by '%s'", word));
+
+    texts_add(&choice->p->cautions, xasprintf("no finding is removed by '%s'", word));
     return true;
 }
 
-static void add_cautions(const struct diagnosis *d, const struct analysis *a,
-                         const struct scenario *s, struct prediction *p)
+static void add_general_cautions(const struct choice *choice, const struct scenario *s)
 {
-    for (uint32_t i = 0; i < a->doubts.count; i++)
-        texts_add(&p->cautions, xstrdup(a->doubts.at[i]));
+    struct prediction *p = choice->p;
+
+    for (uint32_t i = 0; i < choice->a->doubts.count; i++)
+        add_caution(p, choice->a->doubts.at[i]);
+
     if (s->batch)
-        texts_add(&p->cautions,
-                  xstrdup("batched submission is a model that no measurement here backs"));
+        add_caution(p, "batched submission is a model that no measurement here backs");
     if (s->per_thread_streams)
-        texts_add(&p->cautions,
-                  xstrdup("the program may rely on the order that the legacy stream gives"));
-    if (d->t->pinpointed)
-        texts_add(
-            &p->cautions,
-            xstrdup("--pinpoint made each launch wait, so this says little about a normal run"));
+        add_caution(p, "the program may rely on the order that the legacy stream gives");
+    if (choice->d->t->pinpointed)
+        add_caution(p, "--pinpoint made each launch wait, so this says little about a normal run");
+}
+
+static bool replay_choice(struct choice *choice, const struct what_if *what_if, struct error *err)
+{
+    for (uint32_t i = 0; i < what_if->removals.count; i++)
+        if (!remove_named(choice, what_if->removals.at[i], err))
+            return false;
+
+    struct scenario scenario = what_if->scenario;
+    scenario.fix_of = choice->fix_of;
+    scenario.edits = choice->edits;
+    scenario.without_recorder = true;
+
+    choice->p->after_ns = replay(choice->d->m, &scenario, NULL);
+    add_general_cautions(choice, &scenario);
+    return true;
 }
 
 bool predict(const struct diagnosis *d, const struct what_if *what_if, struct prediction *p,
              struct error *err)
 {
     struct analysis *a = diagnosis_analysis(d);
-    size_t bytes = d->t->calls.count * sizeof *d->fix_of;
-    uint32_t *fix_of = memcpy(xmalloc(bytes), d->fix_of, bytes);
-    uint8_t *edits = xcalloc(d->groups.count, 1);
-    int64_t before_ns = replay(d->m, &(struct scenario){.without_recorder = true}, NULL);
-    *p = (struct prediction){xstrdup(a->process), d->t->end_ns, d->unchanged_ns, before_ns,
-                             .check = model_check(d->m)};
-    bool done = true;
-    for (uint32_t i = 0; done && i < what_if->removals.count; i++)
-        done = remove_all_named(d, a, what_if->removals.at[i], fix_of, edits, p, err);
-    struct scenario scenario = what_if->scenario;
-    scenario.fix_of = fix_of;
-    scenario.edits = edits;
-    scenario.without_recorder = true;
-    p->after_ns = replay(d->m, &scenario, NULL);
-    add_cautions(d, a, &scenario, p);
-    free(fix_of);
-    free(edits);
+
+    *p = (struct prediction){
+        .process = xstrdup(a->process),
+        .recorded_ns = d->t->end_ns,
+        .unchanged_ns = d->unchanged_ns,
+        .before_ns = replay(d->m, &(struct scenario){.without_recorder = true}, NULL),
+        .check = model_check(d->m),
+    };
+
+    struct choice choice = {
+        .d = d,
+        .a = a,
+        .fix_of = new_indices(d->t->calls.count),
+        .edits = xcalloc(d->groups.count, sizeof *choice.edits),
+        .p = p,
+    };
+    memcpy(choice.fix_of, d->fix_of, d->t->calls.count * sizeof *d->fix_of);
+    bool ok = replay_choice(&choice, what_if, err);
+
+    free(choice.fix_of);
+    free(choice.edits);
     analysis_free(a);
-    return done;
+    return ok;
 }
 
 void prediction_free(struct prediction *p)

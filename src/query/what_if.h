@@ -1,4 +1,4 @@
-/* What a run would have taken had something been different. */
+/* Answers `whywait replay`: how long a run would have taken had something been different. */
 #ifndef WHYWAIT_QUERY_WHAT_IF_H
 #define WHYWAIT_QUERY_WHAT_IF_H
 
@@ -6,19 +6,20 @@
 #include "model/check.h"
 
 struct what_if {
-    word_list removals;       /* each a cause, a finding's number or place, or "all" */
-    struct scenario scenario; /* without fixes */
+    word_list removals;       /* each a cause, a finding's number, its FILE:LINE, or "all" */
+    struct scenario scenario; /* all other changes; its fixes are not used */
 };
 
 struct prediction {
     char *process;
-    int64_t recorded_ns, unchanged_ns;
-    int64_t before_ns, after_ns; /* both without the recorder's own cost */
+    int64_t recorded_ns;
+    int64_t unchanged_ns;        /* a replay of the run as it was recorded */
+    int64_t before_ns, after_ns; /* without and with the changes; neither has the recorder's cost */
     struct model_check check;
     texts removed, cautions;
 };
 
-/* Fails if a removal is no cause and matches no finding. */
+/* Fails if a removal is no cause and matches no finding. Call prediction_free() in either case. */
 bool predict(const struct diagnosis *d, const struct what_if *what_if, struct prediction *p,
              struct error *err);
 void prediction_free(struct prediction *p);

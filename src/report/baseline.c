@@ -143,6 +143,11 @@ static void read_finding(struct json_scanner *s, struct finding *f)
     f->severity = severity_named(severity);
     f->count = (uint64_t)count;
 
+    /* Suppressions rank the findings anew, and these two break ties. */
+    f->process = xstrdup("");
+    if (!f->api)
+        f->api = xstrdup("");
+
     free(cause);
     free(severity);
 }
@@ -167,14 +172,14 @@ static void read_findings(struct json_scanner *s, void *into)
     }
 }
 
-/* Checks for the members that the writers print without asking whether they are there. */
+/* Checks for the members that are used without asking whether they are there. */
 static bool check_finding(const struct finding *f, const char *path, struct error *err)
 {
     if (f->cause == CAUSE_COUNT || f->severity == SEVERITY_COUNT)
         return fail(err, "%s: finding %u has no cause or severity that this whywait knows", path,
                     f->id);
 
-    bool lacks_kernel = f->cause == CAUSE_NARROW_LAUNCH && !f->kernel;
+    bool lacks_kernel = has_trait(f->cause, TRAIT_EXPLAINS_WAIT) && !f->kernel;
     if (!f->words.message || !f->words.evidence || !f->words.fix || lacks_kernel)
         return fail(err, "%s: finding %u is incomplete; write the report again", path, f->id);
     return true;

@@ -103,3 +103,10 @@ def test_a_baselines_keys_may_come_in_any_order(whywait, report, tmp_path):
     (tmp_path / "old.json").write_text(json.dumps(dict(reversed(report(trace).items()))))
     changes = json.loads(whywait("diff", "--json", "-", "old.json", trace).stdout)["changes"]
     assert {change["change"] for change in changes} == {"same"}
+
+
+def test_a_baseline_with_two_findings_alike_can_be_filtered(whywait, tmp_path):
+    finding = {"cause": "free", "severity": "note", "message": "", "evidence": "", "fix": ""}
+    (tmp_path / "old.json").write_text(json.dumps({"schema": 1, "findings": [finding] * 2}))
+    (tmp_path / "known").write_text("version 1\ncause readback\nreason needed\n")
+    assert "2 same" in whywait("diff", "--suppressions", "known", "old.json", "old.json").stdout

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from made_up import Program, either_side
 from paths import DATA, ROOT
 from scenes import PROGRAMS
 
@@ -124,6 +125,35 @@ def test_order_tells_overlap_hidden_waits_and_chance_apart(ask):
 def test_bad_questions(words, message, whywait):
     trace = DATA / "scenes/scratch_free.wwt"
     assert message in whywait(*[trace if w == "TRACE" else w for w in words], status=2).stderr
+
+
+def refusal(whywait, kernels):
+    p = Program()
+    for kernel in kernels:
+        p.launch(kernel)
+    p.sync()
+    return whywait("order", p.save(), "missing", "missing", status=2).stderr.strip()
+
+
+@either_side("count", 8, 9)
+def test_a_refusal_lists_8_kernels(whywait, count, above):
+    text = refusal(whywait, [f"step_{n + 1}" for n in range(count)])
+    assert text.endswith("step_8, and more" if above else "step_8")
+
+
+@pytest.mark.parametrize("length", [60, 61])
+def test_a_refusal_gives_60_bytes_of_a_name(whywait, length):
+    assert refusal(whywait, ["k" * length]).endswith(" " + "k" * 60)
+
+
+def test_order_prefers_a_whole_name_to_a_part(ask):
+    p = Program()
+    for kernel in ["scan", "scan_blocks", "sum_up"]:
+        p.launch(kernel)
+    p.sync()
+
+    answer = ask("order", p.save(), "scan", "sum")
+    assert answer["first"].startswith("scan()") and answer["second"].startswith("sum_up()")
 
 
 def test_a_profile_changes_the_prediction(ask, tmp_path):

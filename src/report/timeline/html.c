@@ -8,6 +8,8 @@
  *   bars-P      the label and the link of each bar, as numbers
  *   run-P-R     the times of each bar in run R, and the gaps, as numbers
  */
+#include "report/timeline/html.h"
+
 #include <stdlib.h>
 
 #include "base/json.h"
@@ -23,17 +25,16 @@ extern const unsigned char page_text[];
 /* Each run counts its events again. With more, a browser is slow to open a job's page. */
 enum { MAX_PAGE_EVENTS = 12000000 };
 
-/* The first chart is always written, whatever its size. */
-static uint32_t charts_that_fit(const struct analysis *a)
+uint32_t charts_that_fit(const chart_list *charts)
 {
     uint64_t events = 0;
 
-    for (uint32_t i = 0; i < a->charts.count; i++) {
-        events += (uint64_t)a->charts.at[i]->events.count * a->charts.at[i]->runs.count;
+    for (uint32_t i = 0; i < charts->count; i++) {
+        events += (uint64_t)charts->at[i]->events.count * charts->at[i]->runs.count;
         if (i > 0 && events > MAX_PAGE_EVENTS)
             return i;
     }
-    return a->charts.count;
+    return charts->count;
 }
 
 static void write_index(json *j, const char *key, uint32_t index)
@@ -340,7 +341,7 @@ static void write_chart(const struct chart *c, uint32_t index, FILE *out)
 
 void report_html(const struct analysis *a, FILE *out)
 {
-    uint32_t charts = charts_that_fit(a);
+    uint32_t charts = charts_that_fit(&a->charts);
     struct block b;
 
     fputs((const char *)page_text, out);

@@ -6,6 +6,7 @@ import random
 
 import pytest
 from browser import CHROMIUM, Browser, Tab
+from made_up import Program
 from paths import DATA
 from runs import Run, many_waits, taking_turns
 
@@ -95,7 +96,9 @@ def test_it_opens_on_a_typical_wait_with_its_work_and_the_gap(show):
     assert start < kernel["start"] and wait["end"] + 15 * MS < end < 200 * MS
     assert colour_at(tab, *point_of(tab, wait["bar"])) == tab.run("cssColour('wait-free')")
     assert colour_at(tab, *point_of(tab, kernel["bar"])) == tab.run("cssColour('kernel')")
-    assert tab.run("view.chart.recorded.gaps[0].lengthSums.at(-1)") == pytest.approx(150 * MS, rel=0.01)
+    assert tab.run("view.chart.recorded.gaps[0].lengthSums.at(-1)") == pytest.approx(
+        150 * MS, rel=0.01
+    )
 
 
 def test_the_predicted_run_is_the_one_that_the_saving_comes_from(show):
@@ -322,7 +325,9 @@ def test_a_hang_points_to_work_without_a_record(show):
 def test_a_refused_launch_is_marked(show):
     tab = show(SCENES / "too_many_threads.wwt")
     assert tab.run("labelOf(view.chart, view.focus).state") == "failed"
-    assert colour_at(tab, *point_of(tab, tab.run("view.focus"))) == tab.run("cssColour('wait-failure')")
+    assert colour_at(tab, *point_of(tab, tab.run("view.focus"))) == tab.run(
+        "cssColour('wait-failure')"
+    )
 
 
 def test_a_run_without_gpu_work(show):
@@ -359,3 +364,68 @@ def test_a_file_that_is_cut_off_says_so(browser, whywait, tmp_path):
     tab.until("byId('headline').textContent.includes('cannot be shown')")
     assert "cut off" in tab.text("#headline")
     tab.close()
+
+
+def test_a_percentage_is_rounded_once_as_in_the_terminal(show, whywait):
+    p = Program()  # the fix saves 17.497%, which is 17.50% to two decimals
+    p.launch("step", 200 * 10**6)
+    p.free()
+    p.compute(174_970_000)
+    p.launch("rest", 625_026_000)
+    p.sync()
+
+    trace = p.save()
+    assert "Saves about 175 ms (17%)" in whywait("report", trace).stdout
+    assert "Saves about 175 ms (17%)" in show(trace).text("#finding-1 .fix")
+
+
+# Each row is a JavaScript condition on X, a value that makes it false, and one that makes it true.
+# `f` and `local` are the first finding, which saves 150 ms, and `chart` is its chart.
+THRESHOLDS = {
+    "a stack of 8 frames starts open": ("!stackOf({stack: Array(X).fill({})}).open", 8, 9),
+    "a name has 60 characters": ("shortened('k'.repeat(X)).endsWith('…')", 60, 61),
+    "the host is stopped by 100 µs": (
+        "problemOf(f, {...local, blocked: X}, chart)[1].includes('stops the host')",
+        99e3,
+        100e3,
+    ),
+    "a note saves 0.5%": (
+        "titleOf({...f, severity: 'note'}, {...local, saving: X * chart.recorded.end}, chart)"
+        ".at(-1).textContent.includes('saves')",
+        0.0049,
+        0.0051,
+    ),
+    "a gain is 2% off the saving": (
+        "gainRemark({gain: X * local.saving, end: 0}, local, chart) !== ''",
+        1.019,
+        1.021,
+    ),
+    "a gain is off by 0.1% of the run": (
+        "gainRemark({gain: X, end: 1e9}, {...local, saving: 0}, chart) !== ''",
+        0.9e6,
+        1.1e6,
+    ),
+    "a fix saves 97% alone": (
+        "gainRemark({gain: 0, end: 0}, {...local, alone: X * local.saving}, chart)"
+        ".startsWith('alone')",
+        0.975,
+        0.965,
+    ),
+}
+
+
+def test_the_thresholds_of_the_pages_words(show):
+    tab = show(taking_turns())
+    for name, (condition, *values) in THRESHOLDS.items():
+        test = f"(({{finding: f, chosen: local, chart}}) => {values}.map(X => {condition}))(view)"
+        assert tab.run(test) == [False, True], name
+
+
+def test_an_occurrence_waits_for_5_us(show):
+    p = Program()
+    for kernel_ns in [10**7, 4900, 5000]:
+        p.launch("step", kernel_ns)
+        p.free()
+
+    tab = show(p.save())
+    assert tab.run("view.occurrences.map(bar => waitedIn(view.chart.recorded, bar))") == [1e7, 5000]

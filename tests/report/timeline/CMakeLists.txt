@@ -1,0 +1,1 @@
+whywait_unit_test(chart_limits ww_report)
