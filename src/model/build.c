@@ -6,11 +6,11 @@
 #include "model/complete.h"
 #include "model/graph.h"
 #include "model/handovers.h"
+#include "model/lockouts.h"
 #include "model/model.h"
 #include "model/queues.h"
 #include "model/timing.h"
 #include "model/untimed.h"
-#include "trace/links.h"
 
 static void link_calls_of_threads(struct model *m)
 {
@@ -64,7 +64,6 @@ static void add_tool_time(struct model *m)
 struct model *model_new(struct trace *t, const struct profile *profile)
 {
     complete_trace(t);
-    trace_move_locked_out_calls(t);
 
     struct model *m = xcalloc(1, sizeof *m);
     m->trace = t;
@@ -76,8 +75,7 @@ struct model *model_new(struct trace *t, const struct profile *profile)
 
     /* What each call does and waits for. */
     link_calls_of_threads(m);
-    for (uint32_t i = 0; i < t->lockouts.count; i++)
-        call_own_wait(m, t->lockouts.at[i].holder);
+    find_lockouts(m, t);
     find_block_reasons(m);
     add_tool_time(m);
 
@@ -104,6 +102,7 @@ void model_free(struct model *m)
     free(m->first_call);
     free(m->next_call);
     free(m->handovers.at);
+    lockouts_free(&m->lockouts);
 
     free(m->nodes.at);
     graph_free(&m->graph);

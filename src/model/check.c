@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#include "model/heap.h"
-
 /* How long a thread that slept for the driver's lock needs to wake. The lock is not fair, so other
  * threads can still take it in that time. */
 #define WAKE_NS (150 * US)
@@ -77,7 +75,7 @@ static void enter_driver(const struct model *m, uint32_t index, struct lock *loc
 static bool is_predicted_to_block(const struct model *m, uint32_t index, const struct lock *lock)
 {
     const struct call *call = &m->trace->calls.at[index];
-    int64_t made_ns = call_made_ns(m->trace, index);
+    int64_t made_ns = call->start_ns;
     int64_t end_ns = wait_end_ns(m, index);
 
     bool is_held_by_other =
@@ -108,19 +106,13 @@ struct model_check model_check(const struct model *m)
     struct lock *locks = xcalloc(t->contexts.count, sizeof *locks);
     uint32_t entered = 0;
 
-    heap made = {0};
-    for (uint32_t i = 0; i < t->calls.count; i++)
-        VEC_PUSH(&made, (struct due){call_made_ns(t, i), i});
-    VEC_SORT(&made, compare_dues);
-
-    for (uint32_t n = 0; n < made.count; n++) {
-        uint32_t i = made.at[n].node;
+    for (uint32_t i = 0; i < t->calls.count; i++) {
         const struct call *call = &t->calls.at[i];
         if (!is_checked(t, call))
             continue;
 
-        entered = enter_until(m, entered, call_made_ns(t, i), locks);
-        bool blocked = call->end_ns - call_made_ns(t, i) >= BLOCKING_NS;
+        entered = enter_until(m, entered, call->start_ns, locks);
+        bool blocked = call->end_ns - call->start_ns >= BLOCKING_NS;
 
         check.calls++;
         if (blocked)
@@ -129,7 +121,6 @@ struct model_check model_check(const struct model *m)
             check.predicted++;
     }
 
-    free(made.at);
     free(locks);
     return check;
 }

@@ -105,7 +105,7 @@ static void add_spawn(struct model *m, uint32_t nth)
 
     for (uint32_t back = 1; back <= candidates; back++) {
         uint32_t from = call_in_driver_order(m, nth - back);
-        bool had_ended = t->calls.at[from].end_ns <= call_made_ns(t, call);
+        bool had_ended = t->calls.at[from].end_ns <= t->calls.at[call].start_ns;
 
         if (had_ended && !(t->calls.at[from].flags & CALL_UNSEEN)) {
             add_handover(m, call, from);
@@ -119,7 +119,7 @@ static bool waited_for(const struct model *m, const struct overlaps *o, uint32_t
                        uint32_t from)
 {
     const struct trace *t = m->trace;
-    int64_t delay_ns = call_made_ns(t, call) - t->calls.at[from].end_ns;
+    int64_t delay_ns = t->calls.at[call].start_ns - t->calls.at[from].end_ns;
     if (delay_ns < 0)
         return false;
 

@@ -23,8 +23,8 @@ int64_t model_ready_ns(const struct model *m, const struct graph *g, const int64
 
 uint32_t call_driver_position(const struct model *m, uint32_t call)
 {
-    /* A call that was locked out has moved back, and those that it let pass have moved forward.
-     * Neither goes far, so the search starts at the recorded position. */
+    /* A call changes places only with those that it overlaps, so the search goes outwards from its
+     * recorded position. */
     for (uint32_t distance = 0;; distance++) {
         if (distance <= call && call_in_driver_order(m, call - distance) == call)
             return call - distance;
@@ -32,17 +32,6 @@ uint32_t call_driver_position(const struct model *m, uint32_t call)
             call_in_driver_order(m, call + distance) == call)
             return call + distance;
     }
-}
-
-int64_t call_locked_out_ns(const struct model *m, uint32_t call)
-{
-    const struct trace *t = m->trace;
-    int64_t total_ns = 0;
-
-    for (uint32_t i = 0; i < t->lockouts.count; i++)
-        if (t->lockouts.at[i].holder == call)
-            total_ns += t->calls.at[t->lockouts.at[i].call].start_ns - t->lockouts.at[i].since_ns;
-    return total_ns;
 }
 
 struct wait_info *call_own_wait(struct model *m, uint32_t call)

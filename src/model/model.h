@@ -106,6 +106,14 @@ struct graph {
     uint32_t *first_after;
 };
 
+/* The calls that waited for the driver's lock, as lockouts.c describes. All zero if none did. */
+struct lockouts {
+    struct map owner_of;    /* by locked-out call: the call that held the lock */
+    struct map total_of;    /* by call that held it: an index in totals_ns */
+    VEC(int64_t) totals_ns; /* for which it locked others out */
+    uint32_t *driver_order; /* all calls, in the order in which the driver took them */
+};
+
 struct model {
     const struct trace *trace;
     struct profile profile;
@@ -117,6 +125,7 @@ struct model {
     uint32_t *first_call;    /* by thread, or NONE */
     uint32_t *next_call;     /* by call: the next of the same thread, or NONE */
     VEC(uint32_t) handovers; /* calls; see struct wait_info */
+    struct lockouts lockouts;
     int64_t host_end_ns;
     bool launches_block; /* each launch waits for its kernel */
 
@@ -168,6 +177,7 @@ static inline int64_t node_gap_ns(const struct node *node)
     return node->usual_ns;
 }
 
+/* The recorded length, which includes a wait for the driver's lock. */
 static inline int64_t call_ns(const struct call *call)
 {
     return call->end_ns - call->start_ns;
@@ -178,13 +188,17 @@ static inline uint32_t call_lock_owner(const struct model *m, uint32_t call)
 {
     if (!(m->trace->calls.at[call].flags & CALL_LOCKED_OUT))
         return NONE;
-    return trace_lockout(m->trace, call)->holder;
+    return map_get(&m->lockouts.owner_of, call);
 }
 
 /* When the driver took the call. That is its recorded start, unless it was locked out. */
 static inline int64_t call_start_ns(const struct model *m, uint32_t call)
 {
-    return m->trace->calls.at[call].start_ns;
+    const struct call *calls = m->trace->calls.at;
+
+    if (calls[call].flags & CALL_LOCKED_OUT)
+        return calls[call_lock_owner(m, call)].end_ns;
+    return calls[call].start_ns;
 }
 
 /* From there to its end. */
@@ -196,7 +210,8 @@ static inline int64_t call_duration_ns(const struct model *m, uint32_t call)
 /* The call that the driver took as the process's nth, counted from 0. */
 static inline uint32_t call_in_driver_order(const struct model *m, uint32_t nth)
 {
-    (void)m;
+    if (m->lockouts.driver_order)
+        return m->lockouts.driver_order[nth];
     return nth;
 }
 
@@ -204,7 +219,14 @@ static inline uint32_t call_in_driver_order(const struct model *m, uint32_t nth)
 uint32_t call_driver_position(const struct model *m, uint32_t call);
 
 /* How long other threads' calls waited for the driver's lock, in all, while `call` held it. */
-int64_t call_locked_out_ns(const struct model *m, uint32_t call);
+static inline int64_t call_locked_out_ns(const struct model *m, uint32_t call)
+{
+    uint32_t total = map_get(&m->lockouts.total_of, call);
+
+    if (total == NONE)
+        return 0;
+    return m->lockouts.totals_ns.at[total];
+}
 
 static inline const struct wait_info *call_wait(const struct model *m, uint32_t call)
 {

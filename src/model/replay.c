@@ -192,7 +192,7 @@ static bool begin_call(struct run *r, struct host *h)
     if (!await_lock(r, h, &unlocked_ns))
         return false;
 
-    int64_t recorded_pause_ns = call_made_ns(m->trace, h->call) - recorded_pause_start_ns;
+    int64_t recorded_pause_ns = m->trace->calls.at[h->call].start_ns - recorded_pause_start_ns;
     cost_of_call(m, r->scenario, h->call, max64(0, recorded_pause_ns), &h->cost);
     h->start_ns = max64(pause_start_ns + h->cost.pause_ns, unlocked_ns);
 

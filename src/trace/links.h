@@ -13,6 +13,5 @@ void trace_link(struct trace *t);
 void trace_relink(struct trace *t, const uint32_t *moved_to);
 
 void trace_add_stand_ins(struct trace *t);
-void trace_move_locked_out_calls(struct trace *t);
 
 #endif

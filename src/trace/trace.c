@@ -42,7 +42,6 @@ void trace_close(struct trace *t)
     free(t->ops.at);
     free(t->operands.at);
     free(t->marks.at);
-    free(t->lockouts.at);
     free(t->ranges.at);
     free(t->reads.at);
     free(t->settings.at);

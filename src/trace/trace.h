@@ -147,13 +147,6 @@ struct mark {
     enum mark_kind kind;
 };
 
-/* A call was made at since_ns, but stood at the driver's lock until another thread's call had
- * ended. Its start_ns is that end. */
-struct lockout {
-    int64_t since_ns;
-    uint32_t call, holder;
-};
-
 /* An NVTX range or a framework's annotation. */
 struct range {
     int64_t start_ns, end_ns;
@@ -219,7 +212,6 @@ struct trace {
     VEC(struct op) ops;     /* finished: by call, then by start; those without one first */
     VEC(struct operands) operands;
     VEC(struct mark) marks;       /* finished: by start */
-    VEC(struct lockout) lockouts; /* made by trace_finish(); by call */
     VEC(struct range) ranges;     /* finished: by start */
     VEC(struct clock_read) reads; /* finished: by time */
     VEC(uint32_t) settings;       /* "CUDA_NAME=value" */
@@ -279,10 +271,6 @@ static inline struct call new_call(void)
 const char *trace_text(const struct trace *t, uint32_t name);
 /* NULL if the variable was not set. */
 const char *trace_setting(const struct trace *t, const char *variable);
-/* NULL if the call was not locked out. */
-const struct lockout *trace_lockout(const struct trace *t, uint32_t call);
-/* When the program made the call, which is its start unless it was locked out. */
-int64_t call_made_ns(const struct trace *t, uint32_t call);
 /* NULL if the line was not saved. */
 const char *trace_source(const struct trace *t, uint32_t file, uint32_t line);
 

@@ -1,8 +1,12 @@
 /* How threads wait for each other: at the driver's lock, and outside CUDA. */
 #include "unit.h"
 
+#include <stdlib.h>
+
+#include "model/chain.h"
 #include "model/check.h"
 #include "model/modelled.h"
+#include "model/replay.h"
 
 #define FREE_END_NS (10 * MS)
 
@@ -53,6 +57,79 @@ TEST(its_work_may_seem_to_start_50_us_before_the_free_ended)
 {
     assert_true(is_locked_out(-1000, 5, -50));
     assert_false(is_locked_out(-1000, 5, -51));
+}
+
+/* Call 2 is locked out. Call 3, of a third thread, is made later and gets in before it. */
+static struct trace *trace_with_overtaking(void)
+{
+    struct trace *t = trace_with_launch(-3000, 5, 10);
+
+    ADD_LAUNCH(t, 8 * MS, 8 * MS + 5 * US, 9 * MS, .thread = 2, .stream = 1);
+    return t;
+}
+
+TEST(the_trace_keeps_the_recorded_order_and_the_model_knows_the_drivers)
+{
+    struct trace *t = trace_with_overtaking();
+    struct model *m = model_of(t);
+
+    assert_int_equal(t->calls.at[2].start_ns, 7 * MS);
+    assert_int_equal(call_start_ns(m, 2), FREE_END_NS);
+    assert_int_equal(call_duration_ns(m, 2), 5 * US);
+    assert_int_equal(call_locked_out_ns(m, 1), 3 * MS);
+    assert_int_equal(call_locked_out_ns(m, 2), 0);
+
+    const uint32_t order[] = {0, 1, 3, 2};
+    for (uint32_t nth = 0; nth < COUNT_OF(order); nth++) {
+        assert_int_equal(call_in_driver_order(m, nth), order[nth]);
+        assert_int_equal(call_driver_position(m, order[nth]), nth);
+    }
+    free_both(m, t);
+}
+
+TEST(a_stream_runs_in_the_drivers_order)
+{
+    struct trace *t = trace_with_overtaking();
+    struct model *m = model_of(t);
+    struct chain chain = chain_between(m, 3, 2);
+
+    assert_int_equal(m->broken_orders, 0);
+    assert_int_equal(chain.weakest, ORDER_STREAM);
+    assert_int_equal(chain_between(m, 2, 3).weakest, ORDER_NONE);
+
+    free(chain.links.at);
+    free_both(m, t);
+}
+
+static int64_t replayed_launch_start_ns(enum replay_edit edit_of_free)
+{
+    struct trace *t = trace_with_launch(-3000, 5, 10);
+    struct model *m = model_of(t);
+    struct scenario scenario = {.fix_of = (uint32_t[]){NONE, 0, NONE},
+                                .edits = (uint8_t[]){edit_of_free}};
+    struct timeline timeline;
+
+    replay(m, &scenario, &timeline);
+    int64_t start_ns = timeline.call_start_ns[2];
+
+    timeline_free(&timeline);
+    free_both(m, t);
+    return start_ns;
+}
+
+TEST(a_replay_without_the_free_lets_the_other_thread_in_at_once)
+{
+    assert_int_equal(replayed_launch_start_ns(EDIT_NONE), FREE_END_NS);
+    assert_int_equal(replayed_launch_start_ns(EDIT_REMOVE), 7 * MS);
+}
+
+TEST(a_trace_without_lockouts_has_no_tables_for_them)
+{
+    struct trace *t = trace_with_launch(-3000, -2995, -2990);
+    struct model *m = model_of(t);
+
+    assert_memory_equal(&m->lockouts, &(struct lockouts){0}, sizeof m->lockouts);
+    free_both(m, t);
 }
 
 static struct model_check check_of(struct trace *t)
@@ -166,6 +243,10 @@ int main(void)
         cmocka_unit_test(a_call_is_locked_out_if_it_began_100_us_before_the_free_ended),
         cmocka_unit_test(a_locked_out_call_ends_within_500_us_of_the_free),
         cmocka_unit_test(its_work_may_seem_to_start_50_us_before_the_free_ended),
+        cmocka_unit_test(the_trace_keeps_the_recorded_order_and_the_model_knows_the_drivers),
+        cmocka_unit_test(a_stream_runs_in_the_drivers_order),
+        cmocka_unit_test(a_replay_without_the_free_lets_the_other_thread_in_at_once),
+        cmocka_unit_test(a_trace_without_lockouts_has_no_tables_for_them),
         cmocka_unit_test(the_check_counts_a_call_of_1_ms_as_blocked),
         cmocka_unit_test(the_check_expects_a_locked_out_thread_to_need_150_us_to_wake),
         cmocka_unit_test(a_call_within_2_ms_of_another_threads_last_has_joined_it),
