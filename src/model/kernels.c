@@ -31,9 +31,9 @@ uint32_t kernel_blocks_per_sm(const struct kernel *k, const struct device *devic
     int64_t registers = threads * k->registers;
     int64_t blocks = known_or(device->blocks_per_sm, DEFAULT_BLOCKS_PER_SM);
 
-    if (threads)
+    if (threads > 0)
         blocks = min64(blocks, known_or(device->threads_per_sm, DEFAULT_THREADS_PER_SM) / threads);
-    if (registers)
+    if (registers > 0)
         blocks =
             min64(blocks, known_or(device->registers_per_sm, DEFAULT_REGISTERS_PER_SM) / registers);
     if (k->shared_bytes && device->shared_bytes_per_sm)

@@ -59,6 +59,9 @@ static heap ends_for_inference(const struct model *m)
 /* Work that was launched before node `id` and ended just before it started, or NONE. */
 static uint32_t ended_just_before(const struct model *m, const heap *ends, uint32_t id)
 {
+    if (!ends->count)
+        return NONE;
+
     int64_t start_ns = m->nodes.at[id].start_ns;
     uint32_t ended = VEC_BELOW(ends, ns, start_ns + 1);
     uint32_t candidates = (uint32_t)min64(ended, MAX_INFERENCE_CANDIDATES);
