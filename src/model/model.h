@@ -177,12 +177,6 @@ static inline int64_t node_gap_ns(const struct node *node)
     return node->usual_ns;
 }
 
-/* The recorded length, which includes a wait for the driver's lock. */
-static inline int64_t call_ns(const struct call *call)
-{
-    return call->end_ns - call->start_ns;
-}
-
 /* The other thread's call that held the driver's lock when `call` was made, or NONE. */
 static inline uint32_t call_lock_owner(const struct model *m, uint32_t call)
 {
