@@ -27,8 +27,8 @@ static uint64_t alignment_of(const struct member *member, enum side side)
 static uint64_t next_offset(const struct member *member, uint64_t from_bits, uint64_t alignment)
 {
     /* A bit-field may start anywhere, so long as it fits into one aligned value of its type. */
-    uint64_t end_in_unit = from_bits % (8 * alignment) + member->width_bits;
-    if (member->width_bits && end_in_unit <= 8 * member->type->bytes[HOST])
+    uint64_t into_unit = from_bits & (8 * alignment - 1);
+    if (member->width_bits && into_unit + member->width_bits <= 8 * member->type->bytes[HOST])
         return from_bits;
 
     return round_up(from_bits, 8 * alignment);

@@ -201,7 +201,7 @@ static void take_stack_of_leaf(struct recording *r)
         uint64_t addresses[2];
     } stack = {
         .head = {.id = STACK_ID, .addresses = 2},
-        .addresses = {(uintptr_t)leaf + 1, (uintptr_t)leaf_return_address},
+        .addresses = {(uintptr_t)dlsym(RTLD_DEFAULT, "leaf") + 1, (uintptr_t)leaf_return_address},
     };
     take(r, RECORD_STACK, 0, &stack, sizeof stack);
 }
