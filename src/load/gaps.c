@@ -23,7 +23,7 @@ static bool lacks_arguments(const struct trace *t, const struct call *call)
 
 static struct gaps count_gaps(const struct trace *t)
 {
-    struct gaps gaps = {0};
+    struct gaps gaps = {.ops_without_launch = trace_ops_without_call(t)};
 
     for (uint32_t i = 0; i < t->calls.count; i++) {
         const struct call *call = &t->calls.at[i];
@@ -32,8 +32,6 @@ static struct gaps count_gaps(const struct trace *t)
 
         if (call_kind(t, call) == API_LAUNCH && !call_ops(t, i))
             gaps.launches_without_kernel++;
-        if (call->flags & CALL_UNSEEN)
-            gaps.ops_without_launch++;
         if (lacks_arguments(t, call))
             gaps.calls_without_arguments++;
     }

@@ -3,6 +3,7 @@
 
 #include "model/kernels.h"
 #include "model/polling.h"
+#include "model/stand_ins.h"
 
 /* A process that runs a collective waits for other ranks, just as one that has loaded MPI does. */
 static void note_collectives(struct trace *t)
@@ -17,5 +18,6 @@ void complete_trace(struct trace *t)
     /* First, since it can drop most of the calls before anything is allocated for each. */
     fold_polling_loops(t);
 
+    add_stand_ins(t);
     note_collectives(t);
 }

@@ -162,5 +162,4 @@ void trace_finish(struct trace *t)
     correlations_free(&correlations);
 
     trace_link(t);
-    trace_add_stand_ins(t);
 }

@@ -12,6 +12,4 @@ void trace_link(struct trace *t);
  * its old index. Calls that were merged have the same new index. */
 void trace_relink(struct trace *t, const uint32_t *moved_to);
 
-void trace_add_stand_ins(struct trace *t);
-
 #endif

@@ -117,6 +117,21 @@ TEST(a_call_learns_its_stream_and_size_from_its_op)
     trace_close(t);
 }
 
+TEST(an_op_whose_launch_is_missing_has_no_call)
+{
+    struct trace *t = made_up_trace();
+
+    ADD_LAUNCH(t, 0, MS, 2 * MS);
+    add_lone_kernel(t, 2 * MS, 3 * MS);
+    trace_finish(t);
+
+    assert_int_equal(t->calls.count, 1);
+    assert_int_equal(call_ops(t, 0), 1);
+    assert_int_equal(trace_ops_without_call(t), 1);
+    assert_int_equal(t->ops.at[0].call, NONE);
+    trace_close(t);
+}
+
 TEST(repeated_queries_stay_as_recorded)
 {
     struct trace *t = made_up_trace();
@@ -154,6 +169,7 @@ int main(void)
         cmocka_unit_test(a_mark_finds_its_call_by_correlation_or_else_by_time),
         cmocka_unit_test(correlations_may_lie_far_apart),
         cmocka_unit_test(a_call_learns_its_stream_and_size_from_its_op),
+        cmocka_unit_test(an_op_whose_launch_is_missing_has_no_call),
         cmocka_unit_test(repeated_queries_stay_as_recorded),
         cmocka_unit_test(threads_beyond_a_16_bit_index_are_taken_for_one),
     };

@@ -3,9 +3,11 @@
  * A profiler that starts in the middle of a run sees work whose launch came before, and a full
  * buffer loses records. The model needs a call for every op, so each such op gets one of no length,
  * on a thread of its own. Within a stream, the order of the calls stays the order of their work. */
-#include "trace/links.h"
+#include "model/stand_ins.h"
 
 #include <stdlib.h>
+
+#include "trace/links.h"
 
 /* A stream's first op counts as launched before the trace if it starts this early. That leaves time
  * for a long kernel, which the profiler did not see, to finish ahead of it. */
@@ -130,7 +132,7 @@ static void sort_in(struct trace *t)
     free(moved_to);
 }
 
-void trace_add_stand_ins(struct trace *t)
+void add_stand_ins(struct trace *t)
 {
     if (!trace_ops_without_call(t))
         return;
