@@ -3,7 +3,7 @@
 import pytest
 from made_up import MS, US, Device, Program, either_side, findings, mentions, only
 
-INVALID_VALUE = 1
+INVALID_VALUE, SHUTTING_DOWN = 1, 4
 
 
 def narrow_launches(report, ns=20 * MS, *, times=1, sms=128, **shape):
@@ -57,6 +57,13 @@ def refusal(report, **shape):
 
 def test_too_large_a_block_is_cut_into_blocks_of_256(report):
     assert "<<<8, 256>>>" in refusal(report, grid=1, block=2048)["fix"]
+
+
+@pytest.mark.parametrize("result", [3, SHUTTING_DOWN, 5])
+def test_a_launch_refused_because_the_program_is_ending_is_no_error(report, result):
+    p = Program()
+    p.launch("step", result=result)
+    assert bool(findings(report(p.save()), "launch-failed")) == (result != SHUTTING_DOWN)
 
 
 @either_side("depth", 64, 65)
