@@ -1,6 +1,6 @@
 """The numbers behind savings: hidden waits, fixes that pay only together, and how many replays."""
 
-from made_up import CALL_NS, MS, US, Program, either_side, findings, mentions, only
+from made_up import CALL_NS, MS, US, Device, Program, either_side, findings, mentions, only
 
 # A replay takes the recorder's time out of each call.
 RECORDER_NS = 1400
@@ -56,11 +56,10 @@ def test_a_hidden_wait_names_the_kernel_behind_up_to_7_copies(report, copies, ab
 # Fixes that pay only together.
 
 
-def two_frees(p, first, second, *, between_ns=0, after_ns):
-    """Fixing the first alone wins `between_ns`. Fixing both wins `after_ns` more."""
-    p.launch("step", 2 * (between_ns + after_ns))
+def two_frees(p, first, second, *, after_ns):
+    """Fixing either alone wins nothing, and fixing both wins `after_ns`."""
+    p.launch("step", 2 * after_ns)
     p.free(at=first)
-    p.compute(between_ns)
     p.free(at=second)
     p.compute(after_ns)
     p.launch("next")
@@ -75,8 +74,21 @@ def test_partners_are_named_for_a_saving_of_1_ms(report, saving_ns, above):
 
 @either_side("alone_ns", 49 * MS, 51 * MS)
 def test_a_fix_that_wins_over_half_of_its_saving_alone_has_no_partner(report, alone_ns, above):
-    p = Program()
-    two_frees(p, 1, 2, between_ns=alone_ns, after_ns=100 * MS - alone_ns)
+    """Lines 1 and 3 each win `alone_ns`. Together they win no more, because of the other GPU."""
+    p = Program(devices=[Device(), Device()])
+    p.set_device(1)
+    p.launch("limit", 3 * alone_ns)
+    p.set_device(0)
+    for line in 1, 3:
+        p.launch("step", alone_ns)
+        p.free(at=line)
+        p.compute(alone_ns)
+        keep_apart(p)
+    p.set_device(1)
+    keep_apart(p)
+
+    p.set_device(0)
+    two_frees(p, 1, 2, after_ns=100 * MS)
     assert partners(report(finish(p)), 1) == ([] if above else [2])
 
 
