@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
 
 enum { PAGE_BYTES = 4096 };
@@ -127,9 +128,13 @@ void gpu_open(struct gpu *gpu, struct run *run, int device)
 
 void gpu_allocate_buffers(struct gpu *gpu)
 {
-    /* One trial pins this, and memory is pinned by the page. */
-    static _Alignas(PAGE_BYTES) char pageable[BUFFER_BYTES];
+    /* One trial pins this, and memory is pinned by the page. It lasts until the child ends. As a
+     * static array it would be scanned by the leak sanitizer at the end of every verb. */
+    void *pageable = aligned_alloc(PAGE_BYTES, BUFFER_BYTES);
     void *pinned;
+
+    if (!pageable)
+        out_of_memory();
 
     gpu_set_activity(gpu, "allocating buffers");
     gpu_check(gpu, driver.MemAlloc_v2(&gpu->on_device, BUFFER_BYTES), "allocate GPU memory");
