@@ -178,8 +178,9 @@ static uint32_t add_trailing_work(struct builder *b, uint32_t id, uint32_t previ
     const struct diagnosis *d = b->d;
     const struct node *node = &d->m->nodes.at[id];
     uint32_t wait = d->needs.covered_by[id];
+    bool has_previous = previous < b->sources.count;
 
-    if (previous != NONE && b->sources.at[previous].untimed.ending_call == wait) {
+    if (has_previous && b->sources.at[previous].untimed.ending_call == wait) {
         b->sources.at[previous].untimed.more++;
         return previous;
     }
@@ -188,7 +189,7 @@ static uint32_t add_trailing_work(struct builder *b, uint32_t id, uint32_t previ
     if (wait != NONE)
         span.end_ns = call_at(d, wait)->end_ns;
     span.end_ns = max64(span.start_ns, span.end_ns);
-    if (previous != NONE)
+    if (has_previous)
         span.start_ns = min64(span.end_ns, max64(span.start_ns, b->times.at[previous].end_ns));
 
     return add_event(b, untimed_source(node->call, wait), call_at(d, node->call)->stream, span);
@@ -498,7 +499,7 @@ static uint32_t link_of(const struct builder *b, const struct event_source *sour
 /* Gives each event its subject and its link, and frees the indexes that only this needs. */
 static void complete_events(struct builder *b)
 {
-    for (uint32_t event = 0; event < b->c->events.count; event++) {
+    for (uint32_t event = 0; event < b->sources.count; event++) {
         b->c->events.at[event].subject = subject_of(b, &b->sources.at[event]);
         b->c->events.at[event].link = link_of(b, &b->sources.at[event]);
     }
