@@ -8,14 +8,16 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
+enum { MAX_CONTEXTS = 256, MAX_PUSHES = 16, MAX_SYMBOL_BYTES = 128 };
+
 pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
 const struct tool *tool;
 _Thread_local CUcontext current;
 _Thread_local uint32_t correlation;
 
-static _Thread_local CUcontext pushed[16];
+static _Thread_local CUcontext pushed[MAX_PUSHES];
 static _Thread_local size_t pushes;
-static struct CUctx_st contexts[256];
+static struct CUctx_st contexts[MAX_CONTEXTS];
 static uint32_t context_count;
 static CUcontext primaries[MAX_DEVICES];
 static atomic_bool started, forked;
@@ -58,6 +60,7 @@ static void call_back(struct api_call *call, CUpti_ApiCallbackSite site)
     call->data.contextUid = current ? current->id : 0;
     call->data.correlationData = &call->tool_data;
     call->data.functionReturnValue = &call->result;
+
     if (tool && started)
         tool->callback(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &call->data);
 }
@@ -69,9 +72,11 @@ bool api_enter(struct api_call *call, enum needs needs)
         call->result = CUDA_ERROR_NOT_INITIALIZED;
         return false;
     }
+
     call->data.correlationId = ++calls;
     call_back(call, CUPTI_API_ENTER);
     correlation = call->data.correlationId;
+
     pthread_mutex_lock(&driver_lock);
     if (needs != NOTHING && !started)
         call->result = CUDA_ERROR_NOT_INITIALIZED;
@@ -84,15 +89,21 @@ CUresult api_leave(struct api_call *call)
 {
     if (forked)
         return call->result;
+
     pthread_mutex_unlock(&driver_lock);
     call_back(call, CUPTI_API_EXIT);
     return call->result;
 }
 
-static void announce(CUpti_CallbackId id, CUcontext context)
+void announce(CUpti_CallbackId id, CUcontext context, void *descriptor)
 {
-    if (tool)
-        tool->callback(CUPTI_CB_DOMAIN_RESOURCE, id, &(CUpti_ResourceData){.context = context});
+    CUpti_ResourceData resource = {.context = context, .resourceDescriptor = descriptor};
+    if (!tool)
+        return;
+
+    pthread_mutex_unlock(&driver_lock);
+    tool->callback(CUPTI_CB_DOMAIN_RESOURCE, id, &resource);
+    pthread_mutex_lock(&driver_lock);
 }
 
 static void note_fork(void)
@@ -106,16 +117,30 @@ static int device_count(void)
     return count < MAX_DEVICES ? (int)count : MAX_DEVICES;
 }
 
+static void load_tool(void)
+{
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    if (!path)
+        return;
+
+    void *library = dlopen(path, RTLD_NOW);
+    if (!library)
+        return;
+
+    int (*initialize)(void) = dlsym(library, "InitializeInjection");
+    if (initialize)
+        initialize();
+}
+
 static void start(void)
 {
     pthread_atfork(NULL, NULL, note_fork);
-    const char *path = getenv("CUDA_INJECTION64_PATH");
-    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
-    int (*initialize)(void) = library ? dlsym(library, "InitializeInjection") : NULL;
-    if (initialize)
-        initialize();
+    load_tool();
     started = true;
-    announce(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL);
+
+    pthread_mutex_lock(&driver_lock);
+    announce(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL, NULL);
+    pthread_mutex_unlock(&driver_lock);
 }
 
 /* A tool that is loaded inside the first cuInit gets no API callbacks for that call. */
@@ -124,8 +149,12 @@ EXPORTED CUresult cuInit(unsigned flags)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (device_count() == 0)
         return CUDA_ERROR_NO_DEVICE;
-    if (!started)
-        return pthread_once(&once, start) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
+
+    if (!started) {
+        pthread_once(&once, start);
+        return CUDA_SUCCESS;
+    }
+
     struct api_call call = {
         .id = CUPTI_DRIVER_TRACE_CBID_cuInit,
         .data = {.functionName = "cuInit", .functionParams = &(cuInit_params){flags}}};
@@ -149,30 +178,38 @@ static int attribute(CUdevice_attribute which)
         [CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING] = 1,
         [CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY] = 1,
     };
+
     if (which == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)
         return (int)setting("STANDIN_PAGEABLE_ACCESS", 0);
     return which < CU_DEVICE_ATTRIBUTE_MAX ? values[which] : 0;
 }
 
+static bool exists(CUdevice device)
+{
+    return device >= 0 && device < device_count();
+}
+
 static CUresult create(CUcontext *made, CUdevice device)
 {
-    if (device < 0 || device >= device_count())
+    if (!exists(device))
         return CUDA_ERROR_INVALID_DEVICE;
-    if (context_count == sizeof contexts / sizeof *contexts)
+    if (context_count == MAX_CONTEXTS)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    CUcontext context = *made = &contexts[context_count++];
+
+    CUcontext context = &contexts[context_count++];
     *context = (struct CUctx_st){.id = context_count, .device = device};
     context->legacy = stream_new(context, 0);
-    pthread_mutex_unlock(&driver_lock);
-    announce(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, context);
-    pthread_mutex_lock(&driver_lock);
+    *made = context;
+
+    announce(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, context, NULL);
     return CUDA_SUCCESS;
 }
 
 static CUresult push(CUcontext context)
 {
-    if (pushes == sizeof pushed / sizeof *pushed)
+    if (pushes == MAX_PUSHES)
         return CUDA_ERROR_OUT_OF_MEMORY;
+
     pushed[pushes++] = current;
     current = context;
     return CUDA_SUCCESS;
@@ -182,6 +219,7 @@ static CUresult pop(CUcontext *popped)
 {
     if (popped)
         *popped = current;
+
     current = pushes ? pushed[--pushes] : NULL;
     return CUDA_SUCCESS;
 }
@@ -189,42 +227,81 @@ static CUresult pop(CUcontext *popped)
 static CUresult create_current(CUcontext *made, CUdevice device)
 {
     CUresult result = create(made, device);
-    return result ? result : push(*made);
+    if (result != CUDA_SUCCESS)
+        return result;
+    return push(*made);
 }
 
 static CUresult destroy(CUcontext context)
 {
     if (!context)
         return CUDA_ERROR_INVALID_VALUE;
+
     wait_for_context(context);
     release_memory(context);
     context->fault = CUDA_ERROR_CONTEXT_IS_DESTROYED;
-    return context == current ? pop(NULL) : CUDA_SUCCESS;
+
+    if (context == current)
+        pop(NULL);
+    return CUDA_SUCCESS;
 }
 
 static CUresult retain(CUcontext *context, CUdevice device)
 {
-    if (device < 0 || device >= device_count())
+    if (!exists(device))
         return CUDA_ERROR_INVALID_DEVICE;
-    CUresult result = primaries[device] ? CUDA_SUCCESS : create(&primaries[device], device);
-    if (result == CUDA_SUCCESS)
-        (*context = primaries[device])->retained++;
-    return result;
+
+    if (!primaries[device]) {
+        CUresult result = create(&primaries[device], device);
+        if (result != CUDA_SUCCESS)
+            return result;
+    }
+
+    *context = primaries[device];
+    primaries[device]->retained++;
+    return CUDA_SUCCESS;
 }
 
 static CUresult release(CUdevice device, bool reset)
 {
-    CUcontext context = device >= 0 && device < MAX_DEVICES ? primaries[device] : NULL;
-    if (!context || (!reset && --context->retained))
+    if (!exists(device) || !primaries[device])
         return CUDA_SUCCESS;
+
+    CUcontext context = primaries[device];
+    context->retained--;
+    if (context->retained && !reset)
+        return CUDA_SUCCESS;
+
     primaries[device] = NULL;
     return destroy(context);
 }
 
+static CUresult get_id(CUcontext context, unsigned long long *id)
+{
+    if (!context)
+        context = current;
+    if (!context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    return ANSWER(id, context->id);
+}
+
 static CUresult synchronize(CUcontext context)
 {
-    return breaks_capture(context) ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
-                                   : wait_for_context(context);
+    if (breaks_capture(context))
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    return wait_for_context(context);
+}
+
+static void *own_function(const char *name, const char *suffix)
+{
+    /* A preloaded dlsym must not get between the driver and its own functions. */
+    void *(*find)(void *, const char *) = dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.34");
+    if (!find)
+        find = dlsym;
+
+    char symbol[MAX_SYMBOL_BYTES];
+    snprintf(symbol, sizeof symbol, "%s%s", name, suffix);
+    return find(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD), symbol);
 }
 
 /* The newest form of the name, whatever the version. */
@@ -232,16 +309,13 @@ static CUresult look_up(const char *name, void **function, cuuint64_t flags,
                         CUdriverProcAddressQueryResult *status)
 {
     static const char *const suffixes[] = {"_v2_ptsz", "_v2_ptds", "_ptsz", "_ptds", "_v2", ""};
-    void *self = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    /* A preloaded dlsym must not get between the driver and its own functions. */
-    void *(*find)(void *, const char *) = dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.34");
-    size_t first = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ? 0 : 4;
+    bool per_thread = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+
     *function = NULL;
-    for (size_t i = first; !*function && i < sizeof suffixes / sizeof *suffixes; i++) {
-        char symbol[128];
-        snprintf(symbol, sizeof symbol, "%s%s", name, suffixes[i]);
-        *function = (find ? find : dlsym)(self, symbol);
-    }
+    for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++)
+        if (!*function && (per_thread || !strstr(suffixes[i], "_pt")))
+            *function = own_function(name, suffixes[i]);
+
     if (status)
         *status = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     return CUDA_SUCCESS;
@@ -280,7 +354,7 @@ API(cuCtxPopCurrent_v2, DRIVER, (CUcontext *pctx), (pctx), pop(pctx))
 API(cuCtxGetDevice, DRIVER, (CUdevice *device), (device),
     current ? ANSWER(device, current->device) : CUDA_ERROR_INVALID_CONTEXT)
 API(cuCtxGetId, DRIVER, (CUcontext ctx, unsigned long long *ctxId), (ctx, ctxId),
-    ctx || current ? ANSWER(ctxId, (ctx ? ctx : current)->id) : CUDA_ERROR_INVALID_CONTEXT)
+    get_id(ctx, ctxId))
 API(cuCtxSynchronize, CONTEXT, (void), (0), synchronize(current))
 API(cuCtxSetLimit, CONTEXT, (CUlimit limit, size_t value), (limit, value), synchronize(current))
 API(cuCtxEnablePeerAccess, CONTEXT, (CUcontext peerContext, unsigned Flags), (peerContext, Flags),

@@ -47,6 +47,7 @@ static void *submitted(const union activity *activity)
     if (!record)
         return NULL;
     record->activity = *activity;
+
     pthread_mutex_lock(&lock);
     *last = record;
     last = &record->next;
@@ -56,17 +57,22 @@ static void *submitted(const union activity *activity)
 
 static void set_times(union activity *activity, uint64_t start_ns, uint64_t end_ns)
 {
-    if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-        activity->copy.start = start_ns, activity->copy.end = end_ns;
-    else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET)
-        activity->set.start = start_ns, activity->set.end = end_ns;
-    else
-        activity->kernel.start = start_ns, activity->kernel.end = end_ns;
+    if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+        activity->copy.start = start_ns;
+        activity->copy.end = end_ns;
+    } else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+        activity->set.start = start_ns;
+        activity->set.end = end_ns;
+    } else {
+        activity->kernel.start = start_ns;
+        activity->kernel.end = end_ns;
+    }
 }
 
 static void finished(void *opened, uint64_t start_ns, uint64_t end_ns, bool faulted)
 {
     struct record *record = opened;
+
     pthread_mutex_lock(&lock);
     any_fault |= faulted;
     record->finished = true;
@@ -79,32 +85,52 @@ static void finished(void *opened, uint64_t start_ns, uint64_t end_ns, bool faul
 
 __attribute__((constructor)) static void attach(void)
 {
-    static const struct tool tool = {callback, submitted, finished};
+    static const struct tool tool = {
+        .callback = callback, .submitted = submitted, .finished = finished};
     standin_attach(&tool);
+}
+
+/* Needs the lock. */
+static bool first_batch_is_complete(void)
+{
+    const struct record *record = first;
+
+    for (size_t i = 0; i < BATCH_RECORDS && record; i++) {
+        if (!record->finished)
+            return false;
+        record = record->next;
+    }
+    return true;
+}
+
+/* Needs the lock. A record is freed once it is both finished and handed over. */
+static union activity take_first(void)
+{
+    struct record *record = first;
+    first = record->next;
+    if (!first)
+        last = &first;
+
+    union activity activity = record->activity;
+    if (any_fault && activity.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        set_times(&activity, 0, 0);
+
+    record->handed_over = true;
+    if (record->finished)
+        free(record);
+    return activity;
 }
 
 static size_t take_batch(union activity *batch, bool forced)
 {
     size_t count = 0;
-    bool complete = true;
+
     pthread_mutex_lock(&lock);
-    for (struct record *r = first; r && count < BATCH_RECORDS; r = r->next, count++)
-        complete &= r->finished;
-    if (!complete && !forced)
-        count = 0;
-    for (size_t i = 0; first && i < count; i++) {
-        struct record *record = first;
-        first = record->next;
-        batch[i] = record->activity;
-        if (any_fault && batch[i].kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-            set_times(&batch[i], 0, 0);
-        record->handed_over = true;
-        if (record->finished)
-            free(record);
-    }
-    if (!first)
-        last = &first;
+    if (forced || first_batch_is_complete())
+        while (first && count < BATCH_RECORDS)
+            batch[count++] = take_first();
     pthread_mutex_unlock(&lock);
+
     return count;
 }
 
@@ -112,13 +138,18 @@ static void hand_over(const union activity *batch, size_t count)
 {
     while (count) {
         uint8_t *buffer = NULL;
-        size_t bytes = 0, most = 0;
-        request_buffer(&buffer, &bytes, &most);
-        size_t fit = bytes / sizeof *batch < count ? bytes / sizeof *batch : count;
+        size_t bytes = 0;
+        size_t max_records = 0;
+        request_buffer(&buffer, &bytes, &max_records);
+
+        size_t fit = bytes / sizeof *batch;
+        if (fit > count)
+            fit = count;
         if (!buffer || !fit) {
             dropped += count;
             return;
         }
+
         memcpy(buffer, batch, fit * sizeof *batch);
         complete_buffer(NULL, 0, buffer, bytes, fit * sizeof *batch);
         batch += fit;
@@ -128,11 +159,15 @@ static void hand_over(const union activity *batch, size_t count)
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
-    union activity batch[BATCH_RECORDS];
     if (!request_buffer)
         return CUPTI_ERROR_INVALID_OPERATION;
-    for (size_t count; (count = take_batch(batch, flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));)
+
+    union activity batch[BATCH_RECORDS];
+    size_t count;
+    do {
+        count = take_batch(batch, flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         hand_over(batch, count);
+    } while (count);
     return CUPTI_SUCCESS;
 }
 
@@ -142,6 +177,7 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBy
     size_t at = *record ? (uint8_t *)*record - buffer + sizeof(union activity) : 0;
     if (at >= validBufferSizeBytes)
         return CUPTI_ERROR_MAX_LIMIT_REACHED;
+
     *record = (CUpti_Activity *)(buffer + at);
     return CUPTI_SUCCESS;
 }
@@ -164,6 +200,7 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
     if (kind >= CUPTI_ACTIVITY_KIND_COUNT)
         return CUPTI_ERROR_INVALID_KIND;
+
     recorded[kind] = false;
     return CUPTI_SUCCESS;
 }
@@ -172,6 +209,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     if (kind >= CUPTI_ACTIVITY_KIND_COUNT)
         return CUPTI_ERROR_INVALID_KIND;
+
     recorded[kind] = true;
     return CUPTI_SUCCESS;
 }
@@ -185,6 +223,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc fu
 {
     if (subscriber || getenv("STANDIN_SUBSCRIBED"))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+
     subscriber_data = data;
     subscriber = function;
     *handle = (CUpti_SubscriberHandle)&subscriber;
@@ -196,6 +235,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
 {
     if (!handle || domain >= CUPTI_CB_DOMAIN_SIZE || cbid >= MAX_IDS)
         return CUPTI_ERROR_INVALID_PARAMETER;
+
     wanted[domain][cbid] = enable;
     return CUPTI_SUCCESS;
 }
@@ -213,6 +253,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 {
     if (!handle)
         return CUPTI_ERROR_INVALID_PARAMETER;
+
     subscriber = NULL;
     for (int domain = 0; domain < CUPTI_CB_DOMAIN_SIZE; domain++)
         cuptiEnableDomain(0, handle, domain);
@@ -223,6 +264,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 {
     if (domain != CUPTI_CB_DOMAIN_DRIVER_API || cbid >= MAX_IDS || !call_names[cbid])
         return CUPTI_ERROR_INVALID_PARAMETER;
+
     *name = call_names[cbid];
     return CUPTI_SUCCESS;
 }
@@ -235,10 +277,12 @@ CUptiResult cuptiGetVersion(uint32_t *version)
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
 {
-    *str = result == CUPTI_SUCCESS ? "CUPTI_SUCCESS"
-           : result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
-               ? "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED"
-               : "CUPTI_ERROR_UNKNOWN";
+    if (result == CUPTI_SUCCESS)
+        *str = "CUPTI_SUCCESS";
+    else if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        *str = "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED";
+    else
+        *str = "CUPTI_ERROR_UNKNOWN";
     return CUPTI_SUCCESS;
 }
 
@@ -252,6 +296,7 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
 {
     if (!context)
         return CUPTI_ERROR_INVALID_CONTEXT;
+
     *deviceId = standin_device_of(context);
     return CUPTI_SUCCESS;
 }

@@ -80,10 +80,15 @@ extern _Thread_local uint32_t correlation;
 /* What an entry point needs in order to run. */
 enum needs { NOTHING, DRIVER, CONTEXT };
 
+/* The first takes the lock, and returns whether the call may run. The second lets go of it. */
 bool api_enter(struct api_call *call, enum needs needs);
 CUresult api_leave(struct api_call *call);
+
 void *zeroed(size_t bytes) __attribute__((returns_nonnull));
+/* The number in an environment variable. */
 long long setting(const char *name, long long otherwise);
+/* Tells the tool about a resource. It needs the lock, and lets go of it meanwhile. */
+void announce(CUpti_CallbackId id, CUcontext context, void *descriptor);
 void release_memory(CUcontext context);
 
 CUstream stream_new(CUcontext context, unsigned flags);
@@ -95,6 +100,8 @@ CUresult wait_for_context(CUcontext context);
 /* Whether the context has a stream in capture, which this then spoils. */
 bool breaks_capture(CUcontext context);
 
+/* Defines the exported function `name`, with CUPTI's callbacks around `action`, an expression that
+ * gives its result. `parameters` and `arguments` are lists in parentheses. */
 #define SPREAD(...) __VA_ARGS__
 #define ENTRY(name, needs, symbol, is_per_thread, parameters, arguments, action)              \
     __attribute__((visibility("default"))) CUresult name parameters;                          \
@@ -118,6 +125,10 @@ bool breaks_capture(CUcontext context);
 #define LAUNCHES(entry, ...)                                      \
     ENTRY(entry, CONTEXT, f ? f->name : NULL, false, __VA_ARGS__) \
     ENTRY(entry##_ptsz, CONTEXT, f ? f->name : NULL, true, __VA_ARGS__)
+
+/* The stream of a call that takes hStream, and the default stream of one that takes none. */
+#define STREAM stream_of(hStream, per_thread)
+#define DEFAULT_STREAM stream_of(NULL, per_thread)
 
 /* An action that only answers. */
 #define ANSWER(place, value) \

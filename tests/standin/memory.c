@@ -45,15 +45,20 @@ static CUresult allocate(void *place, struct block block)
     static uint64_t count;
     if (!block.bytes || (block.registered && block_at(block.start)))
         return CUDA_ERROR_INVALID_VALUE;
-    if (block.kind == DEVICE && block.bytes > total_bytes() - used[current->device])
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    used[current->device] += block.kind == DEVICE ? block.bytes : 0;
+
+    if (block.kind == DEVICE) {
+        if (block.bytes > total_bytes() - used[current->device])
+            return CUDA_ERROR_OUT_OF_MEMORY;
+        used[current->device] += block.bytes;
+    }
+
     if (!block.registered)
         block.start = zeroed(block.bytes);
     block.id = ++count;
     block.context = current;
     block.next = blocks;
     blocks = memcpy(zeroed(sizeof block), &block, sizeof block);
+
     if (place)
         memcpy(place, &block.start, sizeof block.start);
     return CUDA_SUCCESS;
@@ -65,7 +70,9 @@ static void discard(struct block *block)
     while (*link != block)
         link = &(*link)->next;
     *link = block->next;
-    used[block->context->device] -= block->kind == DEVICE ? block->bytes : 0;
+
+    if (block->kind == DEVICE)
+        used[block->context->device] -= block->bytes;
     if (!block->registered)
         free(block->start);
     free(block);
@@ -73,32 +80,39 @@ static void discard(struct block *block)
 
 void release_memory(CUcontext context)
 {
-    for (struct block *block = blocks, *next; block; block = next) {
-        next = block->next;
+    struct block *block = blocks;
+
+    while (block) {
+        struct block *next = block->next;
         if (block->context == context)
             discard(block);
+        block = next;
     }
 }
 
+/* It waits for all of the context's work, unless the block is a pool's. */
 static CUresult release(void *address, bool pinned)
 {
-    struct block *block = block_at(address);
     if (!address)
         return CUDA_SUCCESS;
+
+    struct block *block = block_at(address);
     if (!block || block->start != address || pinned != (block->kind == PINNED))
         return CUDA_ERROR_INVALID_VALUE;
+
     CUresult result = block->pooled ? CUDA_SUCCESS : wait_for_context(block->context);
     if (result == CUDA_SUCCESS)
         discard(block);
     return result;
 }
 
-/* A pool never gives memory back. */
+/* A pool never gives memory back. The block is overwritten, so that a later use shows. */
 static CUresult release_in_order(void *address, CUstream stream)
 {
     const struct block *block = block_at(address);
     if (!block)
         return CUDA_ERROR_INVALID_VALUE;
+
     struct op spoil = {.to = address, .bytes = block->bytes, .width = 1, .pattern = SPOILED};
     return submit(stream, spoil, NULL);
 }
@@ -109,30 +123,64 @@ static bool overruns(const void *address, size_t bytes)
     return !address || (block && bytes > block->bytes - ((const char *)address - block->start));
 }
 
-static CUresult copy(void *to, const void *from, size_t bytes, CUstream stream, bool async)
+static bool is_on_device(CUpti_ActivityMemoryKind kind)
+{
+    return kind == DEVICE || kind == MANAGED;
+}
+
+static uint8_t direction(CUpti_ActivityMemoryKind source, CUpti_ActivityMemoryKind target)
 {
     static const uint8_t directions[2][2] = {
         {CUPTI_ACTIVITY_MEMCPY_KIND_HTOH, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD},
         {CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD}};
+
+    return directions[is_on_device(source)][is_on_device(target)];
+}
+
+/* For a copy that was not staged. */
+static bool copy_waits(const CUpti_ActivityMemcpy5 *copy, bool async)
+{
+    if (!async)
+        return copy->copyKind != CUPTI_ACTIVITY_MEMCPY_KIND_DTOD;
+    return copy->copyKind == CUPTI_ACTIVITY_MEMCPY_KIND_HTOH || copy->srcKind == PAGEABLE ||
+           copy->dstKind == PAGEABLE;
+}
+
+static CUresult copy(void *to, const void *from, size_t bytes, CUstream stream, bool async)
+{
     if (overruns(to, bytes) || overruns(from, bytes))
         return CUDA_ERROR_INVALID_VALUE;
-    CUpti_ActivityMemoryKind source = kind_at(from), target = kind_at(to);
-    bool from_device = source == DEVICE || source == MANAGED;
-    bool to_device = target == DEVICE || target == MANAGED;
+
+    CUpti_ActivityMemoryKind source = kind_at(from);
+    CUpti_ActivityMemoryKind target = kind_at(to);
     union activity activity = {.copy = {.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
-                                        .copyKind = directions[from_device][to_device],
+                                        .copyKind = direction(source, target),
                                         .srcKind = source,
                                         .dstKind = target,
                                         .flags = async ? CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC : 0,
                                         .bytes = bytes}};
+
     struct op op = {.to = to, .from = from, .bytes = bytes};
-    if (source == PAGEABLE && to_device && async && bytes <= STAGING_BYTES)
-        op.from = op.staged = memcpy(zeroed(bytes), from, bytes);
-    bool waits = async ? !op.staged && (source == PAGEABLE || target == PAGEABLE ||
-                                        (!from_device && !to_device))
-                       : !from_device || !to_device;
+    bool is_staged = async && source == PAGEABLE && is_on_device(target) && bytes <= STAGING_BYTES;
+    if (is_staged) {
+        op.staged = memcpy(zeroed(bytes), from, bytes);
+        op.from = op.staged;
+    }
     submit(stream, op, &activity);
-    return waits ? wait_for_stream(stream) : CUDA_SUCCESS;
+
+    if (!is_staged && copy_waits(&activity.copy, async))
+        return wait_for_stream(stream);
+    return CUDA_SUCCESS;
+}
+
+/* Only an upload whose rows lie end to end. */
+static CUresult copy_2d(const CUDA_MEMCPY2D *p, CUstream stream)
+{
+    if (p->srcMemoryType != CU_MEMORYTYPE_HOST || p->dstMemoryType != CU_MEMORYTYPE_DEVICE ||
+        p->srcPitch != p->WidthInBytes || p->dstPitch != p->WidthInBytes)
+        return CUDA_ERROR_NOT_SUPPORTED;
+
+    return copy((void *)p->dstDevice, p->srcHost, p->WidthInBytes * p->Height, stream, false);
 }
 
 static CUresult set(CUdeviceptr address, uint32_t pattern, size_t width, size_t count,
@@ -143,12 +191,23 @@ static CUresult set(CUdeviceptr address, uint32_t pattern, size_t width, size_t 
     CUpti_ActivityMemoryKind kind = kind_at(op.to);
     if (kind == PAGEABLE || overruns(op.to, op.bytes))
         return CUDA_ERROR_INVALID_VALUE;
+
     union activity activity = {.set = {.kind = CUPTI_ACTIVITY_KIND_MEMSET,
                                        .value = pattern,
                                        .bytes = op.bytes,
                                        .memoryKind = kind}};
     submit(stream, op, &activity);
-    return !async && kind == PINNED ? wait_for_stream(stream) : CUDA_SUCCESS;
+
+    if (!async && kind == PINNED)
+        return wait_for_stream(stream);
+    return CUDA_SUCCESS;
+}
+
+static unsigned memory_type(const struct block *block)
+{
+    if (!block->start)
+        return 0;
+    return block->kind == PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
 }
 
 static CUresult describe(void *answer, CUpointer_attribute which, const struct block *block)
@@ -157,9 +216,7 @@ static CUresult describe(void *answer, CUpointer_attribute which, const struct b
     case CU_POINTER_ATTRIBUTE_CONTEXT:
         return ANSWER((CUcontext *)answer, block->context);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-        return ANSWER((unsigned *)answer, !block->start           ? 0
-                                          : block->kind == PINNED ? CU_MEMORYTYPE_HOST
-                                                                  : CU_MEMORYTYPE_DEVICE);
+        return ANSWER((unsigned *)answer, memory_type(block));
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
         return ANSWER((unsigned *)answer, block->kind == MANAGED);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID:
@@ -172,33 +229,42 @@ static CUresult describe(void *answer, CUpointer_attribute which, const struct b
 static CUresult describe_all(unsigned count, const CUpointer_attribute *which, void **answers,
                              const struct block *block)
 {
-    CUresult result = CUDA_SUCCESS;
-    for (unsigned i = 0; i < count && !result; i++)
-        result = describe(answers[i], which[i], block ? block : &(struct block){0});
-    return result;
+    static const struct block unknown;
+    if (!block)
+        block = &unknown;
+
+    for (unsigned i = 0; i < count; i++) {
+        CUresult result = describe(answers[i], which[i], block);
+        if (result != CUDA_SUCCESS)
+            return result;
+    }
+    return CUDA_SUCCESS;
 }
 
 /* A module's variables are 256 bytes each, and managed if their name starts with "managed". */
 static CUresult get_global(CUdeviceptr *address, size_t *bytes, const char *name)
 {
-    struct block block = {.bytes = 256, .kind = strncmp(name, "managed", 7) ? DEVICE : MANAGED};
+    struct block block = {.bytes = 256, .kind = DEVICE};
+    if (strncmp(name, "managed", strlen("managed")) == 0)
+        block.kind = MANAGED;
+
     if (bytes)
         *bytes = block.bytes;
     return allocate(address, block);
 }
 
 #define BLOCK(size, ...) ((struct block){.bytes = (size), .kind = __VA_ARGS__})
-#define STREAM stream_of(hStream, per_thread)
-#define DEFAULT stream_of(NULL, per_thread)
+
+/* A synchronous call and its Async twin. */
 #define COPIES(name, async_name, To, From)                                           \
     TWINS(name, _ptds, (To dst, From src, size_t ByteCount), (dst, src, ByteCount),  \
-          copy((void *)dst, (const void *)src, ByteCount, DEFAULT, false))           \
+          copy((void *)dst, (const void *)src, ByteCount, DEFAULT_STREAM, false))    \
     TWINS(async_name, _ptsz, (To dst, From src, size_t ByteCount, CUstream hStream), \
           (dst, src, ByteCount, hStream),                                            \
           copy((void *)dst, (const void *)src, ByteCount, STREAM, true))
 #define MEMSETS(name, async_name, Value)                                                 \
     TWINS(name, _ptds, (CUdeviceptr dst, Value value, size_t N), (dst, value, N),        \
-          set(dst, value, sizeof value, N, DEFAULT, false))                              \
+          set(dst, value, sizeof value, N, DEFAULT_STREAM, false))                       \
     TWINS(async_name, _ptsz, (CUdeviceptr dst, Value value, size_t N, CUstream hStream), \
           (dst, value, N, hStream), set(dst, value, sizeof value, N, STREAM, true))
 
@@ -223,6 +289,11 @@ API(cuMemHostRegister_v2, CONTEXT, (void *p, size_t bytesize, unsigned Flags), (
     allocate(NULL, BLOCK(bytesize, PINNED, .start = p, .registered = true)))
 API(cuMemHostGetDevicePointer_v2, CONTEXT, (CUdeviceptr *pdptr, void *p, unsigned Flags),
     (pdptr, p, Flags), ANSWER(pdptr, (CUdeviceptr)p))
+API(cuArrayCreate_v2, CONTEXT, (CUarray *pHandle, const CUDA_ARRAY_DESCRIPTOR *shape),
+    (pHandle, shape), allocate(pHandle, BLOCK(shape->Width, DEVICE)))
+API(cuArrayDestroy, CONTEXT, (CUarray hArray), (hArray), release(hArray, false))
+API(cuMemPoolCreate, CONTEXT, (CUmemoryPool *pool, const CUmemPoolProps *poolProps),
+    (pool, poolProps), ANSWER(pool, NULL))
 API(cuMemFree_v2, CONTEXT, (CUdeviceptr dptr), (dptr), release((void *)dptr, false))
 API(cuMemFreeHost, CONTEXT, (void *p), (p), release(p, true))
 API(cuMemHostUnregister, CONTEXT, (void *p), (p), release(p, true))
@@ -248,6 +319,7 @@ COPIES(cuMemcpy, cuMemcpyAsync, CUdeviceptr, CUdeviceptr)
 COPIES(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, CUdeviceptr, const void *)
 COPIES(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, void *, CUdeviceptr)
 COPIES(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, CUdeviceptr, CUdeviceptr)
+TWINS(cuMemcpy2D_v2, _ptds, (const CUDA_MEMCPY2D *pCopy), (pCopy), copy_2d(pCopy, DEFAULT_STREAM))
 MEMSETS(cuMemsetD8_v2, cuMemsetD8Async, unsigned char)
 MEMSETS(cuMemsetD32_v2, cuMemsetD32Async, unsigned)
 /* clang-format on */

@@ -2,7 +2,8 @@
  * build/tests/standin on LD_LIBRARY_PATH if CUPTI is needed too.
  *
  * Streams are threads and device memory is host memory. A module holds a kernel of every name,
- * and each takes one parameter, a struct task, which says what it does.
+ * and each takes one parameter, a struct task, which says what it does. To a tool, a
+ * module's first kernel prints if its PTX names vprintf.
  *
  *   STANDIN_DEVICES=N          that many devices, not 1; with 0, cuInit fails
  *   STANDIN_MEMORY=BYTES       of each device, not 1 GiB

@@ -1,4 +1,4 @@
-/* The stand-in driver's streams, events and launches. A thread runs each stream that has work. */
+/* The stand-in driver's streams and events. A thread runs each stream that has work. */
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -7,6 +7,7 @@
 
 #undef cuEventElapsedTime
 
+/* As measured on an H100. */
 enum { QUEUE_DEPTH = 1021 };
 
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
@@ -19,16 +20,20 @@ static bool reached(const struct points *points)
     return true;
 }
 
+/* Keeps one point for each stream, the latest, and none that is already reached. */
 static void add_point(struct points *points, struct point point)
 {
     if (point.stream->finished >= point.count)
         return;
-    for (size_t i = 0; i < points->count; i++)
-        if (points->at[i].stream == point.stream) {
-            if (points->at[i].count < point.count)
-                points->at[i] = point;
-            return;
-        }
+
+    for (size_t i = 0; i < points->count; i++) {
+        if (points->at[i].stream != point.stream)
+            continue;
+        if (points->at[i].count < point.count)
+            points->at[i] = point;
+        return;
+    }
+
     struct point *grown = realloc(points->at, (points->count + 1) * sizeof point);
     if (!grown)
         abort();
@@ -42,16 +47,24 @@ static void add_points(struct points *points, const struct points *more)
         add_point(points, more->at[i]);
 }
 
+/* The legacy stream and the blocking streams wait for each other. */
+static bool are_ordered(CUstream a, CUstream b)
+{
+    if (a == b)
+        return true;
+    if ((a->flags | b->flags) & CU_STREAM_NON_BLOCKING)
+        return false;
+    return a == a->context->legacy || b == a->context->legacy;
+}
+
 /* What an operation put into the stream now would follow; with no stream, all of the context. */
 static struct points ahead_of(CUcontext context, CUstream stream)
 {
     struct points points = {0};
-    for (CUstream other = context->streams; other; other = other->next) {
-        bool joined = stream && !((stream->flags | other->flags) & CU_STREAM_NON_BLOCKING) &&
-                      (stream == context->legacy || other == context->legacy);
-        if (!stream || other == stream || joined)
-            add_point(&points, (struct point){other, other->submitted});
-    }
+
+    for (CUstream other = context->streams; other; other = other->next)
+        if (!stream || are_ordered(stream, other))
+            add_point(&points, (struct point){.stream = other, .count = other->submitted});
     return points;
 }
 
@@ -61,10 +74,12 @@ static void perform(const struct op *op)
         host_work(op->task.ns);
     if (op->task.body)
         op->task.body(&op->task);
+
     if (op->from)
         memmove(op->to, op->from, op->bytes);
     for (size_t at = 0; op->width && at < op->bytes; at += op->width)
         memcpy((char *)op->to + at, &op->pattern, op->width);
+
     if (op->function)
         op->function(op->argument);
 }
@@ -83,6 +98,8 @@ static void run_first(CUstream stream)
     CUcontext context = stream->context;
     while (!reached(&op->after))
         pthread_cond_wait(&progress, &driver_lock);
+
+    /* After a fault, nothing runs any more. */
     bool skipped = context->fault;
     pthread_mutex_unlock(&driver_lock);
     uint64_t start_ns = standin_now();
@@ -90,6 +107,7 @@ static void run_first(CUstream stream)
         perform(op);
     uint64_t end_ns = standin_now();
     pthread_mutex_lock(&driver_lock);
+
     if (!skipped && op->task.prints)
         print_later(context, op->task.prints);
     if (!context->fault)
@@ -98,6 +116,7 @@ static void run_first(CUstream stream)
         op->stamps->at_ns = end_ns;
     if (op->record)
         tool->finished(op->record, start_ns, end_ns, context->fault);
+
     stream->first = op->next;
     stream->finished++;
     free(op->after.at);
@@ -109,6 +128,7 @@ static void run_first(CUstream stream)
 static void *run_stream(void *argument)
 {
     CUstream stream = argument;
+
     pthread_mutex_lock(&driver_lock);
     while (stream->first)
         run_first(stream);
@@ -122,12 +142,14 @@ static void start_thread(CUstream stream)
 {
     sigset_t all, before;
     pthread_t thread;
+
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     if (pthread_create(&thread, NULL, run_stream, stream) != 0)
         abort();
     pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+
     stream->running = true;
 }
 
@@ -137,7 +159,9 @@ CUstream stream_new(CUcontext context, unsigned flags)
     CUstream stream = zeroed(sizeof *stream);
     *stream = (struct CUstream_st){
         .next = context->streams, .context = context, .id = next_id++, .flags = flags};
-    return context->streams = stream;
+
+    context->streams = stream;
+    return stream;
 }
 
 CUstream stream_of(CUstream handle, bool per_thread)
@@ -146,10 +170,12 @@ CUstream stream_of(CUstream handle, bool per_thread)
         return current->legacy;
     if (handle && handle != CU_STREAM_PER_THREAD)
         return handle;
+
     pid_t thread = (pid_t)syscall(SYS_gettid);
     for (CUstream stream = current->streams; stream; stream = stream->next)
         if (stream->owner == thread)
             return stream;
+
     CUstream stream = stream_new(current, 0);
     stream->owner = thread;
     return stream;
@@ -177,28 +203,37 @@ CUresult submit(CUstream stream, struct op op, union activity *activity)
         free(op.staged);
         return CUDA_SUCCESS;
     }
+
     while (stream->submitted - stream->finished >= QUEUE_DEPTH)
         pthread_cond_wait(&progress, &driver_lock);
+
     struct points ahead = ahead_of(stream->context, stream);
     add_points(&op.after, &ahead);
     add_points(&op.after, &stream->context->barrier);
     free(ahead.at);
-    op.record = tool && activity ? open_record(stream, activity) : NULL;
+    if (tool && activity)
+        op.record = open_record(stream, activity);
+
     struct op *queued = memcpy(zeroed(sizeof op), &op, sizeof op);
-    *(stream->first ? &stream->last->next : &stream->first) = queued;
+    if (stream->first)
+        stream->last->next = queued;
+    else
+        stream->first = queued;
     stream->last = queued;
     stream->submitted++;
+
     if (!stream->running)
         start_thread(stream);
     return CUDA_SUCCESS;
 }
 
-/* Takes over `points`. */
+/* Takes over `points`. Like the real driver, it then delivers what kernels have printed. */
 static CUresult wait_for(CUcontext context, struct points points)
 {
     while (!reached(&points))
         pthread_cond_wait(&progress, &driver_lock);
     free(points.at);
+
     if (context->printed)
         fputs(context->printed, stdout);
     free(context->printed);
@@ -230,28 +265,41 @@ static CUresult query_stream(CUstream stream)
 bool breaks_capture(CUcontext context)
 {
     bool any = false;
-    for (CUstream stream = context->streams; stream; stream = stream->next)
-        if (stream->capturing)
-            any = stream->capture_broken = true;
+
+    for (CUstream stream = context->streams; stream; stream = stream->next) {
+        if (stream->capturing) {
+            stream->capture_broken = true;
+            any = true;
+        }
+    }
     return any;
 }
 
 static CUresult end_capture(CUstream stream, CUgraph *graph)
 {
-    CUresult result = !stream->capturing       ? CUDA_ERROR_ILLEGAL_STATE
-                      : stream->capture_broken ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
-                                               : CUDA_SUCCESS;
-    stream->capturing = stream->capture_broken = false;
-    *graph = result ? NULL : (CUgraph)stream;
-    return result;
+    bool was_capturing = stream->capturing;
+    bool was_broken = stream->capture_broken;
+    stream->capturing = false;
+    stream->capture_broken = false;
+    *graph = NULL;
+
+    if (!was_capturing)
+        return CUDA_ERROR_ILLEGAL_STATE;
+    if (was_broken)
+        return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+
+    *graph = (CUgraph)stream;
+    return CUDA_SUCCESS;
 }
 
+/* Events are never freed, and stay in a list so that no leak is reported. */
 static CUresult create_event(CUevent *event)
 {
     static struct kept {
         struct CUevent_st event;
         struct kept *next;
     } * events;
+
     struct kept *made = zeroed(sizeof *made);
     made->next = events;
     events = made;
@@ -268,6 +316,7 @@ static struct points points_of(CUevent event)
 static CUresult record(CUevent event, CUstream stream)
 {
     submit(stream, (struct op){.stamps = event}, NULL);
+
     event->after.count = 0;
     add_point(&event->after, (struct point){stream, stream->submitted});
     return CUDA_SUCCESS;
@@ -280,57 +329,27 @@ static CUresult elapsed(float *ms, CUevent from, CUevent to)
     return ANSWER(ms, (float)(int64_t)(to->at_ns - from->at_ns) / MS);
 }
 
-static CUresult load(CUmodule *module, const void *image)
+#if CUDA_VERSION >= 12050
+/* The event will stand for all that the context holds now. */
+static CUresult record_context(CUcontext context, CUevent event)
 {
-    static char modules[1 << 16];
-    static size_t count;
-    return image ? ANSWER(module, (CUmodule)&modules[count++ % sizeof modules])
-                 : CUDA_ERROR_INVALID_VALUE;
+    if (breaks_capture(context))
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+
+    free(event->after.at);
+    event->after = ahead_of(context, NULL);
+    return CUDA_SUCCESS;
 }
 
-static CUresult get_function(CUfunction *function, const char *name)
+static CUresult order_context_after(CUcontext context, CUevent event)
 {
-    static struct CUfunc_st functions[4096];
-    static size_t count;
-    if (count == sizeof functions / sizeof *functions)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    functions[count].name = strdup(name);
-    return ANSWER(function, &functions[count++]);
-}
+    if (breaks_capture(context))
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 
-static int function_attribute(CUfunction_attribute which)
-{
-    return which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK           ? MAX_THREADS
-           : which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? MAX_SHARED_BYTES
-           : which == CU_FUNC_ATTRIBUTE_NUM_REGS                      ? 16
-                                                                      : 0;
+    add_points(&context->barrier, &event->after);
+    return CUDA_SUCCESS;
 }
-
-static CUresult launch(CUfunction f, const CUlaunchConfig *c, void **parameters, bool per_thread)
-{
-    uint64_t threads = (uint64_t)c->blockDimX * c->blockDimY * c->blockDimZ;
-    if (!f)
-        return CUDA_ERROR_INVALID_HANDLE;
-    if (!threads || threads > MAX_THREADS || !c->gridDimX || !c->gridDimY || !c->gridDimZ ||
-        c->sharedMemBytes > MAX_SHARED_BYTES)
-        return CUDA_ERROR_INVALID_VALUE;
-    union activity activity = {.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                          .name = f->name,
-                                          .registersPerThread = 16,
-                                          .gridX = c->gridDimX,
-                                          .gridY = c->gridDimY,
-                                          .gridZ = c->gridDimZ,
-                                          .blockX = c->blockDimX,
-                                          .blockY = c->blockDimY,
-                                          .blockZ = c->blockDimZ,
-                                          .dynamicSharedMemory = c->sharedMemBytes}};
-    CUstream stream = stream_of(c->hStream, per_thread);
-    struct op op = {.task = parameters ? *(struct task *)parameters[0] : (struct task){0}};
-    submit(stream, op, &activity);
-    return setting("CUDA_LAUNCH_BLOCKING", 0) ? wait_for_stream(stream) : CUDA_SUCCESS;
-}
-
-#define STREAM stream_of(hStream, per_thread)
+#endif
 
 /* clang-format off */
 API(cuStreamCreate, CONTEXT, (CUstream *phStream, unsigned Flags), (phStream, Flags),
@@ -371,34 +390,8 @@ API(cuEventElapsedTime_v2, CONTEXT, (float *pMilliseconds, CUevent hStart, CUeve
 #endif
 #if CUDA_VERSION >= 12050
 API(cuCtxRecordEvent, CONTEXT, (CUcontext hCtx, CUevent hEvent), (hCtx, hEvent),
-    breaks_capture(hCtx) ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
-    : (free(hEvent->after.at), hEvent->after = ahead_of(hCtx, NULL), CUDA_SUCCESS))
+    record_context(hCtx, hEvent))
 API(cuCtxWaitEvent, CONTEXT, (CUcontext hCtx, CUevent hEvent), (hCtx, hEvent),
-    breaks_capture(hCtx) ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
-    : (add_points(&hCtx->barrier, &hEvent->after), CUDA_SUCCESS))
+    order_context_after(hCtx, hEvent))
 #endif
-
-API(cuModuleLoadData, CONTEXT, (CUmodule *module, const void *image), (module, image),
-    load(module, image))
-API(cuModuleUnload, CONTEXT, (CUmodule hmod), (hmod), wait_for_context(current))
-API(cuModuleGetFunction, CONTEXT, (CUfunction *hfunc, CUmodule hmod, const char *name),
-    (hfunc, hmod, name), get_function(hfunc, name))
-API(cuFuncGetName, CONTEXT, (const char **name, CUfunction hfunc), (name, hfunc),
-    ANSWER(name, hfunc->name))
-API(cuFuncGetAttribute, CONTEXT, (int *pi, CUfunction_attribute attrib, CUfunction hfunc),
-    (pi, attrib, hfunc), ANSWER(pi, function_attribute(attrib)))
-LAUNCHES(cuLaunchKernel,
-    (CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ, unsigned blockDimX,
-     unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes, CUstream hStream,
-     void **kernelParams, void **extra),
-    (f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream,
-     kernelParams, extra),
-    launch(f, &(CUlaunchConfig){gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ,
-                                sharedMemBytes, hStream, NULL, 0}, kernelParams, per_thread))
-LAUNCHES(cuLaunchKernelEx,
-    (const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra),
-    (config, f, kernelParams, extra), launch(f, config, kernelParams, per_thread))
-TWINS(cuLaunchHostFunc, _ptsz, (CUstream hStream, CUhostFn fn, void *userData),
-    (hStream, fn, userData),
-    submit(STREAM, (struct op){.function = fn, .argument = userData}, NULL))
 /* clang-format on */

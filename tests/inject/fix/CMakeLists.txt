@@ -9,7 +9,7 @@ target_compile_definitions(whywait-fix-breakable PRIVATE WHYWAIT_FIX_BREAKABLE)
 set_target_properties(whywait-fix-breakable PROPERTIES OUTPUT_NAME whywait-fix)
 
 # With no run path, LD_LIBRARY_PATH chooses between the stand-in driver and a real one.
-foreach(name checksums scenes)
+foreach(name advice checksums scenes)
   add_executable(fix_${name} ${name}.c)
   target_link_libraries(fix_${name} standin_cuda)
   target_compile_options(fix_${name} PRIVATE -g -fno-optimize-sibling-calls)
@@ -17,7 +17,9 @@ foreach(name checksums scenes)
                         ENABLE_EXPORTS ON)
 endforeach()
 
-add_library(fix_mpi MODULE mpi.c)
-set_target_properties(fix_mpi PROPERTIES OUTPUT_NAME mpi)
+foreach(name mpi nccl)
+  add_library(fix_${name} MODULE empty_library.c)
+  set_target_properties(fix_${name} PROPERTIES OUTPUT_NAME ${name})
+endforeach()
 
 whywait_unit_test(fix ww_fix)

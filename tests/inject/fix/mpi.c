@@ -1,2 +1,0 @@
-/* Only its name matters: see with_library() in scenes.c. */
-const int stands_for_mpi = 1;
