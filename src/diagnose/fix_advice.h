@@ -2,6 +2,7 @@
 #ifndef WHYWAIT_DIAGNOSE_FIX_ADVICE_H
 #define WHYWAIT_DIAGNOSE_FIX_ADVICE_H
 
+#include "api/hazards.h"
 #include "diagnose/diagnosis.h"
 #include "diagnose/finding.h"
 
@@ -15,7 +16,8 @@ enum fix_command {
 /* A part of the evidence of the causes that --fix can remove. All zero suggests nothing. */
 struct fix_advice {
     enum fix_command command;
-    bool is_beside_mpi;  /* why it takes vouching; otherwise that is pinned memory */
+    enum keep_reason reason; /* why it takes vouching */
+    bool uses_mpi;
     const char *program; /* the finding keeps it */
 };
 

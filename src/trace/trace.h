@@ -12,6 +12,7 @@
 #include <stdbool.h>
 
 #include "api/api.h"
+#include "api/hazards.h"
 #include "base/error.h"
 #include "base/names.h"
 
@@ -113,6 +114,8 @@ struct device {
     uint32_t major, minor, sms;
     uint32_t threads_per_sm, blocks_per_sm, registers_per_sm, shared_bytes_per_sm;
     uint32_t threads_per_block, shared_bytes_per_block; /* the latter with opt-in */
+    uint64_t memory_bytes;
+    bool reaches_pageable; /* kernels can use ordinary host memory, through HMM or ATS */
 };
 
 struct thread {
@@ -205,6 +208,7 @@ struct trace {
     bool was_fixed;       /* it ran under --fix */
     bool own_format;      /* whywait recorded it */
     bool uses_mpi;        /* or another library through which processes wait for each other */
+    hazard_set hazards;   /* reasons for --fix to keep waits, which no call shows */
     uint64_t api_records, kernel_records, dropped_records; /* as counted in the file */
 
     /* Events. */

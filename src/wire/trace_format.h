@@ -69,16 +69,22 @@ enum record_kind {
     RECORD_SYMBOL,  /* symbol_record; text: function, file. Of inlined frames, innermost first */
     RECORD_SOURCE,  /* id_record: the line; text: file, the line's text */
     RECORD_SEALED,  /* the symbols are complete */
+
+    /* Written by the recorder, and absent from older recordings: */
+    RECORD_DEVICE,           /* device_record, after each context_record */
+    RECORD_MANAGED_VARIABLE, /* code with a __managed__ variable was loaded */
     RECORD_KIND_COUNT
 };
 
 /* A flag's first word names the kind of record that it is for. */
 enum record_flag {
-    PROCESS_PINPOINTS = 1 << 0,      /* it ran under --pinpoint */
-    PROCESS_SEES_CLOCKS = 1 << 1,    /* its clock reads are recorded */
-    NOTICE_IS_FATAL = 1 << 0,        /* nothing could be recorded */
-    NOTICE_IS_LAST = 1 << 1,         /* the program went on unrecorded */
-    CALL_RECORD_PINPOINTED = 1 << 0, /* its end and result are those of our wait after it */
+    PROCESS_PINPOINTS = 1 << 0,       /* it ran under --pinpoint */
+    PROCESS_SEES_CLOCKS = 1 << 1,     /* its clock reads are recorded */
+    DEVICE_REACHES_PAGEABLE = 1 << 0, /* through HMM or ATS */
+    DEVICE_LACKS_FIX = 1 << 1,        /* --fix cannot work with this driver or processor */
+    NOTICE_IS_FATAL = 1 << 0,         /* nothing could be recorded */
+    NOTICE_IS_LAST = 1 << 1,          /* the program went on unrecorded */
+    CALL_RECORD_PINPOINTED = 1 << 0,  /* its end and result are those of our wait after it */
     RANGE_OPENS = 1 << 0,
     OUTCOME_TIMED_OUT = 1 << 0,
     OUTCOME_INTERRUPTED = 1 << 1,
@@ -114,6 +120,11 @@ struct context_record {
     /* The device's limits: */
     uint32_t threads_per_sm, blocks_per_sm, registers_per_sm, shared_bytes_per_sm;
     uint32_t threads_per_block, shared_bytes_per_block;
+};
+
+struct device_record {
+    uint64_t memory_bytes;
+    uint64_t device; /* as in context_record */
 };
 
 struct module_record {
@@ -154,7 +165,7 @@ struct call_record {
     uint64_t object; /* the event, the memory allocated or freed, or a copy's destination */
     uint64_t source;
     uint64_t bytes;
-    uint64_t flags; /* the call's own argument of that name */
+    uint64_t flags; /* its argument of that name; for a pool or a mapping, an enum memory */
 };
 
 /* A call still under way at end_ns. A later record of the same start replaces it. */

@@ -21,11 +21,13 @@ TEST(the_legacy_stream_follows_blocking_streams_only)
     CUstream blocking, apart;
     CUdeviceptr cell;
     int seen = -1;
+
     standin_start(0);
     CHECK(cuStreamCreate(&blocking, 0));
     CHECK(cuStreamCreate(&apart, CU_STREAM_NON_BLOCKING));
     CHECK(cuMemAlloc(&cell, sizeof seen));
     struct task store = {.body = store_after_gate, .to = cell, .value = 5};
+
     CHECK(standin_launch(standin_kernel("store"), blocking, store));
     assert_int_equal(cuStreamQuery(NULL), CUDA_ERROR_NOT_READY);
     CHECK(cuMemcpyDtoHAsync(&seen, cell, sizeof seen, apart));
@@ -48,7 +50,9 @@ static void on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId 
 static void give_buffer(uint8_t **buffer, size_t *bytes, size_t *most)
 {
     static uint64_t words[512];
-    *buffer = (uint8_t *)words, *bytes = sizeof words, *most = 0;
+    *buffer = (uint8_t *)words;
+    *bytes = sizeof words;
+    *most = 0;
 }
 
 static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t room,
@@ -62,6 +66,7 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 TEST(a_kernel_record_names_its_launch_and_a_fault_is_sticky)
 {
     CUpti_SubscriberHandle handle, second;
+
     standin_start(0);
     assert_int_equal(cuptiSubscribe(&handle, on_call, NULL), CUPTI_SUCCESS);
     assert_int_not_equal(cuptiSubscribe(&second, on_call, NULL), CUPTI_SUCCESS);
@@ -69,6 +74,7 @@ TEST(a_kernel_record_names_its_launch_and_a_fault_is_sticky)
     cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
     cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     CUfunction work = standin_kernel("work");
+
     CHECK(standin_launch(work, NULL, (struct task){.ns = MS}));
     CHECK(cuCtxSynchronize());
     cuptiActivityFlushAll(0);

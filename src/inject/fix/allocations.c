@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "inject/common/placement.h"
 #include "inject/fix/contexts.h"
 #include "inject/fix/facts.h"
 #include "inject/fix/fences.h"
@@ -146,35 +147,17 @@ CUresult on_register(struct call *call)
     return allocate(call, &request, &address, NULL);
 }
 
-static enum memory memory_at(const CUmemLocation *location, unsigned type)
-{
-    if (type != CU_MEM_ALLOCATION_TYPE_PINNED)
-        return MEMORY_MANAGED;
-    if (location->type != CU_MEM_LOCATION_TYPE_DEVICE)
-        return MEMORY_PINNED;
-    return MEMORY_DEVICE;
-}
-
-static enum memory placed_memory(const struct call *call)
-{
-    const CUmemAllocationProp *mapping = call_pointer(call, ARG_MEMORY_PROPERTIES);
-    if (mapping)
-        return memory_at(&mapping->location, mapping->type);
-
-    const CUmemPoolProps *pool = call_pointer(call, ARG_POOL_PROPERTIES);
-    if (pool)
-        return memory_at(&pool->location, pool->allocType);
-
-    const CUmemLocation *location = call_pointer(call, ARG_LOCATION);
-    if (location)
-        return memory_at(location, call_int(call, ARG_ALLOCATION_TYPE));
-    return MEMORY_UNKNOWN;
-}
-
 /* The blocks of pools and mappings are not followed, so one on the host is a hazard for good. */
 CUresult on_placement(struct call *call)
 {
-    enum keep_reason hazard = hazard_of_memory(placed_memory(call));
+    struct placement placement = {
+        .mapping = call_pointer(call, ARG_MEMORY_PROPERTIES),
+        .pool = call_pointer(call, ARG_POOL_PROPERTIES),
+        .location = call_pointer(call, ARG_LOCATION),
+        .allocation_type = call_int(call, ARG_ALLOCATION_TYPE),
+    };
+
+    enum keep_reason hazard = hazard_of_memory(placed_memory(&placement));
     if (hazard == KEEP_NONE)
         return whywait_forward(call);
 

@@ -26,7 +26,6 @@ enum { EXPORT_COUNT = COUNT_OF(export_names), SLOT_COUNT = EXPORT_COUNT + SPARE_
 /* One for each thunk: the exports, then the spare ones that look-ups are given. */
 static struct slot {
     _Atomic(void *) function;
-    _Atomic bool per_thread;
 
     /* Set at the first call, `handle` last. Threads that race there store the same values. */
     _Atomic(const struct api *) api;
@@ -35,6 +34,8 @@ static struct slot {
     /* Only in spare slots. */
     const char *name;
     enum name_form form;
+
+    _Atomic bool per_thread; /* by its name, or by the flags of its look-up */
 } slots[SLOT_COUNT];
 
 static pthread_mutex_t spare_slots_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -6,9 +6,11 @@
 #include <string.h>
 
 #include "api/calls.h"
+#include "inject/common/placement.h"
 
 /* The offsets are worked out once, at start, to keep the search off the hot path. */
 struct arguments {
+    bool is_placement;
     int8_t offset_of[ARG_COUNT]; /* API_NO_ARG for one that the call does not have */
 };
 
@@ -21,6 +23,7 @@ const struct arguments *arguments_find(const char *name)
         return NULL;
 
     struct arguments *where = &by_row[api - api_rows];
+    where->is_placement = api->safety == SAFETY_PLACEMENT;
     for (int arg = 0; arg < ARG_COUNT; arg++)
         where->offset_of[arg] = (int8_t)api_arg_offset(api, arg);
     return where;
@@ -77,6 +80,17 @@ static void read_launch_config(const CUlaunchConfig *config, struct call_record 
     };
 }
 
+static enum memory read_placement(const struct arguments *where, const void *params)
+{
+    struct placement placement = {
+        .mapping = (const void *)word(where, params, ARG_MEMORY_PROPERTIES),
+        .pool = (const void *)word(where, params, ARG_POOL_PROPERTIES),
+        .location = (const void *)word(where, params, ARG_LOCATION),
+        .allocation_type = integer(where, params, ARG_ALLOCATION_TYPE),
+    };
+    return placed_memory(&placement);
+}
+
 void *arguments_read(const struct arguments *where, const void *params, struct call_record *call,
                      struct shape_record *shape)
 {
@@ -84,6 +98,8 @@ void *arguments_read(const struct arguments *where, const void *params, struct c
         read_launch(where, params, call, shape);
     } else if (has(where, ARG_LAUNCH_CONFIG)) {
         read_launch_config((const void *)word(where, params, ARG_LAUNCH_CONFIG), call, shape);
+    } else if (where->is_placement) {
+        call->flags = read_placement(where, params);
     } else {
         call->stream = word(where, params, ARG_STREAM);
         call->object = word(where, params, ARG_OBJECT);

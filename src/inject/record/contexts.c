@@ -44,6 +44,31 @@ static void record_context(uint32_t id, CUdevice device)
     log_texts(RECORD_CONTEXT, 0, &record, sizeof record, name, NULL);
 }
 
+static bool fix_can_work(void)
+{
+#ifdef __x86_64__
+    return DRIVER_HAS(CtxRecordEvent);
+#else
+    return false;
+#endif
+}
+
+/* What a report needs to know whether --fix would remove a wait. */
+static void record_device(CUdevice device)
+{
+    size_t memory_bytes = 0;
+    driver.DeviceTotalMem_v2(&memory_bytes, device);
+
+    unsigned flags = 0;
+    if (attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS))
+        flags |= DEVICE_REACHES_PAGEABLE;
+    if (!fix_can_work())
+        flags |= DEVICE_LACKS_FIX;
+
+    struct device_record record = {.memory_bytes = memory_bytes, .device = (uint32_t)device};
+    log_record(RECORD_DEVICE, flags, &record, sizeof record);
+}
+
 /* Replaces the first `from` among the live contexts, if there is one. */
 static void replace_live(CUcontext from, CUcontext to)
 {
@@ -68,6 +93,7 @@ void contexts_note(CUcontext context, uint32_t id)
 
     if (ids_add(hash_word((uint64_t)RECORD_CONTEXT << 32, id))) {
         record_context(id, device);
+        record_device(device);
         replace_live(NULL, context);
     }
 }

@@ -20,6 +20,7 @@
 #include "inject/record/handover.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
+#include "inject/record/managed.h"
 #include "inject/record/now.h"
 #include "inject/record/printing.h"
 #include "inject/record/process.h"
@@ -59,6 +60,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
     } else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
         const CUpti_ModuleResourceData *module = data->resourceDescriptor;
         printing_note_module(module->pCubin, module->cubinSize);
+        managed_note_module(module->pCubin, module->cubinSize);
     }
 
     guest_leave(host_errno);

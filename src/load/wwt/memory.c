@@ -151,6 +151,9 @@ static void track_share(struct memory_tracker *m, uint64_t address)
 
 void memory_track(struct memory_tracker *m, struct call *call, const struct call_record *record)
 {
+    if (call_api(m->trace, call)->safety == SAFETY_PLACEMENT && record->flags <= MEMORY_MANAGED)
+        call->memory = (uint8_t)record->flags;
+
     switch (call_kind(m->trace, call)) {
     case API_ALLOC:
     case API_POOL_ALLOC:

@@ -121,6 +121,26 @@ static void take_context(struct recording *r, struct record *record)
     };
 }
 
+static void take_device(struct recording *r, struct record *record)
+{
+    struct device_record facts;
+    next_fields(record, &facts, sizeof facts);
+
+    uint32_t index = trace_device(r->trace, (uint32_t)facts.device);
+    struct device *device = &r->trace->devices.at[index];
+    device->memory_bytes = facts.memory_bytes;
+    device->reaches_pageable = record->flags & DEVICE_REACHES_PAGEABLE;
+
+    if (record->flags & DEVICE_LACKS_FIX)
+        r->trace->hazards |= HAZARD(KEEP_DRIVER);
+}
+
+static void take_managed_variable(struct recording *r, struct record *record)
+{
+    (void)record;
+    r->trace->hazards |= HAZARD(KEEP_MANAGED);
+}
+
 static void take_module(struct recording *r, struct record *record)
 {
     struct module module;
@@ -136,6 +156,8 @@ static void take_module(struct recording *r, struct record *record)
         r->trace->was_fixed = true;
     if (starts_with(name, "libmpi"))
         r->trace->uses_mpi = true;
+    if (is_hazardous_library(name))
+        r->trace->hazards |= HAZARD(KEEP_LIBRARY);
 }
 
 /* Definitions, which other records refer to by id. */
@@ -428,6 +450,8 @@ static record_reader *const readers[RECORD_KIND_COUNT] = {
     [RECORD_SYMBOL] = take_symbol,
     [RECORD_SOURCE] = take_source_line,
     [RECORD_SEALED] = take_sealed,
+    [RECORD_DEVICE] = take_device,
+    [RECORD_MANAGED_VARIABLE] = take_managed_variable,
 };
 
 void recording_take(struct recording *r, uint32_t thread, struct record_head head, const char *body)

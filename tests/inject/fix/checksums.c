@@ -32,12 +32,14 @@ struct program {
 static CUcontext context;
 static CUfunction fold;
 
+/* A number below `choices`, from a linear congruential generator. */
 static uint32_t pick(struct program *p, uint32_t choices)
 {
     p->random = p->random * 6364136223846793005u + 1442695040888963407u;
     return (uint32_t)(p->random >> 33) % choices;
 }
 
+/* Folds a value that the host has seen into the checksum. */
 static void note(struct program *p, uint64_t value)
 {
     p->checksum = (p->checksum ^ value) * 0x100000001b3u;
@@ -52,14 +54,18 @@ static int pick_stream(struct program *p)
 /* Of one of the kinds, and at rest or used by `user`. NULL if there is none. */
 static struct cell *pick_cell(struct program *p, unsigned kinds, int user)
 {
-    for (uint32_t first = pick(p, CELLS), i = 0; i < CELLS; i++) {
+    uint32_t first = pick(p, CELLS);
+
+    for (uint32_t i = 0; i < CELLS; i++) {
         struct cell *cell = &p->cells[(first + i) % CELLS];
         if (kinds >> cell->kind & 1 && (cell->user == AT_REST || cell->user == user))
             return cell;
     }
+
     return NULL;
 }
 
+/* A hidden wait has covered all streams, or only the blocking ones. */
 static void waited(struct program *p, bool for_all)
 {
     for (struct cell *cell = p->cells; cell < p->cells + CELLS; cell++)
@@ -72,10 +78,13 @@ static void waited(struct program *p, bool for_all)
 static void launch_in(struct program *p, int stream, CUdeviceptr from)
 {
     const unsigned kinds = 1 << DEVICE | 1 << PINNED | 1 << MANAGED;
-    struct cell *target = pick_cell(p, kinds, stream), *source = pick_cell(p, kinds, stream);
+    struct cell *target = pick_cell(p, kinds, stream);
+    struct cell *source = pick_cell(p, kinds, stream);
     if (!target || !source)
         return;
-    target->user = source->user = stream;
+
+    target->user = stream;
+    source->user = stream;
     launch_fold(fold, p->streams[stream],
                 (struct task){.ns = pick(p, 3) ? 0 : pick(p, 600000),
                               .to = (CUdeviceptr)target->at,
@@ -93,6 +102,7 @@ static void launch_with_scratch(struct program *p)
     CUdeviceptr scratch;
     uint64_t value = pick(p, 1000);
     int stream = pick_stream(p);
+
     CHECK(cuMemAlloc(&scratch, 256 << pick(p, 3)));
     CHECK(cuMemcpyHtoDAsync(scratch, &value, sizeof value, p->streams[stream]));
     launch_in(p, stream, scratch);
@@ -106,6 +116,7 @@ static void upload(struct program *p)
     uint64_t value = pick(p, 1000);
     if (!cell)
         return;
+
     CHECK(cuMemcpyHtoD((CUdeviceptr)cell->at, &value, sizeof value));
     *(volatile uint64_t *)&value = 0;
     waited(p, false);
@@ -115,10 +126,13 @@ static void upload(struct program *p)
 static void download_to_pinned(struct program *p)
 {
     int stream = pick_stream(p);
-    struct cell *to = pick_cell(p, 1 << PINNED, stream), *from = pick_cell(p, 1 << DEVICE, stream);
+    struct cell *to = pick_cell(p, 1 << PINNED, stream);
+    struct cell *from = pick_cell(p, 1 << DEVICE, stream);
     if (!to || !from)
         return;
-    to->user = from->user = stream;
+
+    to->user = stream;
+    from->user = stream;
     CHECK(cuMemcpyDtoHAsync(to->at, (CUdeviceptr)from->at, sizeof *to->at, p->streams[stream]));
 }
 
@@ -127,6 +141,7 @@ static void download_to_stack(struct program *p)
     int stream = pick_stream(p);
     struct cell *cell = pick_cell(p, 1 << DEVICE, stream);
     uint64_t value = 0;
+
     if (cell && !pick(p, 3))
         CHECK(cuMemcpyDtoHAsync(&value, (CUdeviceptr)cell->at, sizeof value, p->streams[stream]));
     if (cell)
@@ -153,6 +168,7 @@ static void call_host_function(struct program *p)
     struct cell *cell = pick_cell(p, 1 << ORDINARY, stream);
     if (!cell)
         return;
+
     cell->user = stream;
     CHECK(cuLaunchHostFunc(p->streams[stream], triple, cell->at));
 }
@@ -177,6 +193,7 @@ static void *visit(void *program)
 {
     struct program *p = program;
     int stream = p->stream_count++;
+
     CHECK(cuCtxSetCurrent(context));
     p->streams[stream] = CU_STREAM_PER_THREAD;
     p->blocking[stream] = true;
@@ -202,6 +219,7 @@ static void allocate(struct program *p, struct cell *cell, enum kind kind)
         CHECK(cuMemsetD8Async((CUdeviceptr)cell->at, 1, sizeof *cell->at, p->streams[cell->user]));
         return;
     }
+
     if (kind == PINNED)
         CHECK(cuMemAllocHost((void **)&cell->at, sizeof *cell->at));
     if (kind == MANAGED)
@@ -223,6 +241,7 @@ static void allocate_or_release(struct program *p)
 {
     struct cell *cell = &p->cells[CELLS / 2 + pick(p, CELLS / 2)];
     enum kind kind = (enum kind)(DEVICE + pick(p, 4));
+
     if (cell->kind != ABSENT)
         release(p, cell);
     else
@@ -232,6 +251,7 @@ static void allocate_or_release(struct program *p)
 static void finish(struct program *p)
 {
     CHECK(cuCtxSynchronize());
+
     for (struct cell *cell = p->cells; cell < p->cells + CELLS; cell++) {
         uint64_t value = 0;
         if (cell->kind == DEVICE)
@@ -241,6 +261,7 @@ static void finish(struct program *p)
         note(p, value);
         release(p, cell);
     }
+
     for (int i = 1; i < p->stream_count; i++)
         if (p->streams[i] != CU_STREAM_PER_THREAD)
             CHECK(cuStreamDestroy(p->streams[i]));
@@ -249,6 +270,7 @@ static void finish(struct program *p)
 
 static void *run(void *program)
 {
+    /* A step that is listed twice is twice as likely. */
     static void (*const steps[])(struct program *) = {launch,
                                                       launch,
                                                       launch,
@@ -267,18 +289,26 @@ static void *run(void *program)
                                                       continue_in_thread,
                                                       allocate_or_release,
                                                       allocate_or_release};
+
     struct program *p = program;
+
     CHECK(cuCtxSetCurrent(context));
     CHECK(cuEventCreate(&p->event, CU_EVENT_DISABLE_TIMING));
+
     for (int kind = PINNED; kind <= ORDINARY; kind++)
-        p->kinds |= (pick(p, 4) == 0) << kind;
+        if (pick(p, 4) == 0)
+            p->kinds |= 1 << kind;
+
     for (int i = 0; i < CELLS; i++)
         p->cells[i].user = AT_REST;
+
     for (int i = 0; i < CELLS / 2; i++)
         allocate(p, &p->cells[i], DEVICE);
+
     for (int kind = PINNED; kind <= ORDINARY; kind++)
         if (p->kinds >> kind & 1)
             allocate(p, &p->cells[CELLS / 2 + kind - PINNED], (enum kind)kind);
+
     for (int step = 0; step < STEPS; step++)
         steps[pick(p, sizeof steps / sizeof *steps)](p);
     finish(p);
@@ -297,12 +327,18 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return 2;
-    uint64_t first = strtoull(argv[1], NULL, 10), count = strtoull(argv[2], NULL, 10);
+
+    uint64_t first = strtoull(argv[1], NULL, 10);
+    uint64_t count = strtoull(argv[2], NULL, 10);
+
     context = standin_start(0);
     fold = fold_from(QUIET_PTX);
+
     for (uint64_t seed = first; seed < first + count; seed++) {
         struct program one = seeded(seed), other = seeded(~seed);
         pthread_t beside;
+
+        /* Every fourth program has another running beside it, in the same context. */
         bool in_pair = seed % 4 == 0;
         if (in_pair)
             CHECK((CUresult)pthread_create(&beside, NULL, run, &other));
@@ -311,5 +347,6 @@ int main(int argc, char **argv)
             pthread_join(beside, NULL);
         printf("%" PRIu64 " %016" PRIx64 "\n", seed, one.checksum + other.checksum);
     }
+
     return 0;
 }

@@ -85,6 +85,7 @@ SCENE(descriptors)
         launch_fold(fold, NULL, (struct task){.ns = LONG_NS, .to = cell, .from = descriptor});
         CHECK(cuMemFree(descriptor)); /* site: descriptor */
     }
+
     say(read_cell(NULL));
 }
 
@@ -101,6 +102,7 @@ SCENE(one_source)
 {
     static uint64_t source[(2 << 20) / sizeof(uint64_t)];
     CUdeviceptr target = allocated(sizeof source);
+
     for (size_t bytes = 512; bytes <= sizeof source; bytes *= 2) {
         for (size_t i = 0; i < COUNT_OF(source); i++)
             source[i] = bytes + i;
@@ -108,6 +110,7 @@ SCENE(one_source)
         CHECK(cuMemcpyHtoD(target, source, bytes));
         launch_fold(fold, NULL, (struct task){.to = cell, .from = target + bytes - 8});
     }
+
     say(read_cell(NULL));
 }
 
@@ -227,6 +230,7 @@ static void set_flag(void *flag)
 SCENE(host_function)
 {
     static uint64_t flag;
+
     fold_slowly(0);
     CHECK(cuLaunchHostFunc(NULL, set_flag, &flag));
     free_scratch();
@@ -253,6 +257,7 @@ SCENE(printing_last)
 SCENE(held_back)
 {
     CUdeviceptr first = allocated(512);
+
     CHECK(standin_launch(fold, NULL, (struct task){.ns = FOREVER}));
     CHECK(cuMemFree(first));
     say(allocated(512) == first);
@@ -263,6 +268,7 @@ SCENE(held_back)
 SCENE(pinned_given_back)
 {
     void *buffer;
+
     CHECK(cuMemAllocHost(&buffer, 8));
     *(uint64_t *)buffer = 5;
     launch_fold(fold, NULL, (struct task){.ns = LONG_NS, .to = cell, .from = (CUdeviceptr)buffer});
@@ -276,8 +282,10 @@ SCENE(event_query)
 {
     CUevent before, after;
     float ms;
+
     CHECK(cuEventCreate(&before, 0));
     CHECK(cuEventCreate(&after, 0));
+
     for (int round = 0; round < 2; round++) {
         CHECK(cuEventRecord(before, NULL));
         fold_slowly(cell);
@@ -296,6 +304,7 @@ SCENE(stream_query)
 SCENE(free_memory)
 {
     size_t before, after, total;
+
     CHECK(cuMemGetInfo(&before, &total));
     fold_slowly(cell);
     CHECK(cuMemFree(allocated(32 << 20)));
@@ -307,6 +316,7 @@ SCENE(bad_frees)
 {
     unsigned type;
     CUdeviceptr twice = allocated(4096);
+
     fold_slowly(cell);
     say(cuMemFree(twice + 8));
     say(cuMemFreeHost((void *)twice));
@@ -322,6 +332,7 @@ SCENE(out_of_memory)
 {
     size_t left, total;
     CUdeviceptr all;
+
     CHECK(cuMemGetInfo(&left, &total));
     fold_slowly(cell);
     CHECK(cuMemFree(allocated(total / 32)));
@@ -333,16 +344,23 @@ SCENE(out_of_memory)
 SCENE(many_frees)
 {
     size_t total;
+
     CHECK(cuDeviceTotalMem(&total, 0));
+
     for (uint64_t step = 0; step < 1500; step++) {
-        CUdeviceptr scratch = allocated(step < 700    ? 8 + step
-                                        : step < 1490 ? 8
-                                                      : total / 40 + step);
+        size_t bytes = 8;
+        if (step < 700) /* all different, so that no block is reused */
+            bytes += step;
+        else if (step >= 1490)
+            bytes = total / 40 + step;
+
+        CUdeviceptr scratch = allocated(bytes);
         upload(scratch, step);
         launch_fold(fold, NULL,
                     (struct task){.ns = step ? 0 : LONG_NS, .to = cell, .from = scratch});
         CHECK(cuMemFree(scratch));
     }
+
     say(read_cell(NULL));
 }
 
@@ -366,6 +384,7 @@ SCENE(capture)
     CUstream stream = new_stream();
     CUgraph graph;
     CUdeviceptr scratch = allocated(8);
+
     free_behind_kernel();
     CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
     launch_fold(fold, stream, (struct task){.to = cell});
@@ -378,12 +397,14 @@ SCENE(capture)
 SCENE(reset)
 {
     void *buffer;
+
     free_behind_kernel();
     CHECK(cuMemAllocHost(&buffer, 8));
     CHECK(cuDevicePrimaryCtxReset(0));
     start(0);
     free_behind_kernel();
     CHECK(cuDevicePrimaryCtxReset(0));
+
     for (int round = 0; round < 2; round++) {
 #if CUDA_VERSION >= 13000
         CHECK(cuCtxCreate(&context, NULL, 0, 0));
@@ -391,7 +412,8 @@ SCENE(reset)
         CHECK(cuCtxCreate(&context, 0, 0));
 #endif
         fold = fold_from(QUIET_PTX);
-        upload(cell = allocated(256), 1);
+        cell = allocated(256);
+        upload(cell, 1);
         free_behind_kernel();
         say(read_cell(NULL));
         CHECK(cuCtxDestroy(context));
@@ -403,6 +425,7 @@ SCENE(two_devices)
     CUdeviceptr first_cell = cell;
     CUcontext first = context;
     CUfunction first_fold = fold;
+
     start(1);
     CHECK(cuCtxSetCurrent(first));
     launch_fold(first_fold, NULL, (struct task){.ns = LONG_NS, .to = first_cell, .value = 3});
@@ -436,6 +459,7 @@ SCENE(ending)
 SCENE(forking)
 {
     int status;
+
     free_behind_kernel();
     if (fork() == 0)
         _exit(cuMemFree(cell));
@@ -469,15 +493,18 @@ SCENE(faulting)
 SCENE(looked_up)
 {
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
+
     __typeof__(cuGetProcAddress) *get = dlsym(library, "cuGetProcAddress_v2");
     __typeof__(cuMemFree) *frees[] = {dlsym(library, "cuMemFree_v2"),
                                       dlsym(RTLD_DEFAULT, "cuMemFree_v2"), NULL};
     CHECK(get("cuGetProcAddress", (void **)&get, 12000, 0, NULL));
     CHECK(get("cuMemFree", (void **)&frees[2], 3020, 0, NULL));
+
     for (size_t i = 0; i < COUNT_OF(frees); i++) {
         fold_slowly(cell);
         CHECK(frees[i](allocated(8)));
     }
+
     say(!dlsym(library, "cuNoSuchCall") && dlerror());
     say(dlsym(RTLD_NEXT, "execv") == dlsym(RTLD_DEFAULT, "execv"));
     say(read_cell(NULL));
@@ -493,10 +520,12 @@ SCENE(blocking_launches)
 int main(int argc, char **argv)
 {
     char name[64];
+
     snprintf(name, sizeof name, "scene_%s", argc > 1 ? argv[1] : "");
     void (*play)(void) = dlsym(RTLD_DEFAULT, name);
     if (!play)
         return 2;
+
     argument = argc > 2 ? argv[2] : "";
     start(0);
     play();

@@ -27,7 +27,7 @@ def finding_about(whywait, tmp_path, program, api, env):
 
 def run_as_printed(build, tmp_path, printed, env):
     """Gives the report's one command to a shell, and returns the report that it prints."""
-    (command,) = re.findall(r"(?:try|run): +(whywait --fix.*)", printed)
+    (command,) = re.findall(r"run: (whywait --fix.*)", printed)
     env = {**os.environ, **env, "PATH": f"{build}:{os.environ['PATH']}"}
     done = subprocess.run(
         command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True, check=True
@@ -51,6 +51,7 @@ def run_as_printed(build, tmp_path, printed, env):
         ("managed_variable", "cuMemFree", "vouched", {}),
         ("library", "cuMemFree", "vouched", {}),
         ("peers", "cuMemFree", "vouched", {}),
+        ("exported", "cuMemcpyHtoD", "vouched", {}),
         ("free", "cuMemFree", "vouched", HMM),
     ],
 )
@@ -83,7 +84,6 @@ def test_the_suggested_command_removes_the_wait(
         ("upload_after_printing", "cuMemcpyHtoD", {}),
         ("host_function", "cuMemFree", {}),
         ("beside_managed", "cuMemFree", {}),
-        ("exported", "cuMemcpyHtoD", {}),
     ],
 )
 def test_nothing_is_suggested_where_the_wait_would_stay(
