@@ -3,7 +3,8 @@
 #define WHYWAIT_DIAGNOSE_FIX_SUMMARY_H
 
 #include "api/hazards.h"
-#include "diagnose/analysis.h"
+#include "base/text.h"
+#include "frames/location.h"
 
 /* The calls at one site whose waits had the same outcome, for the same reason. */
 struct fixed_wait {

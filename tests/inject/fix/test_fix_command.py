@@ -223,3 +223,11 @@ def test_vouching_follows_a_debug_link(whywait, tmp_path, scenes):
 def test_a_rank_that_does_not_report_still_tells_its_fault(whywait, scenes):
     env = {"PMI_RANK": 1, "PMI_SIZE": 2}
     assert "illegal address" in whywait("--fix", scenes, "faulting", env=env, status=1).stderr
+
+
+def test_the_report_lists_four_waits_of_an_outcome(whywait, tmp_path, scenes):
+    script = 'for s in descriptors one_source pinned_given_back stream_query; do "$0" $s; done'
+    done, section = run_fixed(whywait, tmp_path, "sh", "-c", script, scenes)
+    assert sum(wait["outcome"] == "removed" for wait in section["waits"]) == 5
+    assert done.stderr.count("\n  removed ") == 4
+    assert "more (--all)" in done.stderr
