@@ -7,6 +7,9 @@
 
 void write_texts(json *j, const char *key, const texts *list);
 
+/* Writes null if `value` is the one that stands for "unknown". */
+void write_optional(json *j, const char *key, uint32_t value, uint32_t unknown);
+
 /* Writes null for a location that is not known. */
 void write_location(json *j, const char *key, const struct location *where);
 
