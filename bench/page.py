@@ -15,7 +15,7 @@ from pathlib import Path
 from timing import compare
 
 ROOT = Path(__file__).resolve().parent.parent
-sys.path.append(str(ROOT / "tests" / "page"))
+sys.path.append(str(ROOT / "tests" / "report" / "timeline"))
 from browser import Browser, Tab  # noqa: E402
 from runs import many_waits  # noqa: E402
 

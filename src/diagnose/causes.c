@@ -8,14 +8,6 @@ static const struct cause_info *const rows[CAUSE_COUNT] = {CAUSES(AS_ROW)};
 
 const char *const severity_names[SEVERITY_COUNT] = {"note", "warning", "error"};
 
-struct cause_info causes[CAUSE_COUNT];
-
-__attribute__((constructor)) static void copy_rows(void)
-{
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        causes[cause] = *rows[cause];
-}
-
 const struct cause_info *cause_info(enum cause cause)
 {
     return rows[cause];

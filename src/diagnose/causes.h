@@ -98,9 +98,9 @@ _Static_assert(API_KIND_COUNT <= 64, "a bit for each");
 /* A cause's row. Of its functions only `word` is required. */
 struct cause_info {
     const char *name;
-    enum severity least; /* a large saving raises a note to a warning */
-    unsigned traits;     /* enum cause_trait */
-    enum topic topic;    /* of the libraries' advice, or 0 */
+    enum severity min_severity; /* a large saving raises a note to a warning */
+    unsigned traits;            /* enum cause_trait */
+    enum topic topic;           /* of the libraries' advice, or 0 */
 
     /* For the page: */
     enum cause_colour colour;
@@ -136,8 +136,6 @@ CAUSES(AS_DECLARATION)
 #undef AS_DECLARATION
 
 const struct cause_info *cause_info(enum cause cause);
-extern struct cause_info causes[CAUSE_COUNT];
-#define cause_text cause_info
 
 static inline bool has_trait(enum cause cause, enum cause_trait trait)
 {

@@ -100,7 +100,7 @@ void add_doubts(const struct diagnosis *d, struct analysis *a)
                              "may share it");
     if (m->free_threads)
         add_text(&a->doubts, "threads ran side by side, and may wait for each other outside CUDA");
-    if (t->uses_mpi || t->rank >= 0)
+    if (t->waits_for_ranks || t->rank >= 0)
         add_text(&a->doubts, "ranks wait for each other, which a replay of one cannot see");
     if (t->dropped_records || m->untimed_work > t->kernel_records * UNTIMED_WORK_PERCENT / 100)
         add_text(&a->doubts, "some launches have no GPU record");

@@ -19,7 +19,7 @@ static struct fix_advice advice_of(const struct diagnosis *d, struct finding *f,
     return (struct fix_advice){
         .command = command,
         .reason = reason,
-        .uses_mpi = d->t->uses_mpi,
+        .waits_for_ranks = d->t->waits_for_ranks,
         .program = finding_keep(f, program_words(d->t)),
     };
 }
@@ -66,7 +66,7 @@ static char *why_it_stays(const struct fix_advice *advice)
 {
     if (advice->reason == KEEP_PINNED)
         return xstrdup("beside pinned memory");
-    if (advice->reason == KEEP_LIBRARY && advice->uses_mpi)
+    if (advice->reason == KEEP_LIBRARY && advice->waits_for_ranks)
         return xstrdup("beside MPI or NCCL");
     return xasprintf("because %s", keep_reason_sentence(advice->reason));
 }

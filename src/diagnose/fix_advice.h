@@ -17,7 +17,7 @@ enum fix_command {
 struct fix_advice {
     enum fix_command command;
     enum keep_reason reason; /* why it takes vouching */
-    bool uses_mpi;
+    bool waits_for_ranks;
     const char *program; /* the finding keeps it */
 };
 

@@ -151,7 +151,7 @@ struct finding gather_finding(const struct diagnosis *d, uint32_t group)
     struct finding f = {
         .identity = g->identity,
         .cause = g->worst.cause,
-        .severity = cause->least,
+        .severity = cause->min_severity,
         .is_start_up = g->worst.is_start_up,
         .api = api_text(d, g->worst.call),
         .kernel = kernel_text(d, g->worst.call),

@@ -20,7 +20,7 @@ static bool is_reported(const struct diagnosis *d, const struct occurrence *o)
         return false;
 
     /* An error outside the selected part is an error all the same. */
-    return cause_info(o->cause)->least == SEVERITY_ERROR ||
+    return cause_info(o->cause)->min_severity == SEVERITY_ERROR ||
            is_selected_time(&d->regions, call_start_ns(d->m, o->call));
 }
 

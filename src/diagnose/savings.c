@@ -17,6 +17,9 @@ enum { WARNING_BUDGET_FACTOR = 4 };
 /* Each pair of groups costs a replay, so only the largest few are tried as partners. */
 enum { MAX_PARTNERS = 6 };
 
+/* A fix depends on others if without them it gains no more than this share of its saving. */
+enum { DEPENDENT_PERCENT = 50 };
+
 struct candidate {
     uint32_t group;
     int64_t bound_ns; /* that its fix cannot gain more than */
@@ -106,24 +109,25 @@ static void rate_candidates(struct rating *r)
     }
 }
 
-/* A partner is a fix without which this one loses more than half of its saving. */
+/* A partner is a fix without which this one loses most of its saving. */
 static void find_partners(struct rating *r, uint32_t group)
 {
     struct group *g = &r->d->groups.at[group];
+    int64_t dependent_ns = g->saving_ns * DEPENDENT_PERCENT / 100;
 
-    if (g->saving_ns < SIGNIFICANT_NS || g->saving_alone_ns * 2 > g->saving_ns)
+    if (g->saving_ns < SIGNIFICANT_NS || g->saving_alone_ns > dependent_ns)
         return;
 
     for (uint32_t i = 0; i < min64(r->candidates.count, MAX_PARTNERS); i++) {
         uint32_t partner = r->candidates.at[i].group;
         int64_t partners_ns = r->d->groups.at[partner].saving_last_ns;
 
-        if (partner == group || partners_ns * 2 < g->saving_ns)
+        if (partner == group || partners_ns < dependent_ns)
             continue;
 
         int64_t saving_without_partner_ns = loss_without(r, group, partner) - partners_ns;
 
-        if (saving_without_partner_ns * 2 < g->saving_ns)
+        if (saving_without_partner_ns < dependent_ns)
             VEC_PUSH(&g->pays_with, partner);
     }
 }

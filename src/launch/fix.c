@@ -107,7 +107,7 @@ struct fixes *fix_collect(const struct fix *fix, const word_list *libraries, con
         return NULL;
 
     texts files = files_in(fix->folder, "", "");
-    struct fixes *fixes = ledgers_read(&files, libraries, mine);
+    struct fixes *fixes = fix_stats_read(&files, libraries, mine);
     texts_free(&files);
     empty_folder(fix);
 

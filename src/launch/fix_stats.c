@@ -206,7 +206,7 @@ static void reader_close(struct reader *r)
     trace_close(r->trace);
 }
 
-struct fixes *ledgers_read(const texts *files, const word_list *libraries, const word_list *mine)
+struct fixes *fix_stats_read(const texts *files, const word_list *libraries, const word_list *mine)
 {
     struct reader r = {.fixes = xcalloc(1, sizeof *r.fixes), .trace = trace_new("")};
     r.sites = (struct sites){.t = r.trace, .libraries = libraries, .mine = mine};

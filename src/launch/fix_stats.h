@@ -6,6 +6,6 @@
 #include "diagnose/fix_summary.h"
 
 /* A file that is no struct fix_stats is left out. The lists are as in struct sites. */
-struct fixes *ledgers_read(const texts *files, const word_list *libraries, const word_list *mine);
+struct fixes *fix_stats_read(const texts *files, const word_list *libraries, const word_list *mine);
 
 #endif

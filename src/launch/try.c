@@ -24,7 +24,7 @@ struct trial {
     struct diagnose_settings settings; /* the defaults */
 
     struct quiet_result results[FIXED + 1][MAX_RUNS];
-    struct verdict verdict;
+    struct trial_result result;
 };
 
 static texts save_environment(void)
@@ -56,13 +56,13 @@ static void restore_environment(texts *saved)
 
 static void predict_from_recording(struct trial *t, const struct run_end *end)
 {
-    struct verdict *v = &t->verdict;
+    struct trial_result *r = &t->result;
     texts files = files_in(t->request->fix.folder, RECORDING_NAME, TRACE_SUFFIX);
 
     if (files.count)
-        v->prediction = job_analyse(&files, &t->settings.options, end, &v->no_prediction);
+        r->prediction = job_analyse(&files, &t->settings.options, end, &r->no_prediction);
     else
-        error_set(&v->no_prediction, "%s never started CUDA", t->command.argv[0]);
+        error_set(&r->no_prediction, "%s never started CUDA", t->command.argv[0]);
     texts_free(&files);
 }
 
@@ -74,7 +74,7 @@ static bool run_recorded(struct trial *t, struct error *err)
     struct quiet_result result;
 
     texts environment = save_environment();
-    bool records = inject_recorder(prefix, false, &t->verdict.no_prediction);
+    bool records = inject_recorder(prefix, false, &t->result.no_prediction);
     bool ok = quiet_run(&t->command, &result, err);
     restore_environment(&environment);
 
@@ -92,8 +92,8 @@ static bool run_with_fix(struct trial *t, struct quiet_result *result, struct er
     restore_environment(&environment);
 
     /* The report shows the counters of the last run. */
-    fixes_free(t->verdict.fixes);
-    t->verdict.fixes = fix_collect(&t->request->fix, NULL, NULL);
+    fixes_free(t->result.fixes);
+    t->result.fixes = fix_collect(&t->request->fix, NULL, NULL);
     return ok;
 }
 
@@ -119,12 +119,12 @@ static bool run_all(struct trial *t, struct error *err)
 }
 
 /* A run differs from the first plain one. If plain runs do that too, --fix is not to blame. */
-static void note_difference(enum likeness *likeness, enum manner manner)
+static void note_difference(enum agreement *agreement, enum run_mode mode)
 {
-    if (manner == PLAIN)
-        *likeness = VARIES;
-    else if (*likeness != VARIES)
-        *likeness = DIFFERENT;
+    if (mode == PLAIN)
+        *agreement = VARIES;
+    else if (*agreement != VARIES)
+        *agreement = DIFFERENT;
 }
 
 static int compare_times(const void *left, const void *right)
@@ -140,38 +140,38 @@ static struct spread spread_of(const int64_t *walls_ns, int64_t runs)
     sort(sorted, (size_t)runs, sizeof *sorted, compare_times);
 
     return (struct spread){
-        .least_ns = sorted[0],
+        .min_ns = sorted[0],
         .median_ns = (sorted[(runs - 1) / 2] + sorted[runs / 2]) / 2,
-        .most_ns = sorted[runs - 1],
+        .max_ns = sorted[runs - 1],
     };
 }
 
 static void compare_runs(struct trial *t)
 {
     const struct quiet_result *first = &t->results[PLAIN][0];
-    struct verdict *v = &t->verdict;
+    struct trial_result *r = &t->result;
 
-    v->runs = t->request->runs;
-    v->first_status = first->end.status;
+    r->runs = t->request->runs;
+    r->first_status = first->end.status;
 
-    for (enum manner manner = PLAIN; manner <= FIXED; manner++) {
-        for (int i = 0; i < v->runs; i++) {
-            const struct quiet_result *result = &t->results[manner][i];
+    for (enum run_mode mode = PLAIN; mode <= FIXED; mode++) {
+        for (int i = 0; i < r->runs; i++) {
+            const struct quiet_result *result = &t->results[mode][i];
 
-            v->walls_ns[manner][i] = result->wall_ns;
+            r->walls_ns[mode][i] = result->wall_ns;
             if (result->end.status != first->end.status)
-                note_difference(&v->status, manner);
+                note_difference(&r->status, mode);
             if (result->output_hash != first->output_hash)
-                note_difference(&v->output, manner);
+                note_difference(&r->output, mode);
         }
 
-        v->times[manner] = spread_of(v->walls_ns[manner], v->runs);
+        r->times[mode] = spread_of(r->walls_ns[mode], r->runs);
     }
 }
 
-static void write_json(const void *verdict, FILE *out)
+static void write_json(const void *result, FILE *out)
 {
-    write_trial(verdict, out);
+    write_trial(result, out);
 }
 
 static bool prepare(struct trial *t, struct error *err)
@@ -202,15 +202,15 @@ bool try_fix(struct try_request *request, bool *changed, struct error *err)
         goto out;
 
     compare_runs(&t);
-    *changed = t.verdict.status == DIFFERENT || t.verdict.output == DIFFERENT;
+    *changed = t.result.status == DIFFERENT || t.result.output == DIFFERENT;
 
     if (!is_stdout(request->json_path))
-        print_trial(&t.verdict, stdout, request->all);
-    ok = output_save(request->json_path, write_json, &t.verdict, err);
+        print_trial(&t.result, stdout, request->all);
+    ok = output_save(request->json_path, write_json, &t.result, err);
 
 out:
-    analysis_free(t.verdict.prediction);
-    fixes_free(t.verdict.fixes);
+    analysis_free(t.result.prediction);
+    fixes_free(t.result.fixes);
     settings_free(&t.settings);
     quiet_command_free(&t.command);
     return ok;

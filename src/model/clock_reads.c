@@ -15,10 +15,14 @@
  * begins there. One that is passed this often is in a loop that waits for a deadline. */
 enum { POLLING_READS = 3 };
 
+/* The recorder keeps so many with their stacks, and the last one. A call that it skips, such as a
+ * query in a polling loop, can add one more. */
+enum { MAX_READS_IN_RUN = READS_WITH_STACKS + 2 };
+
 /* One thread's clock reads between two of its CUDA calls. */
 struct read_run {
     uint32_t count;
-    uint32_t reads[READS_WITH_STACKS + 2];
+    uint32_t reads[MAX_READS_IN_RUN];
 };
 
 bool has_only_caller(const struct trace *t, uint32_t stack)

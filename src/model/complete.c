@@ -10,7 +10,7 @@ static void note_collectives(struct trace *t)
 {
     for (uint32_t i = 0; i < t->kernels.count; i++)
         if (kernel_is_collective(t, &t->kernels.at[i]))
-            t->uses_mpi = true;
+            t->waits_for_ranks = true;
 }
 
 void complete_trace(struct trace *t)

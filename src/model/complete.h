@@ -5,8 +5,8 @@
 #include "trace/trace.h"
 
 /* Folds each polling loop into one call, adds a stand-in for each launch that the trace lacks, and
- * sets uses_mpi if a kernel is a collective. Afterwards every op has a call, and the indices of the
- * calls are final. model_new() begins with this. */
+ * sets waits_for_ranks if a kernel is a collective. Afterwards every op has a call, and the indices
+ * of the calls are final. model_new() begins with this. */
 void complete_trace(struct trace *t);
 
 #endif

@@ -31,7 +31,7 @@ struct comparison {
 
 struct comparison compare_analyses(const struct analysis *before, const struct analysis *after);
 
-static inline bool is_setback(const struct change *change)
+static inline bool is_regression(const struct change *change)
 {
     return change->kind == CHANGE_NEW || change->kind == CHANGE_WORSE;
 }

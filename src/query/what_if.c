@@ -87,7 +87,7 @@ static void remove_finding(struct choice *choice, const struct finding *f)
     char *call = call_text(choice->d, g->worst.call);
 
     /* A cause that is never a mere note is a mistake, such as a fault, and not a wait. */
-    bool is_wait = cause->least == SEVERITY_NOTE && f->blocked_ns && !f->is_start_up;
+    bool is_wait = cause->min_severity == SEVERITY_NOTE && f->blocked_ns && !f->is_start_up;
 
     choice->edits[f->group] = EDIT_NO_WAIT; /* unless it has a fix of its own */
     if (g->edit != EDIT_NONE)

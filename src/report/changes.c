@@ -46,7 +46,7 @@ static void print_title(const struct screen *s, const struct change *change)
 
     /* A warning that is gone should not look like one. */
     enum ink ink = INK_FRAME;
-    if (is_setback(change))
+    if (is_regression(change))
         ink = severity_ink(f->severity);
 
     screen_paragraph(s, ink, lead, INK_BOLD, "%s", f->words.message);
@@ -83,7 +83,7 @@ static void print_change(const struct screen *s, const struct change *change)
     if (change->was && change->now)
         screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "before (%s): %s",
                          severity_names[change->was->severity], change->was->words.evidence);
-    if (is_setback(change))
+    if (is_regression(change))
         screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "fix: %s", f->words.fix);
 }
 
@@ -173,7 +173,7 @@ void comparison_sarif(const struct comparison *c, FILE *out)
     struct analysis regressions = {.path = c->after->path};
 
     for (uint32_t i = 0; i < c->changes.count; i++)
-        if (is_setback(&c->changes.at[i]))
+        if (is_regression(&c->changes.at[i]))
             VEC_PUSH(&regressions.findings, *c->changes.at[i].now);
 
     report_sarif(&regressions, out);

@@ -13,10 +13,10 @@
 void explain_list(FILE *out)
 {
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        const struct cause_text *text = &causes[cause];
-        int first_sentence = (int)strcspn(text->why, ".");
+        const struct cause_info *info = cause_info(cause);
+        int first_sentence = (int)strcspn(info->why, ".");
 
-        fprintf(out, "%-18s %.*s\n", text->name, first_sentence, text->why);
+        fprintf(out, "%-18s %.*s\n", info->name, first_sentence, info->why);
     }
 }
 
@@ -30,11 +30,11 @@ void explain_markdown(FILE *out)
           out);
 
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        const struct cause_text *text = &causes[cause];
+        const struct cause_info *info = cause_info(cause);
 
-        fprintf(out, "\n## %s\n\n%s\n\n**Fix:** %s.\n", text->name, text->why, text->fix);
-        if (text->before)
-            fprintf(out, "\n```\n// before\n%s\n\n// after\n%s\n```\n", text->before, text->after);
+        fprintf(out, "\n## %s\n\n%s\n\n**Fix:** %s.\n", info->name, info->why, info->fix);
+        if (info->before)
+            fprintf(out, "\n```\n// before\n%s\n\n// after\n%s\n```\n", info->before, info->after);
     }
 }
 
@@ -64,15 +64,15 @@ static void print_entry(const struct screen *s, const char *name, const char *te
 
 static void explain_cause(const struct screen *s, enum cause cause)
 {
-    const struct cause_text *text = &causes[cause];
+    const struct cause_info *info = cause_info(cause);
 
-    print_entry(s, text->name, text->why);
+    print_entry(s, info->name, info->why);
     fputc('\n', s->out);
-    screen_paragraph(s, INK_BOLD, "Fix: ", INK_PLAIN, "%s.", text->fix);
+    screen_paragraph(s, INK_BOLD, "Fix: ", INK_PLAIN, "%s.", info->fix);
 
-    if (text->before) {
-        print_code(s->out, "Before", text->before);
-        print_code(s->out, "After", text->after);
+    if (info->before) {
+        print_code(s->out, "Before", info->before);
+        print_code(s->out, "After", info->after);
     }
 }
 
@@ -86,7 +86,7 @@ static bool call_can_have(const struct api *api, enum cause cause)
     if (cause == CAUSE_READBACK && api->direction == COPY_H2D)
         return false;
 
-    return causes[cause].calls & (1u << api->kind);
+    return cause_info(cause)->calls & UINT64_C(1) << api->kind;
 }
 
 /* The likeliest cause comes first in the table, and is explained in full. The others are named. */
@@ -106,7 +106,7 @@ static void explain_call(const struct screen *s, const char *name, const struct 
             explain_cause(s, cause);
             is_first = false;
         } else {
-            append(&others, "%s%s", others ? ", " : "", causes[cause].name);
+            append(&others, "%s%s", others ? ", " : "", cause_info(cause)->name);
         }
     }
 
@@ -122,7 +122,7 @@ static bool refuse_topic(const char *topic, struct error *err)
     struct suggestion suggestion = {.typed = topic};
 
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        suggestion_consider(&suggestion, causes[cause].name);
+        suggestion_consider(&suggestion, cause_info(cause)->name);
 
     if (suggestion.nearest)
         return fail(err, "'%s' is no cause; did you mean %s?", topic, suggestion.nearest);

@@ -46,7 +46,7 @@ bool gate_apply_to_changes(struct gate *gate, const struct comparison *c, struct
     for (uint32_t i = 0; i < c->changes.count; i++) {
         const struct change *change = &c->changes.at[i];
 
-        if (is_setback(change) && change->now->severity >= gate->min_severity)
+        if (is_regression(change) && change->now->severity >= gate->min_severity)
             gate->failed = true;
     }
 

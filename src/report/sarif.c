@@ -179,7 +179,7 @@ static void write_rule(json *j, enum cause cause)
     write_message(j, "help", cause_info(cause)->fix);
 
     json_object(j, "defaultConfiguration");
-    json_text(j, "level", severity_names[cause_info(cause)->least]);
+    json_text(j, "level", severity_names[cause_info(cause)->min_severity]);
     json_object_end(j);
 
     json_object_end(j);

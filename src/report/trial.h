@@ -10,25 +10,25 @@
 enum { MAX_RUNS = 100 };
 
 /* Whether a run was made without --fix or with it. */
-enum manner { PLAIN, FIXED };
+enum run_mode { PLAIN, FIXED };
 
 /* How the runs compare in their exit status, or in their output. */
-enum likeness {
+enum agreement {
     SAME,
     DIFFERENT, /* the plain runs agree, and a run with --fix does not */
     VARIES,    /* the plain runs differ among themselves, so a difference shows nothing */
 };
 
 struct spread {
-    int64_t least_ns, median_ns, most_ns;
+    int64_t min_ns, median_ns, max_ns;
 };
 
-struct verdict {
+struct trial_result {
     int64_t runs; /* without --fix, and as many with it */
     int64_t walls_ns[FIXED + 1][MAX_RUNS];
     struct spread times[FIXED + 1];
 
-    enum likeness status, output;
+    enum agreement status, output;
     int first_status; /* the exit status of the first plain run */
 
     struct analysis *prediction; /* of a recorded run, or NULL */
@@ -36,7 +36,7 @@ struct verdict {
     struct fixes *fixes;         /* what --fix did in the last run */
 };
 
-void print_trial(const struct verdict *v, FILE *out, bool all);
-void write_trial(const struct verdict *v, FILE *out);
+void print_trial(const struct trial_result *r, FILE *out, bool all);
+void write_trial(const struct trial_result *r, FILE *out);
 
 #endif

@@ -207,7 +207,7 @@ struct trace {
     bool pinpointed;      /* whywait waited after each launch */
     bool was_fixed;       /* it ran under --fix */
     bool own_format;      /* whywait recorded it */
-    bool uses_mpi;        /* or another library through which processes wait for each other */
+    bool waits_for_ranks; /* or another library through which processes wait for each other */
     hazard_set hazards;   /* reasons for --fix to keep waits, which no call shows */
     uint64_t api_records, kernel_records, dropped_records; /* as counted in the file */
 

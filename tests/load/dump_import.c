@@ -158,7 +158,7 @@ static void put_process(json *j, const struct trace *t)
     put_name(j, t, "command", t->command);
     json_integer(j, "pid", t->pid);
     json_integer(j, "rank", t->rank);
-    json_bool(j, "uses_mpi", t->uses_mpi);
+    json_bool(j, "waits_for_ranks", t->waits_for_ranks);
     json_bool(j, "exited", t->ending == ENDING_EXIT);
 
     json_bool(j, "shows_start", t->evidence & SHOWS_START);

@@ -125,12 +125,12 @@ static bool means_other_ranks(const char *kernel_name)
 
     trace_kernel(t, &(struct kernel){.name = trace_name(t, kernel_name)});
     trace_finish(t);
-    assert_false(t->uses_mpi);
+    assert_false(t->waits_for_ranks);
     complete_trace(t);
 
-    bool uses_mpi = t->uses_mpi;
+    bool waits_for_ranks = t->waits_for_ranks;
     trace_close(t);
-    return uses_mpi;
+    return waits_for_ranks;
 }
 
 TEST(a_collective_means_that_there_are_other_ranks)

@@ -5,7 +5,8 @@
 
 #include "diagnose/causes/cause.h"
 
-/* More legacy work in a row than this is the program's main line, and no stray call. */
+/* The search for the start of a run of legacy work ends once it has gone back further than so many
+ * nodes. That much in a row is the program's main line, and no stray call. */
 enum { MAX_LEGACY_RUN = 64 };
 
 struct default_stream_details {

@@ -218,7 +218,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info device_fault_cause = {
     .name = "device-fault",
-    .least = SEVERITY_ERROR,
+    .min_severity = SEVERITY_ERROR,
     .traits = TRAIT_SHOWS_WORK | TRAIT_IN_ANY_CALL,
     .colour = COLOUR_FAILURE,
 

@@ -127,7 +127,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info exit_pending_cause = {
     .name = "exit-pending",
-    .least = SEVERITY_WARNING,
+    .min_severity = SEVERITY_WARNING,
     .traits = TRAIT_SHOWS_WORK,
     .colour = COLOUR_NEEDLESS,
 

@@ -102,7 +102,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info hang_cause = {
     .name = "hang",
-    .least = SEVERITY_ERROR,
+    .min_severity = SEVERITY_ERROR,
     .traits = TRAIT_IN_ANY_CALL | TRAIT_LOSES_WHOLE_CALL,
     .colour = COLOUR_FAILURE,
 

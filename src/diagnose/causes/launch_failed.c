@@ -202,7 +202,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info launch_failed_cause = {
     .name = "launch-failed",
-    .least = SEVERITY_ERROR,
+    .min_severity = SEVERITY_ERROR,
     .traits = TRAIT_PER_KERNEL,
     .colour = COLOUR_FAILURE,
 

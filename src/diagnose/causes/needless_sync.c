@@ -5,7 +5,7 @@
 struct needless_sync_evidence {
     bool may_have_timer;
     bool has_other_threads;
-    bool uses_mpi;
+    bool waits_for_ranks;
 };
 
 static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
@@ -25,8 +25,8 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     (void)g;
     evidence->may_have_timer = !(d->t->evidence & SHOWS_CLOCKS);
     evidence->has_other_threads = d->m->free_threads > 0;
-    evidence->uses_mpi = d->t->uses_mpi;
-    f->is_inferred = evidence->may_have_timer || evidence->uses_mpi;
+    evidence->waits_for_ranks = d->t->waits_for_ranks;
+    f->is_inferred = evidence->may_have_timer || evidence->waits_for_ranks;
 }
 
 /* The line is removed for all processes at once, so a doubt in any of them stays. */
@@ -37,7 +37,7 @@ static void merge(struct finding *worst, const struct finding *other)
 
     evidence->may_have_timer |= more->may_have_timer;
     evidence->has_other_threads |= more->has_other_threads;
-    evidence->uses_mpi |= more->uses_mpi;
+    evidence->waits_for_ranks |= more->waits_for_ranks;
     worst->is_inferred |= other->is_inferred;
 }
 
@@ -51,7 +51,7 @@ static void word(const struct finding *f, struct words *words)
                    "inferred: the trace would not show a timer after it, or a kernel's printf");
     if (evidence->has_other_threads)
         add_detail(words, "keep it if another thread is told to use the results after it");
-    if (evidence->uses_mpi)
+    if (evidence->waits_for_ranks)
         add_detail(words, "inferred: keep it if device memory is handed to MPI after it");
 }
 

@@ -109,7 +109,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info no_wait_violated_cause = {
     .name = "no-wait-violated",
-    .least = SEVERITY_ERROR,
+    .min_severity = SEVERITY_ERROR,
     .traits = TRAIT_ALWAYS_ADVISED,
     .colour = COLOUR_FAILURE,
 

@@ -234,7 +234,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info timer_misses_work_cause = {
     .name = "timer-misses-work",
-    .least = SEVERITY_WARNING,
+    .min_severity = SEVERITY_WARNING,
     .traits = TRAIT_SHOWS_WORK,
     .colour = COLOUR_NEEDLESS,
 

@@ -301,7 +301,7 @@ static void parse_distributed_info(struct json_scanner *s, struct trace *t)
         if (json_token_is(key, "rank"))
             t->rank = clamp_rank(parse_number(s, -1));
         else if (json_token_is(key, "world_size"))
-            t->uses_mpi = parse_number(s, 0) > 1;
+            t->waits_for_ranks = parse_number(s, 0) > 1;
         else
             json_scan_value(s);
     }

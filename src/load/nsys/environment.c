@@ -169,7 +169,7 @@ static void read_mpi_rank(struct nsys_reader *reader)
         nsys_select_by_tid(reader, (struct select){.table = "MPI_RANKS", COLUMNS(columns)});
     while (database_next(reader->db, row)) {
         t->rank = clamp_rank(column_i64(row, 0));
-        t->uses_mpi = true;
+        t->waits_for_ranks = true;
     }
 }
 

@@ -155,7 +155,7 @@ static void take_module(struct recording *r, struct record *record)
     if (starts_with(name, FIX_LIBRARY))
         r->trace->was_fixed = true;
     if (starts_with(name, "libmpi"))
-        r->trace->uses_mpi = true;
+        r->trace->waits_for_ranks = true;
     if (is_hazardous_library(name))
         r->trace->hazards |= HAZARD(KEEP_LIBRARY);
 }
