@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fix_scenes import CHECKSUM_RULES, SCENES, outcomes, output, run_fixed, without_rule
@@ -100,16 +101,21 @@ def test_a_fault_that_a_removed_wait_would_have_returned_is_told(whywait, tmp_pa
 def test_random_programs_keep_their_checksums(whywait, tmp_path, scenes):
     count = int(os.environ.get("WHYWAIT_CHECKSUM_PROGRAMS", "500"))
     command = scenes.parent / "checksums", 0, count
-    done, section = run_fixed(whywait, tmp_path, *command)
+    with ThreadPoolExecutor() as pool:  # side by side, since the programs mostly sleep
+        plain = pool.submit(output, *command, env={})
+        done, section = run_fixed(whywait, tmp_path, *command)
     assert len(done.stdout.splitlines()) == count
-    assert (0, done.stdout) == output(*command, env={})
+    assert (0, done.stdout) == plain.result()
     assert set(outcomes(section)) >= {"removed", "pinned", "managed", "host-function"}
 
 
 @pytest.mark.parametrize("rule", CHECKSUM_RULES)
 def test_random_programs_notice_a_missing_rule(build, scenes, rule):
     command = scenes.parent / "checksums", 0, 150
-    assert output(*command, env=without_rule(build, rule)) != output(*command, env={})
+    with ThreadPoolExecutor() as pool:
+        plain = pool.submit(output, *command, env={})
+        broken = output(*command, env=without_rule(build, rule))
+    assert broken != plain.result()
 
 
 def test_the_library_needs_only_libc_and_exports_only_hooks(build, scenes):
