@@ -1,5 +1,5 @@
 // fix_runtime NAME: leans on a hidden wait through the static runtime. What it prints must not
-// depend on --fix. tests/remedy/scenes.c does the same through the driver API.
+// depend on --fix. tests/inject/fix/scenes.c does the same through the driver API.
 #include <cstdio>
 #include <cstdlib>
 #include <string>
