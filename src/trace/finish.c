@@ -54,6 +54,8 @@ static void start_at_zero(struct trace *t)
         rebase(t, &t->marks.at[i].start_ns, &t->marks.at[i].end_ns);
     for (uint32_t i = 0; i < t->ranges.count; i++)
         rebase(t, &t->ranges.at[i].start_ns, &t->ranges.at[i].end_ns);
+    for (uint32_t i = 0; i < t->samples.count; i++)
+        rebase(t, &t->samples.at[i].start_ns, &t->samples.at[i].end_ns);
     for (uint32_t i = 0; i < t->reads.count; i++)
         t->reads.at[i].at_ns = since_start(t, t->reads.at[i].at_ns);
 
@@ -146,6 +148,30 @@ static void resolve_correlations(struct trace *t, const struct correlations *cor
         t->marks.at[i].call = correlations_get(correlations, t->marks.at[i].correlation);
 }
 
+static int compare_samples(const void *left, const void *right)
+{
+    const struct sample *a = left, *b = right;
+
+    if (a->thread != b->thread)
+        return compare64(a->thread, b->thread);
+    if (a->start_ns != b->start_ns)
+        return compare64(a->start_ns, b->start_ns);
+    return compare64(a->end_ns, b->end_ns);
+}
+
+/* Where two samples of a thread overlap, the later one holds. */
+static void sort_samples(struct trace *t)
+{
+    VEC_SORT(&t->samples, compare_samples);
+
+    for (uint32_t i = 1; i < t->samples.count; i++) {
+        struct sample *before = &t->samples.at[i - 1];
+
+        if (before->thread == t->samples.at[i].thread)
+            before->end_ns = min64(before->end_ns, t->samples.at[i].start_ns);
+    }
+}
+
 void trace_finish(struct trace *t)
 {
     widen_to_all_events(t);
@@ -154,6 +180,7 @@ void trace_finish(struct trace *t)
     trace_sort_calls(t);
     VEC_SORT(&t->marks, compare_marks);
     VEC_SORT(&t->ranges, compare_ranges);
+    sort_samples(t);
     VEC_SORT(&t->reads, compare_reads);
 
     struct correlations correlations = correlations_new(t);

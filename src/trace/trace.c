@@ -44,6 +44,7 @@ void trace_close(struct trace *t)
     free(t->marks.at);
     free(t->ranges.at);
     free(t->reads.at);
+    free(t->samples.at);
     free(t->settings.at);
     free(t->notices.at);
 

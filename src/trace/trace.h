@@ -167,6 +167,32 @@ struct clock_read {
     bool for_calendar; /* the value was turned into a date or a time of day */
 };
 
+/* What a thread is doing. Stored in traces: add at the end. */
+enum host_state {
+    HOST_UNKNOWN,
+    HOST_RUNNING,
+    HOST_PREEMPTED, /* it could run, and has no core */
+    HOST_SLEEPING,  /* until a time has come */
+    HOST_LOCK,      /* it waits for another thread: a lock, a condition, a join */
+    HOST_GIL,
+    HOST_IO,   /* on a file or a device */
+    HOST_POLL, /* it waits for another process: a pipe, a socket, a child */
+    HOST_STATE_COUNT
+};
+
+enum sample_flag { SAMPLE_IN_GC = 1 << 0 /* Python's collector was running on it */ };
+
+/* What a thread was seen to do. A sampler's sample is an instant, whose start is its end. One that
+ * an importer makes of an operator or a function covers the time in which that was the innermost.
+ */
+struct sample {
+    int64_t start_ns, end_ns;
+    uint32_t stack; /* or 0 */
+    uint16_t thread;
+    uint8_t state; /* enum host_state */
+    uint8_t flags; /* enum sample_flag */
+};
+
 enum ending {
     ENDING_UNKNOWN, /* the trace is a window on a longer run, or does not say */
     ENDING_EXIT,
@@ -209,6 +235,7 @@ struct trace {
     bool own_format;      /* whywait recorded it */
     bool waits_for_ranks; /* or another library through which processes wait for each other */
     hazard_set hazards;   /* reasons for --fix to keep waits, which no call shows */
+    int64_t recording_ns; /* that the tool added to each call with a stack; 0 if unknown */
     uint64_t api_records, kernel_records, dropped_records; /* as counted in the file */
 
     /* Events. */
@@ -218,6 +245,7 @@ struct trace {
     VEC(struct mark) marks;       /* finished: by start */
     VEC(struct range) ranges;     /* finished: by start */
     VEC(struct clock_read) reads; /* finished: by time */
+    VEC(struct sample) samples;   /* finished: by thread, then by time; none overlap */
     VEC(uint32_t) settings;       /* "CUDA_NAME=value" */
     VEC(uint32_t) notices;        /* what the trace lacks, in sentences for the user */
 
