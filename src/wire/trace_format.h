@@ -10,7 +10,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-
 #define TRACE_MAGIC "WHYWAIT"
 #define TRACE_SUFFIX ".wwt"
 
-enum { TRACE_VERSION = 1, BLOCK_MAX_BYTES = 1 << 20, RECORD_MAX_BYTES = 1 << 14 };
+enum { TRACE_VERSION = 2, BLOCK_MAX_BYTES = 1 << 20, RECORD_MAX_BYTES = 1 << 14 };
 
 /* Of a thread's clock reads between two calls, so many are recorded with their stacks, and then the
  * last one with its caller. That is enough for a few timers, and bounds a loop that polls a clock.
@@ -73,7 +73,14 @@ enum record_kind {
     /* Written by the recorder, and absent from older recordings: */
     RECORD_DEVICE,           /* device_record, after each context_record */
     RECORD_MANAGED_VARIABLE, /* code with a __managed__ variable was loaded */
-    RECORD_KIND_COUNT
+
+    /* Since version 2: */
+    RECORD_ANCHOR = 32,    /* anchor_record */
+    RECORD_COST = 33,      /* cost_record */
+    RECORD_GRAPH = 34,     /* graph_record; a graph_kernel for each of its distinct kernels */
+    RECORD_GRAPH_RUN = 35, /* op_record, as of a kernel: all the work of one launch of a graph */
+
+    RECORD_KIND_COUNT = 64 /* room for kinds to come */
 };
 
 /* A flag's first word names the kind of record that it is for. */
@@ -206,6 +213,41 @@ struct clock_record {
     int64_t at_ns;
     uint32_t function; /* the id of a name such as "gettimeofday" */
     uint32_t stack;
+};
+
+/* One instant on both clocks, by which recordings of several hosts are laid side by side. */
+struct anchor_record {
+    int64_t at_ns;
+    int64_t wall_ns; /* CLOCK_REALTIME */
+};
+
+/* What recording added to some of a thread's calls, in sum. */
+struct cost_record {
+    int64_t own_ns;   /* in the recorder's callbacks, outside the calls' times */
+    int64_t cupti_ns; /* in CUPTI, mostly inside them */
+    uint32_t calls, calls_with_stack;
+};
+
+enum graph_record_content {
+    GRAPH_RECORD_UPLOAD = 1 << 0,
+    GRAPH_RECORD_DOWNLOAD = 1 << 1,
+    GRAPH_RECORD_PAGEABLE_UPLOAD = 1 << 2,
+    GRAPH_RECORD_PAGEABLE_DOWNLOAD = 1 << 3,
+    GRAPH_RECORD_HOST_NODE = 1 << 4,
+    GRAPH_RECORD_UNREAD = 1 << 5, /* a node of which the recorder cannot tell what it does */
+};
+
+/* What a graph holds, its child graphs included. A call that makes or changes an executable graph
+ * has that as its object, and this id as its source. A launch has only the object. */
+struct graph_record {
+    uint64_t pageable_bytes; /* that it copies from or to pageable memory */
+    uint32_t id;
+    uint32_t kernels;
+    uint64_t holds; /* enum graph_record_content */
+};
+
+struct graph_kernel {
+    uint32_t name, count;
 };
 
 struct outcome_record {

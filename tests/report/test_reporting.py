@@ -97,8 +97,8 @@ def test_unknown_records_are_skipped_and_drops_are_reported(report, whywait, tmp
 
 
 def test_a_newer_format_is_refused_by_name(whywait, tmp_path):
-    (tmp_path / "newer.wwt").write_bytes(b"WHYWAIT\0" + struct.pack("<II", 2, 0))
-    assert "has trace format 2" in whywait("report", "newer.wwt", status=2).stderr
+    (tmp_path / "newer.wwt").write_bytes(b"WHYWAIT\0" + struct.pack("<II", 3, 0))
+    assert "has trace format 3" in whywait("report", "newer.wwt", status=2).stderr
 
 
 def test_one_bad_file_does_not_spoil_a_job(whywait, tmp_path):

@@ -10,6 +10,7 @@
 #include "base/macros.h"
 #include "inject/record/clock_reads.h"
 #include "inject/record/log.h"
+#include "inject/record/now.h"
 #include "wire/ranks.h"
 
 enum { MAX_HOST_BYTES = 256, MAX_COMMAND_BYTES = 1024 };
@@ -63,6 +64,15 @@ static bool is_cuda_setting(const char *assignment)
     return has_prefix(assignment, "CUDA_") && !has_prefix(assignment, "CUDA_INJECTION");
 }
 
+static void record_anchor(void)
+{
+    struct timespec wall;
+    real_clock_gettime(CLOCK_REALTIME, &wall);
+
+    struct anchor_record anchor = {.at_ns = now_ns(), .wall_ns = timespec_to_ns(&wall)};
+    log_record(RECORD_ANCHOR, 0, &anchor, sizeof anchor);
+}
+
 void process_record(int64_t start_ns, bool pinpoint)
 {
     char host[MAX_HOST_BYTES] = "";
@@ -78,6 +88,7 @@ void process_record(int64_t start_ns, bool pinpoint)
 
     struct process_record process = {.start_ns = start_ns, .pid = getpid(), .rank = rank_in_job()};
     log_texts(RECORD_PROCESS, flags, &process, sizeof process, host, command);
+    record_anchor();
 
     for (char **assignment = environ; *assignment; assignment++) {
         if (is_cuda_setting(*assignment))
