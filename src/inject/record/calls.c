@@ -149,6 +149,13 @@ static void enter_polling_loop(int64_t loop_start_ns, uint32_t loop_stack)
     }
 }
 
+static uint64_t callee_of(const struct function *function)
+{
+    if (function->kind == API_LAUNCH)
+        return (uintptr_t)current.launch.function;
+    return (uintptr_t)function;
+}
+
 static void enter_call(struct function *function, const CUpti_CallbackData *data)
 {
     struct call_record *call = &current.call;
@@ -174,7 +181,7 @@ static void enter_call(struct function *function, const CUpti_CallbackData *data
     }
 
     if (function->kind != API_OTHER)
-        call->stack = stack_here();
+        call->stack = stack_of_call(callee_of(function));
     clock_reads_end_gap();
 
     /* The clock is read last, so that our work does not count as the call's. */

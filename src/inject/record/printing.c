@@ -12,9 +12,15 @@
 #define NO_STREAM UINT64_C(0)
 #define SEVERAL_STREAMS UINT64_MAX
 
-static _Atomic bool any_kernel_prints; /* spares most programs a hash of the name at each launch */
-static _Atomic bool any_graph_prints;  /* graphs are not told apart */
+enum { SILENT_SLOTS = 1 << 10 };
+
+static _Atomic uint32_t printers_loaded;
+static _Atomic bool any_graph_prints; /* graphs are not told apart */
 static _Atomic uint64_t pending_stream;
+
+/* A name may run to kilobytes, so a kernel that does not print is remembered by its name's address.
+ * That is hashed with `printers_loaded`, since a printer's name may come to lie at the same one. */
+static _Atomic uint64_t silent_kernels[SILENT_SLOTS];
 
 static uint64_t key_of(const char *kernel)
 {
@@ -23,10 +29,19 @@ static uint64_t key_of(const char *kernel)
 
 static bool kernel_prints(const char *kernel)
 {
-    if (!atomic_load_explicit(&any_kernel_prints, memory_order_relaxed))
+    uint32_t printers = printers_loaded;
+    if (printers == 0)
         return false;
 
-    return ids_contain(key_of(kernel));
+    uint64_t mark = hash_word((uintptr_t)kernel << 16, printers);
+    _Atomic uint64_t *slot = &silent_kernels[mark % SILENT_SLOTS];
+    if (atomic_load_explicit(slot, memory_order_relaxed) == mark)
+        return false;
+
+    if (ids_contain(key_of(kernel)))
+        return true;
+    atomic_store_explicit(slot, mark, memory_order_relaxed);
+    return false;
 }
 
 static void note_printer(struct cubin_symbol symbol)
@@ -36,7 +51,7 @@ static void note_printer(struct cubin_symbol symbol)
 
     if (ids_add(key_of(symbol.name)))
         log_texts(RECORD_PRINTER, 0, NULL, 0, symbol.name, NULL);
-    any_kernel_prints = true;
+    printers_loaded++;
 }
 
 void printing_note_module(const void *image, size_t bytes)

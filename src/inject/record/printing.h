@@ -16,7 +16,7 @@ void printing_note_module(const void *image, size_t bytes);
 void printing_before_launch(const char *kernel, uint64_t stream);
 void printing_after_launch(const char *kernel, uint64_t stream);
 
-/* For a launch that went into a graph, and so did not run. */
+/* For a kernel that went into a graph. */
 void printing_after_capture(const char *kernel);
 
 /* `stream` is 0 for the whole device. */

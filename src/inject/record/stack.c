@@ -52,28 +52,31 @@ static uint32_t stack_id(const uint64_t *words, size_t addresses, size_t python_
     return id;
 }
 
-static size_t count_before_interpreter(const uint64_t *addresses, size_t count)
+/* Python's frames stand for the interpreter's native ones, and for all that called it. One
+ * instruction of Python's nearly always reaches one callee by the same way. */
+static size_t unwind_to_interpreter(uint64_t *addresses, uint64_t python_frame, uint64_t callee)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (python_owns(addresses[i]))
-            return i;
-    }
+    size_t count = unwind_here(addresses, hash_word(callee << 16, python_frame), python_owns);
+
+    if (count > 0 && python_owns(addresses[count - 1]))
+        count--;
     return count;
 }
 
-uint32_t stack_here(void)
+uint32_t stack_of_call(uint64_t callee)
 {
     static THREAD_LOCAL uint32_t previous_id; /* in a loop, it predicts the next stack */
     uint64_t words[MAX_ADDRESSES + MAX_PYTHON_FRAMES];
     uint64_t python_ids[MAX_PYTHON_FRAMES];
 
     size_t python_frames = python_stack(python_ids, MAX_PYTHON_FRAMES);
-    size_t addresses = unwind_here(words, previous_id);
+    size_t addresses;
 
-    /* Python's frames stand for the interpreter's native ones, and for all that called it. */
     if (python_frames > 0) {
-        addresses = count_before_interpreter(words, addresses);
+        addresses = unwind_to_interpreter(words, python_ids[0], callee);
         memcpy(words + addresses, python_ids, python_frames * sizeof *python_ids);
+    } else {
+        addresses = unwind_here(words, hash_word(callee << 16, previous_id), NULL);
     }
 
     previous_id = stack_id(words, addresses, python_frames);

@@ -6,8 +6,14 @@
 
 void stack_start(void);
 
-/* The id of the calling thread's stack. */
-uint32_t stack_here(void);
+/* The id of the calling thread's stack. `callee` is any number for what is being called, such as a
+ * kernel's handle. It never changes the answer, and helps to find that sooner. */
+uint32_t stack_of_call(uint64_t callee);
+
+static inline uint32_t stack_here(void)
+{
+    return stack_of_call(0);
+}
 
 /* The id of a stack of which only one return address is known. */
 uint32_t stack_of_caller(void *address);

@@ -67,10 +67,23 @@ void unwind_start(void)
     unwind_cache_start(library);
 }
 
+static size_t count_up_to_last(const uint64_t *addresses, size_t count, address_test *is_last)
+{
+    for (size_t i = 0; is_last && i < count; i++) {
+        if (is_last(addresses[i]))
+            return i + 1;
+    }
+    return count;
+}
+
 /* It needs a frame of its own, which is the base of the stack for the cache. */
-__attribute__((noinline)) size_t unwind_here(uint64_t addresses[MAX_ADDRESSES], uint32_t hint)
+__attribute__((noinline)) size_t unwind_here(uint64_t addresses[MAX_ADDRESSES], uint64_t hint,
+                                             address_test *is_last)
 {
     const uint64_t *base = __builtin_frame_address(0);
+
+    /* A stack that was cut short must not be found by one who wants all of it. */
+    hint = hint << 1 | (is_last != NULL);
 
     size_t count = unwind_cache_find(base, hint, addresses);
     if (count > 0)
@@ -84,6 +97,8 @@ __attribute__((noinline)) size_t unwind_here(uint64_t addresses[MAX_ADDRESSES], 
 
     count = (size_t)found_count - 1;
     memcpy(addresses, found + 1, count * sizeof *found);
+    count = count_up_to_last(addresses, count, is_last);
+
     unwind_cache_note_miss(base, hint, addresses, count);
     return count;
 }

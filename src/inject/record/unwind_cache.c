@@ -13,11 +13,23 @@
 
 #include "base/hash.h"
 #include "inject/common/guest.h"
+#include "inject/record/unwind.h"
 
-enum { CACHE_SLOTS = 1 << 14, POOL_WORDS = 1 << 18 };
+enum { CACHE_SLOTS = 1 << 15, POOL_BYTES = 1 << 22 };
 
-/* Making an entry takes the slow unwinder, which costs about as much as so many misses. */
-enum { MISSES_PER_ENTRY = 256 };
+/* A hint may come with a few different stacks. Trying more costs as much as unwinding. */
+enum { ENTRIES_PER_SLOT = 4 };
+
+/* Making an entry takes the slow unwinder, which costs about as much as so many misses. A slot gets
+ * its next one after twice as many, so stacks that cannot be cached waste little. */
+enum { MISSES_FOR_ENTRY = 16 };
+
+/* A word fits in 8 bytes, so that a deep stack takes few cache lines. Linux hands out no higher
+ * address unless it is asked to. */
+enum { ADDRESS_BITS = 47, OFFSET_BITS = 16 };
+
+/* A frame takes a return address, and at most one saved frame pointer. */
+enum { MAX_WORDS = 2 * MAX_ADDRESSES };
 
 /* Of x86-64: DWARF's number for rbp, and how many registers a callee may have to save. */
 enum { FRAME_POINTER_REGISTER = 6, MAX_SAVED_REGISTERS = 6 };
@@ -26,22 +38,24 @@ enum { FRAME_POINTER_REGISTER = 6, MAX_SAVED_REGISTERS = 6 };
 #define READS_STACK __attribute__((no_sanitize_address))
 
 struct stack_word {
-    uint64_t value;
-    uint32_t offset; /* in words above the base */
-    bool is_return_address;
+    uint64_t value : ADDRESS_BITS;
+    uint64_t is_return_address : 1;
+    uint64_t offset : OFFSET_BITS; /* in words above the base */
 };
 
 /* It never changes once it is in a slot, and is never freed. */
 struct entry {
+    const struct entry *older; /* of the same slot, or NULL */
     const uint64_t *base;
-    size_t word_count;
+    uint64_t hint;
+    uint32_t older_count, word_count;
     struct stack_word words[];
 };
 
 static const struct entry *_Atomic slots[CACHE_SLOTS];
-static _Atomic uint16_t misses[CACHE_SLOTS];
+static _Atomic uint32_t misses[CACHE_SLOTS];
 
-static _Alignas(struct entry) char pool[POOL_WORDS * sizeof(struct stack_word)];
+static _Alignas(struct entry) char pool[POOL_BYTES];
 static _Atomic size_t pool_used_bytes;
 
 /* The slow unwinder, which tells each frame's registers. If `walk` is NULL, nothing is cached. */
@@ -65,7 +79,10 @@ void unwind_cache_start(void *libunwind)
 /* The making of an entry. A frame reaches from its `bottom` up to its `top`, where its return
  * address lies. */
 struct walk {
-    struct entry *entry;
+    const uint64_t *base;
+    struct stack_word words[MAX_WORDS];
+    uint32_t word_count;
+
     const uint64_t *addresses; /* those that the walk has yet to find */
     size_t addresses_left;
 
@@ -75,13 +92,19 @@ struct walk {
     const uint64_t *saved_frame_pointer; /* where a callee has pushed it, or NULL if unknown */
 };
 
-static void add_word(struct entry *entry, const uint64_t *place, bool is_return_address)
+/* False if it does not fit. */
+static READS_STACK bool add_word(struct walk *walk, const uint64_t *place, bool is_return_address)
 {
-    entry->words[entry->word_count++] = (struct stack_word){
+    uint64_t offset = (uint64_t)(place - walk->base);
+    if (*place >> ADDRESS_BITS || offset >> OFFSET_BITS)
+        return false;
+
+    walk->words[walk->word_count++] = (struct stack_word){
         .value = *place,
-        .offset = (uint32_t)(place - entry->base),
         .is_return_address = is_return_address,
+        .offset = offset,
     };
+    return true;
 }
 
 /* A frame with a frame pointer may vary in size, so the saved pointer joins the entry. False if no
@@ -91,7 +114,7 @@ static READS_STACK bool fix_frame_size(struct walk *walk, const uint64_t *top)
     const uint64_t *pointer = walk->frame_pointer;
 
     bool has_frame_pointer = pointer >= walk->bottom && pointer < top;
-    if (!has_frame_pointer || pointer == walk->entry->base)
+    if (!has_frame_pointer || pointer == walk->base)
         return true;
 
     /* Some realigned frames put a copy of their return address above the frame pointer, and keep
@@ -101,8 +124,7 @@ static READS_STACK bool fix_frame_size(struct walk *walk, const uint64_t *top)
     if (has_copied_return || !walk->saved_frame_pointer)
         return false;
 
-    add_word(walk->entry, walk->saved_frame_pointer, false);
-    return true;
+    return add_word(walk, walk->saved_frame_pointer, false);
 }
 
 /* A function pushes the registers that it saves right below its return address. */
@@ -120,7 +142,7 @@ static READS_STACK const uint64_t *find_saved_register(const uint64_t *bottom, c
 static READS_STACK _Unwind_Reason_Code add_frame(struct _Unwind_Context *caller, void *closure)
 {
     struct walk *walk = closure;
-    const uint64_t *base = walk->entry->base;
+    const uint64_t *base = walk->base;
     const uint64_t *top = (const uint64_t *)slow.get_stack_pointer(caller) - 1;
     const uint64_t *callers_pointer =
         (const uint64_t *)slow.get_register(caller, FRAME_POINTER_REGISTER);
@@ -130,10 +152,11 @@ static READS_STACK _Unwind_Reason_Code add_frame(struct _Unwind_Context *caller,
         return _URC_NO_REASON;
 
     /* A signal's frame has no return address below its caller, and so ends the walk here. */
-    bool is_in_reach = top >= walk->bottom && top - base <= UINT32_MAX;
-    if (!is_in_reach || *top != *walk->addresses || !fix_frame_size(walk, top))
+    bool is_in_reach = top >= walk->bottom && top - base < 1 << OFFSET_BITS;
+    if (!is_in_reach || *top != *walk->addresses)
         return _URC_END_OF_STACK;
-    add_word(walk->entry, top, true);
+    if (!fix_frame_size(walk, top) || !add_word(walk, top, true))
+        return _URC_END_OF_STACK;
 
     if (callers_pointer != walk->frame_pointer)
         walk->saved_frame_pointer = find_saved_register(walk->bottom, top, callers_pointer);
@@ -148,64 +171,90 @@ static READS_STACK _Unwind_Reason_Code add_frame(struct _Unwind_Context *caller,
 }
 
 /* NULL if the pool is used up, or if this stack cannot be recognised safely. */
-static const struct entry *make_entry(const uint64_t *base, const uint64_t *addresses, size_t count)
+static struct entry *make_entry(const uint64_t *base, const uint64_t *addresses, size_t count)
 {
-    /* A frame takes a return address, and at most one saved frame pointer. */
-    size_t bytes = sizeof(struct entry) + 2 * count * sizeof(struct stack_word);
-    size_t offset = atomic_fetch_add(&pool_used_bytes, bytes);
-    if (offset + bytes > sizeof pool)
-        return NULL;
-
-    struct entry *entry = (struct entry *)(pool + offset);
-    entry->base = base;
-
     struct walk walk = {
-        .entry = entry,
+        .base = base,
         .addresses = addresses,
         .addresses_left = count,
         .bottom = base,
         .frame_pointer = base,
     };
     slow.walk(add_frame, &walk);
-
     if (walk.addresses_left > 0)
         return NULL;
+
+    size_t word_bytes = walk.word_count * sizeof *walk.words;
+    size_t bytes = sizeof(struct entry) + word_bytes;
+    size_t offset = atomic_fetch_add(&pool_used_bytes, bytes);
+    if (offset + bytes > sizeof pool)
+        return NULL;
+
+    struct entry *entry = (struct entry *)(pool + offset);
+    *entry = (struct entry){.base = base, .word_count = walk.word_count};
+    memcpy(entry->words, walk.words, word_bytes);
     return entry;
 }
 
-static size_t slot_of(const uint64_t *base, uint32_t hint)
+static size_t slot_of(const uint64_t *base, uint64_t hint)
 {
     return hash_word((uintptr_t)base << 16, hint) % CACHE_SLOTS;
 }
 
-size_t unwind_cache_find(const uint64_t *base, uint32_t hint, uint64_t *addresses)
+/* Returns how many addresses it stored, or 0 if the thread's stack is not the entry's. */
+static READS_STACK size_t match(const struct entry *entry, uint64_t *addresses)
 {
-    /* Acquire pairs with the store in unwind_cache_note_miss(). */
-    const struct entry *entry =
-        atomic_load_explicit(&slots[slot_of(base, hint)], memory_order_acquire);
-    if (!entry || entry->base != base)
-        return 0;
-
-    const struct stack_word *end = entry->words + entry->word_count;
+    const uint64_t *base = entry->base;
     size_t count = 0;
 
-    for (const struct stack_word *word = entry->words; word < end; word++) {
-        if (base[word->offset] != word->value)
+    for (uint32_t i = 0, words = entry->word_count; i < words; i++) {
+        struct stack_word word = entry->words[i];
+        if (base[word.offset] != word.value)
             return 0;
-        if (word->is_return_address)
-            addresses[count++] = word->value;
+
+        if (word.is_return_address)
+            addresses[count++] = word.value;
     }
     return count;
 }
 
-void unwind_cache_note_miss(const uint64_t *base, uint32_t hint, const uint64_t *addresses,
+size_t unwind_cache_find(const uint64_t *base, uint64_t hint, uint64_t *addresses)
+{
+    /* Acquire pairs with the store in unwind_cache_note_miss(). */
+    const struct entry *entry =
+        atomic_load_explicit(&slots[slot_of(base, hint)], memory_order_acquire);
+
+    for (; entry; entry = entry->older) {
+        if (entry->base != base || entry->hint != hint)
+            continue;
+
+        size_t count = match(entry, addresses);
+        if (count > 0)
+            return count;
+    }
+    return 0;
+}
+
+void unwind_cache_note_miss(const uint64_t *base, uint64_t hint, const uint64_t *addresses,
                             size_t count)
 {
     size_t slot = slot_of(base, hint);
-    if (!slow.walk || ++misses[slot] % MISSES_PER_ENTRY != 0)
+    uint32_t missed = ++misses[slot];
+
+    bool is_due = missed >= MISSES_FOR_ENTRY && (missed & (missed - 1)) == 0;
+    if (!slow.walk || !is_due || pool_used_bytes >= sizeof pool)
         return;
 
-    const struct entry *entry = make_entry(base, addresses, count);
-    if (entry)
-        slots[slot] = entry;
+    struct entry *entry = make_entry(base, addresses, count);
+    if (!entry)
+        return;
+    entry->hint = hint;
+
+    /* A full slot starts afresh. Of two threads that race here, one loses its entry. */
+    const struct entry *older = slots[slot];
+    if (older && older->older_count + 1 < ENTRIES_PER_SLOT) {
+        entry->older = older;
+        entry->older_count = older->older_count + 1;
+    }
+    slots[slot] = entry;
 }

@@ -11,11 +11,11 @@
  */
 void unwind_cache_start(void *libunwind);
 
-/* Returns how many addresses it stored, or 0 unless the stack is the one cached for `hint`. */
-size_t unwind_cache_find(const uint64_t *base, uint32_t hint, uint64_t *addresses);
+/* Returns how many addresses it stored, or 0 unless the stack is one cached for `hint`. */
+size_t unwind_cache_find(const uint64_t *base, uint64_t hint, uint64_t *addresses);
 
 /* Tells it the stack that it did not find. One that is missed often gets cached. */
-void unwind_cache_note_miss(const uint64_t *base, uint32_t hint, const uint64_t *addresses,
+void unwind_cache_note_miss(const uint64_t *base, uint64_t hint, const uint64_t *addresses,
                             size_t count);
 
 #endif
