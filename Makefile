@@ -18,7 +18,7 @@ deps = $(if $(filter yes,$(DEPS)),scripts/deps $(1))
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS) $(1)
 compile = cmake --build $(BUILD) -j $(JOBS)
 
-.PHONY: all tests test pytest test-gpu demo dist deb install clean
+.PHONY: all tests test pytest test-gpu demo dist portable deb install clean
 
 all:
 	@$(call deps,build)
@@ -47,6 +47,10 @@ demo: all
 
 dist: all
 	@scripts/dist $(BUILD)
+
+# The wheel and the tarball for glibc 2.28. It needs micromamba, mamba or conda, and no root.
+portable:
+	@scripts/portable $(BUILD)/portable
 
 deb: all
 	@$(call deps,package)

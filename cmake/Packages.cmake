@@ -13,6 +13,20 @@ install(FILES cmake/whywait-config.cmake ${PROJECT_BINARY_DIR}/whywait-config-ve
 install(FILES README.md LICENSE DESTINATION share/doc/whywait)
 install(DIRECTORY docs DESTINATION share/doc/whywait)
 
+# The tarball and the wheel ask for this component after the rest.
+install(CODE "
+  execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/scripts/bundle\" \"$<TARGET_FILE:whywait>\"
+                          \"${UNWIND_LIBRARY}\" \"\${CMAKE_INSTALL_PREFIX}\"
+                  RESULT_VARIABLE status)
+  if(status)
+    message(FATAL_ERROR \"scripts/bundle failed\")
+  endif()"
+  COMPONENT bundled EXCLUDE_FROM_ALL)
+
+if(SKBUILD)
+  install(FILES python/kernel.json DESTINATION share/jupyter/kernels/whywait)
+endif()
+
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "says where a CUDA program's host waited, and why")
 set(CPACK_PACKAGE_CONTACT "The whywait authors")
 set(CPACK_STRIP_FILES ON)

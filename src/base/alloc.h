@@ -17,7 +17,6 @@
 _Noreturn void out_of_memory(void);
 extern int out_of_memory_status;
 
-/* NOLINTBEGIN(readability-redundant-declaration): libiberty's demangle.h declares them too */
 void *xmalloc(size_t bytes) __attribute__((returns_nonnull));
 void *xcalloc(size_t count, size_t each) __attribute__((returns_nonnull));
 void *xrealloc(void *old, size_t bytes) __attribute__((returns_nonnull));
@@ -26,7 +25,6 @@ char *xstrndup(const char *text, size_t max_length) __attribute__((returns_nonnu
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *xvasprintf(const char *format, va_list args)
     __attribute__((format(printf, 1, 0), returns_nonnull));
-/* NOLINTEND(readability-redundant-declaration) */
 
 /* An allocated array of `count` indices, each NONE. */
 uint32_t *new_indices(size_t count) __attribute__((returns_nonnull));

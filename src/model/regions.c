@@ -10,6 +10,9 @@
 #define NO_WAIT "whywait:no-wait"
 #define MAY_WAIT "whywait:may-wait"
 
+/* The start of the names that the Python package gives to a block, a cell or a test. */
+#define PART "whywait:part"
+
 static void select_named_ranges(const struct trace *t, const char *name, spans *selected)
 {
     for (uint32_t i = 0; i < t->ranges.count; i++) {
@@ -119,6 +122,7 @@ struct regions regions_find(const struct trace *t, const char *range)
         select_profiled_parts(t, &regions.selected);
 
     spans_join(&regions.selected);
+    regions.is_part = range && starts_with(range, PART);
     return regions;
 }
 

@@ -2,11 +2,14 @@
 #include "symbols/demangle.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+
+/* From libiberty. Its header is not included, since conda's GCC has the library without it. */
+enum { DMGL_ANSI = 1 << 1 };
+char *cplus_demangle_v3(const char *mangled, int options);
 
 /* Whether the text from `name` up to `end` finishes with the keyword "operator". */
 static bool ends_with_operator(const char *name, const char *end)

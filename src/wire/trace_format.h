@@ -80,6 +80,8 @@ enum record_kind {
     RECORD_GRAPH = 34,     /* graph_record; a graph_kernel for each of its distinct kernels */
     RECORD_GRAPH_RUN = 35, /* op_record, as of a kernel: all the work of one launch of a graph */
 
+    RECORD_SNAPSHOT = 49, /* time_record: this file is a copy, made then, and the program went on */
+
     RECORD_KIND_COUNT = 64 /* room for kinds to come */
 };
 

@@ -115,6 +115,11 @@ bool file_create(const char *prefix)
     return write_at_end(&head, sizeof head);
 }
 
+const char *file_path(void)
+{
+    return file.path;
+}
+
 /* Cuts off a half-written block, and puts the error in the file's head. Neither needs disk space.
  */
 static void note_failure(int error)

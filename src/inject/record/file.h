@@ -9,6 +9,9 @@
 /* Makes <prefix>.<host>.<pid>.wwt, never over an existing file. If that fails, errno says why. */
 bool file_create(const char *prefix);
 
+/* Any thread may ask, once file_create() has returned. */
+const char *file_path(void);
+
 /* Compresses and appends one block. After a failure the file is whole, and says why it ends. */
 bool file_append(uint32_t thread, const void *records, size_t bytes);
 

@@ -229,3 +229,17 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
         install(callbacks, &entries[i]);
     return 1;
 }
+
+/* The Python package has no NVTX of its own, and calls these. */
+EXPORTED void whywait_push_range(const char *name);
+EXPORTED void whywait_pop_range(void);
+
+void whywait_push_range(const char *name)
+{
+    push_text(name);
+}
+
+void whywait_pop_range(void)
+{
+    pop();
+}

@@ -21,7 +21,8 @@ _Static_assert(sizeof(void *) == sizeof(uint64_t), "CUDA is 64-bit");
 
 static int (*unwinder)(void **addresses, int capacity) = backtrace;
 
-/* The tarball carries a copy in bundled/, beside the recorder. */
+/* The tarball and the wheel carry a copy in bundled/, beside the recorder. It has a soname of its
+ * own, so the program is never handed it when it asks for libunwind itself. */
 static void *open_bundled_libunwind(void)
 {
     Dl_info recorder;
@@ -51,9 +52,9 @@ void unwind_start(void)
     if (has_thread_sanitizer())
         return;
 
-    void *library = dlopen(LIBUNWIND, LIBUNWIND_FLAGS);
+    void *library = open_bundled_libunwind();
     if (!library)
-        library = open_bundled_libunwind();
+        library = dlopen(LIBUNWIND, LIBUNWIND_FLAGS);
 
     __typeof__(unwinder) unw_backtrace;
     if (!library || !guest_bind(library, "unw_backtrace", &unw_backtrace)) {

@@ -188,6 +188,9 @@ struct trace *recording_to_trace(struct recording *r)
         t->ending = ENDING_EXIT;
         t->end_ns = r->exit_ns;
         run_ns = r->exit_ns - t->start_ns;
+    } else if (r->is_snapshot) {
+        t->ending = ENDING_UNKNOWN;
+        t->end_ns = r->alive_ns;
     } else {
         t->ending = r->is_cut ? ENDING_UNKNOWN : ENDING_SIGNAL;
         t->end_ns = r->alive_ns;

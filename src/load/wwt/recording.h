@@ -48,6 +48,7 @@ struct recording {
     uint64_t intact_bytes; /* of the file, up to the end of its last intact block */
     bool is_damaged;
     bool is_sealed;        /* the file has its symbols */
+    bool is_snapshot;      /* it ends where the program asked for a report on a part */
     bool is_cut;           /* the program went on after the last record */
     uint32_t fatal_notice; /* why the recorder could not work, or 0 */
     int64_t exit_ns;

@@ -353,6 +353,12 @@ static void take_alive(struct recording *r, struct record *record)
     r->alive_ns = alive.at_ns;
 }
 
+static void take_snapshot(struct recording *r, struct record *record)
+{
+    take_alive(r, record);
+    r->is_snapshot = true;
+}
+
 static void take_exit(struct recording *r, struct record *record)
 {
     struct time_record exited;
@@ -444,6 +450,7 @@ static record_reader *const readers[RECORD_KIND_COUNT] = {
     [RECORD_CALENDAR] = take_calendar,
     [RECORD_DROPPED] = take_dropped,
     [RECORD_ALIVE] = take_alive,
+    [RECORD_SNAPSHOT] = take_snapshot,
     [RECORD_EXIT] = take_exit,
     [RECORD_LATE_FAULT] = take_late_fault,
     [RECORD_OUTCOME] = take_outcome,
