@@ -14,8 +14,8 @@ target_compile_options(lookalikes PRIVATE -O2 -g)
 add_library(launch SHARED launch.c)
 target_link_libraries(launch standin_cuda)
 
-# The recorder, but for its entry point and the two files that harness.c stands in for.
+# The recorder, but for its entry points and the two files that harness.c stands in for.
 get_target_property(sources whywait-record SOURCES)
-list(FILTER sources EXCLUDE REGEX "/(start|now|file)\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(start|snapshot|now|file)\\.c$")
 whywait_unit_test(thresholds ww_inject dep::cuda_headers)
 target_sources(test_thresholds PRIVATE harness.c ${sources})
