@@ -1,8 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(whywait ${sources})
-target_link_libraries(whywait ww_launch ww_probe ww_layout)
+target_link_libraries(whywait ww_doctor ww_launch ww_probe ww_layout)
 set_target_properties(whywait PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-# The tarball's libraries. An old-style RPATH, since it must reach their own needs too.
+# The libraries of the tarball and the wheel. An old-style RPATH, since it must reach their own needs too.
 set_target_properties(whywait PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/whywait/bundled")
 target_link_options(whywait PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS whywait)

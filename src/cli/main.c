@@ -23,7 +23,7 @@ enum {
 /* In the order of the help. */
 static const struct verb *const verbs[] = {
     &run_verb,  &try_verb,     &report_verb, &replay_verb, &order_verb,
-    &diff_verb, &explain_verb, &probe_verb,  &layout_verb,
+    &diff_verb, &explain_verb, &doctor_verb, &probe_verb,  &layout_verb,
 };
 
 static void print_help(FILE *out)
@@ -31,6 +31,7 @@ static void print_help(FILE *out)
     fputs("whywait says where a CUDA program's host waited for the GPU, why, what a fix would\n"
           "gain, and what failed unseen.\n\n"
           "usage: whywait [OPTION...] PROGRAM [ARG...]\n"
+          "       whywait [OPTION...] SCRIPT.py|-m MODULE [ARG...]\n"
           "       whywait VERB ...\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(verbs); i++)

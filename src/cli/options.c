@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/spelling.h"
+#include "launch/python.h"
 
 struct parser {
     const char *verb;
@@ -87,8 +88,9 @@ static bool parse(int argc, char **argv, const struct option_spec *specs, bool s
         if (strcmp(word, "--") == 0)
             break;
 
-        /* A lone "-" is an operand. */
-        if (word[0] == '-' && word[1]) {
+        /* A lone "-" is an operand, and so is the -m that starts a command. */
+        bool starts_command = stop_at_operand && strcmp(word, PYTHON_MODULE_OPTION) == 0;
+        if (word[0] == '-' && word[1] && !starts_command) {
             if (!parse_option(&p, word, err))
                 return false;
             continue;
@@ -119,7 +121,7 @@ bool options_parse_command(int argc, char **argv, const struct option_spec *spec
         return fail(err, "%s needs a program; see whywait %s --help", argv[0], argv[0]);
 
     VEC_PUSH(command, NULL);
-    return true;
+    return python_complete_command(command, err);
 }
 
 bool option_number(const char *name, const char *text, double min, double max, double *number,

@@ -22,7 +22,8 @@ bool options_parse(int argc, char **argv, const struct option_spec *specs, word_
                    struct error *err);
 
 /* For a verb that runs a program. The first operand ends the options, since the words after it are
- * the program's. Fails if there is none. `command` gets a NULL at its end, as execvp() needs. */
+ * the program's. Fails if there is none. `command` gets a NULL at its end, as execvp() needs,
+ * and a Python at its start if it needs one. */
 bool options_parse_command(int argc, char **argv, const struct option_spec *specs,
                            word_list *command, struct error *err);
 

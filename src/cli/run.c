@@ -10,6 +10,7 @@
 static const char help[] =
     "usage: whywait [run] [OPTION...] [--] PROGRAM [ARG...]\n"
     "\n"
+    "PROGRAM may be a .py file or -m MODULE, which the environment's Python then runs.\n"
     "The program keeps its input, output and signals. The report goes to standard error, and the\n"
     "exit status is the program's.\n"
     "\n"
@@ -22,7 +23,7 @@ static const char help[] =
     "\n"
     "examples:\n"
     "  whywait ./solver input.dat\n"
-    "  whywait --json report.json python train.py\n"
+    "  whywait --json report.json train.py\n"
     "  mpirun -n 8 whywait run -o traces ./solver\n";
 /* clang-format on */
 

@@ -29,6 +29,7 @@ extern const struct verb replay_verb;
 extern const struct verb order_verb;
 extern const struct verb diff_verb;
 extern const struct verb explain_verb;
+extern const struct verb doctor_verb;
 extern const struct verb probe_verb;
 extern const struct verb layout_verb;
 

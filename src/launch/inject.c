@@ -13,10 +13,6 @@
 #include "base/text.h"
 #include "wire/environment.h"
 
-/* The driver loads the library that the first names, and NVTX the one that the second does. */
-#define ENV_CUDA_INJECTION "CUDA_INJECTION64_PATH"
-#define ENV_NVTX_INJECTION "NVTX_INJECTION64_PATH"
-
 /* From the program's folder: in a build, and in an installation, where the program is in bin/. */
 static const char *const library_folders[] = {"lib/whywait", "../lib/whywait"};
 
@@ -126,11 +122,20 @@ void inject_preload(const char *library)
     prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
+/* The driver loads only one tool. An outer whywait may be displaced, but no other. */
+const char *inject_other_tool(void)
+{
+    const char *tool = getenv(ENV_CUDA_INJECTION);
+
+    if (!tool || !*tool || ends_with(tool, RECORD_LIBRARY))
+        return NULL;
+    return tool;
+}
+
 bool inject_recorder(const char *prefix, bool pinpoint, struct error *err)
 {
-    /* The driver loads only one tool. An outer whywait may be displaced, but no other. */
-    const char *other_tool = getenv(ENV_CUDA_INJECTION);
-    if (other_tool && *other_tool && !ends_with(other_tool, RECORD_LIBRARY))
+    const char *other_tool = inject_other_tool();
+    if (other_tool)
         return fail(err,
                     "another profiler holds CUDA (" ENV_CUDA_INJECTION "=%s); run whywait outside "
                     "it, or give its trace to whywait report",

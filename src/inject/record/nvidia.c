@@ -6,13 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "inject/common/cupti_search.h"
 #include "inject/common/guest.h"
-#include "inject/record/cupti_search.h"
 #include "inject/record/log.h"
 #include "inject/record/modules.h"
 #include "wire/environment.h"
 
-enum { MIN_CUDA_MAJOR = 12 };
 enum { REFUSAL_BYTES = PATH_MAX + 128 };
 
 struct cupti cupti;
@@ -88,23 +87,19 @@ static void try_installed_libraries(struct subscription *subscription, int drive
         return;
 
     for (int major = driver_major; major >= MIN_CUDA_MAJOR; major--) {
-        if (cupti_search(major, try_library, subscription))
+        if (cupti_search(major, NULL, try_library, subscription))
             return;
     }
 }
 
 static void explain_installation(int major, const char *refusal)
 {
-    const char *wheel = "nvidia-cuda-cupti";
-    if (major == 12)
-        wheel = "nvidia-cuda-cupti-cu12";
-
     log_notice(NOTICE_IS_FATAL,
                "no CUPTI for CUDA %d was found%s. Install it with `pip install %s`, "
                "`conda install -c conda-forge cuda-cupti cuda-version=%d`, or from NVIDIA's "
                "repository with `apt install cuda-cupti-%d-0` or `dnf install cuda-cupti-%d-0`; "
                "or set " ENV_CUPTI " to the path of libcupti.so.%d",
-               major, refusal, wheel, major, major, major, major);
+               major, refusal, cupti_wheel(major), major, major, major, major);
 }
 
 static void explain_failure(const struct subscription *subscription, int major, const char *chosen)

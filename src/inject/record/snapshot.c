@@ -1,5 +1,6 @@
 /* A snapshot is a whole recording: the blocks that the file has so far, and one more that says why
- * it ends there. It makes no CUDA call, so the program and its trace are as they would have been. */
+ * it ends there. It makes no CUDA call, so the program and its trace are as they would have been.
+ */
 #include "inject/record/snapshot.h"
 
 #include <stdio.h>

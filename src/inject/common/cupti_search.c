@@ -1,15 +1,20 @@
 /* The search goes from what the program itself uses, over the user's environment, to the places
  * where installers put CUDA. Each function returns true once the visitor has ended it. */
-#include "inject/record/cupti_search.h"
+#include "inject/common/cupti_search.h"
 
+#include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/macros.h"
-#include "inject/record/modules.h"
+
+#define PACKAGES "-packages/" /* site-packages, or Debian's dist-packages */
+#define IN_WHEELS "nvidia/cu*/lib"
 
 static const char *const root_variables[] = {"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME",
                                              "CUDA_PATH"};
@@ -27,7 +32,7 @@ static const char *const folders_under_root[] = {
     "targets/*/lib",
     /* Of wheels: */
     "../cuda_cupti/lib",
-    "lib*/python3*/*-packages/nvidia/cu*/lib",
+    ("lib*/python3*/*" PACKAGES IN_WHEELS),
 };
 
 struct search {
@@ -80,13 +85,77 @@ static bool search_beside(const struct search *search, const char *folder, size_
     return search_under_part(search, folder, (size_t)(slash - folder));
 }
 
+/* `file` lies in a folder such as ENVIRONMENT/bin. */
+static bool search_beside_file(const struct search *search, const char *file)
+{
+    const char *slash = strrchr(file, '/');
+
+    return slash && search_beside(search, file, (size_t)(slash - file));
+}
+
+struct module_match {
+    const char *part;
+    char path[PATH_MAX];
+};
+
+static int match_module(struct dl_phdr_info *module, size_t size, void *closure)
+{
+    struct module_match *match = closure;
+    (void)size;
+
+    if (!strstr(module->dlpi_name, match->part))
+        return 0;
+    snprintf(match->path, sizeof match->path, "%s", module->dlpi_name);
+    return 1;
+}
+
 static bool search_beside_runtime(const struct search *search)
 {
-    const char *runtime = module_named("libcudart.so");
-    if (!runtime)
+    struct module_match runtime = {.part = "/libcudart.so"};
+
+    return dl_iterate_phdr(match_module, &runtime) && search_beside_file(search, runtime.path);
+}
+
+/* A Python that has loaded an extension module has thereby shown where its packages are. */
+static bool search_loaded_packages(const struct search *search)
+{
+    struct module_match extension = {.part = PACKAGES};
+    if (!dl_iterate_phdr(match_module, &extension))
         return false;
 
-    return search_beside(search, runtime, (size_t)(strrchr(runtime, '/') - runtime));
+    char pattern[PATH_MAX];
+    int length = (int)(strstr(extension.path, PACKAGES) - extension.path);
+    snprintf(pattern, sizeof pattern, "%.*s" PACKAGES IN_WHEELS "/%s", length, extension.path,
+             search->file_name);
+    return visit_matches(search, pattern);
+}
+
+/* As in `.venv/bin/python train.py`, where the environment is not active. The program itself is a
+ * link out of the environment, so only its folder is resolved. */
+static bool search_beside_program(const struct search *search, const char *program)
+{
+    const char *slash = program ? strrchr(program, '/') : NULL;
+    if (!slash)
+        return false;
+
+    char folder[PATH_MAX], resolved[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s", (int)(slash - program), program);
+    return realpath(folder, resolved) && search_beside(search, resolved, strlen(resolved));
+}
+
+/* The wheel's extras put a CUPTI into whywait's own environment, which with pipx is not the
+ * program's. This code runs from ROOT/lib/whywait/ in the recorder, else from ROOT/bin/. */
+static bool search_own_installation(const struct search *search)
+{
+    char path[PATH_MAX];
+    Dl_info self;
+
+    if (dladdr(root_variables, &self) && realpath(self.dli_fname, path)) {
+        const char *library_folder = strstr(path, "/lib/whywait/");
+        if (library_folder)
+            return search_under_part(search, path, (size_t)(library_folder - path));
+    }
+    return realpath("/proc/self/exe", path) && search_beside_file(search, path);
 }
 
 static bool search_beside_path(const struct search *search)
@@ -116,16 +185,27 @@ static bool search_home(const struct search *search)
     return search_under(search, root);
 }
 
-bool cupti_search(int major, cupti_visitor *visit, void *closure)
+const char *cupti_wheel(int major)
+{
+    return major == 12 ? "nvidia-cuda-cupti-cu12" : "nvidia-cuda-cupti";
+}
+
+bool cupti_search(int major, const char *program, cupti_visitor *visit, void *closure)
 {
     struct search search = {.visit = visit, .closure = closure};
     snprintf(search.file_name, sizeof search.file_name, "libcupti.so.%d", major);
 
-    if (search_beside_runtime(&search))
+    if (!program)
+        program = (const char *)getauxval(AT_EXECFN);
+
+    if (search_beside_runtime(&search) || search_loaded_packages(&search))
         return true;
 
     /* A bare name leaves the search to the dynamic loader. */
     if (visit(search.file_name, closure))
+        return true;
+
+    if (search_beside_program(&search, program))
         return true;
 
     for (size_t i = 0; i < COUNT_OF(root_variables); i++) {
@@ -133,7 +213,7 @@ bool cupti_search(int major, cupti_visitor *visit, void *closure)
             return true;
     }
 
-    if (search_beside_path(&search))
+    if (search_own_installation(&search) || search_beside_path(&search))
         return true;
 
     for (size_t i = 0; i < COUNT_OF(usual_roots); i++) {

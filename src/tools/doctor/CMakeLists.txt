@@ -1,0 +1,1 @@
+whywait_part(doctor ww_launch ww_driver)
