@@ -2,7 +2,8 @@
  *
  * It keeps the real one's awkward habits. A plain flush hands over only batches whose records are
  * all complete; a forced one hands over running work with no times, and never again; and after a
- * fault every kernel record that is still here has no times. Records leave only in a flush. */
+ * fault every kernel record that is still here has no times. Records leave only in a flush. Those
+ * before unfinished work go into a buffer that it keeps. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -157,10 +158,47 @@ static void hand_over(const union activity *batch, size_t count)
     }
 }
 
+/* The buffer that is shared with unfinished work. */
+static struct {
+    uint8_t *data;
+    size_t bytes, used_bytes;
+} kept;
+
+static void keep_finished_records(void)
+{
+    size_t max_records = 0;
+
+    pthread_mutex_lock(&lock);
+    if (first && !kept.data)
+        request_buffer(&kept.data, &kept.bytes, &max_records);
+
+    while (first && first->finished && kept.used_bytes + sizeof first->activity <= kept.bytes) {
+        union activity activity = take_first();
+        memcpy(kept.data + kept.used_bytes, &activity, sizeof activity);
+        kept.used_bytes += sizeof activity;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void hand_over_kept(bool forced)
+{
+    pthread_mutex_lock(&lock);
+    __typeof__(kept) taken = {0};
+    if (forced || first_batch_is_complete()) {
+        taken = kept;
+        memset(&kept, 0, sizeof kept);
+    }
+    pthread_mutex_unlock(&lock);
+
+    if (taken.data)
+        complete_buffer(NULL, 0, taken.data, taken.bytes, taken.used_bytes);
+}
+
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
     if (!request_buffer)
         return CUPTI_ERROR_INVALID_OPERATION;
+    hand_over_kept(flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 
     union activity batch[BATCH_RECORDS];
     size_t count;
@@ -168,6 +206,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
         count = take_batch(batch, flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         hand_over(batch, count);
     } while (count);
+
+    keep_finished_records();
     return CUPTI_SUCCESS;
 }
 
@@ -177,6 +217,9 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBy
     size_t at = *record ? (uint8_t *)*record - buffer + sizeof(union activity) : 0;
     if (at >= validBufferSizeBytes)
         return CUPTI_ERROR_MAX_LIMIT_REACHED;
+
+    if (((CUpti_Activity *)(buffer + at))->kind == CUPTI_ACTIVITY_KIND_INVALID)
+        return CUPTI_ERROR_INVALID_KIND;
 
     *record = (CUpti_Activity *)(buffer + at);
     return CUPTI_SUCCESS;
@@ -210,6 +253,9 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
     if (kind >= CUPTI_ACTIVITY_KIND_COUNT)
         return CUPTI_ERROR_INVALID_KIND;
 
+    if (getenv("STANDIN_ENABLE_REFUSAL"))
+        return (CUptiResult)strtol(getenv("STANDIN_ENABLE_REFUSAL"), NULL, 10);
+
     recorded[kind] = true;
     return CUPTI_SUCCESS;
 }
@@ -221,6 +267,8 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc function, void *data)
 {
+    if (getenv("STANDIN_SUBSCRIBE_REFUSAL"))
+        return (CUptiResult)strtol(getenv("STANDIN_SUBSCRIBE_REFUSAL"), NULL, 10);
     if (subscriber || getenv("STANDIN_SUBSCRIBED"))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 

@@ -4,11 +4,8 @@
  * left in the newest. So a buffer is sized to fill soon, or a kill would lose much. */
 #include "inject/record/activity.h"
 
-#include <stdatomic.h>
-#include <stdlib.h>
-
 #include "inject/common/guest.h"
-#include "inject/record/activity_records.h"
+#include "inject/record/buffers.h"
 #include "inject/record/now.h"
 #include "inject/record/writer.h"
 
@@ -24,7 +21,6 @@ enum {
 #define QUICK_FILL_NS (50 * MS)
 #define SLOW_FILL_NS (400 * MS)
 
-enum { CLOCK_COMPARISONS = 3 };
 enum { CUPTI_12_4 = 22 }; /* as cuptiGetVersion() gives it */
 
 static const struct {
@@ -40,7 +36,10 @@ static const struct {
     {.kind = CUPTI_ACTIVITY_KIND_OVERHEAD, .min_version = CUPTI_12_4},
 };
 
-static _Atomic size_t lent_bytes;
+bool activity_is_short_of_buffers(void)
+{
+    return buffers_lent_bytes() >= MAX_LENT_BYTES / 2;
+}
 
 static size_t next_buffer_bytes(void)
 {
@@ -59,7 +58,7 @@ static size_t next_buffer_bytes(void)
         bytes = MIN_BUFFER_BYTES;
 
     /* With many threads the buffers shrink before they are refused. */
-    if (lent_bytes >= MAX_LENT_BYTES / 2 && bytes > SCARCE_BUFFER_BYTES)
+    if (activity_is_short_of_buffers() && bytes > SCARCE_BUFFER_BYTES)
         return SCARCE_BUFFER_BYTES;
     return bytes;
 }
@@ -72,60 +71,26 @@ static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *bytes, size_t *max_re
     *buffer = NULL;
     *bytes = 0;
     *max_records = 0; /* as many as fit */
-    if (lent_bytes >= MAX_LENT_BYTES || !writer_is_open())
+    if (buffers_lent_bytes() >= MAX_LENT_BYTES || !writer_is_open())
         return;
 
-    *buffer = malloc(wanted);
-    if (*buffer) {
+    *buffer = buffer_lend(wanted);
+    if (*buffer)
         *bytes = wanted;
-        lent_bytes += wanted;
-    }
-}
-
-/* What to add to CUPTI's times to get ours. Of a few comparisons, the quickest is the most exact.
- * CUPTI has a hook for a custom clock, but that zeroes kernel times from 12.6u2 to 13.1. */
-static int64_t clock_offset_ns(void)
-{
-    int64_t quickest_ns = INT64_MAX;
-    int64_t offset_ns = 0;
-
-    for (int i = 0; i < CLOCK_COMPARISONS; i++) {
-        uint64_t cupti_ns = 0;
-        int64_t before_ns = now_ns();
-        cupti.GetTimestamp(&cupti_ns);
-        int64_t took_ns = now_ns() - before_ns;
-
-        if (took_ns < quickest_ns) {
-            quickest_ns = took_ns;
-            offset_ns = before_ns + took_ns / 2 - (int64_t)cupti_ns;
-        }
-    }
-    return offset_ns;
-}
-
-static void record_buffer(uint8_t *buffer, size_t used_bytes)
-{
-    int64_t offset_ns = clock_offset_ns();
-    if (used_bytes == 0)
-        return;
-
-    CUpti_Activity *record = NULL;
-    while (cupti.ActivityGetNextRecord(buffer, used_bytes, &record) == CUPTI_SUCCESS)
-        activity_record(record, offset_ns);
 }
 
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t bytes,
                                  size_t used_bytes)
 {
+    (void)bytes;
+
     int host_errno = guest_enter();
-    record_buffer(buffer, used_bytes);
+    buffer_take_back(buffer, used_bytes);
 
     size_t dropped = 0;
     if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS)
         writer_count_dropped(dropped);
 
-    free(buffer);
-    lent_bytes -= bytes;
     guest_leave(host_errno);
 }
 
@@ -148,8 +113,14 @@ CUptiResult activity_start(void)
     return result;
 }
 
+void activity_trace_whole_graphs(void)
+{
+    cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+}
+
 void activity_stop(void)
 {
+    cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
     for (size_t i = 0; i < COUNT_OF(activities); i++)
         cupti.ActivityDisable(activities[i].kind);
 
@@ -160,7 +131,7 @@ void activity_stop(void)
 bool activity_collect(void)
 {
     cupti.ActivityFlushAll(0);
-    return lent_bytes > 0;
+    return buffers_lent_bytes() > 0;
 }
 
 void activity_collect_all(void)

@@ -7,11 +7,17 @@
 CUptiResult activity_start(void);
 void activity_stop(void);
 
+/* From now on a graph's launch leaves one record, and its nodes none. If CUPTI refuses, they go on
+ * leaving theirs. */
+void activity_trace_whole_graphs(void);
+
+bool activity_is_short_of_buffers(void);
+
 /* Collects the records of finished work. Returns whether CUPTI still has a buffer of ours, which it
  * keeps while any work in it is unfinished. */
 bool activity_collect(void);
 
-/* Collects everything. Work that is still running is lost, so this is for the very end. */
+/* Collects everything. Work that is still running is lost, so this is a last resort. */
 void activity_collect_all(void);
 
 #endif

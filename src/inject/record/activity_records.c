@@ -28,7 +28,7 @@ static void record_op(enum record_kind kind, struct op_record *op, int64_t offse
     op->end_ns += offset_ns;
 
     size_t bytes = sizeof *op;
-    if (kind == RECORD_KERNEL)
+    if (kind == RECORD_KERNEL || kind == RECORD_GRAPH_RUN)
         bytes = offsetof(struct op_record, bytes);
     log_record(kind, 0, op, bytes);
 }
@@ -47,6 +47,13 @@ static void record_kernel(const CUpti_ActivityKernel9 *kernel, int64_t offset_ns
     struct op_record op = OP_RECORD_OF(kernel);
     op.shape = shape_of_kernel(&shape);
     record_op(RECORD_KERNEL, &op, offset_ns);
+}
+
+static void record_graph_run(const CUpti_ActivityGraphTrace *graph, int64_t offset_ns)
+{
+    struct op_record op = OP_RECORD_OF(graph);
+
+    record_op(RECORD_GRAPH_RUN, &op, offset_ns);
 }
 
 static enum memory memory_of(unsigned memory_kind)
@@ -154,6 +161,9 @@ void activity_record(const void *activity, int64_t offset_ns)
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
         record_kernel(activity, offset_ns);
         break;
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        record_graph_run(activity, offset_ns);
+        break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
         record_copy(activity, offset_ns);
         break;
@@ -168,5 +178,23 @@ void activity_record(const void *activity, int64_t offset_ns)
         break;
     default:
         break;
+    }
+}
+
+bool activity_is_finished(const void *activity)
+{
+    switch (((const CUpti_Activity *)activity)->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        return ((const CUpti_ActivityKernel9 *)activity)->end != 0;
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        return ((const CUpti_ActivityGraphTrace *)activity)->end != 0;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return ((const CUpti_ActivityMemcpy5 *)activity)->end != 0;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return ((const CUpti_ActivityMemcpyPtoP4 *)activity)->end != 0;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        return ((const CUpti_ActivityMemset4 *)activity)->end != 0;
+    default:
+        return true;
     }
 }

@@ -10,13 +10,16 @@
 #include "inject/record/arguments.h"
 #include "inject/record/clock_reads.h"
 #include "inject/record/contexts.h"
+#include "inject/record/graphs.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 #include "inject/record/now.h"
+#include "inject/record/own_cost.h"
 #include "inject/record/polls.h"
 #include "inject/record/printing.h"
 #include "inject/record/shapes.h"
 #include "inject/record/stack.h"
+#include "inject/record/stalls.h"
 #include "inject/record/writer.h"
 
 /* More than CUDA 13 has, since the CUPTI that we meet may be newer than our headers. */
@@ -35,6 +38,7 @@ struct function {
     const struct arguments *arguments; /* NULL if it has none that matter */
     _Atomic uint32_t name_id;          /* 0 until its first call */
     enum api_kind kind;
+    enum graph_use graph_use;
     bool is_query;
     bool has_stream;
     bool is_per_thread; /* stream 0 is the thread's own */
@@ -67,6 +71,7 @@ static void describe_function(struct function *function, const char *name, const
     function->name = name;
     function->arguments = arguments_find(name);
     function->kind = api->kind;
+    function->graph_use = graph_use_of(name);
     function->is_query = api_is_query(api->kind);
     function->is_per_thread = api_is_per_thread(name);
 
@@ -81,6 +86,7 @@ static void describe_function(struct function *function, const char *name, const
 CUptiResult calls_start(CUpti_SubscriberHandle subscriber, bool pinpoint)
 {
     pinpoints = pinpoint;
+    graphs_start(driver_library());
     CUptiResult result = cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
 
     for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_IDS; id++) {
@@ -117,6 +123,13 @@ static bool is_launch(const struct function *function)
 static const char *kernel_name(const struct function *function, const CUpti_CallbackData *data)
 {
     return function->kind == API_LAUNCH ? data->symbolName : NULL;
+}
+
+static struct launched launched_by(const struct function *function, const CUpti_CallbackData *data)
+{
+    if (function->kind == API_GRAPH_LAUNCH)
+        return (struct launched){.graph = graph_of_call(data->functionParams)};
+    return (struct launched){.kernel = data->symbolName};
 }
 
 static void read_arguments(const struct function *function, const CUpti_CallbackData *data)
@@ -161,14 +174,17 @@ static void enter_call(struct function *function, const CUpti_CallbackData *data
     struct call_record *call = &current.call;
     uint32_t previous_stack = call->stack;
 
+    own_cost_enter();
     *call = (struct call_record){.correlation = data->correlationId, .name = name_id(function)};
     if (data->context)
         call->context = data->contextUid;
     read_arguments(function, data);
 
     if (is_launch(function) && open_captures == 0)
-        printing_before_launch(kernel_name(function, data), call->stream);
+        printing_before_launch(launched_by(function, data), call->stream);
     contexts_note(data->context, data->contextUid);
+    if (function->always_waits && api_may_hold_lock(function->kind) && !printing_is_pending())
+        stalls_before_locking_wait();
 
     if (function->is_query) {
         int64_t loop_start_ns = polls_enter(now_ns());
@@ -217,7 +233,7 @@ static unsigned after_launch(const struct function *function, const CUpti_Callba
     }
     if (call->result != CUDA_SUCCESS)
         return 0;
-    printing_after_launch(kernel_name(function, data), call->stream);
+    printing_after_launch(launched_by(function, data), call->stream);
 
     if (!pinpoints || !function->has_stream || open_captures > 0)
         return 0;
@@ -230,6 +246,14 @@ static bool has_waited(const struct function *function, const struct call_record
     bool frees_nothing = function->kind == API_FREE && !call->object;
 
     return function->always_waits && call->result == CUDA_SUCCESS && !frees_nothing;
+}
+
+static void after_wait(const struct call_record *call)
+{
+    printing_after_wait(call->stream);
+
+    if (!printing_is_pending())
+        stalls_after_wait();
 }
 
 /* Any other refusal, as on a stream that is not capturing, leaves every capture as it was. */
@@ -298,8 +322,11 @@ static void leave_call(const struct function *function, const CUpti_CallbackData
     else if (function->arguments && call->result == CUDA_SUCCESS)
         arguments_read_results(function->arguments, data->functionParams, call);
 
+    if (function->graph_use != GRAPH_USE_NONE && call->result == CUDA_SUCCESS)
+        graphs_after_call(function->graph_use, data->functionParams, call);
+
     if (has_waited(function, call))
-        printing_after_wait(call->stream);
+        after_wait(call);
     count_captures(function->kind, call->result);
 
     if (!call->stack) {
@@ -308,6 +335,7 @@ static void leave_call(const struct function *function, const CUpti_CallbackData
             call->stack = stack_here();
     }
     record_call(flags);
+    own_cost_leave(call, function->kind);
 }
 
 /* A thread is inside the guard from a call's entry to its exit. So only the outermost call is

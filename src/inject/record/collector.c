@@ -13,6 +13,7 @@
 #include "inject/record/log.h"
 #include "inject/record/now.h"
 #include "inject/record/printing.h"
+#include "inject/record/stalls.h"
 #include "inject/record/writer.h"
 
 /* So much of the GPU's work can be lost when the program is killed. */
@@ -73,7 +74,7 @@ static void collect_until_end(void)
             break;
 
         if (!printing_is_pending())
-            activity_collect();
+            stalls_collect();
         rounds_done = round;
     }
 

@@ -10,6 +10,7 @@
 #include "inject/common/guest.h"
 #include "inject/record/log.h"
 #include "inject/record/modules.h"
+#include "inject/record/refusals.h"
 #include "wire/environment.h"
 
 enum { REFUSAL_BYTES = PATH_MAX + 128 };
@@ -23,6 +24,7 @@ struct subscription {
     CUpti_CallbackFunc callback;
     bool is_made;
     bool has_rival;              /* another tool is CUPTI's subscriber */
+    const char *reason;          /* why no CUPTI will trace this GPU, or NULL */
     char refusal[REFUSAL_BYTES]; /* why the last library that was found would not do */
 };
 
@@ -76,7 +78,8 @@ static bool try_library(const char *path, void *closure)
 
     subscription->is_made = result == CUPTI_SUCCESS;
     subscription->has_rival = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-    return subscription->is_made || subscription->has_rival;
+    subscription->reason = refusal_reason(result);
+    return subscription->is_made || subscription->has_rival || subscription->reason;
 }
 
 static void try_installed_libraries(struct subscription *subscription, int driver_major)
@@ -109,6 +112,8 @@ static void explain_failure(const struct subscription *subscription, int major, 
                    "another profiler holds CUPTI, which serves one at a time: run the program "
                    "without nsys, ncu or torch.profiler, or give that tool's trace to whywait "
                    "report");
+    else if (subscription->reason)
+        log_notice(NOTICE_IS_FATAL, "%s", subscription->reason);
     else if (chosen)
         log_notice(NOTICE_IS_FATAL, ENV_CUPTI "=%s names no CUPTI that works%s", chosen,
                    subscription->refusal);
@@ -149,6 +154,19 @@ bool nvidia_subscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc cal
     driver_range = module_around((void *)driver.DriverGetVersion);
     cupti_range = module_around((void *)cupti.Subscribe);
     return true;
+}
+
+void nvidia_explain_refusal(CUptiResult result)
+{
+    const char *reason = refusal_reason(result);
+
+    if (reason)
+        log_notice(NOTICE_IS_FATAL, "%s", reason);
+    else
+        log_notice(NOTICE_IS_FATAL,
+                   "CUPTI refused to trace: %s. It may be older than the driver or "
+                   "the GPU; install a newer one, or name it in " ENV_CUPTI,
+                   cupti_error(result));
 }
 
 bool nvidia_owns(const void *address)

@@ -29,6 +29,9 @@ extern struct cupti cupti;
  * recorded a notice that says what to do. */
 bool nvidia_subscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback);
 
+/* Records a notice on why CUPTI has refused its subscriber, and what to do. */
+void nvidia_explain_refusal(CUptiResult result);
+
 /* Whether the address is in the driver or in CUPTI. */
 bool nvidia_owns(const void *address);
 

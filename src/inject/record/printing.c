@@ -15,7 +15,7 @@
 enum { SILENT_SLOTS = 1 << 10 };
 
 static _Atomic uint32_t printers_loaded;
-static _Atomic bool any_graph_prints; /* graphs are not told apart */
+static _Atomic bool any_capture_prints;
 static _Atomic uint64_t pending_stream;
 
 /* A name may run to kilobytes, so a kernel that does not print is remembered by its name's address.
@@ -27,7 +27,7 @@ static uint64_t key_of(const char *kernel)
     return hash_bytes(RECORD_PRINTER, kernel, strlen(kernel));
 }
 
-static bool kernel_prints(const char *kernel)
+bool printing_kernel_prints(const char *kernel)
 {
     uint32_t printers = printers_loaded;
     if (printers == 0)
@@ -71,12 +71,24 @@ void printing_note_module(const void *image, size_t bytes)
     printers_free(&printers);
 }
 
-static inline bool launch_prints(const char *kernel)
+static uint64_t key_of_graph(uint64_t graph)
 {
-    if (!kernel)
-        return any_graph_prints;
+    return hash_word((uint64_t)RECORD_PRINTER << 56, graph);
+}
 
-    return kernel_prints(kernel);
+/* A handle may be reused for a graph that does not print, which costs only time. */
+void printing_note_graph(uint64_t graph, bool is_certain)
+{
+    if (is_certain || any_capture_prints)
+        ids_add(key_of_graph(graph));
+}
+
+static inline bool launch_prints(struct launched what)
+{
+    if (what.kernel)
+        return printing_kernel_prints(what.kernel);
+
+    return printers_loaded > 0 && ids_contain(key_of_graph(what.graph));
 }
 
 /* Returns whether no output was pending before. */
@@ -91,9 +103,9 @@ static bool add_pending(uint64_t stream)
     return false;
 }
 
-void printing_before_launch(const char *kernel, uint64_t stream)
+void printing_before_launch(struct launched what, uint64_t stream)
 {
-    if (!launch_prints(kernel))
+    if (!launch_prints(what))
         return;
 
     /* This is the last chance to collect until the program waits. */
@@ -101,16 +113,16 @@ void printing_before_launch(const char *kernel, uint64_t stream)
         activity_collect();
 }
 
-void printing_after_launch(const char *kernel, uint64_t stream)
+void printing_after_launch(struct launched what, uint64_t stream)
 {
-    if (launch_prints(kernel))
+    if (launch_prints(what))
         add_pending(stream);
 }
 
 void printing_after_capture(const char *kernel)
 {
-    if (kernel && kernel_prints(kernel))
-        any_graph_prints = true;
+    if (kernel && printing_kernel_prints(kernel))
+        any_capture_prints = true;
 }
 
 void printing_after_wait(uint64_t stream)

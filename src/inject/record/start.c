@@ -89,10 +89,7 @@ static bool start_cupti(bool pinpoint)
         result = calls_start(subscriber, pinpoint);
     if (result != CUPTI_SUCCESS) {
         cupti.Unsubscribe(subscriber);
-        log_notice(NOTICE_IS_FATAL,
-                   "CUPTI refused to trace: %s. It may be older than the driver or "
-                   "the GPU; install a newer one, or name it in " ENV_CUPTI,
-                   cupti_error(result));
+        nvidia_explain_refusal(result);
         return false;
     }
 

@@ -13,7 +13,6 @@
 
 #include "base/hash.h"
 #include "inject/common/guest.h"
-#include "inject/record/unwind.h"
 
 enum { CACHE_SLOTS = 1 << 15, POOL_BYTES = 1 << 22 };
 
@@ -28,8 +27,8 @@ enum { MISSES_FOR_ENTRY = 16 };
  * address unless it is asked to. */
 enum { ADDRESS_BITS = 47, OFFSET_BITS = 16 };
 
-/* A frame takes a return address, and at most one saved frame pointer. */
-enum { MAX_WORDS = 2 * MAX_ADDRESSES };
+/* A frame takes a return address, and seldom more than a saved frame pointer besides. */
+enum { MAX_WORDS = 256 };
 
 /* Of x86-64: DWARF's number for rbp, and how many registers a callee may have to save. */
 enum { FRAME_POINTER_REGISTER = 6, MAX_SAVED_REGISTERS = 6 };
@@ -90,13 +89,14 @@ struct walk {
     const uint64_t *bottom;
     const uint64_t *frame_pointer;
     const uint64_t *saved_frame_pointer; /* where a callee has pushed it, or NULL if unknown */
+    const uint64_t *realigned_pointer;   /* its frame pointer if it is realigned, else NULL */
 };
 
 /* False if it does not fit. */
 static READS_STACK bool add_word(struct walk *walk, const uint64_t *place, bool is_return_address)
 {
     uint64_t offset = (uint64_t)(place - walk->base);
-    if (*place >> ADDRESS_BITS || offset >> OFFSET_BITS)
+    if (*place >> ADDRESS_BITS || offset >> OFFSET_BITS || walk->word_count == MAX_WORDS)
         return false;
 
     walk->words[walk->word_count++] = (struct stack_word){
@@ -105,6 +105,24 @@ static READS_STACK bool add_word(struct walk *walk, const uint64_t *place, bool 
         .offset = offset,
     };
     return true;
+}
+
+/* A realigned frame, as cuBLAS has them, may keep its caller's stack pointer among the registers
+ * that it pushes below its frame pointer. Each word that could be that one joins the entry. */
+static READS_STACK bool add_saved_top(struct walk *walk, const uint64_t *top)
+{
+    const uint64_t *pointer = walk->frame_pointer;
+    bool is_found = false;
+
+    for (ptrdiff_t i = 1; i <= MAX_SAVED_REGISTERS && i <= pointer - walk->bottom; i++) {
+        if (pointer[-i] != (uintptr_t)(top + 1))
+            continue;
+
+        if (!add_word(walk, pointer - i, false))
+            return false;
+        is_found = true;
+    }
+    return is_found;
 }
 
 /* A frame with a frame pointer may vary in size, so the saved pointer joins the entry. False if no
@@ -117,14 +135,19 @@ static READS_STACK bool fix_frame_size(struct walk *walk, const uint64_t *top)
     if (!has_frame_pointer || pointer == walk->base)
         return true;
 
-    /* Some realigned frames put a copy of their return address above the frame pointer, and keep
-     * their real top in a place of their own. */
-    bool is_aligned = (uintptr_t)pointer % sizeof *pointer == 0;
-    bool has_copied_return = is_aligned && pointer + 1 < top && pointer[1] == *top;
-    if (has_copied_return || !walk->saved_frame_pointer)
+    if (!walk->saved_frame_pointer || !add_word(walk, walk->saved_frame_pointer, false))
         return false;
 
-    return add_word(walk, walk->saved_frame_pointer, false);
+    /* Such a frame is known by a copy of its return address above the frame pointer. */
+    bool is_aligned = (uintptr_t)pointer % sizeof *pointer == 0;
+    bool has_copied_return = is_aligned && pointer + 1 < top && pointer[1] == *top;
+    if (!has_copied_return)
+        return true;
+
+    if (!add_saved_top(walk, top))
+        return false;
+    walk->realigned_pointer = pointer;
+    return true;
 }
 
 /* A function pushes the registers that it saves right below its return address. */
@@ -155,10 +178,13 @@ static READS_STACK _Unwind_Reason_Code add_frame(struct _Unwind_Context *caller,
     bool is_in_reach = top >= walk->bottom && top - base < 1 << OFFSET_BITS;
     if (!is_in_reach || *top != *walk->addresses)
         return _URC_END_OF_STACK;
+    walk->realigned_pointer = NULL;
     if (!fix_frame_size(walk, top) || !add_word(walk, top, true))
         return _URC_END_OF_STACK;
 
-    if (callers_pointer != walk->frame_pointer)
+    if (walk->realigned_pointer && *walk->realigned_pointer == (uintptr_t)callers_pointer)
+        walk->saved_frame_pointer = walk->realigned_pointer;
+    else if (callers_pointer != walk->frame_pointer)
         walk->saved_frame_pointer = find_saved_register(walk->bottom, top, callers_pointer);
     walk->frame_pointer = callers_pointer;
     walk->bottom = top + 1;

@@ -19,3 +19,15 @@ get_target_property(sources whywait-record SOURCES)
 list(FILTER sources EXCLUDE REGEX "/(start|snapshot|now|file)\\.c$")
 whywait_unit_test(thresholds ww_inject dep::cuda_headers)
 target_sources(test_thresholds PRIVATE harness.c ${sources})
+
+whywait_unit_test(collecting ww_inject dep::cuda_headers)
+target_sources(test_collecting PRIVATE harness.c ${sources})
+
+# The recorder finds this test's functions for graphs as it would the driver's.
+whywait_unit_test(graph_nodes ww_inject dep::cuda_headers)
+target_sources(test_graph_nodes PRIVATE harness.c ${sources})
+set_target_properties(test_graph_nodes PROPERTIES ENABLE_EXPORTS ON)
+
+add_executable(resident resident.c)
+target_link_libraries(resident standin_cuda)
+target_compile_options(resident PRIVATE -O2 -g)

@@ -11,6 +11,8 @@ _Atomic int64_t clock_ns = SECOND;
 _Thread_local int64_t clock_step_ns;
 _Atomic bool file_hangs;
 struct call_record last_written_call;
+struct cost_record last_written_cost;
+struct written_graph last_written_graph;
 
 static _Atomic unsigned written[RECORD_KIND_COUNT];
 
@@ -51,6 +53,10 @@ bool file_append(uint32_t thread, const void *records, size_t bytes)
 
         if (head.kind == RECORD_CALL)
             memcpy(&last_written_call, record + sizeof head, head.bytes);
+        if (head.kind == RECORD_COST)
+            memcpy(&last_written_cost, record + sizeof head, head.bytes);
+        if (head.kind == RECORD_GRAPH && head.bytes <= sizeof last_written_graph)
+            memcpy(&last_written_graph, record + sizeof head, head.bytes);
         written[head.kind]++;
     }
     return true;

@@ -22,5 +22,12 @@ unsigned take_written(enum record_kind kind);
 
 /* The last RECORD_CALL that reached it. */
 extern struct call_record last_written_call;
+extern struct cost_record last_written_cost;
+
+struct written_graph {
+    struct graph_record head;
+    struct graph_kernel kernels[4];
+};
+extern struct written_graph last_written_graph;
 
 #endif

@@ -7,6 +7,7 @@
 #include "harness.h"
 #include "inject/common/guest.h"
 #include "inject/record/activity.h"
+#include "inject/record/buffers.h"
 #include "inject/record/calls.h"
 #include "inject/record/collector.h"
 #include "inject/record/contexts.h"
@@ -205,7 +206,7 @@ static size_t buffer_bytes_after(int64_t fill_ns)
 
     clock_ns += fill_ns;
     request_buffer(&buffer, &bytes, &max_records);
-    free(buffer);
+    buffer_take_back(buffer, 0);
     return bytes;
 }
 

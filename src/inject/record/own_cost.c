@@ -1,0 +1,80 @@
+/* Our own share is timed on some of the program's calls, where caches are as cold as the program
+ * leaves them. CUPTI's share cannot be timed, since it lies inside the driver's calls. It grows and
+ * shrinks with the rest of a launch, from machine to machine and from program to program, so it is
+ * taken as a part of what launches are seen to take. docs/recording.md has the measurements. */
+#include "inject/record/own_cost.h"
+
+#include "api/api.h"
+#include "base/macros.h"
+#include "inject/record/log.h"
+#include "inject/record/now.h"
+
+/* Timing takes two more reads of the clock. A prime keeps out of step with most loops. */
+enum { CALLS_PER_TIMED_CALL = 13 };
+enum { TIMED_CALLS_PER_RECORD = 32 };
+
+/* Of a launch as it is recorded. */
+enum { CUPTI_PERCENT_OF_LAUNCH = 33 };
+
+/* The program pays again for our time, to get back what we have pushed out of its caches. */
+enum { EVICTION_PERCENT = 50 };
+
+/* A launch that takes longer has waited, or has loaded code. */
+#define MAX_PLAIN_LAUNCH_NS (20 * US)
+
+struct timed_calls {
+    struct cost_record sum;
+    uint32_t with_gpu_record;
+    uint32_t plain_launches;
+    int64_t plain_launch_ns;
+};
+
+static THREAD_LOCAL struct {
+    uint32_t calls;
+    int64_t entered_ns; /* 0 if this call is not timed */
+    int64_t launch_ns;  /* the mean of the last plain launches */
+    struct timed_calls timed;
+} meter;
+
+void own_cost_enter(void)
+{
+    meter.entered_ns = 0;
+    if (++meter.calls % CALLS_PER_TIMED_CALL == 0)
+        meter.entered_ns = now_ns();
+}
+
+static void record_timed_calls(struct timed_calls *timed)
+{
+    if (timed->plain_launches > 0)
+        meter.launch_ns = timed->plain_launch_ns / timed->plain_launches;
+
+    timed->sum.own_ns += timed->sum.own_ns * EVICTION_PERCENT / 100;
+    timed->sum.cupti_ns = timed->with_gpu_record * meter.launch_ns * CUPTI_PERCENT_OF_LAUNCH / 100;
+    log_record(RECORD_COST, 0, &timed->sum, sizeof timed->sum);
+
+    *timed = (struct timed_calls){0};
+}
+
+void own_cost_leave(const struct call_record *call, enum api_kind kind)
+{
+    struct timed_calls *timed = &meter.timed;
+
+    /* The record of a query may start before the query, and stand for a whole loop. */
+    if (!meter.entered_ns || api_is_query(kind))
+        return;
+
+    timed->sum.own_ns += (call->start_ns - meter.entered_ns) + (now_ns() - call->end_ns);
+    if (call->stack)
+        timed->sum.calls_with_stack++;
+    if (kind == API_LAUNCH || kind == API_GRAPH_LAUNCH || kind == API_COPY || kind == API_MEMSET)
+        timed->with_gpu_record++;
+
+    int64_t call_ns = call->end_ns - call->start_ns;
+    if (kind == API_LAUNCH && call_ns <= MAX_PLAIN_LAUNCH_NS) {
+        timed->plain_launches++;
+        timed->plain_launch_ns += call_ns;
+    }
+
+    if (++timed->sum.calls == TIMED_CALLS_PER_RECORD)
+        record_timed_calls(timed);
+}

@@ -1,0 +1,88 @@
+/* What precedes the endless work is read from the lent buffers, which costs nothing. What follows
+ * it comes only with a forced flush, and that loses the times of all work that is still running. A
+ * kernel may just be long, so a flush is forced only on evidence that finished work lies behind it.
+ */
+#include "inject/record/stalls.h"
+
+#include <stdatomic.h>
+
+#include "inject/record/activity.h"
+#include "inject/record/buffers.h"
+#include "inject/record/log.h"
+#include "inject/record/now.h"
+
+/* Few kernels run for so long, and hardly any while the program gets on with so many other waits.
+ */
+#define STALL_NS (2 * SECOND)
+enum { WAITS_PAST_STALL = 8 };
+
+/* Locking waits that follow each other more closely show by themselves what has finished. */
+#define LONE_WAIT_NS (250 * MS)
+
+static _Atomic int64_t moved_ns; /* when CUPTI was last seen to get on, or to hold nothing */
+static _Atomic bool is_stalled;
+static _Atomic uint32_t waits_in_stall;
+
+/* Returns whether CUPTI has got on since the last time. */
+static bool collect_finished(void)
+{
+    static _Atomic uint64_t seen_progress;
+
+    bool holds_buffers = activity_collect();
+    if (holds_buffers && buffers_progress() == seen_progress)
+        buffers_read_lent();
+
+    uint64_t progress = buffers_progress();
+    bool has_moved = atomic_exchange(&seen_progress, progress) != progress || !holds_buffers;
+    if (has_moved) {
+        moved_ns = now_ns();
+        is_stalled = false;
+        waits_in_stall = 0;
+    }
+    return has_moved;
+}
+
+static void give_up_running_work(void)
+{
+    static atomic_flag has_told = ATOMIC_FLAG_INIT;
+
+    if (!atomic_flag_test_and_set(&has_told))
+        log_notice(0, "a kernel kept running while later work finished. To see that work, the "
+                      "times of all that was running just then had to be given up");
+
+    activity_collect_all();
+    collect_finished();
+}
+
+void stalls_collect(void)
+{
+    if (collect_finished())
+        return;
+
+    /* No queue is deep enough to hold so much unfinished work. */
+    if (activity_is_short_of_buffers())
+        give_up_running_work();
+    else if (now_ns() - moved_ns >= STALL_NS)
+        is_stalled = true;
+}
+
+/* If that call hangs, every flush hangs behind it. So this is the last chance to learn which of the
+ * earlier kernels are not to blame. */
+void stalls_before_locking_wait(void)
+{
+    static _Atomic int64_t last_ns;
+
+    int64_t at_ns = now_ns();
+    if (at_ns - atomic_exchange(&last_ns, at_ns) >= LONE_WAIT_NS && activity_collect())
+        buffers_read_lent();
+}
+
+/* Right after a wait, the least other work is running. */
+void stalls_after_wait(void)
+{
+    if (!atomic_load_explicit(&is_stalled, memory_order_relaxed))
+        return;
+
+    if (++waits_in_stall == WAITS_PAST_STALL && !collect_finished())
+        give_up_running_work();
+}
