@@ -195,20 +195,41 @@ const char *trace_source(const struct trace *t, uint32_t file, uint32_t line)
     return trace_text(t, text);
 }
 
-void trace_notice(struct trace *t, const char *format, ...)
+/* Returns the notice's name. */
+__attribute__((format(printf, 2, 0))) static uint32_t add_notice(struct trace *t,
+                                                                 const char *format, va_list args)
 {
     char text[MAX_NOTICE_BYTES];
-    va_list args;
-
-    va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
-    va_end(args);
 
     uint32_t notice = trace_name(t, text);
     for (uint32_t i = 0; i < t->notices.count; i++)
         if (t->notices.at[i] == notice)
-            return;
+            return notice;
+
     VEC_PUSH(&t->notices, notice);
+    return notice;
+}
+
+void trace_notice(struct trace *t, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    add_notice(t, format, args);
+    va_end(args);
+}
+
+void trace_incomplete(struct trace *t, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    uint32_t reason = add_notice(t, format, args);
+    va_end(args);
+
+    if (!t->why_incomplete)
+        t->why_incomplete = reason;
 }
 
 const char *trace_setting(const struct trace *t, const char *variable)

@@ -225,17 +225,18 @@ struct trace {
     int64_t start_ns, end_ns; /* trace_finish() widens them to hold all calls and ops */
 
     enum ending ending;
-    int64_t exit_ns;      /* when the program began to exit, or 0 if the trace does not say */
-    int signal;           /* that stopped it, if known */
-    bool timed_out;       /* whywait sent that signal */
-    bool was_interrupted; /* it was told to stop, whether or not it died of that */
-    int late_fault;       /* a fault that only whywait saw, after the program's last call */
-    bool pinpointed;      /* whywait waited after each launch */
-    bool was_fixed;       /* it ran under --fix */
-    bool own_format;      /* whywait recorded it */
-    bool waits_for_ranks; /* or another library through which processes wait for each other */
-    hazard_set hazards;   /* reasons for --fix to keep waits, which no call shows */
-    int64_t recording_ns; /* that the tool added to each call with a stack; 0 if unknown */
+    int64_t exit_ns;         /* when the program began to exit, or 0 if the trace does not say */
+    int signal;              /* that stopped it, if known */
+    bool timed_out;          /* whywait sent that signal */
+    bool was_interrupted;    /* it was told to stop, whether or not it died of that */
+    int late_fault;          /* a fault that only whywait saw, after the program's last call */
+    bool pinpointed;         /* whywait waited after each launch */
+    bool was_fixed;          /* it ran under --fix */
+    bool own_format;         /* whywait recorded it */
+    bool waits_for_ranks;    /* or another library through which processes wait for each other */
+    hazard_set hazards;      /* reasons for --fix to keep waits, which no call shows */
+    int64_t recording_ns;    /* that the tool added to each call with a stack; 0 if unknown */
+    uint32_t why_incomplete; /* see trace_incomplete(); 0 if no reader has said so */
     uint64_t api_records, kernel_records, dropped_records; /* as counted in the file */
 
     /* Events. */
@@ -287,6 +288,10 @@ void trace_set_source(struct trace *t, uint32_t file, uint32_t line, const char 
 
 /* Adds a sentence for the user on what the trace lacks, unless it is there already. */
 void trace_notice(struct trace *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* The same, if the trace has lost some of what it was meant to hold: records, or its end. It then
+ * gets no all-clear and passes no gate, for the first reason given. */
+void trace_incomplete(struct trace *t, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Makes start_ns 0, sorts the events, folds each call that lies inside another into that one, and
  * links ops and marks to their calls. Any values in the events are safe, so long as the indices are
