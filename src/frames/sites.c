@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "frames/frameworks/pytorch.h"
 #include "frames/launch_stubs.h"
+#include "trace/range_frames.h"
 
 /* How site-packages/ and dist-packages/ end. */
 #define PACKAGES "-packages/"
@@ -124,7 +125,8 @@ static void find_user_frame(const struct sites *s, struct site *site, uint32_t s
             site->user = frame;
             return;
         }
-        note_library_frame(s, site, frame);
+        if (!(f->flags & FRAME_IS_RANGE))
+            note_library_frame(s, site, frame);
     }
 }
 

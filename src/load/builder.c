@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "load/samples.h"
 #include "trace/finish.h"
 
 void builder_open(struct builder *b, const char *path)
@@ -156,6 +157,7 @@ void builder_link(struct builder *b)
     forget_unrecorded_events(b->trace);
 
     spans_give_stacks(&b->spans, b->trace);
+    make_samples(b->trace, &b->spans);
     spans_free(&b->spans);
 }
 
@@ -187,6 +189,7 @@ struct trace *builder_finish(struct builder *b, const struct capture_options *op
     builder_close(b);
 
     trace_finish(t);
+    trim_samples(t);
     flag_captured_calls(t);
     note_gaps(t, options);
     return t;

@@ -44,7 +44,8 @@ enum mark_kind mark_kind_named(const char *name);
 /* A rank from a file, which may hold any number. What is negative becomes -1. */
 int32_t clamp_rank(int64_t rank);
 
-/* Sorts the calls, and gives them their arguments and stacks. This may add streams. */
+/* Sorts the calls, gives them their arguments and stacks, and makes the samples. This may add
+ * streams. */
 void builder_link(struct builder *b);
 /* Closes the builder, and returns its trace, finished and with notices of what it lacks. */
 struct trace *builder_finish(struct builder *b, const struct capture_options *options);

@@ -2,6 +2,8 @@
  * run, so it lacks nothing. */
 #include "load/gaps.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 
 struct gaps {
@@ -41,10 +43,16 @@ static struct gaps count_gaps(const struct trace *t)
 /* Operators alone do not count, as they name no place in the user's code. */
 static bool has_stacks(const struct trace *t)
 {
+    bool *has_code = xcalloc(t->frames.count, sizeof *has_code);
     for (uint32_t i = 1; i < t->frames.count; i++)
-        if (t->frames.at[i].kind != FRAME_OPERATOR)
-            return true;
-    return false;
+        has_code[i] = t->frames.at[i].kind != FRAME_OPERATOR || has_code[t->frames.at[i].outer];
+
+    bool found = false;
+    for (uint32_t i = 0; i < t->calls.count && !found; i++)
+        found = has_code[t->calls.at[i].stack];
+
+    free(has_code);
+    return found;
 }
 
 static void note_missing_arguments(struct trace *t, const char *option)

@@ -62,6 +62,7 @@ static void put_stack(json *j, const struct trace *t, uint32_t stack)
         const struct frame *frame = &t->frames.at[stack];
 
         json_object(j, NULL);
+        json_integer(j, "id", stack);
         json_text(j, "kind", kinds[frame->kind]);
         put_name(j, t, "function", frame->function);
         put_name(j, t, "file", frame->file);
@@ -120,11 +121,29 @@ static void put_call(json *j, const struct trace *t, uint32_t index)
     json_object_end(j);
 }
 
+static void put_sample(json *j, const struct trace *t, const struct sample *sample)
+{
+    static const char *const states[] = {"unknown", "running", "preempted", "sleeping",
+                                         "lock",    "gil",     "io",        "poll"};
+
+    open_object_with_times(j, sample->start_ns, sample->end_ns);
+    json_integer(j, "thread", t->threads.at[sample->thread].id);
+    json_text(j, "state", states[sample->state]);
+    json_bool(j, "in_gc", sample->flags & SAMPLE_IN_GC);
+    put_stack(j, t, sample->stack);
+    json_object_end(j);
+}
+
 static void put_events(json *j, const struct trace *t)
 {
     json_array(j, "calls");
     for (uint32_t i = 0; i < t->calls.count; i++)
         put_call(j, t, i);
+    json_array_end(j);
+
+    json_array(j, "samples");
+    for (uint32_t i = 0; i < t->samples.count; i++)
+        put_sample(j, t, &t->samples.at[i]);
     json_array_end(j);
 
     json_array(j, "ranges");

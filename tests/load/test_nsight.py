@@ -70,7 +70,10 @@ def test_processes_whose_ids_collide(path):
     x.add("MPI_RANKS", globalTid=global_id(61, 61), rank=1)
     x.on_host("PROFILER_OVERHEAD", "TLS allocation", 0, 1, pid=59)
     found = traces(x.write(path))
-    assert [pick(t, "pid", "rank", "uses_mpi") for t in found] == [(60, -1, True), (61, 1, True)]
+    assert [pick(t, "pid", "rank", "waits_for_ranks") for t in found] == [
+        (60, -1, True),
+        (61, 1, True),
+    ]
     names = [[op["name"] for op in t["calls"][0]["ops"]] for t in found]
     assert names == [["ncclDevKernel"], ["second"]]
 

@@ -24,7 +24,7 @@ def imported(tmp_path):
 
 def test_a_training_step(tmp_path):
     t = trace(write_json(tmp_path, training_step()))
-    assert pick(t, "pid", "rank", "uses_mpi", "end") == (40, 3, True, 1_000_000)
+    assert pick(t, "pid", "rank", "waits_for_ranks", "end") == (40, 3, True, 1_000_000)
     assert pick(t, "api_records", "kernel_records") == (3, 1)
     assert not any(pick(t, "exited", "shows_start", "shows_results", "shows_arguments"))
     assert t["devices"] == [{"id": 1, "name": "Test GPU", "sms": 132, "threads_per_sm": 2048}]

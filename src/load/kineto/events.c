@@ -232,15 +232,17 @@ static void add_annotation(struct kineto_reader *reader, const struct kineto_eve
     };
 
     VEC_PUSH(&t->ranges, range);
+    spans_add_range(&reader->builder.spans, t, range,
+                    (uint32_t)e->external_id | OPERATOR_SERIAL_BIT);
 }
 
-static void add_span(struct builder *b, const struct kineto_event *e, struct frame frame,
+static void add_span(struct builder *b, const struct kineto_event *e, struct span_label label,
                      uint32_t serial)
 {
     struct span span = {
         .start_ns = e->start_ns,
         .end_ns = end_of(e),
-        .label = spans_label(&b->spans, frame),
+        .label = spans_label(&b->spans, label),
         .serial = serial,
     };
 
@@ -250,11 +252,16 @@ static void add_span(struct builder *b, const struct kineto_event *e, struct fra
 /* The line in a function's name is that of its `def`, and not that of the call it is making. */
 static void add_python_function(struct kineto_reader *reader, const struct kineto_event *e)
 {
-    struct frame frame = kineto_python_frame(reader->builder.trace, e->name.text, e->name.length);
-    if (frame.line)
-        frame.flags = FRAME_LINE_IS_FIRST;
+    struct span_label label = {
+        .frame = kineto_python_frame(reader->builder.trace, e->name.text, e->name.length),
+        .state = kineto_python_state(e->name.text),
+    };
+    if (label.frame.line)
+        label.frame.flags = FRAME_LINE_IS_FIRST;
+    if (json_token_is(e->name, PYTHON_GC_NAME))
+        label.flags = SAMPLE_IN_GC;
 
-    add_span(&reader->builder, e, frame, (uint32_t)e->python_id & ~OPERATOR_SERIAL_BIT);
+    add_span(&reader->builder, e, label, (uint32_t)e->python_id & ~OPERATOR_SERIAL_BIT);
 }
 
 static void add_operator(struct kineto_reader *reader, const struct kineto_event *e)
@@ -269,7 +276,8 @@ static void add_operator(struct kineto_reader *reader, const struct kineto_event
     struct frame frame = {.function = name_of(t, e), .kind = FRAME_OPERATOR};
     frame.outer = kineto_python_stack(t, e->call_stack.text, e->call_stack.length);
 
-    add_span(&reader->builder, e, frame, (uint32_t)e->external_id | OPERATOR_SERIAL_BIT);
+    struct span_label label = {.frame = frame, .state = HOST_RUNNING};
+    add_span(&reader->builder, e, label, (uint32_t)e->external_id | OPERATOR_SERIAL_BIT);
 }
 
 static void add_capture(struct kineto_reader *reader, const struct kineto_event *e)

@@ -11,6 +11,8 @@
 /* What stands between the line and the function in "train.py(12): step". */
 #define AFTER_LINE "): "
 
+#define BUILT_IN "<built-in "
+
 /* The widths in built_in_name()'s sscanf() are one less than WORD_BYTES. */
 enum { BUILT_IN_BYTES = 512, WORD_BYTES = 128 };
 
@@ -85,11 +87,43 @@ struct frame kineto_python_frame(struct trace *t, const char *text, size_t lengt
 {
     struct frame frame = {.kind = FRAME_PYTHON};
 
-    if (starts_with(text, "<built-in "))
+    if (starts_with(text, BUILT_IN))
         frame.function = built_in_name(t, text, length);
     else if (!read_source_location(t, text, text + length, &frame))
         frame.function = names_add_n(&t->names, text, length);
     return frame;
+}
+
+/* How the names of the built-ins that block go on after "<built-in ". */
+static const struct {
+    enum host_state state;
+    const char *const *names;
+} blocking_built_ins[] = {
+    {HOST_SLEEPING, LIST("function sleep>")},
+    {HOST_LOCK, LIST("method acquire of _thread.", "method __enter__ of _thread.",
+                     "method _acquire_restore of _thread.", "method join of _thread.",
+                     "method get of _queue.")},
+    {HOST_POLL, LIST("method poll of select.", "function select>", "function waitpid>",
+                     "method acquire of _multiprocessing.", "method recv of ",
+                     "method recv_into of ", "method recvmsg of ", "method _accept of ",
+                     "method connect of socket ", "method read of _ssl.")},
+    {HOST_IO,
+     LIST("function read>", "function write>", "function open>", "function stat>",
+          "function listdir>", "function fsync>", "method read of _io.Buffered",
+          "method readinto of _io.Buffered", "method readline of _io.Buffered",
+          "method write of _io.Buffered", "method read of _io.Text", "method readline of _io.Text",
+          "method read of _io.FileIO", "method flush of _io.")},
+};
+
+enum host_state kineto_python_state(const char *name)
+{
+    if (!starts_with(name, BUILT_IN) || strstr(name, " of Tensor "))
+        return HOST_RUNNING;
+
+    for (size_t i = 0; i < COUNT_OF(blocking_built_ins); i++)
+        if (starts_with_any(name + strlen(BUILT_IN), blocking_built_ins[i].names))
+            return blocking_built_ins[i].state;
+    return HOST_RUNNING;
 }
 
 /* Goes from right to left, since each frame needs its caller to exist. */

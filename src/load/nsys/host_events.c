@@ -1,11 +1,11 @@
 /* Reads a process's calls with their stacks, the overhead in them, and its NVTX ranges. */
 #include "load/nsys/host_events.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "symbols/demangle.h"
+#include "load/nsys/chains.h"
+#include "load/nsys/host_samples.h"
 
 /* CUPTI's overhead kinds, as the column overheadType has them. */
 enum {
@@ -18,96 +18,16 @@ enum {
 /* The values of NVTX_EVENTS.eventType that matter. */
 enum { NVTX_THREAD_NAME = 39, NVTX_PUSH_POP_RANGE = 59, NVTX_START_END_RANGE = 60 };
 
-/* Many calls share a name or a stack, so each is read once, and then found by the file's id. */
-struct call_cache {
-    struct map names, stacks;
-    sqlite3_stmt *chain_lookup; /* NULL if the export has no stacks */
-};
-
-enum { CHAIN_SYMBOL, CHAIN_MODULE, CHAIN_UNRESOLVED, CHAIN_ADDRESS };
-
-static sqlite3_stmt *select_chain(struct database *db)
-{
-    static const column_names columns[] = {
-        [CHAIN_SYMBOL] = {"symbol"},
-        [CHAIN_MODULE] = {"module"},
-        [CHAIN_UNRESOLVED] = {"unresolved"},
-        [CHAIN_ADDRESS] = {"originalIP"},
-    };
-    struct select outermost_first = {
-        .table = "CUDA_CALLCHAINS",
-        COLUMNS(columns),
-        .clauses = "WHERE id = ?1 ORDER BY stackDepth DESC",
-    };
-
-    return database_select(db, outermost_first);
-}
-
-/* Where nsys could not unwind any further, it puts an entry such as "[Max depth]". */
-static bool is_unwinder_remark(const char *symbol)
-{
-    return symbol[0] == '[';
-}
-
-static uint32_t function_name(struct trace *t, const char *symbol)
-{
-    if (is_unwinder_remark(symbol))
-        return trace_name(t, symbol);
-
-    char *plain = plain_name(symbol);
-    uint32_t name = trace_name(t, plain);
-    free(plain);
-    return name;
-}
-
-static uint32_t read_stack(struct nsys_reader *reader, sqlite3_stmt *row, int64_t chain_id)
-{
-    struct trace *t = reader->builder.trace;
-    uint32_t stack = 0;
-
-    database_rewind(row, chain_id);
-    while (database_step(reader->db, row)) {
-        struct frame frame = {
-            .offset = column_u64(row, CHAIN_ADDRESS),
-            .outer = stack,
-            .module = nsys_name(reader, row, CHAIN_MODULE),
-            .kind = FRAME_NATIVE,
-        };
-
-        /* The symbol of an unresolved frame is only its address. */
-        if (!column_i64(row, CHAIN_UNRESOLVED))
-            frame.function = function_name(t, nsys_text(reader, row, CHAIN_SYMBOL));
-
-        if (!is_unwinder_remark(trace_text(t, frame.function)))
-            stack = trace_frame(t, frame);
-    }
-    return stack;
-}
-
-static uint32_t stack_of(struct nsys_reader *reader, struct call_cache *cache, sqlite3_stmt *row,
-                         int column)
-{
-    if (!cache->chain_lookup || column_is_null(row, column))
-        return 0;
-
-    int64_t chain_id = column_i64(row, column);
-    uint32_t stack = map_get(&cache->stacks, (uint64_t)chain_id);
-    if (stack == NONE) {
-        stack = read_stack(reader, cache->chain_lookup, chain_id);
-        map_set(&cache->stacks, (uint64_t)chain_id, stack);
-    }
-    return stack;
-}
-
-static uint16_t call_name_of(struct nsys_reader *reader, struct call_cache *cache,
-                             sqlite3_stmt *row, int column)
+/* Many calls share a name, so each is read once, and then found by the file's id. */
+static uint16_t call_name_of(struct nsys_reader *reader, struct map *names, sqlite3_stmt *row,
+                             int column)
 {
     uint64_t string_id = column_u64(row, column);
-    uint32_t name = map_get(&cache->names, string_id);
+    uint32_t name = map_get(names, string_id);
 
     if (name == NONE) {
         name = trace_call_name(reader->builder.trace, nsys_text(reader, row, column));
-        map_set(&cache->names, string_id, name);
+        map_set(names, string_id, name);
     }
     return (uint16_t)name;
 }
@@ -121,7 +41,8 @@ static void read_calls(struct nsys_reader *reader)
         [CHAIN] = {"callchainId"},
     };
     struct trace *t = reader->builder.trace;
-    struct call_cache cache = {.chain_lookup = select_chain(reader->db)};
+    struct chains chains = chains_open(reader, "CUDA_CALLCHAINS");
+    struct map names = {0};
 
     sqlite3_stmt *row =
         nsys_select_by_tid(reader, (struct select){.table = NSYS_CALL_TABLE, COLUMNS(columns)});
@@ -131,9 +52,9 @@ static void read_calls(struct nsys_reader *reader)
         call.end_ns = column_i64(row, END);
         call.correlation = column_u32(row, CORRELATION);
         call.thread = nsys_thread(reader, row, THREAD);
-        call.name = call_name_of(reader, &cache, row, NAME);
+        call.name = call_name_of(reader, &names, row, NAME);
         call.result = (uint16_t)column_u32(row, RESULT);
-        call.stack = stack_of(reader, &cache, row, CHAIN);
+        call.stack = chains_stack(&chains, row, CHAIN);
         VEC_PUSH(&t->calls, call);
     }
 
@@ -141,9 +62,8 @@ static void read_calls(struct nsys_reader *reader)
     if (database_has_column(reader->db, NSYS_CALL_TABLE, columns[RESULT][0]))
         t->evidence |= SHOWS_RESULTS;
 
-    sqlite3_finalize(cache.chain_lookup);
-    map_free(&cache.names);
-    map_free(&cache.stacks);
+    chains_close(&chains);
+    map_free(&names);
 }
 
 static enum mark_kind mark_kind_of(int64_t overhead_type, const char *name)
@@ -215,13 +135,17 @@ static size_t length_without_counters(const char *text)
     return (size_t)(counters - text);
 }
 
-/* The range of an operator becomes a frame of the calls inside it. */
-static void add_range(struct builder *b, struct range range, const char *text, uint32_t serial)
+/* A range becomes a frame of what happens inside it, if it was pushed and popped. The other kind
+ * may end on another thread, and need not nest. */
+static void add_range(struct builder *b, struct range range, const char *text, bool is_pushed,
+                      uint32_t serial)
 {
     range.name = names_add_n(&b->trace->names, text, length_without_counters(text));
 
     if (!starts_with_any(text, LIST("aten::", "c10d::"))) {
         VEC_PUSH(&b->trace->ranges, range);
+        if (is_pushed || strcmp(text, PYTHON_GC_NAME) == 0)
+            spans_add_range(&b->spans, b->trace, range, serial);
         return;
     }
 
@@ -229,7 +153,7 @@ static void add_range(struct builder *b, struct range range, const char *text, u
     struct span span = {
         .start_ns = range.start_ns,
         .end_ns = range.end_ns,
-        .label = spans_label(&b->spans, frame),
+        .label = spans_label(&b->spans, (struct span_label){frame, .state = HOST_RUNNING}),
         .serial = serial,
     };
     spans_add(&b->spans, range.thread, span);
@@ -269,7 +193,7 @@ static void read_nvtx(struct nsys_reader *reader)
         };
         if (column_is_null(row, END))
             range.end_ns = INT64_MAX;
-        add_range(&reader->builder, range, text, serial++);
+        add_range(&reader->builder, range, text, type == NVTX_PUSH_POP_RANGE, serial++);
     }
 }
 
@@ -289,12 +213,14 @@ static void read_thread_names(struct nsys_reader *reader)
     }
 }
 
-/* The order matters: overhead is kept only for the threads that the calls have added. */
+/* The order matters: overhead and samples are kept only for the threads that the calls have added.
+ */
 void nsys_read_host_events(struct nsys_reader *reader)
 {
     read_calls(reader);
     read_overhead(reader, "PROFILER_OVERHEAD");
     read_overhead(reader, "CUPTI_ACTIVITY_KIND_OVERHEAD");
+    nsys_read_host_samples(reader);
 
     read_nvtx(reader);
     read_thread_names(reader);

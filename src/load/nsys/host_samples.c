@@ -1,0 +1,119 @@
+/* Makes a sample of each OS runtime call, which covers its time, and of each CPU sample, which is
+ * an instant. load/samples.h then fits them together with the NVTX ranges. */
+#include "load/nsys/host_samples.h"
+
+#include "base/text.h"
+#include "load/nsys/chains.h"
+
+/* In ENUM_SAMPLING_THREAD_STATE. */
+enum { THREAD_RUNNING = 1 };
+
+/* How the names of the calls that block begin. Any other call, such as mmap, counts as running. */
+static const struct {
+    enum host_state state;
+    const char *const *names;
+} blocking_calls[] = {
+    {HOST_SLEEPING, LIST("sleep", "usleep", "nanosleep", "clock_nanosleep", "pause")},
+    {HOST_LOCK,
+     LIST("pthread_mutex_lock", "pthread_mutex_timedlock", "pthread_rwlock_", "pthread_cond_wait",
+          "pthread_cond_timedwait", "pthread_cond_clockwait", "pthread_join",
+          "pthread_barrier_wait", "sem_wait", "sem_timedwait", "sem_clockwait", "futex")},
+    {HOST_POLL, LIST("poll", "ppoll", "select", "pselect", "epoll_wait", "epoll_pwait", "wait",
+                     "recv", "send", "accept", "connect", "system", "pclose", "mq_", "msgrcv")},
+    {HOST_IO, LIST("read", "pread", "write", "pwrite", "open", "close", "stat", "lstat", "fstat",
+                   "fopen", "fclose", "fread", "fwrite", "fgets", "fputs", "fflush", "fsync",
+                   "fdatasync", "msync", "getline", "getdelim", "getc", "fgetc", "flock")},
+};
+
+static enum host_state state_in(const char *function)
+{
+    for (size_t i = 0; i < COUNT_OF(blocking_calls); i++)
+        if (starts_with_any(function, blocking_calls[i].names))
+            return blocking_calls[i].state;
+    return HOST_RUNNING;
+}
+
+/* Python waits for its GIL on a condition variable. Only the caller tells that from other locks. */
+static bool waits_for_gil(const struct trace *t, uint32_t stack)
+{
+    uint32_t caller = t->frames.at[t->frames.at[stack].outer].function;
+
+    return starts_with_any(trace_text(t, caller), LIST("take_gil", "PyEval_RestoreThread"));
+}
+
+static void read_system_calls(struct nsys_reader *reader)
+{
+    enum { START, END, THREAD, NAME, NESTING, CHAIN };
+    static const column_names columns[] = {
+        [START] = {"start"},          [END] = {"end"},
+        [THREAD] = {"globalTid"},     [NAME] = {"nameId"},
+        [NESTING] = {"nestingLevel"}, [CHAIN] = {"callchainId"},
+    };
+    struct trace *t = reader->builder.trace;
+    struct chains chains = chains_open(reader, "OSRT_CALLCHAINS");
+
+    sqlite3_stmt *row =
+        nsys_select_by_tid(reader, (struct select){.table = "OSRT_API", COLUMNS(columns)});
+    while (database_next(reader->db, row)) {
+        uint32_t thread = nsys_find_thread(reader, row, THREAD);
+        struct sample sample = {.start_ns = column_i64(row, START), .end_ns = column_i64(row, END)};
+        if (thread == NONE || column_i64(row, NESTING) > 0 || sample.end_ns <= sample.start_ns)
+            continue;
+
+        /* Only long calls have a chain. Of the others, the name is all that is known. */
+        struct frame named = {.function = nsys_name(reader, row, NAME), .kind = FRAME_OPERATOR};
+        sample.stack = chains_stack(&chains, row, CHAIN);
+        if (!sample.stack)
+            sample.stack = trace_frame(t, named);
+
+        sample.thread = (uint16_t)thread;
+        sample.state = state_in(trace_text(t, named.function));
+        if (sample.state == HOST_LOCK && waits_for_gil(t, sample.stack))
+            sample.state = HOST_GIL;
+        VEC_PUSH(&t->samples, sample);
+    }
+
+    chains_close(&chains);
+}
+
+static void read_cpu_samples(struct nsys_reader *reader)
+{
+    enum { ID, TIME, THREAD, STATE, CYCLES };
+    static const column_names columns[] = {
+        [ID] = {"id"},
+        [TIME] = {"start"},
+        [THREAD] = {"globalTid"},
+        [STATE] = {"threadState"},
+        [CYCLES] = {"cpuCycles"},
+    };
+    struct trace *t = reader->builder.trace;
+    struct chains chains = chains_open(reader, "SAMPLING_CALLCHAINS");
+
+    sqlite3_stmt *row =
+        nsys_select_by_tid(reader, (struct select){.table = "COMPOSITE_EVENTS", COLUMNS(columns)});
+    while (database_next(reader->db, row)) {
+        /* A row without cycles was taken at a context switch, and stands for no time. */
+        bool is_periodic = column_is_null(row, CYCLES) || column_i64(row, CYCLES);
+        uint32_t thread = nsys_find_thread(reader, row, THREAD);
+        if (thread == NONE || !is_periodic)
+            continue;
+
+        struct sample sample = {
+            .start_ns = column_i64(row, TIME),
+            .end_ns = column_i64(row, TIME),
+            .stack = chains_stack(&chains, row, ID),
+            .thread = (uint16_t)thread,
+        };
+        if (column_is_null(row, STATE) || column_i64(row, STATE) == THREAD_RUNNING)
+            sample.state = HOST_RUNNING;
+        VEC_PUSH(&t->samples, sample);
+    }
+
+    chains_close(&chains);
+}
+
+void nsys_read_host_samples(struct nsys_reader *reader)
+{
+    read_system_calls(reader);
+    read_cpu_samples(reader);
+}
