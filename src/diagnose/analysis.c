@@ -13,7 +13,15 @@
 /* The headline promises a saving from this share of the span on; less would be rounded to 0%. */
 enum { WORTH_FIXING_PER_MILLE = 5 };
 
-/* Errors first, and then by saving. Notes, whose savings are noise, go by the time blocked. */
+/* Host code that is not the largest loss is shown from this share of the span on. */
+enum { SHOWN_HOST_CODE_PERCENT = 10 };
+
+static int64_t lost_ns(const struct finding *f)
+{
+    return has_trait(f->cause, TRAIT_IS_IDLING) ? f->idle_after_ns : f->blocked_ns;
+}
+
+/* Errors first, and then by saving. Notes, whose savings are noise, go by the time lost. */
 static int compare_findings(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
@@ -24,8 +32,8 @@ static int compare_findings(const void *left, const void *right)
         return compare64(a->is_start_up, b->is_start_up);
     if (a->severity != SEVERITY_NOTE && a->saving_ns != b->saving_ns)
         return compare64(b->saving_ns, a->saving_ns);
-    if (a->blocked_ns != b->blocked_ns)
-        return compare64(b->blocked_ns, a->blocked_ns);
+    if (lost_ns(a) != lost_ns(b))
+        return compare64(lost_ns(b), lost_ns(a));
 
     /* The rest only makes the order the same in every run of whywait. */
     if (a->cause != b->cause)
@@ -66,9 +74,47 @@ static bool explains_wait(const struct finding *f, const struct finding *wait)
            strcmp(f->kernel, wait->waited_for.at[0].name) == 0;
 }
 
+static bool is_large_loss(const struct analysis *a, const struct finding *f)
+{
+    if (!has_trait(f->cause, TRAIT_HAS_NO_REMEDY) || f->saving_percent < WARNING_PERCENT)
+        return false;
+
+    for (uint32_t i = 0; i < a->findings.count; i++)
+        if (a->findings.at[i].saving_ns > f->saving_ns)
+            return f->saving_percent >= SHOWN_HOST_CODE_PERCENT;
+    return true;
+}
+
+/* In a job, a finding's lead may itself follow another, in the process where it is worst. */
+static void link_parts(struct analysis *a)
+{
+    struct map leads = {0};
+
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        struct finding *f = &a->findings.at[i];
+
+        f->part_of = f->parts = 0;
+        if (f->lead_identity == f->identity)
+            map_set(&leads, f->identity, i);
+    }
+
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        struct finding *f = &a->findings.at[i];
+        uint32_t lead = map_get(&leads, f->lead_identity);
+
+        if (lead != NONE && lead != i) {
+            f->part_of = a->findings.at[lead].id;
+            a->findings.at[lead].parts++;
+            a->findings.at[lead].is_longest_wait |= f->is_longest_wait;
+            a->findings.at[lead].is_upper_bound |= f->is_upper_bound;
+        }
+    }
+    map_free(&leads);
+}
+
 void analysis_rank(struct analysis *a)
 {
-    int64_t worth_ns = max64(SIGNIFICANT_NS, a->judged_ns * WORTH_FIXING_PER_MILLE / 1000);
+    int64_t worth_ns = max64(SIGNIFICANT_NS, a->span_ns * WORTH_FIXING_PER_MILLE / 1000);
 
     a->is_worth_fixing = a->predicted_saving_ns >= worth_ns;
     VEC_SORT(&a->findings, compare_findings);
@@ -80,13 +126,16 @@ void analysis_rank(struct analysis *a)
 
         f->id = i + 1;
         f->is_longest_wait = f == longest;
-        f->is_shown = f->severity != SEVERITY_NOTE || f == longest || explains_wait(f, longest);
+        f->is_shown = f->severity != SEVERITY_NOTE || f == longest || explains_wait(f, longest) ||
+                      is_large_loss(a, f);
     }
+    link_parts(a);
     charts_rank(&a->charts, a->findings.at, a->findings.count);
 }
 
 void analysis_add_words(struct analysis *a)
 {
+    budget_finish(&a->budget);
     for (uint32_t i = 0; i < a->findings.count; i++)
         a->findings.at[i].words = word_finding(&a->findings.at[i]);
 }
@@ -108,6 +157,8 @@ void analysis_free(struct analysis *a)
         chart_free(a->charts.at[i]);
     free(a->charts.at);
 
+    budget_free(&a->budget);
+    step_summary_free(&a->steps);
     texts_free(&a->notices);
     texts_free(&a->doubts);
     fixes_free(a->fixes);

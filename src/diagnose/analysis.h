@@ -3,6 +3,7 @@
 #ifndef WHYWAIT_DIAGNOSE_ANALYSIS_H
 #define WHYWAIT_DIAGNOSE_ANALYSIS_H
 
+#include "diagnose/budget.h"
 #include "diagnose/chart.h"
 #include "diagnose/finding.h"
 
@@ -13,7 +14,7 @@ struct analysis {
     bool own_format;
     int64_t host_wait_ns, gpu_busy_ns;
     int64_t overlap_ns; /* of gpu_busy_ns, in which the host was free to work */
-    bool is_host_bound; /* said only of a selected part, since start-up leaves any GPU idle */
+    struct step_summary steps;
 
     /* Of the job: */
     uint32_t processes, files_left_out;
@@ -22,6 +23,8 @@ struct analysis {
     uint64_t api_calls, kernels, dropped;
     int64_t wall_ns;
     int64_t judged_ns; /* the run, or the part of it that is selected */
+    int64_t span_ns;   /* the longest of any process */
+    struct budget budget;
 
     /* With every fix: */
     int64_t predicted_saving_ns;
@@ -38,7 +41,7 @@ struct analysis {
 
 /* Orders and numbers the findings, and picks those to show. */
 void analysis_rank(struct analysis *a);
-/* Puts the findings into words. Call it once, after the last merge. */
+/* Finishes the budget, and puts the findings into words. Call it once, after the last merge. */
 void analysis_add_words(struct analysis *a);
 
 void analysis_free(struct analysis *a);

@@ -9,6 +9,7 @@
 
 #include "api/api.h"
 #include "frames/library.h"
+#include "model/segment.h"
 
 /* In the order of docs/causes.md, which is also the order in which detectors of one phase run. */
 #define CAUSES(X)                           \
@@ -26,6 +27,13 @@
     X(SLOW_ALLOC, slow_alloc)               \
     X(DEFAULT_STREAM, default_stream)       \
     X(UNEXPLAINED, unexplained)             \
+    X(LAUNCH_BOUND, launch_bound)           \
+    X(INPUT_BOUND, input_bound)             \
+    X(GC_PAUSE, gc_pause)                   \
+    X(COMPILE, compile)                     \
+    X(HOST_CODE, host_code)                 \
+    X(SLOW_CALL, slow_call)                 \
+    X(SLOW_COPY, slow_copy)                 \
     X(LAUNCH_FAILED, launch_failed)         \
     X(DEVICE_FAULT, device_fault)           \
     X(EXIT_PENDING, exit_pending)           \
@@ -62,6 +70,10 @@ enum cause_trait {
     TRAIT_EXPLAINS_WAIT = 1 << 8,
     /* The host loses all of its calls' time, and not only the part spent waiting for the GPU. */
     TRAIT_LOSES_WHOLE_CALL = 1 << 9,
+    /* The GPU waits for the host, between calls. Its fix is rated alone, and joins no other. */
+    TRAIT_IS_IDLING = 1 << 10,
+    /* Whether its time can go is unknown, so it stays a note, and out of the headline's saving. */
+    TRAIT_HAS_NO_REMEDY = 1 << 11,
 };
 
 /* The colour of a cause's waits on the page. Causes of one family share it. */
@@ -82,6 +94,7 @@ enum phase {
     PHASE_BEFORE_WAITS,
     PHASE_AFTER_WAITS,
     PHASE_AFTER_HIDDEN_WAITS, /* it is known which calls would wait once others are fixed */
+    PHASE_AFTER_IDLE_TIME,    /* each idle moment of the GPU has its cause */
 };
 
 struct diagnosis;
@@ -118,6 +131,7 @@ struct cause_info {
     /* Looks through the trace by itself, and calls add_occurrence(). */
     void (*detect)(struct diagnosis *d);
     enum phase phase;
+    enum segment_kind segments; /* in which the GPU's idle time is this cause's, or 0 */
 
     /* The evidence is a struct of the cause's own, at f->evidence. It starts as zero, and holds no
      * index into the trace: see finding_keep() for what it may point to. */

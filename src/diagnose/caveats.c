@@ -9,11 +9,6 @@ enum { UNEXPLAINED_DELAY_PERCENT = 5 };
 /* A trace that is a window lacks the records of its last few launches. More is a loss. */
 enum { UNTIMED_WORK_PERCENT = 1 };
 
-/* A script's imports take seconds, beside which every saving is a note. One that is this long, and
- * this large a share of the GPU's time, would be a warning in a longer run. */
-#define DROWNED_SAVING_NS (5 * MS)
-enum { DROWNED_SAVING_PERCENT = 5 };
-
 static void add_text(texts *list, const char *text)
 {
     texts_add(list, xstrdup(text));
@@ -44,21 +39,6 @@ static void note_missing_lines(struct analysis *a)
     }
 }
 
-static void note_drowned_savings(const struct diagnosis *d, struct analysis *a)
-{
-    int64_t min_ns = max64(DROWNED_SAVING_NS, d->busy.total_ns * DROWNED_SAVING_PERCENT / 100);
-
-    for (uint32_t i = 0; i < a->findings.count; i++) {
-        const struct finding *f = &a->findings.at[i];
-        bool is_in_script = f->site.file && ends_with(f->site.file, ".py");
-
-        if (is_in_script && f->severity == SEVERITY_NOTE && f->saving_ns >= min_ns)
-            add_text(&a->notices, "savings are rated against the whole run, imports and start-up "
-                                  "included; put an NVTX range around the steady state, and judge "
-                                  "that alone with --range NAME");
-    }
-}
-
 void add_notices(const struct diagnosis *d, struct analysis *a)
 {
     const struct trace *t = d->t;
@@ -80,8 +60,6 @@ void add_notices(const struct diagnosis *d, struct analysis *a)
     if (!(t->evidence & SHOWS_CLOCKS))
         add_text(&a->notices, "the program's timers were not seen: LD_PRELOAD did not reach it");
     note_missing_lines(a);
-    if (!d->regions.selected.count)
-        note_drowned_savings(d, a);
 }
 
 void add_doubts(const struct diagnosis *d, struct analysis *a)

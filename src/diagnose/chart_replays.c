@@ -3,6 +3,7 @@
 #include "diagnose/chart_replays.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "diagnose/replays.h"
 #include "diagnose/waits.h"
@@ -137,7 +138,9 @@ static uint32_t add_run(const struct diagnosis *d, struct chart *c,
                         const struct event_source *sources, const uint8_t *edits)
 {
     struct replayed r = {.d = d, .edits = edits};
-    r.end_ns = replay(d->m, &(struct scenario){.fix_of = d->fix_of, .edits = edits}, &r.timeline);
+    struct scenario scenario = scenario_of(d, edits);
+
+    r.end_ns = replay(d->m, &scenario, &r.timeline);
 
     struct chart_run run = {
         .times = xcalloc(c->events.count, sizeof *run.times),
@@ -156,16 +159,16 @@ static uint32_t add_run(const struct diagnosis *d, struct chart *c,
     return VEC_PUSH(&c->runs, run);
 }
 
-/* A fix that pays only together with others is shown with those. Returns the number of fixes. */
-static uint32_t choose_fix_and_partners(const struct diagnosis *d, uint32_t group, uint8_t *edits)
+static bool are_all_fixes(const struct diagnosis *d, const uint8_t *edits)
 {
-    const struct group *g = &d->groups.at[group];
+    uint8_t *all = xmalloc(d->groups.count);
 
-    choose_no_fixes(d, edits);
-    edits[group] = g->edit;
-    for (uint32_t i = 0; i < g->pays_with.count; i++)
-        edits[g->pays_with.at[i]] = d->groups.at[g->pays_with.at[i]].edit;
-    return 1 + g->pays_with.count;
+    choose_all_fixes(d, all);
+
+    bool is_same = memcmp(all, edits, d->groups.count) == 0;
+
+    free(all);
+    return is_same;
 }
 
 uint32_t max_predicted_runs(uint32_t events)
@@ -186,14 +189,15 @@ void add_replayed_runs(const struct diagnosis *d, struct chart *c,
     choose_all_fixes(d, edits);
     c->all_fixed_run = add_run(d, c, sources, edits);
 
-    uint32_t all_fixes = c->runs.at[c->all_fixed_run].fixes;
     uint32_t predicted = 0;
     for (uint32_t i = 0; i < c->findings.count && predicted < c->max_predicted; i++) {
         struct chart_finding *f = &c->findings.at[i];
         if (d->groups.at[f->group].edit == EDIT_NONE)
             continue;
 
-        if (choose_fix_and_partners(d, f->group, edits) < all_fixes)
+        /* A fix that pays only together with others is shown with those. */
+        choose_problem(d, f->group, edits);
+        if (!are_all_fixes(d, edits))
             f->run = add_run(d, c, sources, edits);
         else
             f->run = c->all_fixed_run;

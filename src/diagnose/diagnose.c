@@ -6,9 +6,30 @@
 #include "diagnose/gather.h"
 #include "diagnose/groups.h"
 #include "diagnose/hidden_waits.h"
+#include "diagnose/idling.h"
 #include "diagnose/savings.h"
 #include "diagnose/waits.h"
 #include "model/clock_reads.h"
+#include "model/segments.h"
+
+static spans find_span(const struct diagnosis *d)
+{
+    const struct steps *steps = &d->steps;
+    spans span = {0};
+
+    for (uint32_t i = 0; i < d->regions.selected.count; i++)
+        VEC_PUSH(&span, d->regions.selected.at[i]);
+    if (span.count)
+        return span;
+
+    if (step_count(steps))
+        VEC_PUSH(&span, steps_span(steps));
+    else if (d->busy.total_ns)
+        VEC_PUSH(&span, busy_bounds(&d->busy));
+    else
+        VEC_PUSH(&span, (struct span){0, d->t->end_ns});
+    return span;
+}
 
 static void infer(struct diagnosis *d, struct trace *t)
 {
@@ -26,6 +47,10 @@ static void infer(struct diagnosis *d, struct trace *t)
     d->is_timer = find_timer_reads(&d->sites);
     d->needs = needs_find(d->m, &d->sites, d->is_timer, d->first_fault);
     d->outside_waits = find_outside_waits(d->m, &d->sites, d->first_fault);
+
+    d->steps = steps_find(d->m, &d->sites, &d->regions, d->first_fault);
+    d->span = find_span(d);
+    segments_find(d->m, &d->sites, &d->steps, &d->span, &d->outside_waits);
 }
 
 static void run_detectors(struct diagnosis *d, enum phase phase)
@@ -42,12 +67,15 @@ static void detect(struct diagnosis *d)
 {
     d->group_of = new_indices(d->t->calls.count);
     d->fix_of = new_indices(d->t->calls.count);
+    d->fix_of_segment = new_indices(d->m->segments.list.count);
 
     run_detectors(d, PHASE_BEFORE_WAITS);
     detect_waits(d);
     run_detectors(d, PHASE_AFTER_WAITS);
     find_hidden_waits(d);
     run_detectors(d, PHASE_AFTER_HIDDEN_WAITS);
+    tally_idle_time(d);
+    run_detectors(d, PHASE_AFTER_IDLE_TIME);
     tallies_finish(d);
 }
 
@@ -94,6 +122,9 @@ void diagnosis_free(struct diagnosis *d)
     free(d->replays_ns.at);
     map_free(&d->replay_index);
 
+    idle_time_free(&d->idle);
+    free(d->span.at);
+    steps_free(&d->steps);
     free(d->outside_waits.at);
     needs_free(&d->needs);
     free(d->is_timer);

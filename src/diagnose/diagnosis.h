@@ -6,6 +6,7 @@
 #define WHYWAIT_DIAGNOSE_DIAGNOSIS_H
 
 #include "diagnose/causes.h"
+#include "diagnose/idle_time.h"
 #include "diagnose/options.h"
 #include "model/busy.h"
 #include "model/needs.h"
@@ -16,6 +17,13 @@
 /* A wait on an idle GPU takes 1 to 3 microseconds. Less than this is the cost of asking. */
 #define MIN_WAIT_NS (5 * US)
 
+/* Which occurrences of a cause make one group. */
+enum grouping {
+    GROUP_BY_SITE,
+    GROUP_BY_USER_LINE, /* whichever line of a library they are in */
+    GROUP_WHOLE_PROCESS,
+};
+
 struct occurrence {
     enum cause cause;
     uint32_t call;
@@ -23,8 +31,9 @@ struct occurrence {
     int64_t lost_ns;
 
     bool is_start_up;
-    bool always_counts;  /* even if it took no time */
-    bool ignores_inside; /* its group is the user's line, whichever line of a library made it */
+    bool always_counts;    /* even if it took no time */
+    bool is_between_calls; /* it lies in the pause before `call`, and `stack` may be 0 */
+    enum grouping grouping;
 
     /* What else the detector knows, in a struct of the cause's own; see OCCURRENCE_DETAILS(). */
     const void *details;
@@ -46,6 +55,7 @@ struct group {
     int64_t idle_after_ns;       /* of the GPU, after its waits */
     int64_t last_gap_end_ns;     /* so that each gap counts once */
     uint32_t first_tally;
+    int64_t weight_ns, weight_in_span_ns; /* of its occurrences, to split its saving by */
 
     /* What its calls would wait once all other fixes are made. */
     uint64_t hidden_count; /* of calls that do not wait yet */
@@ -58,6 +68,7 @@ struct group {
     int64_t saving_ns;             /* the larger */
     bool is_estimated;             /* the saving is not from a replay */
     VEC(uint32_t) pays_with;       /* groups without whose fix it loses most of its saving */
+    uint32_t lead; /* the group that stands for its problem, and has the saving; often itself */
 };
 
 /* One kind of work that a group's calls waited for. */
@@ -80,17 +91,23 @@ struct diagnosis {
     bool *is_timer; /* by clock read */
     struct needs needs;
     outside_waits outside_waits;
+    struct steps steps;
+    spans span; /* the selected part, else the steps, else from the GPU's first work to its last */
+
+    struct idle_time idle; /* known from PHASE_AFTER_IDLE_TIME on */
 
     VEC(struct group) groups;
     VEC(struct tally) tallies; /* in the end by group, the longest first */
     struct map group_index, tally_index;
-    uint32_t *group_of; /* by call: the group that its time counts for, or NONE */
-    uint32_t *fix_of;   /* by call: the group whose fix changes it, or NONE */
+    uint32_t *group_of;       /* by call: the group that its time counts for, or NONE */
+    uint32_t *fix_of;         /* by call: the group whose fix changes it, or NONE */
+    uint32_t *fix_of_segment; /* likewise */
 
     VEC(int64_t) replays_ns; /* the length of the run with each set of fixes tried so far */
     struct map replay_index;
-    int64_t unchanged_ns; /* of a replay with nothing changed */
-    int64_t saving_ns;    /* with every fix */
+    uint32_t replayed_groups; /* that existed at the last of those */
+    int64_t unchanged_ns;     /* of a replay with nothing changed */
+    int64_t saving_ns;        /* with every fix */
 };
 
 static inline const struct call *call_at(const struct diagnosis *d, uint32_t index)
@@ -126,12 +143,10 @@ static inline bool has_fault(const struct diagnosis *d)
     return d->first_fault < d->t->calls.count;
 }
 
-/* The length of the run, or of the part of it that is selected. Every percentage refers to this. */
+/* Every percentage refers to this. */
 static inline int64_t span_ns(const struct diagnosis *d)
 {
-    if (d->regions.selected.count)
-        return spans_total_ns(&d->regions.selected);
-    return d->t->end_ns;
+    return spans_total_ns(&d->span);
 }
 
 #endif

@@ -61,6 +61,9 @@ struct words {
 struct finding {
     uint64_t identity; /* equal for the findings of several processes that are one of the job */
     uint32_t id;       /* from 1, in the order of the report */
+    uint64_t lead_identity; /* of the finding that stands for its problem; often its own */
+    uint32_t part_of;       /* the id of that finding, if it is another; else 0 */
+    uint32_t parts;         /* findings that are part of this one */
     enum cause cause;
     enum severity severity;
     bool is_inferred, is_start_up;
@@ -87,7 +90,8 @@ struct finding {
     /* What its fix would gain: */
     bool promises_saving, is_upper_bound, is_estimated;
     int64_t saving_ns, saving_alone_ns;
-    double saving_percent; /* of the span */
+    double saving_percent;  /* of the span */
+    int64_t step_saving_ns; /* in the mean step; 0 if there is no loop */
     VEC(struct partner) pays_with;
 
     /* `count` is the job's. All other figures are those of its worst process: */

@@ -1,9 +1,11 @@
 /* Gathers what the findings of all causes share, and lets the cause add its own evidence. */
 #include "diagnose/gather.h"
 
+#include <math.h>
+
 #include "diagnose/groups.h"
 #include "diagnose/library_evidence.h"
-#include "diagnose/savings.h"
+#include "diagnose/significance.h"
 
 /* How much of each list a report carries. Beyond that, JSON grows and says nothing new. */
 enum { MAX_AWAITED = 5, MAX_CALLERS = 2 };
@@ -125,15 +127,57 @@ static enum wait_state wait_state_of(const struct group *g, bool has_awaited)
     return WAIT_STATE_GPU_IDLE;
 }
 
+static int64_t saving_in_span_ns(const struct group *g)
+{
+    return (int64_t)((double)g->saving_ns * (double)g->weight_in_span_ns / (double)g->weight_ns);
+}
+
+/* A loss that lies outside the span, as in start-up, is held against the whole run instead. */
+static double saving_percent(const struct diagnosis *d, const struct group *g)
+{
+    double of_span = (double)saving_in_span_ns(g) / (double)max64(1, span_ns(d));
+    double of_run = (double)g->saving_ns / (double)max64(1, d->t->end_ns);
+
+    return 100 * fmin(1, fmax(of_span, of_run));
+}
+
+static bool is_worth_a_warning(const struct finding *f)
+{
+    return f->saving_ns >= SIGNIFICANT_NS && f->saving_percent >= WARNING_PERCENT &&
+           !has_trait(f->cause, TRAIT_HAS_NO_REMEDY);
+}
+
+static bool is_before_loop(const struct diagnosis *d, const struct group *g)
+{
+    return step_count(&d->steps) && !g->weight_in_span_ns &&
+           call_at(d, g->worst.call)->end_ns <= spans_bounds(&d->span).start_ns;
+}
+
+/* The call after a pause says nothing about that pause. */
+static void gather_call(const struct diagnosis *d, const struct occurrence *worst,
+                        struct finding *f)
+{
+    if (worst->is_between_calls) {
+        f->api = xstrdup("host");
+        return;
+    }
+
+    f->api = api_text(d, worst->call);
+    f->kernel = kernel_text(d, worst->call);
+    f->range = range_around(d->t, call_at(d, worst->call));
+}
+
 static void gather_saving(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     f->promises_saving = group_has_fix(g);
     f->is_estimated = g->is_estimated;
     f->saving_ns = g->saving_ns;
     f->saving_alone_ns = g->saving_alone_ns;
-    f->saving_percent = 100.0 * (double)g->saving_ns / (double)max64(1, span_ns(d));
+    f->saving_percent = saving_percent(d, g);
 
-    if (f->severity == SEVERITY_NOTE && f->saving_ns >= warning_ns(d))
+    if (step_count(&d->steps) && !d->regions.selected.count)
+        f->step_saving_ns = saving_in_span_ns(g) / step_count(&d->steps);
+    if (f->severity == SEVERITY_NOTE && is_worth_a_warning(f))
         f->severity = SEVERITY_WARNING;
 
     for (uint32_t i = 0; i < g->pays_with.count; i++) {
@@ -150,12 +194,10 @@ struct finding gather_finding(const struct diagnosis *d, uint32_t group)
     const struct cause_info *cause = cause_info(g->worst.cause);
     struct finding f = {
         .identity = g->identity,
+        .lead_identity = d->groups.at[g->lead].identity,
         .cause = g->worst.cause,
         .severity = cause->min_severity,
         .is_start_up = g->worst.is_start_up,
-        .api = api_text(d, g->worst.call),
-        .kernel = kernel_text(d, g->worst.call),
-        .range = range_around(d->t, call_at(d, g->worst.call)),
         .count = count_calls(g),
         .blocked_ns = g->blocked_ns,
         .idle_after_ns = g->idle_after_ns,
@@ -166,10 +208,14 @@ struct finding gather_finding(const struct diagnosis *d, uint32_t group)
         .group = group,
     };
 
+    gather_call(d, &g->worst, &f);
     gather_place(d, g->worst.stack, &f);
     gather_awaited(d, group, &f);
     gather_saving(d, g, &f);
     f.wait_state = wait_state_of(g, f.waited_for.count > 0);
+
+    if (f.severity == SEVERITY_NOTE && is_before_loop(d, g))
+        f.is_start_up = true;
 
     if (cause->evidence_size)
         f.evidence = xcalloc(1, cause->evidence_size);

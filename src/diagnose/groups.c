@@ -16,6 +16,8 @@ bool is_call_of_fix(const struct diagnosis *d, uint32_t call)
 
 static bool is_reported(const struct diagnosis *d, const struct occurrence *o)
 {
+    if (o->is_between_calls)
+        return true;
     if (is_call_of_fix(d, o->call) && !has_trait(o->cause, TRAIT_IN_ANY_CALL))
         return false;
 
@@ -37,9 +39,10 @@ static uint64_t identity_of(const struct diagnosis *d, const struct occurrence *
 {
     const struct call *call = call_at(d, o->call);
     const struct site *site = site_of(&d->sites, o->stack);
-    uint64_t identity = hash_word(o->ignores_inside ? site->user_key : site->key, o->cause);
+    uint64_t place = o->grouping == GROUP_BY_SITE ? site->key : site->user_key;
+    uint64_t identity = hash_word(o->grouping == GROUP_WHOLE_PROCESS ? 0 : place, o->cause);
 
-    if (site->user)
+    if (site->user || o->is_between_calls || o->grouping == GROUP_WHOLE_PROCESS)
         return identity;
 
     identity = hash_name(identity, d->t, d->t->call_names.at[call->name].name);
@@ -63,18 +66,32 @@ static void set_worst(struct group *g, const struct occurrence *o)
         g->worst.details = memcpy(xmalloc(o->details_size), o->details, o->details_size);
 }
 
+/* An occurrence that took no time still weighs a little, since it may once others are fixed. */
+static void add_weight(const struct diagnosis *d, struct group *g, const struct occurrence *o)
+{
+    struct span call = call_span(d->m, o->call);
+    int64_t weight_ns = max64(o->lost_ns, MIN_WAIT_NS);
+
+    g->weight_ns += weight_ns;
+    if (has_trait(o->cause, TRAIT_IS_IDLING) ||
+        spans_contain(&d->span, (call.start_ns + call.end_ns) / 2))
+        g->weight_in_span_ns += weight_ns;
+}
+
 uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
 {
     if (!is_reported(d, &o))
         return NONE;
-    if (!o.stack)
+    if (!o.stack && !o.is_between_calls)
         o.stack = call_at(d, o.call)->stack;
 
     uint64_t identity = identity_of(d, &o);
     uint32_t index = map_get(&d->group_index, identity);
 
     if (index == NONE) {
-        index = VEC_PUSH(&d->groups, (struct group){.identity = identity});
+        struct group first = {.identity = identity, .lead = d->groups.count};
+
+        index = VEC_PUSH(&d->groups, first);
         map_set(&d->group_index, identity, index);
     }
 
@@ -83,6 +100,7 @@ uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
     if (!g->occurrences || is_worse(&o, &g->worst))
         set_worst(g, &o);
     g->occurrences++;
+    add_weight(d, g, &o);
     g->bytes += call_bytes(d->t, call_at(d, o.call));
 
     if (o.always_counts || o.lost_ns >= MIN_WAIT_NS) {
@@ -103,6 +121,26 @@ static void add_idle_after(const struct diagnosis *d, struct group *g, const str
     g->last_gap_end_ns = gap_end_ns;
 }
 
+static void set_edit(struct diagnosis *d, uint32_t group, enum replay_edit edit)
+{
+    /* Any replay so far that made this fix has left a part of it out. */
+    if (group < d->replayed_groups)
+        map_free(&d->replay_index);
+    d->groups.at[group].edit = edit;
+}
+
+void edit_call(struct diagnosis *d, uint32_t group, uint32_t call, enum replay_edit edit)
+{
+    d->fix_of[call] = group;
+    set_edit(d, group, edit);
+}
+
+void add_segment_to_group(struct diagnosis *d, uint32_t group, uint32_t segment)
+{
+    d->fix_of_segment[segment] = group;
+    set_edit(d, group, EDIT_REMOVE);
+}
+
 void add_call_to_group(struct diagnosis *d, uint32_t group, uint32_t call, enum replay_edit edit)
 {
     struct group *g = &d->groups.at[group];
@@ -112,10 +150,8 @@ void add_call_to_group(struct diagnosis *d, uint32_t group, uint32_t call, enum 
     g->own_ns += own_ns;
 
     if (edit != EDIT_NONE) {
-        d->fix_of[call] = group;
-        g->edit = edit;
+        edit_call(d, group, call, edit);
         g->edited_own_ns += own_ns;
-        map_free(&d->replay_index); /* the replays so far left this call as it was */
     }
 
     if (blocked_ns_at(d, call) >= MIN_WAIT_NS) {
@@ -188,4 +224,5 @@ void groups_free(struct diagnosis *d)
     map_free(&d->tally_index);
     free(d->group_of);
     free(d->fix_of);
+    free(d->fix_of_segment);
 }

@@ -9,6 +9,10 @@
 uint32_t add_occurrence(struct diagnosis *d, struct occurrence occurrence);
 /* Counts a call's time towards a group, whose fix does `edit` to that call. */
 void add_call_to_group(struct diagnosis *d, uint32_t group, uint32_t call, enum replay_edit edit);
+/* Lets a group's fix do `edit` to a call, whose time is not the group's. */
+void edit_call(struct diagnosis *d, uint32_t group, uint32_t call, enum replay_edit edit);
+/* Lets a group's fix remove a segment. */
+void add_segment_to_group(struct diagnosis *d, uint32_t group, uint32_t segment);
 
 /* Notes that a group waited so long for the work of `call`. */
 void tally_work(struct diagnosis *d, uint32_t group, uint32_t call, int64_t ns);

@@ -79,7 +79,7 @@ void find_hidden_waits(struct diagnosis *d)
         return;
 
     uint8_t *edits = xmalloc(d->groups.count);
-    choose_all_fixes(d, edits);
+    choose_call_fixes(d, edits);
     int64_t *waits_ns = replayed_waits_ns(d, edits);
 
     for (uint32_t call = 0; call < d->t->calls.count; call++)

@@ -12,10 +12,41 @@ void choose_no_fixes(const struct diagnosis *d, uint8_t *edits)
     memset(edits, EDIT_NONE, d->groups.count);
 }
 
+static void choose_all_but(const struct diagnosis *d, enum cause_trait trait, uint8_t *edits)
+{
+    for (uint32_t i = 0; i < d->groups.count; i++) {
+        const struct group *g = &d->groups.at[i];
+
+        edits[i] = has_trait(g->worst.cause, trait) ? EDIT_NONE : g->edit;
+    }
+}
+
 void choose_all_fixes(const struct diagnosis *d, uint8_t *edits)
 {
-    for (uint32_t i = 0; i < d->groups.count; i++)
-        edits[i] = d->groups.at[i].edit;
+    choose_all_but(d, TRAIT_HAS_NO_REMEDY, edits);
+}
+
+void choose_call_fixes(const struct diagnosis *d, uint8_t *edits)
+{
+    choose_all_but(d, TRAIT_IS_IDLING, edits);
+}
+
+void choose_problem(const struct diagnosis *d, uint32_t group, uint8_t *edits)
+{
+    for (uint32_t i = 0; i < d->groups.count; i++) {
+        const struct group *g = &d->groups.at[i];
+
+        edits[i] = g->lead == d->groups.at[group].lead ? g->edit : EDIT_NONE;
+    }
+}
+
+struct scenario scenario_of(const struct diagnosis *d, const uint8_t *edits)
+{
+    return (struct scenario){
+        .fix_of = d->fix_of,
+        .fix_of_segment = d->fix_of_segment,
+        .edits = edits,
+    };
 }
 
 bool has_fix(const struct diagnosis *d)
@@ -39,8 +70,11 @@ static uint64_t key_of(const struct diagnosis *d, const uint8_t *edits)
 
 static struct scenario begin_replay(const struct diagnosis *d, const uint8_t *edits)
 {
+    struct scenario scenario = scenario_of(d, edits);
+
     progress_show("replaying", trace_text(d->t, d->t->path), 0, 0);
-    return (struct scenario){.fix_of = d->fix_of, .edits = edits, .without_recorder = true};
+    scenario.without_recorder = true;
+    return scenario;
 }
 
 static int64_t remember(struct diagnosis *d, const uint8_t *edits, int64_t ns)
@@ -48,6 +82,7 @@ static int64_t remember(struct diagnosis *d, const uint8_t *edits, int64_t ns)
     uint32_t index = VEC_PUSH(&d->replays_ns, ns);
 
     map_set(&d->replay_index, key_of(d, edits), index);
+    d->replayed_groups = d->groups.count;
     return ns;
 }
 

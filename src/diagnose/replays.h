@@ -6,7 +6,15 @@
 
 /* A set of fixes is an array of enum replay_edit, by group. These fill one. */
 void choose_no_fixes(const struct diagnosis *d, uint8_t *edits);
+/* All that have a known remedy. */
 void choose_all_fixes(const struct diagnosis *d, uint8_t *edits);
+/* Of those, the ones that are about calls, and not about the time between them. */
+void choose_call_fixes(const struct diagnosis *d, uint8_t *edits);
+/* A group's fix, with the others that make one problem with it. */
+void choose_problem(const struct diagnosis *d, uint32_t group, uint8_t *edits);
+
+/* The run as recorded, but for those fixes. */
+struct scenario scenario_of(const struct diagnosis *d, const uint8_t *edits);
 
 /* Whether any group has a fix that a replay can try. */
 bool has_fix(const struct diagnosis *d);

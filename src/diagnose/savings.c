@@ -1,9 +1,14 @@
 /* Waits hide each other, so each group is replayed twice: fixed alone, and left alone while all the
- * others are fixed. It is rated by the larger of the two gains. */
+ * others are fixed. It is rated by the larger of the two gains. Groups that only pay together are
+ * one problem, which is rated in the same way.
+ *
+ * The causes about idling take no part in that. Their fixes change the program far more, and behind
+ * a graph or a faster loader every small wait would look large. So each is rated alone. */
 #include "diagnose/savings.h"
 
 #include <stdlib.h>
 
+#include "diagnose/problems.h"
 #include "diagnose/replays.h"
 #include "diagnose/significance.h"
 
@@ -16,6 +21,8 @@ enum { MIN_REPLAYED_GROUPS = 3 };
 enum { WARNING_BUDGET_FACTOR = 4 };
 /* Each pair of groups costs a replay, so only the largest few are tried as partners. */
 enum { MAX_PARTNERS = 6 };
+/* Partners are sought for so many groups: the lines of one loop. */
+enum { MAX_DEPENDENTS = 16 };
 
 /* A fix depends on others if without them it gains no more than this share of its saving. */
 enum { DEPENDENT_PERCENT = 50 };
@@ -32,7 +39,7 @@ struct rating {
     VEC(struct candidate) candidates; /* the groups that have a fix, the most promising first */
 };
 
-int64_t warning_ns(const struct diagnosis *d)
+static int64_t warning_ns(const struct diagnosis *d)
 {
     return max64(SIGNIFICANT_NS, span_ns(d) * WARNING_PERCENT / 100);
 }
@@ -57,7 +64,7 @@ static void list_candidates(struct rating *r)
         int64_t hidden_ns = min64(g->hidden_ns, d->saving_ns);
         int64_t bound_ns = g->blocked_ns + g->edited_own_ns + g->locked_out_ns + hidden_ns;
 
-        if (g->edit != EDIT_NONE)
+        if (g->edit != EDIT_NONE && !has_trait(g->worst.cause, TRAIT_IS_IDLING))
             VEC_PUSH(&r->candidates, (struct candidate){i, bound_ns});
     }
     VEC_SORT(&r->candidates, compare_candidates);
@@ -66,19 +73,23 @@ static void list_candidates(struct rating *r)
 /* What is lost if one or two groups stay as they are, while all others are fixed. */
 static int64_t loss_without(struct rating *r, uint32_t first, uint32_t second)
 {
-    choose_all_fixes(r->d, r->edits);
+    choose_call_fixes(r->d, r->edits);
     r->edits[first] = r->edits[second] = EDIT_NONE;
     return replayed_ns(r->d, r->edits) - r->all_fixed_ns;
+}
+
+/* What a group gains, with the others of its problem, while the rest stays as it is. */
+static int64_t saving_alone_ns(struct rating *r, uint32_t group)
+{
+    choose_problem(r->d, group, r->edits);
+    return max64(0, r->unfixed_ns - replayed_ns(r->d, r->edits));
 }
 
 static void replay_saving(struct rating *r, uint32_t group)
 {
     struct group *g = &r->d->groups.at[group];
 
-    choose_no_fixes(r->d, r->edits);
-    r->edits[group] = g->edit;
-    g->saving_alone_ns = max64(0, r->unfixed_ns - replayed_ns(r->d, r->edits));
-
+    g->saving_alone_ns = saving_alone_ns(r, group);
     g->saving_last_ns = max64(0, loss_without(r, group, group));
     g->saving_ns = max64(g->saving_alone_ns, g->saving_last_ns);
 }
@@ -132,24 +143,78 @@ static void find_partners(struct rating *r, uint32_t group)
     }
 }
 
+/* The lead gets the saving of its whole problem, and the others none. */
+static void rate_problem(struct rating *r, uint32_t lead)
+{
+    struct diagnosis *d = r->d;
+    int64_t alone_ns = saving_alone_ns(r, lead);
+
+    choose_call_fixes(d, r->edits);
+    for (uint32_t i = 0; i < d->groups.count; i++) {
+        if (d->groups.at[i].lead == lead) {
+            r->edits[i] = EDIT_NONE;
+            d->groups.at[i].saving_ns = 0;
+        }
+    }
+    d->groups.at[lead].saving_ns = max64(alone_ns, replayed_ns(d, r->edits) - r->all_fixed_ns);
+}
+
+static void rate_call_fixes(struct rating *r)
+{
+    struct diagnosis *d = r->d;
+
+    choose_call_fixes(d, r->edits);
+    r->all_fixed_ns = replayed_ns(d, r->edits);
+    d->saving_ns = max64(0, r->unfixed_ns - r->all_fixed_ns);
+
+    list_candidates(r);
+    rate_candidates(r);
+    for (uint32_t i = 0; i < min64(r->candidates.count, MAX_DEPENDENTS); i++)
+        find_partners(r, r->candidates.at[i].group);
+
+    join_problems(d);
+    for (uint32_t i = 0; i < d->groups.count; i++)
+        if (has_followers(d, i))
+            rate_problem(r, i);
+}
+
+/* Time that a fix with a known remedy wins as well is left to that fix. */
+static void rate_idling(struct rating *r, uint32_t group, int64_t all_fixed_ns)
+{
+    struct diagnosis *d = r->d;
+    struct group *g = &d->groups.at[group];
+
+    g->saving_ns = g->saving_alone_ns = saving_alone_ns(r, group);
+    if (!has_trait(g->worst.cause, TRAIT_HAS_NO_REMEDY))
+        return;
+
+    choose_all_fixes(d, r->edits);
+    r->edits[group] = g->edit;
+    g->saving_ns = min64(g->saving_ns, max64(0, all_fixed_ns - replayed_ns(d, r->edits)));
+}
+
 static void rate_fixes(struct diagnosis *d)
 {
     struct rating r = {.d = d, .edits = xmalloc(d->groups.count)};
 
     choose_no_fixes(d, r.edits);
     r.unfixed_ns = replayed_ns(d, r.edits);
+    rate_call_fixes(&r);
+
     choose_all_fixes(d, r.edits);
-    r.all_fixed_ns = replayed_ns(d, r.edits);
-    d->saving_ns = max64(0, r.unfixed_ns - r.all_fixed_ns);
+    int64_t all_fixed_ns = replayed_ns(d, r.edits);
 
-    list_candidates(&r);
-    rate_candidates(&r);
-    for (uint32_t i = 0; i < min64(r.candidates.count, MAX_PARTNERS); i++)
-        find_partners(&r, r.candidates.at[i].group);
+    d->saving_ns = max64(0, r.unfixed_ns - all_fixed_ns);
+    for (uint32_t i = 0; i < d->groups.count; i++) {
+        const struct group *g = &d->groups.at[i];
 
-    /* One fix can undo a part of another's gain, and the user may make the best one alone. */
-    for (uint32_t i = 0; i < d->groups.count; i++)
-        d->saving_ns = max64(d->saving_ns, d->groups.at[i].saving_ns);
+        if (g->edit != EDIT_NONE && has_trait(g->worst.cause, TRAIT_IS_IDLING))
+            rate_idling(&r, i, all_fixed_ns);
+
+        /* One fix can undo a part of another's gain, and the user may make the best one alone. */
+        if (!has_trait(g->worst.cause, TRAIT_HAS_NO_REMEDY))
+            d->saving_ns = max64(d->saving_ns, g->saving_ns);
+    }
 
     free(r.candidates.at);
     free(r.edits);

@@ -6,7 +6,4 @@
 
 void find_savings(struct diagnosis *d);
 
-/* The saving that makes a note a warning. */
-int64_t warning_ns(const struct diagnosis *d);
-
 #endif

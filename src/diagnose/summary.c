@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "diagnose/accounting.h"
 #include "diagnose/caveats.h"
 #include "diagnose/chart_events.h"
 #include "diagnose/gather.h"
@@ -11,8 +12,6 @@
 
 /* The headline says "up to" if a finding with this share of its saving is an upper bound. */
 enum { UPPER_BOUND_PERCENT = 10 };
-/* The host sets the pace if, even with every fix, the GPU would work for less of the span. */
-enum { HOST_BOUND_PERCENT = 50 };
 
 static int64_t selected_busy_ns(const struct diagnosis *d)
 {
@@ -74,13 +73,6 @@ static void add_host_time(const struct diagnosis *d, struct analysis *a)
     for (uint32_t i = 0; i < occupied.count; i++)
         a->overlap_ns = max64(0, a->overlap_ns - busy_within(&d->busy, occupied.at[i]));
 
-    /* Work without a record may have run, and a rank may be waiting for other ranks. */
-    bool sees_all_work = !d->m->untimed_work && d->t->rank < 0;
-    int64_t best_busy_ns = a->gpu_busy_ns + a->predicted_saving_ns;
-
-    a->is_host_bound = d->regions.selected.count && sees_all_work &&
-                       best_busy_ns < a->judged_ns * HOST_BOUND_PERCENT / 100;
-
     free(waiting.at);
     free(occupied.at);
 }
@@ -93,11 +85,16 @@ static void add_findings(const struct diagnosis *d, struct analysis *a)
 
         struct finding f = gather_finding(d, i);
 
-        if (f.is_upper_bound && f.saving_ns > d->saving_ns * UPPER_BOUND_PERCENT / 100)
-            a->is_upper_bound = true;
         VEC_PUSH(&a->findings, f);
     }
     analysis_rank(a);
+
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        const struct finding *f = &a->findings.at[i];
+
+        if (f->is_upper_bound && f->saving_ns > d->saving_ns * UPPER_BOUND_PERCENT / 100)
+            a->is_upper_bound = true;
+    }
 }
 
 static char *device_text(const struct trace *t)
@@ -121,6 +118,7 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
         .tool = xstrdup(trace_text(t, t->tool)),
         .own_format = t->own_format,
         .gpu_busy_ns = selected_busy_ns(d),
+        .steps = gather_steps(d),
 
         .processes = 1,
         .all_are_ranks = t->rank >= 0,
@@ -130,7 +128,9 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
         .kernels = t->kernel_records,
         .dropped = t->dropped_records,
         .wall_ns = t->end_ns,
-        .judged_ns = span_ns(d),
+        .judged_ns = d->regions.selected.count ? span_ns(d) : t->end_ns,
+        .span_ns = span_ns(d),
+        .budget = gather_budget(d),
 
         .predicted_saving_ns = d->saving_ns,
         .largest_saving_ns = d->saving_ns,

@@ -145,11 +145,12 @@ static void add_wait(struct diagnosis *d, enum cause cause, struct host_wait wai
         .call = wait.call,
         .lost_ns = blocked_ns_at(d, wait.call),
         .always_counts = counts_when_idle(d, cause, &wait),
-        /* A framework finds the queue full on dozens of its lines, and the advice is one for all.
-         */
-        .ignores_inside = wait.reason == BLOCK_QUEUE_FULL && d->t->own_format,
         OCCURRENCE_DETAILS(wait),
     };
+
+    /* A framework finds the queue full on dozens of its lines, and the advice is one for all. */
+    if (wait.reason == BLOCK_QUEUE_FULL && d->t->own_format)
+        occurrence.grouping = GROUP_BY_USER_LINE;
 
     /* Of several downloads before one wait, the first is charged with it. */
     if (wait.partner != NONE && d->group_of[wait.partner] != NONE)

@@ -97,6 +97,23 @@ const char *library_advice(const struct library *library, enum topic topic, stru
     return NULL;
 }
 
+enum activity_kind library_activity(const char *module, const char *function, const char *file,
+                                    const struct library **library)
+{
+    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
+        for (enum activity_kind kind = 0; kind < ACTIVITY_COUNT; kind++) {
+            const char *const *marks = libraries[i]->activities[kind];
+
+            if (contains_any(function, marks) || contains_any(file, marks) ||
+                contains_any(base_name(module), marks)) {
+                *library = libraries[i];
+                return kind;
+            }
+        }
+    }
+    return ACTIVITY_NONE;
+}
+
 bool is_library_wrapper(const char *function)
 {
     for (size_t i = 0; i < COUNT_OF(libraries); i++)

@@ -15,6 +15,10 @@ const struct library *library_of_import(const char *path);
 const char *library_advice(const struct library *library, enum topic topic,
                            struct stack_part route);
 
+/* What a frame shows its thread to be doing. Sets *library to the one that knows, if one does. */
+enum activity_kind library_activity(const char *module, const char *function, const char *file,
+                                    const struct library **library);
+
 /* Whether a function is among the `wrappers` of any library. */
 bool is_library_wrapper(const char *function);
 /* Whether the route passes through the `inserts_calls`, or the `autotuners`, of any library. */

@@ -15,6 +15,9 @@ enum topic {
     TOPIC_FIRST_CALL = 1 << 6,
     TOPIC_MODULE_LOAD = 1 << 7,
     TOPIC_NARROW_LAUNCH = 1 << 8,
+    TOPIC_LAUNCH_BOUND = 1 << 9,
+    TOPIC_INPUT = 1 << 10,
+    TOPIC_COMPILE = 1 << 11,
 
     TOPIC_COPY = TOPIC_READBACK | TOPIC_OTHER_COPY,
     TOPIC_SYNC = TOPIC_NEEDLESS_SYNC | TOPIC_NEEDED_SYNC,
@@ -27,6 +30,9 @@ struct advice {
     const char *const *through;
     const char *fix;
 };
+
+/* What a thread may be busy with, other than launching. */
+enum activity_kind { ACTIVITY_NONE, ACTIVITY_INPUT, ACTIVITY_COMPILE, ACTIVITY_COUNT };
 
 /* The lists are made with LIST(), or NULL. A frame is the library's if any of the three says so. */
 struct library {
@@ -41,6 +47,11 @@ struct library {
     const char *const *inserts_calls;
     /* Functions that time kernels while they compile, which is start-up wherever it happens. */
     const char *const *autotuners;
+
+    /* By activity: texts of which a frame's function, file or module holds one. */
+    const char *const *activities[ACTIVITY_COUNT];
+    /* Its operators launch kernels, so a short stay in it is the way to the next launch. */
+    bool dispatches;
 
     /* NULL, or rows up to one without a fix. The first that matches is given. */
     const struct advice *advice;

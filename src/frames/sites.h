@@ -5,6 +5,13 @@
 #include "frames/libraries.h"
 #include "frames/location.h"
 
+struct activity {
+    bool is_resolved;
+    enum activity_kind kind;
+    uint32_t frame; /* the outermost that shows it */
+    const struct library *library;
+};
+
 struct site {
     bool is_resolved;
     bool is_launch; /* the stack is that of a kernel's launch, whichever call it ends in */
@@ -24,6 +31,8 @@ struct site {
     /* Equal for stacks that are one site, in any process; 0 if the stack tells nothing. */
     uint64_t key;
     uint64_t user_key; /* the same, whatever lies inside */
+
+    struct activity activity; /* see activity_of() */
 };
 
 struct sites {

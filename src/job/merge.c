@@ -107,7 +107,11 @@ static void merge_headline(struct analysis *whole, struct analysis *part)
     whole->host_wait_ns = part->host_wait_ns;
     whole->gpu_busy_ns = part->gpu_busy_ns;
     whole->overlap_ns = part->overlap_ns;
-    whole->is_host_bound = part->is_host_bound;
+
+    struct step_summary steps = whole->steps;
+
+    whole->steps = part->steps;
+    part->steps = steps;
 }
 
 static void merge_totals(struct analysis *whole, const struct analysis *part)
@@ -122,6 +126,7 @@ static void merge_totals(struct analysis *whole, const struct analysis *part)
     whole->dropped += part->dropped;
     whole->wall_ns = max64(whole->wall_ns, part->wall_ns);
     whole->judged_ns = max64(whole->judged_ns, part->judged_ns);
+    whole->span_ns = max64(whole->span_ns, part->span_ns);
 }
 
 static void merge_savings(struct analysis *whole, const struct analysis *part)
@@ -144,6 +149,7 @@ void analysis_merge(struct analysis *whole, struct analysis *part)
     merge_savings(whole, part);
     merge_headline(whole, part);
     merge_findings(whole, part);
+    budget_merge(&whole->budget, &part->budget);
     merge_texts(&whole->notices, &part->notices);
     merge_texts(&whole->doubts, &part->doubts);
 

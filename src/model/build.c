@@ -103,6 +103,8 @@ void model_free(struct model *m)
     free(m->next_call);
     free(m->handovers.at);
     lockouts_free(&m->lockouts);
+    free(m->segments.list.at);
+    free(m->segments.call_bits);
 
     free(m->nodes.at);
     graph_free(&m->graph);

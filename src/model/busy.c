@@ -77,6 +77,12 @@ static uint32_t stretch_after(const struct busy *busy, int64_t ns)
     return low;
 }
 
+struct span busy_bounds(const struct busy *busy)
+{
+    return (struct span){stretch_span(busy, 0).start_ns,
+                         stretch_span(busy, busy->stretches.count - 1).end_ns};
+}
+
 int64_t busy_within(const struct busy *busy, struct span span)
 {
     int64_t total_ns = 0;

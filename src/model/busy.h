@@ -20,6 +20,8 @@ struct busy {
 struct busy busy_find(const struct trace *t);
 void busy_free(struct busy *busy);
 
+/* From the start of the first work to the end of the last. There must be some. */
+struct span busy_bounds(const struct busy *busy);
 /* For how much of that time some GPU worked. */
 int64_t busy_within(const struct busy *busy, struct span span);
 /* Allocated: the stretches that reach into that time. */

@@ -4,7 +4,8 @@
 
 #include "model/timing.h"
 
-/* What recording adds to a call with a stack, as measured by bench/overhead.py. */
+/* What recording adds to a call with a stack, as measured by bench/overhead.py. It stands in where
+ * a recording does not say. */
 #define RECORDER_NS 1400
 
 /* What a copy from or to pinned memory takes on the GPU, however small it is. */
@@ -24,13 +25,15 @@ static int64_t at_speed(int64_t ns, double speed)
     return ns;
 }
 
-/* The part of the recording's cost that the scenario takes out of this call and its pause. */
-static int64_t recorder_cost_ns(const struct model *m, const struct scenario *s,
-                                const struct call *call)
+int64_t recording_cost_ns(const struct model *m, uint32_t call)
 {
-    if (s->without_recorder && m->trace->own_format && call->stack)
-        return RECORDER_NS;
-    return 0;
+    const struct trace *t = m->trace;
+
+    if (!t->calls.at[call].stack)
+        return 0;
+    if (t->recording_ns || !t->own_format)
+        return t->recording_ns;
+    return RECORDER_NS;
 }
 
 /* Starting CUDA is the driver's and the GPU's time, which a faster host does not shorten. */
@@ -42,19 +45,23 @@ static int64_t at_host_speed(const struct model *m, const struct scenario *s,
     return ns;
 }
 
-/* The host's time between two calls. This and final_pause_ns() are the only places where a scenario
- * changes it. */
-static int64_t pause_before_ns(const struct model *m, const struct scenario *s,
-                               const struct call *call, int64_t recorded_pause_ns)
+int64_t dispatch_ns(const struct model *m, const struct scenario *s, uint32_t call,
+                    int64_t recorded_ns)
 {
-    int64_t ns = max64(0, recorded_pause_ns - recorder_cost_ns(m, s, call));
-
-    return at_host_speed(m, s, call, ns);
+    if (edit_of(s, call) == EDIT_GRAPH)
+        return 0;
+    return at_host_speed(m, s, &m->trace->calls.at[call], recorded_ns);
 }
 
-int64_t final_pause_ns(const struct scenario *s, int64_t recorded_pause_ns)
+int64_t host_time_ns(const struct scenario *s, int64_t recorded_ns)
 {
-    return at_speed(recorded_pause_ns, s->host_speed);
+    return at_speed(recorded_ns, s->host_speed);
+}
+
+/* Whether a fix spares a copy the driver's staging. */
+static bool skips_staging(enum replay_edit edit)
+{
+    return edit == EDIT_ASYNC || edit == EDIT_PINNED || edit == EDIT_MERGE;
 }
 
 /* Whether a call that waited in the recording does so in the scenario. */
@@ -67,7 +74,7 @@ static bool still_waits(const struct scenario *s, const struct wait_info *wait,
     /* With another depth, the replay finds by itself which launches meet a full queue. */
     if (wait->block_reason == BLOCK_QUEUE_FULL && s->queue_depth)
         return false;
-    return edit == EDIT_NONE || edit == EDIT_OWN_STREAM;
+    return edit == EDIT_NONE || edit == EDIT_OWN_STREAM || edit == EDIT_PINNED;
 }
 
 void cost_of_call(const struct model *m, const struct scenario *s, uint32_t index,
@@ -78,26 +85,34 @@ void cost_of_call(const struct model *m, const struct scenario *s, uint32_t inde
     enum replay_edit edit = edit_of(s, index);
     int64_t duration_ns = call_duration_ns(m, index);
     int64_t own_ns = duration_ns - wait->blocked_ns;
+    int64_t pause_ns = recorded_pause_ns;
 
     /* The recorder's cost comes out of the pause as far as that goes, and then out of the call. */
     if (s->without_recorder) {
-        int64_t rest_ns = max64(0, recorder_cost_ns(m, s, call) - recorded_pause_ns);
+        int64_t cost_ns = recording_cost_ns(m, index);
 
-        own_ns = max64(0, own_ns - rest_ns - wait->tool_us * US);
+        own_ns = max64(0, own_ns - max64(0, cost_ns - pause_ns) - wait->tool_us * US);
+        pause_ns = max64(0, pause_ns - cost_ns);
     }
 
-    if (edit == EDIT_ASYNC)
-        own_ns = min64(own_ns, m->profile.launch_ns);
-    else if (edit == EDIT_REMOVE)
+    if (edit == EDIT_REMOVE || edit == EDIT_GRAPH || edit == EDIT_MERGE)
         own_ns = 0;
+    else if (skips_staging(edit))
+        own_ns = min64(own_ns, m->profile.launch_ns);
 
     struct call_cost result = {
-        .pause_ns = pause_before_ns(m, s, call, recorded_pause_ns),
+        .pause_ns = dispatch_ns(m, s, index, pause_ns),
         .own_ns = at_host_speed(m, s, call, own_ns),
         .tail_ns = wait->tail_ns,
         .waits = still_waits(s, wait, edit),
     };
     result.waits_for_own = result.waits && wait->scope == WAIT_OWN;
+
+    /* With pinned memory, a blocking copy returns as soon as its transfer has ended. */
+    if (edit == EDIT_PINNED) {
+        result.waits_for_own = true;
+        result.tail_ns = min64(result.tail_ns, USUAL_TAIL_NS);
+    }
 
     /* The scenario can make a launch wait that did not, and so has no recorded tail. */
     if (s->blocking_launches && call_kind(m->trace, call) == API_LAUNCH &&
@@ -117,7 +132,7 @@ int64_t latency_of(const struct model *m, const struct scenario *s, const struct
     if (s->without_recorder)
         ns = max64(0, ns - call_wait(m, node->call)->tool_us * US);
 
-    if (edit_of(s, node->call) == EDIT_ASYNC)
+    if (skips_staging(edit_of(s, node->call)))
         ns = min64(ns, MAX_ASYNC_LATENCY_IN_LAUNCHES * m->profile.launch_ns);
     return ns;
 }
@@ -145,7 +160,11 @@ int64_t length_of(const struct model *m, const struct scenario *s, const struct 
         return at_speed(node->work_ns, s->gpu_speed);
 
     const struct call *call = &m->trace->calls.at[node->call];
-    if (edit_of(s, node->call) == EDIT_ASYNC && call->memory == MEMORY_PAGEABLE)
+    enum replay_edit edit = edit_of(s, node->call);
+
+    if (edit == EDIT_MERGE)
+        return min64(node->work_ns, pinned_transfer_ns(m, call) - COPY_SETUP_NS);
+    if (skips_staging(edit) && call->memory == MEMORY_PAGEABLE)
         return min64(node->work_ns, pinned_transfer_ns(m, call));
     return node->work_ns;
 }

@@ -13,11 +13,18 @@ struct call_cost {
     bool waits_for_own; /* for the work that it submits */
 };
 
+/* `recorded_pause_ns` is what is left of the call's pause after its last segment. */
 void cost_of_call(const struct model *m, const struct scenario *s, uint32_t index,
                   int64_t recorded_pause_ns, struct call_cost *cost);
 
-/* The host's time between its last call and its end. */
-int64_t final_pause_ns(const struct scenario *s, int64_t recorded_pause_ns);
+/* The host's time on its way to a call. */
+int64_t dispatch_ns(const struct model *m, const struct scenario *s, uint32_t call,
+                    int64_t recorded_ns);
+/* Any other time of the host's: a segment, or the time after its last call. */
+int64_t host_time_ns(const struct scenario *s, int64_t recorded_ns);
+
+/* What the profiler added to a call and to the way to it. */
+int64_t recording_cost_ns(const struct model *m, uint32_t call);
 
 /* From the submission of work to its start on an idle GPU. */
 int64_t latency_of(const struct model *m, const struct scenario *s, const struct node *node);

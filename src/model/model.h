@@ -19,6 +19,7 @@
 
 #include "model/kernels.h"
 #include "model/profile.h"
+#include "model/segment.h"
 #include "trace/trace.h"
 
 /* Why a call blocks its thread. */
@@ -126,6 +127,7 @@ struct model {
     uint32_t *next_call;     /* by call: the next of the same thread, or NONE */
     VEC(uint32_t) handovers; /* calls; see struct wait_info */
     struct lockouts lockouts;
+    struct segments segments; /* none until segments_find() */
     int64_t host_end_ns;
     bool launches_block; /* each launch waits for its kernel */
 

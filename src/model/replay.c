@@ -36,6 +36,9 @@ struct host {
     int64_t last_end_ns;          /* of its previous call */
     int64_t recorded_last_end_ns; /* the same in the recording */
 
+    /* By how much its loader's workers deliver later than they did in the recording. */
+    int64_t workers_shift_ns;
+
     VEC(uint32_t) batch; /* nodes that it has submitted, and the GPU has not been given yet */
 
     /* Once a fix has removed a wait at a full queue, the queue has no limit for this thread.
@@ -168,6 +171,53 @@ static uint32_t awaited_first(const struct run *r, const struct host *h)
     return awaited_before_work(call_wait(r->m, h->call));
 }
 
+/* A place in a thread's pause, in the replay and in the recording. */
+struct position {
+    int64_t ns, recorded_ns;
+};
+
+/* Moves `at` from the start of a segment that stays to its end. */
+static bool pass_segment(struct run *r, struct host *h, const struct segment *segment,
+                         struct position *at, int64_t *workers_shift_ns)
+{
+    if (segment->awaited != NONE) {
+        int64_t lead_ns = r->m->nodes.at[segment->awaited].end_ns - segment->span.end_ns;
+        int64_t work_end_ns = 0;
+
+        if (!await_node(r, h, segment->awaited, &work_end_ns))
+            return false;
+        at->ns = max64(at->ns, work_end_ns - lead_ns);
+    } else if (segment->is_paced) {
+        at->ns = max64(at->ns, segment->span.end_ns + *workers_shift_ns);
+    } else {
+        at->ns += host_time_ns(r->scenario, segment_ns(segment));
+        if (waits_for_workers(segment))
+            *workers_shift_ns = at->ns - segment->span.end_ns;
+    }
+    return true;
+}
+
+/* Moves `at` from the start of the call's pause to the end of its last segment. */
+static bool pass_segments(struct run *r, struct host *h, struct position *at)
+{
+    const struct segments *all = &r->m->segments;
+    int64_t workers_shift_ns = h->workers_shift_ns;
+
+    for (uint32_t i = first_segment(all, h->call); is_segment_of(all, i, h->call); i++) {
+        const struct segment *segment = &all->list.at[i];
+
+        at->ns += dispatch_ns(r->m, r->scenario, h->call, segment->span.start_ns - at->recorded_ns);
+        at->recorded_ns = segment->span.end_ns;
+
+        if (!is_segment_removed(r->scenario, i) &&
+            !pass_segment(r, h, segment, at, &workers_shift_ns))
+            return false;
+    }
+
+    h->workers_shift_ns = workers_shift_ns;
+    return true;
+}
+
 /* Each of the three phases returns false if it has parked the thread. It has then changed nothing
  * that would keep it from being repeated. */
 
@@ -178,23 +228,24 @@ static bool begin_call(struct run *r, struct host *h)
     const struct wait_info *wait = call_wait(m, h->call);
 
     /* The pause begins when the thread's previous call and all handovers have ended. */
-    int64_t pause_start_ns = h->last_end_ns;
-    int64_t recorded_pause_start_ns = h->recorded_last_end_ns;
+    struct position at = {h->last_end_ns, h->recorded_last_end_ns};
     for (uint32_t i = 0; i < wait->handovers; i++) {
         uint32_t from = m->handovers.at[wait->first_handover + i];
 
-        if (!await_call(r, h, from, &pause_start_ns))
+        if (!await_call(r, h, from, &at.ns))
             return false;
-        recorded_pause_start_ns = max64(recorded_pause_start_ns, m->trace->calls.at[from].end_ns);
+        at.recorded_ns = max64(at.recorded_ns, m->trace->calls.at[from].end_ns);
     }
 
     int64_t unlocked_ns = 0;
     if (!await_lock(r, h, &unlocked_ns))
         return false;
+    if (has_segments(&m->segments, h->call) && !pass_segments(r, h, &at))
+        return false;
 
-    int64_t recorded_pause_ns = m->trace->calls.at[h->call].start_ns - recorded_pause_start_ns;
+    int64_t recorded_pause_ns = m->trace->calls.at[h->call].start_ns - at.recorded_ns;
     cost_of_call(m, r->scenario, h->call, max64(0, recorded_pause_ns), &h->cost);
-    h->start_ns = max64(pause_start_ns + h->cost.pause_ns, unlocked_ns);
+    h->start_ns = max64(at.ns + h->cost.pause_ns, unlocked_ns);
 
     if (wait->block_reason == BLOCK_QUEUE_FULL && edit_of(r->scenario, h->call) != EDIT_NONE)
         h->has_endless_queue = true;
@@ -305,7 +356,7 @@ static int64_t end_of_run_ns(const struct run *r)
         recorded_last_call_ns = max64(recorded_last_call_ns, r->hosts[i].recorded_last_end_ns);
     }
 
-    int64_t pause_ns = final_pause_ns(r->scenario, r->m->host_end_ns - recorded_last_call_ns);
+    int64_t pause_ns = host_time_ns(r->scenario, r->m->host_end_ns - recorded_last_call_ns);
     return max64(r->gpu.last_end_ns, last_call_ns + pause_ns);
 }
 

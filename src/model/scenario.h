@@ -13,12 +13,16 @@ enum replay_edit {
     EDIT_ASYNC,      /* it only enqueues, and a copy runs at the speed of pinned memory */
     EDIT_REMOVE,     /* it is hoisted or deleted */
     EDIT_OWN_STREAM, /* its work no longer orders, or is ordered by, other streams */
+    EDIT_GRAPH,      /* a graph holds its work, so neither it nor the way to it takes any time */
+    EDIT_PINNED,     /* a copy still blocks, and runs at the speed of pinned memory */
+    EDIT_MERGE,      /* a copy's bytes travel with the next copy */
 };
 
 /* All zero is the run as recorded. */
 struct scenario {
-    const uint32_t *fix_of; /* by call: an index in `edits`, or NONE */
-    const uint8_t *edits;   /* enum replay_edit */
+    const uint32_t *fix_of;         /* by call: an index in `edits`, or NONE */
+    const uint32_t *fix_of_segment; /* likewise; any edit removes a segment */
+    const uint8_t *edits;           /* enum replay_edit */
 
     bool without_recorder;        /* take the profiler's own cost out */
     bool per_thread_streams;      /* the default stream orders no other */
@@ -33,6 +37,13 @@ static inline enum replay_edit edit_of(const struct scenario *s, uint32_t call)
     if (!s->fix_of || s->fix_of[call] == NONE)
         return EDIT_NONE;
     return s->edits[s->fix_of[call]];
+}
+
+static inline bool is_segment_removed(const struct scenario *s, uint32_t segment)
+{
+    if (!s->fix_of_segment || s->fix_of_segment[segment] == NONE)
+        return false;
+    return s->edits[s->fix_of_segment[segment]] != EDIT_NONE;
 }
 
 #endif

@@ -40,3 +40,10 @@ bool spans_contain(const spans *list, int64_t ns)
 
     return ended < list->count && list->at[ended].start_ns <= ns;
 }
+
+struct span spans_bounds(const spans *list)
+{
+    if (!list->count)
+        return (struct span){0};
+    return (struct span){list->at[0].start_ns, list->at[list->count - 1].end_ns};
+}

@@ -17,9 +17,11 @@ static inline int64_t overlap_ns(struct span a, struct span b)
     return max64(0, min64(a.end_ns, b.end_ns) - max64(a.start_ns, b.start_ns));
 }
 
-/* Sorts the spans, and makes one of those that touch. The two functions below need that. */
+/* Sorts the spans, and makes one of those that touch. The functions below need that. */
 void spans_join(spans *list);
 int64_t spans_total_ns(const spans *list);
 bool spans_contain(const spans *list, int64_t ns);
+/* From the start of the first to the end of the last; empty if there is none. */
+struct span spans_bounds(const spans *list);
 
 #endif

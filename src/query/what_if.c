@@ -46,7 +46,7 @@ static bool has_site(const struct finding *f, const char *word)
 static bool is_named_by(const struct finding *f, const char *word)
 {
     if (strcmp(word, "all") == 0)
-        return f->promises_saving;
+        return f->promises_saving && !has_trait(f->cause, TRAIT_HAS_NO_REMEDY);
     return cause_named(word) == f->cause || has_number(f, word) || has_site(f, word);
 }
 
@@ -148,6 +148,7 @@ static bool replay_choice(struct choice *choice, const struct what_if *what_if, 
 
     struct scenario scenario = what_if->scenario;
     scenario.fix_of = choice->fix_of;
+    scenario.fix_of_segment = choice->d->fix_of_segment;
     scenario.edits = choice->edits;
     scenario.without_recorder = true;
 

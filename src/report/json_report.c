@@ -1,5 +1,6 @@
 /* The report for programs, which docs/report.schema.json describes. Members may be added, but none
  * is ever renamed or removed. */
+#include "report/budget.h"
 #include "report/fix_summary.h"
 #include "report/json.h"
 #include "report/report.h"
@@ -63,6 +64,7 @@ static void write_finding(json *j, const struct finding *f)
     json_text(j, "cause", cause_info(f->cause)->name);
     json_text(j, "severity", severity_names[f->severity]);
     json_text(j, "api", f->api);
+    write_optional(j, "part_of", f->part_of, 0);
 
     write_figures(j, f);
     write_words(j, &f->words);
@@ -120,6 +122,7 @@ void report_json(const struct analysis *a, FILE *out)
     json_text(j, "recorded_by", a->tool);
     json_integer(j, "processes", a->processes);
     write_totals(j, a);
+    write_budget(j, a);
 
     write_texts(j, "notices", &a->notices);
     write_texts(j, "doubts", &a->doubts);

@@ -1,11 +1,16 @@
 /* Words the figures that several writers show. It reads a finding's data, never its words. */
 #include "report/phrases.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "diagnose/significance.h"
 
 /* Percentages are printed without decimals, so a smaller one would read "0%". */
 #define MIN_PRINTED_PERCENT 0.5
+
+/* A GPU that idles for more of the span than this was not kept busy, whatever was found. */
+enum { MAX_HEALTHY_IDLE_PERCENT = 10 };
 
 void separate(char **text, const char *separator)
 {
@@ -35,6 +40,14 @@ char *saving_phrase(const struct finding *f)
     if (!f->promises_saving)
         return NULL;
 
+    if (f->part_of)
+        return xasprintf("Its saving is a part of finding %u's", f->part_of);
+    if (has_percent_saving(f) && has_trait(f->cause, TRAIT_HAS_NO_REMEDY))
+        return xasprintf("Without it, the run would be %s shorter (%.0f%%)",
+                         duration(f->saving_ns).text, f->saving_percent);
+    if (has_percent_saving(f) && f->step_saving_ns && has_trait(f->cause, TRAIT_IS_IDLING))
+        return xasprintf("Saves %s %s a step (%.0f%%)", saving_qualifier(f->is_upper_bound),
+                         duration(f->step_saving_ns).text, f->saving_percent);
     if (has_percent_saving(f))
         return xasprintf("Saves %s %s (%.0f%%)", saving_qualifier(f->is_upper_bound),
                          duration(f->saving_ns).text, f->saving_percent);
@@ -71,9 +84,35 @@ char *library_phrase(const struct finding *f)
     return text;
 }
 
+/* Allocated: why finding nothing is no all-clear, or NULL if it is one. */
+static char *reservation(const struct analysis *a)
+{
+    double idle_percent = percent_of(a->budget.idle_ns, a->budget.span_ns);
+
+    if (a->signal)
+        return xstrdup("the program did not end by itself");
+    if (a->dropped)
+        return xstrdup("the recording is incomplete");
+    if (!a->budget.gpus)
+        return xstrdup("no work on a GPU was recorded");
+    if (idle_percent > MAX_HEALTHY_IDLE_PERCENT)
+        return xasprintf("the GPU was idle for %.0f%% of the time", idle_percent);
+    return NULL;
+}
+
 char *health_phrase(const struct analysis *a)
 {
-    if (a->is_worth_fixing)
-        return xasprintf("No single fix gains %d%% of the run", WARNING_PERCENT);
-    return xstrdup("No wait is worth fixing");
+    char *why = reservation(a);
+    char *text;
+
+    if (why)
+        text = xasprintf("No fix was found that gains %d%%, but that is no all-clear: %s",
+                         WARNING_PERCENT, why);
+    else if (a->is_worth_fixing)
+        text = xasprintf("No single fix gains %d%% of the run", WARNING_PERCENT);
+    else
+        text = xstrdup("No wait is worth fixing");
+
+    free(why);
+    return text;
 }

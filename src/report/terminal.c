@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "diagnose/significance.h"
+#include "report/budget.h"
 #include "report/fix_summary.h"
 #include "report/phrases.h"
 #include "report/report.h"
@@ -86,21 +87,22 @@ static void print_sentence(const struct screen *s, const char *text)
 /* What a run without warnings and errors is told. */
 static void print_health(const struct screen *s, const struct analysis *a)
 {
-    if (!a->gpu_busy_ns || a->pinpointed) {
-        print_sentence(s, "Nothing here needs fixing.");
+    if (a->pinpointed) {
+        print_sentence(s, "No failure was found.");
         return;
     }
 
     char *text = health_phrase(a);
-    append(&text, ". The GPU worked for %s, and for %s of that (%.0f%%)",
-           duration(a->gpu_busy_ns).text, duration(a->overlap_ns).text,
-           percent_of(a->overlap_ns, a->gpu_busy_ns));
-    append(&text, " the host was free to work beside it.");
-    print_sentence(s, text);
-    free(text);
 
-    if (a->is_host_bound)
-        print_sentence(s, "The GPU was idle for most of the time: the host sets the pace.");
+    if (a->gpu_busy_ns) {
+        append(&text, ". The GPU worked for %s, and for %s of that (%.0f%%)",
+               duration(a->gpu_busy_ns).text, duration(a->overlap_ns).text,
+               percent_of(a->overlap_ns, a->gpu_busy_ns));
+        append(&text, " the host was free to work beside it");
+        fputc('\n', s->out);
+    }
+    screen_paragraph(s, INK_PLAIN, "", INK_PLAIN, "%s.", text);
+    free(text);
 }
 
 static void print_title(const struct screen *s, const struct finding *f)
@@ -190,7 +192,7 @@ static void print_context(const struct screen *s, const struct finding *f, const
 static void print_idle_time(const struct screen *s, const struct finding *f)
 {
     int64_t min_ns = max64(SIGNIFICANT_NS, f->saving_ns * MIN_IDLE_PERCENT / 100);
-    if (!f->promises_saving || f->idle_after_ns < min_ns)
+    if (!f->promises_saving || f->idle_after_ns < min_ns || has_trait(f->cause, TRAIT_IS_IDLING))
         return;
 
     char *text = xasprintf("the GPU then sat idle for %s while the host went on",
@@ -199,18 +201,16 @@ static void print_idle_time(const struct screen *s, const struct finding *f)
     free(text);
 }
 
-/* Names the other fixes that this one needs in order to pay, if there are any. */
-static void append_partners(char **text, const struct finding *f)
+/* The saving is that of all the finding's lines. */
+static void append_parts(char **text, const struct finding *f)
 {
-    const texts *partners = &f->words.pays_with;
-    if (!partners->count)
+    if (!f->parts)
         return;
 
-    append(text, ", but only together with the fix for %s", partners->at[0]);
-    for (uint32_t i = 1; i + 1 < partners->count; i++)
-        append(text, ", %s", partners->at[i]);
-    if (partners->count > 1)
-        append(text, " and %s", partners->at[partners->count - 1]);
+    if (f->parts == 1)
+        append(text, ", together with the line below");
+    else
+        append(text, ", together with the %u lines below", f->parts);
 
     if (has_saving_alone(f))
         append(text, "; alone, %s", duration(f->saving_alone_ns).text);
@@ -223,7 +223,7 @@ static void print_advice(const struct screen *s, const struct finding *f)
 
     if (saving)
         append(&text, ". %s", saving);
-    append_partners(&text, f);
+    append_parts(&text, f);
     print_detail(s, text);
 
     free(saving);
@@ -239,16 +239,47 @@ static void print_command(const struct screen *s, const char *command)
     fputc('\n', s->out);
 }
 
-static void print_finding(const struct screen *s, const struct finding *f, const struct analysis *a)
+static void print_evidence(const struct screen *s, const struct finding *f)
 {
-    fputc('\n', s->out);
-    print_title(s, f);
     print_site(s, f);
 
     if (f->source_line)
         print_source(s, f);
     else
         print_detail(s, f->words.evidence);
+}
+
+/* A further line of a finding. Advice that the line before it has given is not repeated. */
+static void print_part(const struct screen *s, const struct finding *part,
+                       const struct finding *before)
+{
+    char *lead = xasprintf("  and[%s]: ", cause_info(part->cause)->name);
+
+    screen_paragraph(s, INK_FRAME, lead, INK_PLAIN, "%s", part->words.message);
+    print_evidence(s, part);
+
+    if (strcmp(part->words.fix, before->words.fix) != 0)
+        screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "fix: %s", part->words.fix);
+    free(lead);
+}
+
+static void print_parts(const struct screen *s, const struct finding *f, const struct analysis *a)
+{
+    const struct finding *before = f;
+
+    for (uint32_t i = 0; f->parts && i < a->findings.count; i++) {
+        if (a->findings.at[i].part_of == f->id) {
+            print_part(s, &a->findings.at[i], before);
+            before = &a->findings.at[i];
+        }
+    }
+}
+
+static void print_finding(const struct screen *s, const struct finding *f, const struct analysis *a)
+{
+    fputc('\n', s->out);
+    print_title(s, f);
+    print_evidence(s, f);
     if (f->id == 1)
         print_strip(s, &f->excerpt);
 
@@ -260,6 +291,7 @@ static void print_finding(const struct screen *s, const struct finding *f, const
     print_advice(s, f);
     if (f->words.command)
         print_command(s, f->words.command);
+    print_parts(s, f, a);
 }
 
 /* Counts in `hidden`, by severity, the findings that it does not print. */
@@ -270,6 +302,9 @@ static void print_findings(const struct screen *s, const struct analysis *a, boo
 
     for (uint32_t i = 0; i < a->findings.count; i++) {
         const struct finding *f = &a->findings.at[i];
+
+        if (f->part_of)
+            continue;
 
         if (all || f->is_longest_wait) {
             print_finding(s, f, a);
@@ -340,6 +375,8 @@ void report_terminal(const struct analysis *a, FILE *out, bool all, const char *
 {
     struct screen s = screen_of(out);
     print_headline(&s, a);
+    if (!a->pinpointed)
+        print_budget(&s, a);
 
     /* The gravest finding comes first. */
     bool has_only_notes = !a->findings.count || a->findings.at[0].severity == SEVERITY_NOTE;

@@ -88,11 +88,10 @@ def test_the_gpus_time_is_that_of_the_judged_range(script, report):
     assert part["overlap_ns"] <= part["gpu_busy_ns"]
 
 
-def test_a_range_in_which_the_gpu_mostly_idles_is_called_host_bound(script, whywait):
+def test_a_range_in_which_the_gpu_mostly_idles_gets_no_all_clear(script, whywait):
     script("with gpu.nvtx('slow'):\n gpu.launch(1)\n time.sleep(0.2)\n gpu.item()")
     said = whywait("report", "--range", "slow", "trace").stdout
-    assert " judged." in said and "the host sets the pace" in said
-    assert "the host sets the pace" not in whywait("report", "trace").stdout
+    assert " judged." in said and "no all-clear: the GPU was idle" in said
 
 
 def test_a_region_is_known_though_its_first_use_found_no_room(record, tmp_path):

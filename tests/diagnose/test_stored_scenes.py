@@ -46,7 +46,8 @@ def test_waits_that_hide_each_other_pay_only_together(report):
     free, sync = the(found, "free"), the(found, "needless-sync")
     assert free["blocked_ns"] < MS
     assert max(free["saving_alone_ns"], sync["saving_alone_ns"]) < 2 * MS
-    assert min(free["saving_ns"], sync["saving_ns"]) > 70 * MS
+    assert sync["saving_ns"] > 70 * MS and sync["part_of"] is None
+    assert free["saving_ns"] == 0 and free["part_of"] == sync["id"]
     assert "needless-sync" in free["pays_with"][0] and "cudaFree" in sync["pays_with"][0]
 
 

@@ -36,7 +36,7 @@ def test_a_hidden_wait_counts_if_20_us_of_work_would_be_pending(report, pending_
     p = Program()
     p.launch("step", MS)
     p.free(at=1)
-    p.compute(MS - pending_ns + 2 * RECORDER_NS)
+    p.compute(MS - pending_ns + RECORDER_NS)
     p.free(at=2)
     lines = [finding["site"]["line"] for finding in findings(report(finish(p)), "free")]
     assert lines == ([1, 2] if above else [1])
@@ -112,8 +112,8 @@ def test_a_partners_saving_elsewhere_does_not_count_as_shared(report, shared_ns,
     assert partners(report(finish(p)), 1) == ([2] if above else [3])
 
 
-@either_side("frees", 6, 7)
-def test_partners_are_sought_among_the_6_largest_findings(report, frees, above):
+@either_side("frees", 16, 17)
+def test_partners_are_sought_for_16_findings_among_the_6_largest(report, frees, above):
     p = Program()
     p.launch("step", 20 * MS)
     for line in range(1, frees + 1):
@@ -121,7 +121,7 @@ def test_partners_are_sought_among_the_6_largest_findings(report, frees, above):
     p.compute(10 * MS)
 
     counts = [len(finding["pays_with"]) for finding in findings(report(finish(p)), "free")]
-    assert sorted(counts) == ([0] if above else []) + [5] * 6
+    assert sorted(counts) == ([0] if above else []) + [5] * 6 + [6] * 10
 
 
 # The ration of replays. A finding beyond it gets an estimate.

@@ -12,11 +12,11 @@ def lose(p, ns, wait=Program.free, **options):
     p.launch("after")
 
 
-def run_that_loses(ns, length_ns, source="main.cu"):
-    p = Program(source)
+def run_that_loses(ns, length_ns):
+    p = Program()
     lose(p, ns)
+    p.launch("rest", length_ns - p.now)
     p.sync()
-    p.compute_until(length_ns)
     return p.save()
 
 
@@ -80,8 +80,8 @@ def test_the_total_is_an_upper_bound_if_a_tenth_of_it_is(whywait, readback_ns, a
     assert ("; up to " if above else "; about ") in headline
 
 
-@either_side("busy_ns", 49 * MS, 51 * MS)
-def test_the_host_sets_the_pace_if_the_gpu_works_less_than_half_the_time(whywait, busy_ns, above):
+@either_side("busy_ns", 89 * MS, 91 * MS)
+def test_an_all_clear_needs_a_gpu_that_idles_for_a_tenth_at_most(whywait, busy_ns, above):
     p = Program()
     with p.range("steady"):
         p.launch("step", busy_ns)
@@ -89,23 +89,18 @@ def test_the_host_sets_the_pace_if_the_gpu_works_less_than_half_the_time(whywait
     p.sync()
 
     text = whywait("report", "--range", "steady", p.save()).stdout
-    assert ("the host sets the pace" in text) != above
+    assert ("No wait is worth fixing" in text) == above
+    assert ("no all-clear: the GPU was idle for 11%" in text) != above
 
 
-@either_side("saving_ns", 4_950 * US, 5_050 * US)
-def test_a_script_is_told_of_ranges_if_a_note_saves_5_ms(report, saving_ns, above):
-    found = report(run_that_loses(saving_ns, 10 * SECOND, "train.py"))
-    assert mentions(found["notices"], "--range NAME") == above
-
-
-@either_side("saving_ns", 49 * MS, 51 * MS)
-def test_a_script_is_told_of_ranges_if_a_note_saves_5_percent_of_gpu_time(report, saving_ns, above):
+@either_side("saving_ns", 19 * MS, 21 * MS)
+def test_start_up_does_not_drown_a_saving(report, saving_ns, above):
     p = Program("train.py")
+    p.compute(10 * SECOND)
     lose(p, saving_ns)
-    p.launch("rest", SECOND - 2 * saving_ns)
+    p.launch("rest", 11 * SECOND - p.now)
     p.sync()
-    p.compute_until(10 * SECOND)
-    assert mentions(report(p.save())["notices"], "--range NAME") == above
+    assert only(report(p.save()), "free")["severity"] == ("warning" if above else "note")
 
 
 # Doubts about the savings.

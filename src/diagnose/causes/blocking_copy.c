@@ -2,9 +2,6 @@
 #include "diagnose/causes/copies.h"
 #include "diagnose/significance.h"
 
-/* From about this size on a copy's time goes by its bytes, and its speed is worth stating. */
-enum { LARGE_COPY_BYTES = 1 << 20 };
-
 static bool is_blocking(const struct diagnosis *d, const struct host_wait *wait)
 {
     bool waits_by_rule = wait->reason == BLOCK_BY_RULE;

@@ -5,6 +5,9 @@
 #include "diagnose/causes/cause.h"
 #include "diagnose/fix_advice.h"
 
+/* From about this size on a copy's time goes by its bytes, and its speed is worth stating. */
+enum { LARGE_COPY_BYTES = 1 << 20 };
+
 struct copy_evidence {
     uint64_t bytes; /* of the worst copy */
     enum direction direction;

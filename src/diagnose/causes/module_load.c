@@ -55,7 +55,7 @@ static void detect_at_start_up(struct diagnosis *d)
             .lost_ns = call_duration_ns(d->m, i) - wait->tool_us * US - wait->blocked_ns,
             .is_start_up = true,
             /* A framework loads code on dozens of its lines, and the advice is one for all. */
-            .ignores_inside = true,
+            .grouping = GROUP_BY_USER_LINE,
         };
         bool is_unclaimed = d->group_of[i] == NONE && wait->block_reason == BLOCK_NONE;
 

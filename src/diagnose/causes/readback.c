@@ -1,5 +1,6 @@
 /* readback: the host fetches a value, and so waits for all the work before it. */
 #include "diagnose/causes/copies.h"
+#include "diagnose/causes/outside.h"
 
 static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
 {
@@ -10,16 +11,30 @@ static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
     return true;
 }
 
+static void detect(struct diagnosis *d)
+{
+    detect_outside_waits(d, CAUSE_READBACK);
+}
+
 /* The replay drops the wait altogether, while a real fix still needs the value at some time. */
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
-    gather_copy(d, g, f);
+    if (g->worst.details)
+        gather_copy(d, g, f);
+    else
+        gather_outside_wait(f);
     f->is_upper_bound = true;
 }
 
 static void word(const struct finding *f, struct words *words)
 {
     const struct copy_evidence *evidence = f->evidence;
+
+    if (f->is_inferred) {
+        set_text(&words->message, "JAX waits for an array, to read it on the host");
+        word_outside_wait(words);
+        return;
+    }
 
     set_text(&words->message, "%s of %s to the host%s waits for all work before it", f->api,
              size(evidence->bytes).text, partner_phrase(evidence));
@@ -44,6 +59,8 @@ const struct cause_info readback_cause = {
              "    cudaMemcpy(&error, d_error, 4, cudaMemcpyDefault);",
 
     .claim_wait = claim_wait,
+    .detect = detect,
+    .phase = PHASE_AFTER_WAITS,
     .evidence_size = sizeof(struct copy_evidence),
     .gather = gather,
     .word = word,

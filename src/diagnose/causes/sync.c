@@ -1,13 +1,12 @@
 /* sync: a wait that has to stay. It is explicit, a polling loop, or inside a framework. */
 #include "diagnose/causes/cause.h"
-#include "frames/frameworks/jax.h"
+#include "diagnose/causes/outside.h"
 
 enum sync_form { SYNC_EXPLICIT, SYNC_POLLED, SYNC_IN_JAX };
 
 struct sync_evidence {
     enum sync_form form;
     enum need need;
-    bool fetches_array; /* in JAX */
 };
 
 static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
@@ -25,37 +24,9 @@ static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
     return true;
 }
 
-/* These occurrences have no details. Their call is the launch, and their stack the wait's. */
-static void detect_outside_waits(struct diagnosis *d)
+static void detect(struct diagnosis *d)
 {
-    for (uint32_t i = 0; i < d->outside_waits.count; i++) {
-        const struct outside_wait *wait = &d->outside_waits.at[i];
-        struct occurrence occurrence = {
-            .cause = CAUSE_SYNC,
-            .call = wait->launch,
-            .stack = wait->stack,
-            .lost_ns = wait->span.end_ns - wait->span.start_ns,
-        };
-        uint32_t group = add_occurrence(d, occurrence);
-
-        if (group != NONE)
-            tally_chain(d, group, d->m->work_of[wait->awaited], wait->span);
-    }
-}
-
-static void gather_outside_wait(const struct diagnosis *d, const struct group *g, struct finding *f)
-{
-    struct sync_evidence *evidence = f->evidence;
-
-    evidence->form = SYNC_IN_JAX;
-    evidence->fetches_array = jax_fetches_array(site_route(&d->sites, g->worst.stack));
-    f->is_inferred = true;
-
-    /* These three were the launch's. */
-    set_text(&f->api, "block_until_ready");
-    free(f->kernel);
-    free(f->range);
-    f->kernel = f->range = NULL;
+    detect_outside_waits(d, CAUSE_SYNC);
 }
 
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
@@ -63,21 +34,14 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     struct sync_evidence *evidence = f->evidence;
 
     if (!g->worst.details) {
-        gather_outside_wait(d, g, f);
+        evidence->form = SYNC_IN_JAX;
+        gather_outside_wait(f);
         return;
     }
 
     evidence->need = d->needs.of_call[g->worst.call];
     if (call_at(d, g->worst.call)->flags & CALL_POLLED)
         evidence->form = SYNC_POLLED;
-}
-
-static void word_outside_wait(const struct sync_evidence *evidence, struct words *words)
-{
-    set_text(&words->message, "JAX waits for an array");
-    if (evidence->fetches_array)
-        append(&words->message, ", to read it on the host");
-    add_detail(words, "inferred: JAX waits outside CUDA, so no saving is worked out");
 }
 
 static void word(const struct finding *f, struct words *words)
@@ -96,7 +60,8 @@ static void word(const struct finding *f, struct words *words)
     const struct sync_evidence *evidence = f->evidence;
 
     if (evidence->form == SYNC_IN_JAX) {
-        word_outside_wait(evidence, words);
+        set_text(&words->message, "JAX waits for an array");
+        word_outside_wait(words);
         return;
     }
 
@@ -128,7 +93,7 @@ const struct cause_info sync_cause = {
              "cudaDeviceSynchronize();",
 
     .claim_wait = claim_wait,
-    .detect = detect_outside_waits,
+    .detect = detect,
     .phase = PHASE_AFTER_WAITS,
     .evidence_size = sizeof(struct sync_evidence),
     .gather = gather,

@@ -13,6 +13,11 @@ static const struct advice advice[] = {
      "float(), print() and block_until_ready() wait for the value: keep the loop inside jit with "
      "lax.scan or lax.while_loop, and fetch once"},
     {TOPIC_COPY, NULL, "make arrays on the GPU, or move them there once with jax.device_put"},
+    {TOPIC_LAUNCH_BOUND, NULL,
+     "put the whole step under one jax.jit, or the loop into lax.scan or lax.fori_loop"},
+    {TOPIC_COMPILE, NULL,
+     "pad to a few fixed shapes, keep static arguments constant, and call jax.jit only once; "
+     "jax_explain_cache_misses says what changed"},
     {TOPIC_NARROW_LAUNCH, NULL,
      "XLA chose this shape for these sizes: give it more at once, with jax.vmap"},
     {0},
@@ -24,6 +29,10 @@ const struct library jax_library = {
     .functions = LIST("xla::", "stream_executor::"),
     .paths = LIST("-packages/jax"),
     .autotuners = LIST("xla::gpu::GpuProfiler"),
+    .activities[ACTIVITY_COMPILE] =
+        LIST("jax/_src/compiler.py", "jax/_src/interpreters/mlir.py", "trace_to_jaxpr",
+             "_pjit_lower", "lower_sharding_computation", "xla::gpu::GpuProfiler"),
+    .dispatches = true,
     .advice = advice,
 };
 

@@ -2,6 +2,9 @@
 #include "frames/library.h"
 
 static const struct advice advice[] = {
+    {TOPIC_LAUNCH_BOUND, NULL, "join these kernels into one, or move the loop into the kernel"},
+    {TOPIC_COMPILE, NULL,
+     "apply @cuda.jit once, outside the loop, and keep the types of the arguments the same"},
     {TOPIC_FIRST_CALL, NULL, START_EARLY("cuda.current_context()")},
     {TOPIC_MODULE_LOAD, NULL, WARM_UP},
     {TOPIC_ANY_WAIT, LIST("launch", "_prepare_args"),
@@ -20,5 +23,7 @@ const struct library numba_library = {
     .name = "Numba",
     .paths = LIST("-packages/numba"),
     .wrappers = LIST("safe_cuda_api_call"),
+    .activities[ACTIVITY_COMPILE] = LIST("numba/cuda/compiler.py", "numba/core/compiler.py"),
+    .dispatches = true,
     .advice = advice,
 };

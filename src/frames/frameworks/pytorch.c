@@ -35,6 +35,18 @@ static const struct advice advice[] = {
      "drop torch.cuda.synchronize(): PyTorch waits by itself where a value is read"},
     {TOPIC_QUEUE_FULL, NULL,
      "fuse small operations with torch.compile, or replay them as a CUDA graph"},
+    {TOPIC_LAUNCH_BOUND, LIST("generate", "_sample"),
+     "generate with cache_implementation=\"static\", and replay the model's forward as a CUDA "
+     "graph with torch.compile(mode=\"reduce-overhead\"); or use a larger batch"},
+    {TOPIC_LAUNCH_BOUND, NULL,
+     "replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or "
+     "torch.cuda.graph(); or use a larger batch"},
+    {TOPIC_INPUT, NULL,
+     "raise the DataLoader's num_workers, with persistent_workers=True; or make each sample "
+     "cheaper to load"},
+    {TOPIC_COMPILE, NULL,
+     "pad to a few fixed shapes, pass changing numbers as tensors, or compile with dynamic=True; "
+     "TORCH_LOGS=recompiles says which guard failed"},
     {TOPIC_FIRST_CALL, NULL, START_EARLY("torch.zeros(1, device=\"cuda\")")},
     {TOPIC_MODULE_LOAD, NULL, WARM_UP},
     {TOPIC_NARROW_LAUNCH, LIST("at::native::"), MORE_AT_ONCE},
@@ -46,12 +58,18 @@ const struct library pytorch_library = {
     .modules = LIST("libtorch", "libc10"),
     .functions = LIST("aten::", "at::", "c10::", "torch::", "autograd::"),
     .paths = LIST("-packages/torch/", "/include/ATen/", "/include/c10/"),
+    .activities[ACTIVITY_INPUT] = LIST("torch/utils/data/", "enumerate(DataLoader)"),
+    .activities[ACTIVITY_COMPILE] =
+        LIST("_dynamo/convert_frame.py", "_inductor/compile_fx.py", "(dynamo_timed)",
+             "benchmark_all_configs", "triton/compiler/", "triton/testing.py"),
+    .dispatches = true,
     .advice = advice,
 };
 
 const struct library transformers_library = {
     .name = "Transformers",
     .paths = LIST("-packages/transformers/"),
+    .dispatches = true,
 };
 
 bool is_aten_operator(const struct trace *t, uint32_t frame)

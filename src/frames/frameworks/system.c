@@ -9,6 +9,7 @@ const struct library cuda_library = {
                       "__wrapper__device_stub", "cuda::std::", "cuda::__"),
     .paths = LIST("/include/crt/", "-linux/include/", "/include/cuda_runtime", "/include/cuda/std/",
                   "/include/cuda/__", "/include/cccl/", ".cudafe1.stub.c"),
+    .activities[ACTIVITY_COMPILE] = LIST("libnvrtc", "libnvJitLink", "libnvidia-ptxjitcompiler"),
 };
 
 /* The interpreter, its installed packages, and the code that they generate. */
@@ -16,6 +17,9 @@ const struct library python_library = {
     .modules = LIST("libpython", "libffi"),
     .paths = LIST("site-packages/", "dist-packages/", "/lib/python3", "/lib64/python3", "<frozen ",
                   "<built-in", "<decorator-gen", "/torchinductor_", "<eval_with_key>"),
+    .activities[ACTIVITY_INPUT] =
+        LIST("-packages/datasets/", "-packages/webdataset/", "-packages/grain/", "-packages/PIL/",
+             "tensorflow/python/data/", "nvidia/dali/"),
 };
 
 /* The C library, the compilers' runtimes, and whywait itself. */

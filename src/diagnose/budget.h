@@ -1,0 +1,74 @@
+/* Where the span's time goes. Like a finding, this owns what it holds and outlives its trace. */
+#ifndef WHYWAIT_DIAGNOSE_BUDGET_H
+#define WHYWAIT_DIAGNOSE_BUDGET_H
+
+#include "diagnose/causes.h"
+#include "frames/location.h"
+#include "model/idle.h"
+
+/* In place of a cause: the idle time that the profiler itself made. */
+#define CAUSE_OVERHEAD CAUSE_COUNT
+
+/* The GPU's idle time for one cause at one site. */
+struct idle_entry {
+    enum cause cause;
+    uint64_t site_key; /* the same in every process of a job; 0 if there is no site */
+    struct location site;
+    int64_t ns;
+};
+
+struct device_budget {
+    uint32_t id;
+    int64_t work_ns[WORK_CLASS_COUNT];
+};
+
+/* With several GPUs or processes, all figures are their mean. */
+struct budget {
+    int64_t span_ns;
+    int64_t work_ns[WORK_CLASS_COUNT];
+    int64_t idle_ns;             /* the rest of the span */
+    VEC(struct idle_entry) idle; /* the longest first; with unexplained_ns, they make up idle_ns */
+    int64_t unexplained_ns;
+
+    uint32_t gpus;                     /* that it is the mean of; 0 if no GPU worked */
+    VEC(struct device_budget) devices; /* of one process, if it has several */
+};
+
+/* A step that took much longer than the others. */
+struct outlier {
+    uint32_t step; /* counted from 1, warm-up included */
+    int64_t ns;
+    bool is_work;      /* the GPU had more to do; otherwise it idled, for `cause` */
+    bool is_explained; /* for idling: `cause` and `site` are known */
+    enum cause cause;
+    struct location site;
+};
+
+struct step_summary {
+    uint32_t count; /* after warm-up; 0 if there is no loop */
+    uint32_t warm_up;
+    int64_t start_up_ns; /* before the first of those */
+    int64_t mean_ns, median_ns, p95_ns;
+    struct location site;         /* a line that comes once a step */
+    uint32_t outlier_count;       /* of which the slowest are listed */
+    VEC(struct outlier) outliers; /* in order */
+};
+
+/* "launch-bound", or "overhead". */
+const char *idle_cause_name(enum cause cause);
+/* A cause's name, "gpu-work" or "unexplained". */
+const char *outlier_cause_name(const struct outlier *outlier);
+/* The idle time of one cause, at all sites. */
+int64_t idle_ns_of(const struct budget *budget, enum cause cause);
+
+/* Takes over the entry's location. */
+void budget_add_idle(struct budget *budget, struct idle_entry entry);
+/* Moves the sums of `part` into `whole`, which starts as zero. */
+void budget_merge(struct budget *whole, struct budget *part);
+/* Turns sums into means, and puts the entries in order. */
+void budget_finish(struct budget *budget);
+
+void budget_free(struct budget *budget);
+void step_summary_free(struct step_summary *steps);
+
+#endif

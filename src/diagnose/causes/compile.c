@@ -1,0 +1,76 @@
+/* compile: the GPU idles while a framework traces, compiles or tunes, after warm-up. */
+#include "diagnose/causes/segments.h"
+#include "frames/activities.h"
+
+struct compile_evidence {
+    struct segment_evidence segments; /* first, for gather_segments() */
+    const char *compiler;             /* the library's name, or NULL */
+    uint32_t slow_steps;              /* in which it happened */
+};
+
+/* Without a loop there is no warm-up to tell it from, and every program compiles once. */
+static void detect(struct diagnosis *d)
+{
+    if (step_count(&d->steps) || d->regions.selected.count)
+        detect_segments(d, CAUSE_COMPILE, GROUP_BY_USER_LINE);
+}
+
+static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    const struct segments *all = &d->m->segments;
+    const struct library *compiler = activity_of(&d->sites, g->worst.stack).library;
+    struct compile_evidence *evidence = f->evidence;
+    uint32_t last_step = NONE;
+
+    gather_segments(d, g, f);
+    evidence->compiler = compiler ? compiler->name : NULL;
+
+    for (uint32_t i = 0; i < all->list.count; i++) {
+        uint32_t step = step_at(&d->steps, all->list.at[i].span.start_ns);
+
+        if (d->fix_of_segment[i] == f->group && step != NONE && step != last_step) {
+            evidence->slow_steps++;
+            last_step = step;
+        }
+    }
+
+    /* One compiling makes many calls, and so has many pauses. */
+    if (evidence->slow_steps)
+        f->count = evidence->slow_steps;
+}
+
+static void word(const struct finding *f, struct words *words)
+{
+    const struct compile_evidence *evidence = f->evidence;
+    const struct segment_evidence *segments = &evidence->segments;
+
+    set_text(&words->message, "the GPU waits while %s compiles again, after warm-up",
+             evidence->compiler ? evidence->compiler : "the program");
+
+    if (evidence->slow_steps)
+        set_text(&words->evidence, "in %s of %s steps, %s each", grouped(evidence->slow_steps).text,
+                 grouped(segments->steps).text,
+                 duration(segments->host_ns / evidence->slow_steps).text);
+    else
+        word_segment_time(f, words);
+}
+
+const struct cause_info compile_cause = {
+    .name = "compile",
+    .traits = TRAIT_IS_IDLING,
+    .topic = TOPIC_COMPILE,
+
+    .why = "A framework traces, compiles or tunes a function anew for each shape, type or constant "
+           "that it has not seen. In the steady state that stops the GPU for up to seconds.",
+    .fix = "keep the shapes, types and constants of this call the same from step to step, for "
+           "example by padding",
+    .before = "loss = compiled(batch[:n])",
+    .after = "loss = compiled(pad(batch[:n], 512))",
+
+    .detect = detect,
+    .phase = PHASE_AFTER_IDLE_TIME,
+    .segments = SEGMENT_COMPILE,
+    .evidence_size = sizeof(struct compile_evidence),
+    .gather = gather,
+    .word = word,
+};

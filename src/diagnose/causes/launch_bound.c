@@ -1,0 +1,260 @@
+/* launch-bound: the GPU idles between short kernels, since the host launches them no faster. */
+#include "diagnose/causes/cause.h"
+#include "diagnose/idling.h"
+#include "model/pauses.h"
+
+/* Every launch has its latency, which no fix removes. Less idling than this is just that. */
+enum { MIN_LAUNCH_BOUND_PERCENT = 5 };
+/* A graph costs about as much as two launches, and is worth its trouble from some more on. */
+enum { MIN_LAUNCHES_IN_A_ROW = 4 };
+/* Beside the line that launches the most. */
+enum { MAX_OTHER_LINES = 3 };
+
+struct line_count {
+    uint32_t call; /* one of its launches */
+    uint64_t launches;
+};
+
+struct launch_bound_details {
+    uint64_t launches, rows;
+    int64_t work_ns;
+    struct line_count lines[1 + MAX_OTHER_LINES]; /* the most first; up to the first without any */
+};
+
+struct launch_bound_evidence {
+    uint64_t launches, rows;
+    uint32_t steps;
+    int64_t kernel_ns; /* the mean */
+    int64_t launch_ns; /* from one launch to the next, with the GPU idle */
+    const struct call_summary *other_lines[MAX_OTHER_LINES];
+};
+
+struct search {
+    struct diagnosis *d;
+    struct launch_bound_details details;
+    uint64_t *launches_of_stack;
+    uint32_t *call_of_stack;
+    VEC(uint32_t) graphed; /* the calls that a graph would replace */
+};
+
+/* Whether a graph could hold the call, or do without it. */
+static bool can_be_graphed(const struct diagnosis *d, uint32_t index)
+{
+    const struct call *call = call_at(d, index);
+    enum api_kind kind = kind_at(d, index);
+    enum block_reason reason = call_wait(d->m, index)->block_reason;
+
+    if (reason != BLOCK_NONE && reason != BLOCK_QUEUE_FULL)
+        return false;
+    if (call->flags & (CALL_CAPTURED | CALL_UNSEEN) || kind == API_GRAPH_LAUNCH)
+        return false;
+    if (kind == API_COPY)
+        return call->direction == COPY_D2D;
+    return api_enqueues(kind) || kind == API_TRIVIAL || kind == API_CONFIGURE ||
+           kind == API_OTHER || api_is_query(kind);
+}
+
+static void count_launch(struct search *s, uint32_t index)
+{
+    const struct node *work = call_work(s->d->m, index);
+    uint32_t stack = call_at(s->d, index)->stack;
+
+    s->details.launches++;
+    if (work)
+        s->details.work_ns += work->end_ns - work->start_ns;
+
+    s->launches_of_stack[stack]++;
+    s->call_of_stack[stack] = index;
+}
+
+/* Takes the row of calls that begins at `first`, and returns the call after it. */
+static uint32_t take_row(struct search *s, uint32_t first)
+{
+    const struct diagnosis *d = s->d;
+    uint32_t end = first;
+    uint32_t launches = 0;
+
+    for (; end < d->first_fault && can_be_graphed(d, end); end = d->m->next_call[end]) {
+        if (!spans_contain(&d->span, call_at(d, end)->start_ns))
+            break;
+        if (kind_at(d, end) == API_LAUNCH)
+            launches++;
+    }
+    if (end == first)
+        return d->m->next_call[first];
+    if (launches < MIN_LAUNCHES_IN_A_ROW)
+        return end;
+
+    /* The row's first call stays, and stands for the graph's launch. */
+    s->details.rows++;
+    for (uint32_t call = first; call != end; call = d->m->next_call[call]) {
+        if (kind_at(d, call) == API_LAUNCH)
+            count_launch(s, call);
+        if (call != first && d->fix_of[call] == NONE)
+            VEC_PUSH(&s->graphed, call);
+    }
+    return end;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct line_count *a = left, *b = right;
+
+    return compare64((int64_t)b->launches, (int64_t)a->launches);
+}
+
+/* Launches without a line of the user's, as on autograd's threads, come last. */
+static void rank_lines(struct search *s)
+{
+    const struct diagnosis *d = s->d;
+    VEC(struct line_count) lines = {0};
+    struct map index = {0};
+    struct line_count unplaced = {0};
+
+    for (uint32_t stack = 0; stack < d->t->frames.count; stack++) {
+        struct line_count more = {s->call_of_stack[stack], s->launches_of_stack[stack]};
+
+        if (!more.launches)
+            continue;
+
+        uint64_t line = site_of(&d->sites, stack)->user_key;
+
+        if (!line && more.launches > unplaced.launches)
+            unplaced = more;
+        else if (line && map_get(&index, line) == NONE)
+            map_set(&index, line, VEC_PUSH(&lines, more));
+        else if (line)
+            lines.at[map_get(&index, line)].launches += more.launches;
+    }
+
+    VEC_SORT(&lines, compare_lines);
+    s->details.lines[0] = unplaced;
+    for (uint32_t i = 0; i < min64(lines.count, COUNT_OF(s->details.lines)); i++)
+        s->details.lines[i] = lines.at[i];
+
+    free(lines.at);
+    map_free(&index);
+}
+
+static void detect(struct diagnosis *d)
+{
+    int64_t idle_ns = tallied_idle_ns(d, CAUSE_LAUNCH_BOUND);
+
+    if (!is_notable(d, idle_ns) || idle_ns < span_ns(d) * MIN_LAUNCH_BOUND_PERCENT / 100)
+        return;
+
+    struct search s = {
+        .d = d,
+        .launches_of_stack = xcalloc(d->t->frames.count, sizeof(uint64_t)),
+        .call_of_stack = new_indices(d->t->frames.count),
+    };
+
+    for (uint32_t thread = 0; thread < d->t->threads.count; thread++)
+        for (uint32_t call = d->m->first_call[thread]; call < d->first_fault;)
+            call = take_row(&s, call);
+    rank_lines(&s);
+
+    struct occurrence occurrence = {
+        .cause = CAUSE_LAUNCH_BOUND,
+        .call = s.details.lines[0].call,
+        .lost_ns = idle_ns,
+        .grouping = GROUP_WHOLE_PROCESS,
+        OCCURRENCE_DETAILS(s.details),
+    };
+    uint32_t group = s.details.launches ? add_occurrence(d, occurrence) : NONE;
+
+    for (uint32_t i = 0; group != NONE && i < s.graphed.count; i++)
+        edit_call(d, group, s.graphed.at[i], EDIT_GRAPH);
+
+    free(s.launches_of_stack);
+    free(s.call_of_stack);
+    free(s.graphed.at);
+}
+
+static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    const struct launch_bound_details *details = g->worst.details;
+    struct launch_bound_evidence *evidence = f->evidence;
+    int64_t launches = (int64_t)details->launches;
+
+    evidence->launches = details->launches;
+    evidence->rows = details->rows;
+    evidence->steps = step_count(&d->steps);
+    evidence->kernel_ns = details->work_ns / launches;
+    evidence->launch_ns = evidence->kernel_ns + g->blocked_ns / launches;
+
+    for (int i = 0; i < MAX_OTHER_LINES && details->lines[i + 1].launches; i++)
+        evidence->other_lines[i] = finding_keep_call(f, d, details->lines[i + 1].call);
+
+    /* It is about all the launches of the line, and the GPU waited, not the host. */
+    free(f->inside);
+    free(f->kernel);
+    f->inside = f->kernel = NULL;
+    f->count = details->launches;
+    f->idle_after_ns = g->blocked_ns;
+    f->blocked_ns = 0;
+}
+
+static void word_other_lines(const struct launch_bound_evidence *evidence, struct words *words)
+{
+    char *list = NULL;
+
+    for (int i = 0; i < MAX_OTHER_LINES && evidence->other_lines[i]; i++) {
+        char *place = location_text(&evidence->other_lines[i]->site);
+
+        append(&list, "%s%s", i ? ", " : "", place);
+        free(place);
+    }
+
+    if (list)
+        add_detail(words, "this line launches the most; next are %s", list);
+    free(list);
+}
+
+static void word(const struct finding *f, struct words *words)
+{
+    const struct launch_bound_evidence *evidence = f->evidence;
+
+    set_text(&words->message, "the GPU runs kernels faster than the host launches them");
+
+    /* A loop of single launches has no steps to speak of. */
+    if (evidence->steps && evidence->launches / evidence->steps >= MIN_LAUNCHES_IN_A_ROW)
+        set_text(&words->evidence, "%s launches a step",
+                 grouped((evidence->launches + evidence->steps / 2) / evidence->steps).text);
+    else
+        set_text(&words->evidence, "%s launches", grouped(evidence->launches).text);
+    append(&words->evidence, ", one every %s, of kernels that take %s",
+           duration(evidence->launch_ns).text, duration(evidence->kernel_ns).text);
+
+    word_other_lines(evidence, words);
+    add_detail(words,
+               "the saving is for one graph in place of each row of launches between two "
+               "waits, %s in the mean",
+               grouped(evidence->launches / evidence->rows).text);
+}
+
+const struct cause_info launch_bound_cause = {
+    .name = "launch-bound",
+    .traits = TRAIT_IS_IDLING,
+    .topic = TOPIC_LAUNCH_BOUND,
+    .colour = COLOUR_LAUNCH,
+
+    .calls = CALLS(LAUNCH),
+    .why = "A launch takes the host 2 to 4 microseconds, and 5 to 50 through a framework. Kernels "
+           "that are shorter than that leave the GPU idle between them.",
+    .fix = "capture these launches once as a CUDA graph and replay it, or fuse the kernels",
+    .before = "for (i = 0; i < steps; i++)\n"
+              "    layers(s);",
+    .after = "cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal);\n"
+             "layers(s);\n"
+             "cudaStreamEndCapture(s, &graph);\n"
+             "cudaGraphInstantiate(&exec, graph);\n"
+             "for (i = 0; i < steps; i++)\n"
+             "    cudaGraphLaunch(exec, s);",
+
+    .detect = detect,
+    .phase = PHASE_AFTER_IDLE_TIME,
+    .evidence_size = sizeof(struct launch_bound_evidence),
+    .gather = gather,
+    .word = word,
+};

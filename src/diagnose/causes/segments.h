@@ -1,0 +1,34 @@
+/* The evidence that the causes about the host's segments share. */
+#ifndef WHYWAIT_DIAGNOSE_CAUSES_SEGMENTS_H
+#define WHYWAIT_DIAGNOSE_CAUSES_SEGMENTS_H
+
+#include "diagnose/causes/cause.h"
+#include "diagnose/idling.h"
+
+enum { MAX_HOT_SPOTS = 3 };
+
+/* Where in a finding's segments the time goes. */
+struct hot_spot {
+    const char *place; /* "augment at data.py:31" */
+    int percent;
+};
+
+struct segment_evidence {
+    int64_t host_ns; /* in all; f->idle_after_ns is the part in which the GPU had nothing to do */
+    int64_t longest_ns; /* of one pause */
+    int64_t state_ns[HOST_STATE_COUNT];
+    struct hot_spot hot_spots[MAX_HOT_SPOTS]; /* up to the first without a place */
+
+    uint32_t steps; /* of the span, or 0 */
+    int64_t span_ns;
+};
+
+void gather_segments(const struct diagnosis *d, const struct group *g, struct finding *f);
+
+/* The state that most of the time was spent in. */
+enum host_state main_state(const struct segment_evidence *evidence);
+/* Sets the evidence to "51 ms a step, all of it with the GPU idle", or the like. */
+void word_segment_time(const struct finding *f, struct words *words);
+void word_hot_spots(const struct segment_evidence *evidence, struct words *words);
+
+#endif

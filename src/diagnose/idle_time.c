@@ -1,0 +1,21 @@
+/* Owns the memory of a diagnosis's idle time. */
+#include "diagnose/idle_time.h"
+
+#include <stdlib.h>
+
+static void free_tallies(struct idle_tallies *tallies)
+{
+    free(tallies->list.at);
+    map_free(&tallies->index);
+}
+
+void idle_time_free(struct idle_time *idle)
+{
+    for (uint32_t i = 0; i < idle->slow_steps.count; i++)
+        free_tallies(&idle->slow_steps.at[i].idle);
+
+    free_tallies(&idle->all);
+    free(idle->of_segment);
+    free(idle->slow_steps.at);
+    free(idle->devices.at);
+}

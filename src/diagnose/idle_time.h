@@ -1,0 +1,37 @@
+/* The GPU's idle time within the span, by cause and stack. The causes about idling draw on it, and
+ * the budget is made from it. With several GPUs, its figures are their sum. */
+#ifndef WHYWAIT_DIAGNOSE_IDLE_TIME_H
+#define WHYWAIT_DIAGNOSE_IDLE_TIME_H
+
+#include "diagnose/budget.h"
+#include "model/steps.h"
+
+struct idle_tally {
+    enum cause cause; /* or CAUSE_OVERHEAD */
+    uint32_t stack;   /* one of those with its site */
+    int64_t ns;
+};
+
+struct idle_tallies {
+    VEC(struct idle_tally) list;
+    struct map index;
+    int64_t unexplained_ns;
+};
+
+/* One of the slowest steps. */
+struct slow_step {
+    uint32_t step;
+    struct idle_tallies idle;
+};
+
+struct idle_time {
+    struct idle_tallies all;
+    int64_t *of_segment;
+    VEC(struct slow_step) slow_steps; /* in order */
+    uint32_t outlier_count;
+    VEC(struct device_budget) devices; /* those that worked */
+};
+
+void idle_time_free(struct idle_time *idle);
+
+#endif

@@ -1,0 +1,295 @@
+/* Puts each idle moment of the GPU down to a cause. model/idle.c says what the host did then. */
+#include "diagnose/idling.h"
+
+#include <stdlib.h>
+
+#include "diagnose/groups.h"
+#include "diagnose/significance.h"
+#include "diagnose/waits.h"
+
+/* The report lists so many of the slowest steps. */
+enum { MAX_OUTLIERS = 10 };
+/* Every program idles a little on many lines. Half of what makes a warning is worth a note. */
+enum { NOTABLE_PERCENT = 1 };
+
+struct tallier {
+    struct diagnosis *d;
+    enum cause cause_of_segment[SEGMENT_KIND_COUNT];
+
+    /* These two come with nearly every launch, and have no site to look up. */
+    int64_t launches_ns, overhead_ns;
+};
+
+static void add_to(const struct diagnosis *d, struct idle_tallies *tallies, struct idle_tally more)
+{
+    uint64_t key = hash_word(site_of(&d->sites, more.stack)->user_key, more.cause);
+    uint32_t index = map_get(&tallies->index, key);
+
+    if (index == NONE)
+        map_set(&tallies->index, key, VEC_PUSH(&tallies->list, more));
+    else
+        tallies->list.at[index].ns += more.ns;
+}
+
+/* For time inside a call. Even a call that no finding is about has a cause that fits it best. */
+static enum cause cause_of_call(const struct diagnosis *d, uint32_t call)
+{
+    enum api_kind kind = kind_at(d, call);
+
+    if (d->group_of[call] != NONE && group_is_finding(&d->groups.at[d->group_of[call]]))
+        return cause_at(d, call);
+    if (kind == API_COPY && call_at(d, call)->direction != COPY_D2D)
+        return CAUSE_SLOW_COPY;
+    if (api_enqueues(kind) || kind == API_TRIVIAL)
+        return CAUSE_LAUNCH_BOUND;
+    if (is_deliberate_wait(d->m, call))
+        return CAUSE_SYNC;
+    if (kind == API_ALLOC || kind == API_FREE || kind == API_POOL_ALLOC || kind == API_POOL_FREE)
+        return CAUSE_SLOW_ALLOC;
+    return CAUSE_SLOW_CALL;
+}
+
+/* CAUSE_COUNT if it has none. */
+static enum cause cause_of_segment(const struct tallier *t, uint32_t index)
+{
+    const struct diagnosis *d = t->d;
+    enum segment_kind kind = d->m->segments.list.at[index].kind;
+
+    if (kind == SEGMENT_AWAIT)
+        return d->fix_of_segment[index] == NONE ? CAUSE_SYNC : CAUSE_READBACK;
+    return t->cause_of_segment[kind];
+}
+
+/* Returns false if the part is unexplained. */
+static bool explain(const struct tallier *t, const struct idle_part *part, struct idle_tally *tally)
+{
+    const struct diagnosis *d = t->d;
+
+    *tally = (struct idle_tally){.cause = CAUSE_LAUNCH_BOUND, .ns = part->ns};
+
+    switch (part->reason) {
+    case IDLE_IN_DISPATCH:
+    case IDLE_IN_LATENCY:
+        return true;
+    case IDLE_IN_RECORDER:
+        tally->cause = CAUSE_OVERHEAD;
+        return true;
+    case IDLE_IN_CALL:
+        tally->cause = cause_of_call(d, part->index);
+        if (tally->cause != CAUSE_LAUNCH_BOUND)
+            tally->stack = call_at(d, part->index)->stack;
+        return true;
+    case IDLE_HOST_FUNCTION:
+        tally->cause = CAUSE_HOST_CODE;
+        tally->stack = call_at(d, part->index)->stack;
+        return true;
+    case IDLE_IN_SEGMENT:
+        tally->cause = cause_of_segment(t, part->index);
+        tally->stack = d->m->segments.list.at[part->index].blamed;
+        return tally->cause != CAUSE_COUNT;
+    default:
+        return false;
+    }
+}
+
+/* NULL unless the time lies in one of the slowest steps. */
+static struct slow_step *slow_step_at(const struct diagnosis *d, int64_t ns)
+{
+    for (uint32_t i = 0; i < d->idle.slow_steps.count; i++) {
+        struct span span = step_span(&d->steps, d->idle.slow_steps.at[i].step);
+
+        if (ns < span.start_ns)
+            break;
+        if (ns < span.end_ns)
+            return &d->idle.slow_steps.at[i];
+    }
+    return NULL;
+}
+
+static void take_part(const struct idle_part *part, void *closure)
+{
+    struct tallier *t = closure;
+    struct diagnosis *d = t->d;
+    struct slow_step *slow = slow_step_at(d, part->at_ns);
+    struct idle_tally tally;
+
+    if (part->reason == IDLE_IN_SEGMENT)
+        d->idle.of_segment[part->index] += part->ns;
+
+    if (!explain(t, part, &tally)) {
+        d->idle.all.unexplained_ns += part->ns;
+        if (slow)
+            slow->idle.unexplained_ns += part->ns;
+        return;
+    }
+
+    if (slow)
+        add_to(d, &slow->idle, tally);
+
+    if (tally.cause == CAUSE_LAUNCH_BOUND)
+        t->launches_ns += tally.ns;
+    else if (tally.cause == CAUSE_OVERHEAD)
+        t->overhead_ns += tally.ns;
+    else
+        add_to(d, &d->idle.all, tally);
+}
+
+struct step_length {
+    uint32_t step;
+    int64_t ns;
+};
+
+static int compare_lengths(const void *left, const void *right)
+{
+    const struct step_length *a = left, *b = right;
+
+    return compare64(b->ns, a->ns);
+}
+
+static int compare_slow_steps(const void *left, const void *right)
+{
+    const struct slow_step *a = left, *b = right;
+
+    return compare64(a->step, b->step);
+}
+
+static void pick_slow_steps(struct diagnosis *d)
+{
+    VEC(struct step_length) outliers = {0};
+
+    for (uint32_t step = 0; step < step_count(&d->steps); step++) {
+        struct span span = step_span(&d->steps, step);
+
+        if (is_outlier(&d->steps, step))
+            VEC_PUSH(&outliers, (struct step_length){step, span.end_ns - span.start_ns});
+    }
+    VEC_SORT(&outliers, compare_lengths);
+
+    for (uint32_t i = 0; i < min64(outliers.count, MAX_OUTLIERS); i++)
+        VEC_PUSH(&d->idle.slow_steps, (struct slow_step){.step = outliers.at[i].step});
+    VEC_SORT(&d->idle.slow_steps, compare_slow_steps);
+
+    d->idle.outlier_count = outliers.count;
+    free(outliers.at);
+}
+
+void tally_idle_time(struct diagnosis *d)
+{
+    struct tallier t = {.d = d};
+
+    for (enum segment_kind kind = 0; kind < SEGMENT_KIND_COUNT; kind++)
+        t.cause_of_segment[kind] = CAUSE_COUNT;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (cause_info(cause)->segments != SEGMENT_UNKNOWN)
+            t.cause_of_segment[cause_info(cause)->segments] = cause;
+
+    d->idle.of_segment = xcalloc(d->m->segments.list.count, sizeof *d->idle.of_segment);
+    pick_slow_steps(d);
+
+    for (uint32_t i = 0; i < d->t->devices.count; i++) {
+        struct device_budget device = {.id = d->t->devices.at[i].id};
+
+        if (split_device_time(d->m, i, &d->span, device.work_ns, take_part, &t))
+            VEC_PUSH(&d->idle.devices, device);
+    }
+
+    add_to(d, &d->idle.all, (struct idle_tally){CAUSE_LAUNCH_BOUND, .ns = t.launches_ns});
+    add_to(d, &d->idle.all, (struct idle_tally){CAUSE_OVERHEAD, .ns = t.overhead_ns});
+}
+
+static int64_t per_gpu(const struct diagnosis *d, int64_t ns)
+{
+    return ns / max64(1, d->idle.devices.count);
+}
+
+int64_t tallied_idle_ns(const struct diagnosis *d, enum cause cause)
+{
+    int64_t total_ns = 0;
+
+    for (uint32_t i = 0; i < d->idle.all.list.count; i++)
+        if (d->idle.all.list.at[i].cause == cause)
+            total_ns += d->idle.all.list.at[i].ns;
+    return per_gpu(d, total_ns);
+}
+
+bool is_notable(const struct diagnosis *d, int64_t ns)
+{
+    return ns >= max64(SIGNIFICANT_NS, span_ns(d) * NOTABLE_PERCENT / 100);
+}
+
+/* The segments of one kind at one line. */
+struct line_sum {
+    uint32_t worst; /* the segment with the most idle time */
+    int64_t idle_ns;
+    uint32_t group; /* or NONE */
+};
+
+typedef VEC(struct line_sum) line_sums;
+
+static uint64_t line_of(const struct diagnosis *d, const struct segment *segment)
+{
+    return site_of(&d->sites, segment->blamed)->user_key;
+}
+
+static line_sums sum_by_line(const struct diagnosis *d, enum segment_kind kind, struct map *index)
+{
+    const struct segments *all = &d->m->segments;
+    line_sums sums = {0};
+
+    for (uint32_t i = 0; i < all->list.count; i++) {
+        if (all->list.at[i].kind != kind)
+            continue;
+
+        uint64_t line = line_of(d, &all->list.at[i]);
+
+        if (map_get(index, line) == NONE)
+            map_set(index, line, VEC_PUSH(&sums, (struct line_sum){.worst = i, .group = NONE}));
+
+        struct line_sum *sum = &sums.at[map_get(index, line)];
+
+        sum->idle_ns += d->idle.of_segment[i];
+        if (d->idle.of_segment[i] > d->idle.of_segment[sum->worst])
+            sum->worst = i;
+    }
+    return sums;
+}
+
+void detect_segments(struct diagnosis *d, enum cause cause, enum grouping grouping)
+{
+    const struct segments *all = &d->m->segments;
+    enum segment_kind kind = cause_info(cause)->segments;
+
+    if (!is_notable(d, tallied_idle_ns(d, cause)))
+        return;
+
+    struct map index = {0};
+    line_sums sums = sum_by_line(d, kind, &index);
+
+    for (uint32_t i = 0; i < sums.count; i++) {
+        const struct segment *worst = &all->list.at[sums.at[i].worst];
+        struct occurrence line = {
+            .cause = cause,
+            .call = worst->call,
+            .stack = worst->blamed,
+            .is_between_calls = true,
+            .lost_ns = per_gpu(d, sums.at[i].idle_ns),
+            .grouping = grouping,
+        };
+
+        if (grouping == GROUP_WHOLE_PROCESS || is_notable(d, line.lost_ns))
+            sums.at[i].group = add_occurrence(d, line);
+    }
+
+    for (uint32_t i = 0; i < all->list.count; i++) {
+        if (all->list.at[i].kind != kind)
+            continue;
+
+        uint32_t group = sums.at[map_get(&index, line_of(d, &all->list.at[i]))].group;
+
+        if (group != NONE)
+            add_segment_to_group(d, group, i);
+    }
+
+    free(sums.at);
+    map_free(&index);
+}

@@ -1,0 +1,19 @@
+/* Puts each idle moment of the GPU down to a cause, and makes findings of the host's segments. */
+#ifndef WHYWAIT_DIAGNOSE_IDLING_H
+#define WHYWAIT_DIAGNOSE_IDLING_H
+
+#include "diagnose/diagnosis.h"
+
+/* Fills d->idle. The calls must have their groups by now. */
+void tally_idle_time(struct diagnosis *d);
+
+/* The idle time of one cause, at all sites and for the mean GPU. */
+int64_t tallied_idle_ns(const struct diagnosis *d, enum cause cause);
+/* Whether so much idling, or so much of the host's time, is worth a finding. */
+bool is_notable(const struct diagnosis *d, int64_t ns);
+
+/* The detector of a cause that has a kind of segment: groups those segments by the line that asked
+ * for them, or with GROUP_WHOLE_PROCESS all together. Their fix removes them. */
+void detect_segments(struct diagnosis *d, enum cause cause, enum grouping grouping);
+
+#endif

@@ -1,0 +1,70 @@
+/* Finds the sites whose calls together cost time. */
+#include "diagnose/site_sums.h"
+
+#include <stdlib.h>
+
+#include "diagnose/idling.h"
+
+/* Calls that wait for more of their time than this belong to a cause about waiting. */
+enum { MAX_BLOCKED_PERCENT = 10 };
+/* The time of a call that is shorter than this is mostly that of the profiler's hooks. */
+#define MIN_MEAN_CALL_NS (2 * US)
+
+static uint64_t key_of(const struct diagnosis *d, uint32_t call)
+{
+    return hash_word(site_at(d, call)->key, call_at(d, call)->name);
+}
+
+static bool counts(const struct diagnosis *d, call_test *test, uint32_t call)
+{
+    return test(d, call) && spans_contain(&d->span, call_at(d, call)->end_ns);
+}
+
+static bool is_costly(const struct diagnosis *d, const struct site_sum *sum)
+{
+    return sum->calls >= MIN_ROUNDS && is_notable(d, sum->own_ns) &&
+           sum->own_ns / (int64_t)sum->calls >= MIN_MEAN_CALL_NS &&
+           sum->blocked_ns <= sum->own_ns / 100 * MAX_BLOCKED_PERCENT;
+}
+
+struct site_sums sum_sites(const struct diagnosis *d, call_test *test)
+{
+    struct site_sums sums = {.test = test};
+
+    for (uint32_t i = 0; i < d->first_fault; i++) {
+        if (!counts(d, test, i))
+            continue;
+
+        uint64_t key = key_of(d, i);
+
+        if (map_get(&sums.index, key) == NONE)
+            map_set(&sums.index, key, VEC_PUSH(&sums.list, (struct site_sum){0}));
+
+        struct site_sum *sum = &sums.list.at[map_get(&sums.index, key)];
+
+        sum->calls++;
+        sum->blocked_ns += blocked_ns_at(d, i);
+        sum->own_ns += call_duration_ns(d->m, i) - blocked_ns_at(d, i);
+    }
+
+    for (uint32_t i = 0; i < sums.list.count; i++)
+        sums.has_costly |= is_costly(d, &sums.list.at[i]);
+    return sums;
+}
+
+void site_sums_free(struct site_sums *sums)
+{
+    free(sums->list.at);
+    map_free(&sums->index);
+}
+
+/* A line's first and last calls may lie just outside the span, and its fix changes those too. */
+bool is_at_costly_site(const struct diagnosis *d, const struct site_sums *sums, uint32_t call)
+{
+    if (!sums->test(d, call))
+        return false;
+
+    uint32_t index = map_get(&sums->index, key_of(d, call));
+
+    return index != NONE && is_costly(d, &sums->list.at[index]);
+}

@@ -1,0 +1,29 @@
+/* For causes that a single call cannot show: finds the sites whose calls together cost time. */
+#ifndef WHYWAIT_DIAGNOSE_SITE_SUMS_H
+#define WHYWAIT_DIAGNOSE_SITE_SUMS_H
+
+#include "diagnose/diagnosis.h"
+
+typedef bool call_test(const struct diagnosis *d, uint32_t call);
+
+struct site_sum {
+    uint64_t calls;
+    int64_t own_ns, blocked_ns;
+};
+
+struct site_sums {
+    call_test *test;
+    VEC(struct site_sum) list;
+    struct map index;
+    bool has_costly;
+};
+
+/* Sums up the calls within the span that pass the test, by site and name. */
+struct site_sums sum_sites(const struct diagnosis *d, call_test *test);
+void site_sums_free(struct site_sums *sums);
+
+/* Whether a call is among those, at a site whose calls repeat, hardly wait, and take notable time.
+ */
+bool is_at_costly_site(const struct diagnosis *d, const struct site_sums *sums, uint32_t call);
+
+#endif

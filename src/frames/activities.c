@@ -1,0 +1,45 @@
+/* What a stack shows its thread to be doing. Each frame is looked at once. */
+#include "frames/activities.h"
+
+#include <stdlib.h>
+
+static struct activity activity_of_frame(const struct trace *t, uint32_t frame)
+{
+    const struct frame *f = frame_at(t, frame);
+    struct activity activity = {.is_resolved = true};
+
+    activity.kind = library_activity(trace_text(t, f->module), frame_function(t, frame),
+                                     trace_text(t, f->file), &activity.library);
+    if (activity.kind != ACTIVITY_NONE)
+        activity.frame = frame;
+    return activity;
+}
+
+struct activity activity_of(const struct sites *s, uint32_t stack)
+{
+    VEC(uint32_t) unresolved = {0};
+    uint32_t frame = stack;
+
+    for (; frame && !s->by_stack[frame].activity.is_resolved; frame = frame_at(s->t, frame)->outer)
+        VEC_PUSH(&unresolved, frame);
+
+    struct activity activity = s->by_stack[frame].activity;
+
+    while (unresolved.count) {
+        frame = unresolved.at[--unresolved.count];
+        if (activity.kind == ACTIVITY_NONE)
+            activity = activity_of_frame(s->t, frame);
+        s->by_stack[frame].activity = activity;
+    }
+
+    free(unresolved.at);
+    return activity;
+}
+
+bool is_in_tensor_framework(const struct sites *s, uint32_t stack)
+{
+    const struct site *site = site_of(s, stack);
+
+    return (site->library && site->library->dispatches) ||
+           (site->innermost && site->innermost->dispatches);
+}

@@ -1,0 +1,253 @@
+/* A gap on the GPU ends when some work starts. So the gap is the fault of whatever kept that work
+ * from being launched sooner, which is what its thread did during the gap:
+ *
+ *     host   ..wait..|  parse()  |launch|
+ *     GPU    kernel|               gap    |kernel
+ *                  ^-^ in a call         ^^ latency
+ *
+ * The walk goes back from the launch, call by call, and follows a handover to another thread. */
+#include "model/idle.h"
+
+#include <stdlib.h>
+
+#include "model/costs.h"
+#include "model/pauses.h"
+#include "model/timing.h"
+
+struct walk {
+    const struct model *m;
+    const spans *span;
+    struct pauses pauses;
+    idle_sink *sink;
+    void *closure;
+
+    int64_t *work_ns;
+    int64_t now_ns;                     /* all time before this is accounted for */
+    int64_t until_ns[WORK_CLASS_COUNT]; /* when the work so far ends */
+    uint32_t next_span;                 /* the first that ends after now_ns */
+};
+
+static void charge(const struct walk *w, enum idle_reason reason, uint32_t index, int64_t ns,
+                   struct span gap)
+{
+    struct idle_part part = {reason, index, ns, (gap.start_ns + gap.end_ns) / 2};
+
+    if (ns > 0)
+        w->sink(&part, w->closure);
+}
+
+static struct span intersection(struct span a, struct span b)
+{
+    return (struct span){max64(a.start_ns, b.start_ns), min64(a.end_ns, b.end_ns)};
+}
+
+/* Returns how much of the pause within the gap is dispatch. */
+static int64_t charge_segments(const struct walk *w, uint32_t call, struct span pause,
+                               struct span gap)
+{
+    const struct segments *all = &w->m->segments;
+    int64_t dispatch_ns = overlap_ns(pause, gap);
+
+    if (!dispatch_ns || !has_segments(all, call))
+        return dispatch_ns;
+
+    for (uint32_t i = first_segment(all, call); is_segment_of(all, i, call); i++) {
+        struct span span = all->list.at[i].span;
+
+        charge(w, IDLE_IN_SEGMENT, i, overlap_ns(span, gap), intersection(span, gap));
+        dispatch_ns -= overlap_ns(span, gap);
+    }
+    return dispatch_ns;
+}
+
+/* Charges a call and the pause before it. The profiler's cost lies in both, as in a replay. */
+static void charge_call(const struct walk *w, uint32_t call, struct span pause, struct span gap)
+{
+    const struct model *m = w->m;
+    struct span own = call_span(m, call);
+    struct span locked_out = {model_call(m, call)->start_ns, own.start_ns};
+
+    int64_t dispatch_ns = charge_segments(w, call, pause, gap);
+    int64_t call_ns = overlap_ns(own, gap);
+    int64_t cost_ns = recording_cost_ns(m, call);
+    int64_t in_pause_ns = min64(dispatch_ns, cost_ns);
+    int64_t in_call_ns = min64(call_ns, cost_ns - in_pause_ns + call_wait(m, call)->tool_us * US);
+
+    charge(w, IDLE_IN_RECORDER, call, in_pause_ns + in_call_ns, gap);
+    charge(w, IDLE_IN_DISPATCH, call, dispatch_ns - in_pause_ns, gap);
+    charge(w, IDLE_IN_CALL, call, call_ns - in_call_ns, intersection(own, gap));
+    charge(w, IDLE_IN_CALL, call_lock_owner(m, call), overlap_ns(locked_out, gap),
+           intersection(locked_out, gap));
+}
+
+/* `call` is the last that the thread began before the gap's end. */
+static void charge_host(const struct walk *w, uint32_t call, struct span gap)
+{
+    while (call != NONE) {
+        struct pause pause = pause_before(&w->pauses, call);
+
+        charge_call(w, call, pause.span, gap);
+        if (pause.span.start_ns <= gap.start_ns)
+            return;
+
+        /* Clocks and damaged files can make calls overlap. Each instant counts once. */
+        gap.end_ns = min64(gap.end_ns, pause.span.start_ns);
+        call = pause.after < call ? pause.after : NONE;
+    }
+    charge(w, IDLE_UNKNOWN, NONE, gap.end_ns - gap.start_ns, gap);
+}
+
+/* The work of `call` had been submitted, and did not start. */
+static void charge_queued(const struct walk *w, uint32_t call, struct span gap)
+{
+    const struct model *m = w->m;
+    int64_t ns = gap.end_ns - gap.start_ns;
+
+    if (ns <= SIGNIFICANT_DELAY_NS) {
+        charge(w, IDLE_IN_LATENCY, call, ns, gap);
+        return;
+    }
+
+    uint32_t before = m->work_of[call] == NONE ? NONE : work_before(m, m->work_of[call]);
+
+    if (before != NONE && model_kind(m, m->nodes.at[before].call) == API_HOST_FUNCTION)
+        charge(w, IDLE_HOST_FUNCTION, m->nodes.at[before].call, ns, gap);
+    else
+        charge(w, IDLE_UNKNOWN, NONE, ns, gap);
+}
+
+/* `call` submits the work that ends the gap, or is NONE if no work follows. */
+static void explain_gap(const struct walk *w, struct span gap, uint32_t call)
+{
+    if (call == NONE || model_call(w->m, call)->flags & CALL_UNSEEN) {
+        charge(w, IDLE_UNKNOWN, NONE, gap.end_ns - gap.start_ns, gap);
+        return;
+    }
+
+    int64_t returned_ns = max64(gap.start_ns, min64(gap.end_ns, model_call(w->m, call)->end_ns));
+
+    charge_queued(w, call, (struct span){returned_ns, gap.end_ns});
+    if (returned_ns > gap.start_ns)
+        charge_host(w, call, (struct span){gap.start_ns, returned_ns});
+}
+
+/* Accounts for a stretch in which nothing changes, as far as it lies in the span. */
+static void account(struct walk *w, struct span stretch, enum work_class class, uint32_t call)
+{
+    for (; w->next_span < w->span->count; w->next_span++) {
+        struct span selected = w->span->at[w->next_span];
+        int64_t ns = overlap_ns(stretch, selected);
+
+        if (ns && class == WORK_CLASS_COUNT)
+            explain_gap(w, intersection(stretch, selected), call);
+        else if (ns)
+            w->work_ns[class] += ns;
+
+        if (selected.end_ns > stretch.end_ns)
+            break;
+    }
+}
+
+/* Goes on to `ns`, at which the work of `call` starts. */
+static void advance(struct walk *w, int64_t ns, uint32_t call)
+{
+    for (enum work_class class = 0; class <= WORK_CLASS_COUNT; class ++) {
+        int64_t end_ns = class == WORK_CLASS_COUNT ? ns : min64(ns, w->until_ns[class]);
+
+        if (end_ns > w->now_ns) {
+            account(w, (struct span){w->now_ns, end_ns}, class, call);
+            w->now_ns = end_ns;
+        }
+    }
+}
+
+/* The thread whose last calls follow the last work: it makes the first call after that, if any. */
+static uint32_t last_call_after(const struct model *m, int64_t start_ns, int64_t end_ns)
+{
+    const struct trace *t = m->trace;
+    uint32_t call = VEC_BELOW(&t->calls, start_ns, start_ns);
+
+    if (call == t->calls.count)
+        call = t->calls.count - 1;
+    while (m->next_call[call] != NONE && model_call(m, call)->end_ns < end_ns)
+        call = m->next_call[call];
+    return call;
+}
+
+struct op_start {
+    int64_t ns;
+    uint32_t op;
+} __attribute__((packed));
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct op_start *a = left, *b = right;
+
+    return compare64(a->ns, b->ns);
+}
+
+/* By kernel. */
+static bool *find_collectives(const struct trace *t)
+{
+    bool *is_collective = xcalloc(t->kernels.count, sizeof *is_collective);
+
+    for (uint32_t i = 0; i < t->kernels.count; i++)
+        is_collective[i] = kernel_is_collective(t, &t->kernels.at[i]);
+    return is_collective;
+}
+
+static enum work_class class_of(const struct op *op, const bool *is_collective)
+{
+    if (op->kind == OP_COPY)
+        return WORK_TRANSFER;
+    if (op->kernel != NONE && is_collective[op->kernel])
+        return WORK_COMMUNICATION;
+    return WORK_COMPUTE;
+}
+
+static uint32_t op_device(const struct trace *t, const struct op *op)
+{
+    uint32_t stream = op->stream == NONE ? t->calls.at[op->call].stream : op->stream;
+
+    return t->contexts.at[t->streams.at[stream].context].device;
+}
+
+bool split_device_time(const struct model *m, uint32_t device, const spans *span,
+                       int64_t work_ns[WORK_CLASS_COUNT], idle_sink *sink, void *closure)
+{
+    const struct trace *t = m->trace;
+    VEC(struct op_start) starts = {0};
+
+    for (uint32_t i = 0; i < t->ops.count; i++) {
+        const struct op *op = &t->ops.at[i];
+
+        if (op->direction != COPY_H2H && op_device(t, op) == device)
+            VEC_PUSH(&starts, (struct op_start){op->start_ns, i});
+    }
+    if (!starts.count)
+        return false;
+    VEC_SORT(&starts, compare_starts);
+
+    struct walk w = {m, span, pauses_new(m), sink, closure, .work_ns = work_ns};
+    bool *is_collective = find_collectives(t);
+    int64_t last_end_ns = 0;
+
+    for (uint32_t i = 0; i < starts.count; i++) {
+        const struct op *op = &t->ops.at[starts.at[i].op];
+        int64_t *until_ns = &w.until_ns[class_of(op, is_collective)];
+
+        advance(&w, op->start_ns, op->call);
+        *until_ns = max64(*until_ns, op->end_ns);
+        last_end_ns = max64(last_end_ns, op->end_ns);
+    }
+
+    /* After the last work, the span may go on for as long as the host does. */
+    int64_t end_ns = spans_bounds(span).end_ns;
+
+    advance(&w, end_ns, last_call_after(m, last_end_ns, end_ns));
+
+    pauses_free(&w.pauses);
+    free(is_collective);
+    free(starts.at);
+    return true;
+}

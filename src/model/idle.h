@@ -1,0 +1,35 @@
+/* Splits a GPU's time into work and idling, and finds what each idle moment waited for. */
+#ifndef WHYWAIT_MODEL_IDLE_H
+#define WHYWAIT_MODEL_IDLE_H
+
+#include "model/work.h"
+
+/* An instant in which several kinds of work run counts for the first of them. */
+enum work_class { WORK_COMPUTE, WORK_TRANSFER, WORK_COMMUNICATION, WORK_CLASS_COUNT };
+
+/* What kept the GPU from its next work. */
+enum idle_reason {
+    IDLE_IN_CALL,       /* the host was in a call, before the one that submits that work or in it */
+    IDLE_IN_DISPATCH,   /* it was on its way to a call */
+    IDLE_IN_SEGMENT,    /* it was doing something else */
+    IDLE_IN_RECORDER,   /* it was running the profiler's code */
+    IDLE_IN_LATENCY,    /* the work was on its way, or following the work before it */
+    IDLE_HOST_FUNCTION, /* the work was queued behind a host function */
+    IDLE_UNKNOWN,
+};
+
+struct idle_part {
+    enum idle_reason reason;
+    uint32_t index; /* of the segment, or else of the call; NONE if the reason is unknown */
+    int64_t ns;
+    int64_t at_ns; /* some time within it */
+};
+
+typedef void idle_sink(const struct idle_part *part, void *closure);
+
+/* Adds one device's work within `span` to `work_ns`, and hands all the rest of the span to `sink`.
+ * Returns false, and does nothing, if the device has no work at all. */
+bool split_device_time(const struct model *m, uint32_t device, const spans *span,
+                       int64_t work_ns[WORK_CLASS_COUNT], idle_sink *sink, void *closure);
+
+#endif

@@ -1,0 +1,114 @@
+/* Ranges such as ProfilerStep#12, "train step" or "iteration 7" mark the rounds of a loop. */
+#include "model/marked_loop.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+/* What PyTorch's profiler calls the time between two calls of its step(). */
+#define PROFILER_STEP "ProfilerStep#"
+
+/* The ranges of one name, apart from its digits, on one thread. */
+struct series {
+    uint64_t key;
+    uint32_t count;
+    int64_t total_ns;
+    bool is_profilers;
+};
+
+/* 0 for a range that marks no round. */
+static uint64_t series_key(const struct trace *t, const struct range *range)
+{
+    const char *name = trace_text(t, range->name);
+    uint64_t key = range->thread;
+
+    if (!strcasestr(name, "step") && !strcasestr(name, "iter") && !strcasestr(name, "batch"))
+        return 0;
+
+    for (; *name; name++)
+        if (!isdigit((unsigned char)*name))
+            key = hash_word(key, (unsigned char)*name);
+    return key;
+}
+
+static bool is_better(const struct series *a, const struct series *b)
+{
+    if (a->is_profilers != b->is_profilers)
+        return a->is_profilers;
+    return a->total_ns > b->total_ns;
+}
+
+/* A range such as "optimizer.step" or "batch_norm" is a part of a round. Ranges that are the rounds
+ * themselves fill most of the time from the first of them to the last. */
+static bool are_rounds(const struct series *series, const struct loop *loop)
+{
+    if (series->is_profilers)
+        return true;
+    return series->count >= MIN_ROUNDS &&
+           series->total_ns * 100 >= (loop->end_ns - loop->starts_ns.at[0]) * MIN_LOOP_PERCENT;
+}
+
+static struct series best_series(const struct trace *t, const uint64_t *keys)
+{
+    VEC(struct series) all = {0};
+    struct map index = {0};
+    struct series best = {0};
+
+    for (uint32_t i = 0; i < t->ranges.count; i++) {
+        const struct range *range = &t->ranges.at[i];
+
+        if (!keys[i])
+            continue;
+        if (map_get(&index, keys[i]) == NONE)
+            map_set(&index, keys[i], VEC_PUSH(&all, (struct series){.key = keys[i]}));
+
+        struct series *series = &all.at[map_get(&index, keys[i])];
+
+        series->count++;
+        series->total_ns += range->end_ns - range->start_ns;
+        series->is_profilers = starts_with(trace_text(t, range->name), PROFILER_STEP);
+    }
+
+    for (uint32_t i = 0; i < all.count; i++)
+        if ((all.at[i].is_profilers || all.at[i].count >= MIN_ROUNDS) &&
+            is_better(&all.at[i], &best))
+            best = all.at[i];
+
+    free(all.at);
+    map_free(&index);
+    return best;
+}
+
+struct loop marked_loop(const struct trace *t, const struct regions *regions)
+{
+    struct loop loop = {.call = NONE};
+    uint64_t *keys = xcalloc(t->ranges.count, sizeof *keys);
+
+    for (uint32_t i = 0; i < t->ranges.count; i++)
+        if (is_selected_time(regions, t->ranges.at[i].start_ns))
+            keys[i] = series_key(t, &t->ranges.at[i]);
+
+    struct series series = best_series(t, keys);
+
+    for (uint32_t i = 0; series.key && i < t->ranges.count; i++) {
+        const struct range *range = &t->ranges.at[i];
+        bool is_nested = range->start_ns < loop.end_ns && range->end_ns <= loop.end_ns;
+        /* A profiler that is stopped in mid-step closes that step after the last event. */
+        bool has_calls =
+            t->calls.count && range->start_ns <= t->calls.at[t->calls.count - 1].start_ns;
+
+        if (keys[i] == series.key && !is_nested && has_calls) {
+            VEC_PUSH(&loop.starts_ns, range->start_ns);
+            loop.end_ns = min64(range->end_ns, t->end_ns);
+        }
+    }
+
+    if (loop.starts_ns.count && !are_rounds(&series, &loop)) {
+        free(loop.starts_ns.at);
+        loop = (struct loop){.call = NONE};
+    }
+    free(keys);
+    return loop;
+}

@@ -1,0 +1,31 @@
+/* A pause is the host's time before a call: from the end of the thread's previous call, or of
+ * another thread's call that it had to wait for, whichever came last. */
+#ifndef WHYWAIT_MODEL_PAUSES_H
+#define WHYWAIT_MODEL_PAUSES_H
+
+#include "model/work.h"
+
+struct pause {
+    struct span span;
+    uint32_t after; /* the call with whose end it begins, or NONE */
+};
+
+struct pauses {
+    const struct model *m;
+    uint32_t *previous; /* by call: the one before it on its thread; NULL if there is one thread */
+};
+
+struct pauses pauses_new(const struct model *m);
+void pauses_free(struct pauses *pauses);
+
+/* The previous call of the same thread, or NONE. */
+static inline uint32_t previous_call(const struct pauses *pauses, uint32_t call)
+{
+    if (pauses->previous)
+        return pauses->previous[call];
+    return call ? call - 1 : NONE;
+}
+
+struct pause pause_before(const struct pauses *pauses, uint32_t call);
+
+#endif

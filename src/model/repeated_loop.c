@@ -1,0 +1,284 @@
+/* A statement is a launch, a copy or a wait with one stack and one kernel. A statement that comes
+ * at regular distances, counted in statements, is in a loop, and its distances are the rounds.
+ *
+ * Statements that come equally often form a level, and nested loops have one level each:
+ *
+ *     for epoch in range(20):          20 times      print(loss.item())
+ *         for batch in loader:         2,000         batch.cuda(), the head, the optimizer
+ *             for layer in layers:     64,000        the layer's kernels
+ *
+ * The step is the outermost level that does work of its own. Epochs hardly do, and layers are told
+ * from steps by not exchanging anything with the host. */
+#include "model/repeated_loop.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "frames/activities.h"
+
+/* A distance within this factor of the usual one is a round. A longer one holds another phase. */
+#define ROUND_TOLERANCE 2.5
+
+/* Counts within this share of each other are one level, since warm-up adds a few to some. */
+enum { LEVEL_TOLERANCE_PERCENT = 10 };
+/* An outer loop with fewer rounds, or with less of each round to itself, only repeats a run. */
+enum { MANY_ROUNDS = 10, MIN_OWN_PERCENT = 1 };
+/* A loop that never exchanges anything with the host must be longer than a model is deep. */
+enum { MIN_ROUNDS_WITHOUT_EXCHANGE = 100 };
+
+struct statement {
+    uint32_t count;
+    uint32_t first_call;
+    bool is_exchange; /* a wait, or a copy between host and device */
+
+    /* While the calls are gone through: */
+    uint32_t last_position;
+    int64_t last_work_ns;
+
+    /* The geometric mean of its distances, which a few long ones hardly move. */
+    double log_distances; /* their sum */
+    double usual_distance;
+
+    /* What lies in its rounds: */
+    uint32_t covered;
+    int64_t covered_work_ns;
+};
+
+struct pattern {
+    const struct model *m;
+    uint32_t calls;
+    uint32_t *statement_of; /* by call, or NONE */
+    VEC(struct statement) statements;
+
+    uint32_t length; /* in statements */
+    int64_t work_ns; /* on the GPU */
+};
+
+struct level {
+    const struct statement *anchor; /* whose calls begin the rounds; NULL if none is in a loop */
+    uint32_t statements;
+    bool has_exchange;
+};
+
+static bool is_exchange(const struct model *m, uint32_t index)
+{
+    enum direction direction = model_call(m, index)->direction;
+
+    return is_deliberate_wait(m, index) || direction == COPY_H2D || direction == COPY_D2H;
+}
+
+static bool is_statement(const struct model *m, uint32_t index)
+{
+    const struct call *call = model_call(m, index);
+    enum api_kind kind = model_kind(m, index);
+
+    if (call->flags & (CALL_CAPTURED | CALL_UNSEEN) || call->result)
+        return false;
+    return launches_kernels(kind) || kind == API_COPY || is_deliberate_wait(m, index);
+}
+
+/* Without stacks, a copy's size is all that tells it from another. */
+static uint64_t statement_key(const struct trace *t, const struct call *call)
+{
+    uint64_t key = hash_word(key_pair(call->stack, call_kernel_name(t, call)),
+                             key_pair(call->name, call->direction));
+
+    if (call->stack)
+        return key;
+    return hash_word(key, call_bytes(t, call));
+}
+
+static void add_call(struct pattern *p, struct map *index, uint32_t call)
+{
+    uint64_t key = statement_key(p->m->trace, model_call(p->m, call));
+    uint32_t id = map_get(index, key);
+
+    if (id == NONE) {
+        struct statement first = {.first_call = call, .is_exchange = is_exchange(p->m, call)};
+
+        id = VEC_PUSH(&p->statements, first);
+        map_set(index, key, id);
+    }
+
+    struct statement *s = &p->statements.at[id];
+
+    if (s->count)
+        s->log_distances += log2f((float)(p->length - s->last_position));
+    s->count++;
+    s->last_position = p->length++;
+    p->statement_of[call] = id;
+}
+
+static void find_statements(struct pattern *p, const struct sites *sites,
+                            const struct regions *regions)
+{
+    struct map index = {0};
+
+    for (uint32_t i = 0; i < p->calls; i++) {
+        const struct call *call = model_call(p->m, i);
+
+        /* An autotuner's loops are not the program's. */
+        if (is_statement(p->m, i) && is_selected_time(regions, call->start_ns) &&
+            activity_of(sites, call->stack).kind != ACTIVITY_COMPILE)
+            add_call(p, &index, i);
+    }
+    map_free(&index);
+}
+
+static void measure_rounds(struct pattern *p)
+{
+    uint32_t position = 0;
+
+    for (uint32_t i = 0; i < p->statements.count; i++) {
+        struct statement *s = &p->statements.at[i];
+
+        s->usual_distance = exp2(s->log_distances / (double)max64(1, s->count - 1));
+    }
+
+    for (uint32_t i = 0; i < p->calls; i++) {
+        if (p->statement_of[i] == NONE)
+            continue;
+
+        struct statement *s = &p->statements.at[p->statement_of[i]];
+        const struct node *work = call_work(p->m, i);
+        double ratio = (double)(position - s->last_position) / s->usual_distance;
+
+        if (i != s->first_call && ratio <= ROUND_TOLERANCE && ratio >= 1 / ROUND_TOLERANCE) {
+            s->covered += position - s->last_position;
+            s->covered_work_ns += p->work_ns - s->last_work_ns;
+        }
+
+        s->last_position = position++;
+        s->last_work_ns = p->work_ns;
+        if (work && work->flags & NODE_TIMED)
+            p->work_ns += work->end_ns - work->start_ns;
+    }
+}
+
+/* The share of the program that a statement's rounds hold, the last one included. A few calls that
+ * repeat by chance can be half of all calls, so a short loop must hold the GPU's time. */
+static double coverage(const struct pattern *p, const struct statement *s)
+{
+    double of_work = (double)s->covered_work_ns / (double)max64(1, p->work_ns);
+    double of_calls = s->count >= MANY_ROUNDS ? (double)s->covered / p->length : 0;
+
+    return fmax(of_work, of_calls) * s->count / (s->count - 1);
+}
+
+/* Of statements that cover about as much, the first in the program's order begins the round. */
+static bool is_better_anchor(const struct pattern *p, const struct statement *a,
+                             const struct statement *b)
+{
+    double lead = (coverage(p, a) - coverage(p, b)) * 100;
+
+    if (fabs(lead) > LEVEL_TOLERANCE_PERCENT)
+        return lead > 0;
+    return a->first_call < b->first_call;
+}
+
+static void add_to_level(const struct pattern *p, const struct statement *s, struct level *level)
+{
+    if (coverage(p, s) * 100 < MIN_LOOP_PERCENT)
+        return;
+
+    level->statements++;
+    level->has_exchange |= s->is_exchange;
+    if (!level->anchor || is_better_anchor(p, s, level->anchor))
+        level->anchor = s;
+}
+
+static bool can_be_step(const struct level *level)
+{
+    return level->anchor &&
+           (level->has_exchange || level->anchor->count >= MIN_ROUNDS_WITHOUT_EXCHANGE);
+}
+
+/* Whether `outer` only repeats the loop `inner`, as epochs and a benchmark's runs do. */
+static bool only_repeats(const struct level *outer, const struct level *inner)
+{
+    bool has_few_rounds = outer->anchor->count < MANY_ROUNDS;
+    bool does_little =
+        (double)outer->statements * 100 < outer->anchor->usual_distance * MIN_OWN_PERCENT;
+
+    if (inner->has_exchange)
+        return has_few_rounds || does_little;
+    return has_few_rounds && does_little;
+}
+
+static int compare_counts(const void *left, const void *right)
+{
+    const struct statement *a = *(const struct statement *const *)left;
+    const struct statement *b = *(const struct statement *const *)right;
+
+    return compare64(a->count, b->count);
+}
+
+/* Goes through the levels from the outside in. NULL if there is no loop. */
+static const struct statement *choose_anchor(const struct pattern *p)
+{
+    VEC(const struct statement *) sorted = {0};
+    struct level chosen = {0};
+
+    for (uint32_t i = 0; i < p->statements.count; i++)
+        if (p->statements.at[i].count >= MIN_ROUNDS)
+            VEC_PUSH(&sorted, &p->statements.at[i]);
+    VEC_SORT(&sorted, compare_counts);
+
+    for (uint32_t i = 0; i < sorted.count;) {
+        uint64_t max_count = (uint64_t)sorted.at[i]->count * (100 + LEVEL_TOLERANCE_PERCENT) / 100;
+        struct level level = {0};
+
+        for (; i < sorted.count && sorted.at[i]->count <= max_count; i++)
+            add_to_level(p, sorted.at[i], &level);
+        if (can_be_step(&level) && (!chosen.anchor || only_repeats(&chosen, &level)))
+            chosen = level;
+    }
+
+    free(sorted.at);
+    return chosen.anchor;
+}
+
+/* The last round has no next one to end it. It ends with the last statement that belongs to the
+ * loop, within the length that a round may have. */
+static struct loop loop_around(const struct pattern *p, const struct statement *anchor)
+{
+    struct loop loop = {.call = anchor->first_call};
+    uint32_t since_anchor = 0;
+
+    for (uint32_t i = anchor->first_call; i < p->calls; i++) {
+        if (p->statement_of[i] == NONE)
+            continue;
+
+        const struct statement *s = &p->statements.at[p->statement_of[i]];
+
+        if (s == anchor) {
+            VEC_PUSH(&loop.starts_ns, model_call(p->m, i)->start_ns);
+            since_anchor = 0;
+        }
+
+        bool is_in_loop = s->count * ROUND_TOLERANCE >= anchor->count;
+
+        if (is_in_loop && since_anchor++ <= anchor->usual_distance * ROUND_TOLERANCE)
+            loop.end_ns = max64(loop.end_ns, model_call(p->m, i)->end_ns + 1);
+    }
+    return loop;
+}
+
+struct loop repeated_loop(const struct model *m, const struct sites *sites,
+                          const struct regions *regions, uint32_t first_fault)
+{
+    struct pattern p = {.m = m, .calls = first_fault, .statement_of = new_indices(first_fault)};
+    struct loop loop = {.call = NONE};
+
+    find_statements(&p, sites, regions);
+    measure_rounds(&p);
+
+    const struct statement *anchor = choose_anchor(&p);
+
+    if (anchor)
+        loop = loop_around(&p, anchor);
+
+    free(p.statement_of);
+    free(p.statements.at);
+    return loop;
+}

@@ -1,0 +1,14 @@
+/* Finds the program's main loop from the pattern of its calls. */
+#ifndef WHYWAIT_MODEL_REPEATED_LOOP_H
+#define WHYWAIT_MODEL_REPEATED_LOOP_H
+
+#include "frames/sites.h"
+#include "model/loop.h"
+#include "model/regions.h"
+#include "model/work.h"
+
+/* Only the calls in selected time, and before `first_fault`, count. */
+struct loop repeated_loop(const struct model *m, const struct sites *sites,
+                          const struct regions *regions, uint32_t first_fault);
+
+#endif

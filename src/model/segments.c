@@ -1,0 +1,298 @@
+/* Cuts the host's pauses into segments. Nearly all pauses are short and hold nothing but the way
+ * from one call to the next, so only long ones are looked into. */
+#include "model/segments.h"
+
+#include <stdlib.h>
+
+#include "frames/activities.h"
+#include "model/samples.h"
+
+/* The way from one launch to the next takes a microsecond or two in compiled code, and 5 to 50 in
+ * an interpreter with a framework. A pause that is several times as long holds something else. */
+#define MAX_NATIVE_DISPATCH_NS (20 * US)
+#define MAX_SCRIPT_DISPATCH_NS (150 * US)
+/* A framework also runs rows of operators that launch nothing, such as views. One that stays on the
+ * host for longer than this is computing there. */
+#define MAX_FRAMEWORK_DISPATCH_NS (1 * MS)
+
+/* Workers deliver in turn, so a thread that outruns them waits once in as many steps as there are
+ * workers. After more steps than this without a wait, they have kept up. */
+enum { MAX_STEPS_BETWEEN_DELIVERIES = 32 };
+
+struct cutter {
+    struct model *m;
+    const struct sites *sites;
+    const spans *span;
+    struct pauses pauses;
+    struct sample_reader reader;
+    sampled_parts parts;
+    struct map blamed_of; /* by the stacks of a sample and of the next call */
+};
+
+static int64_t length_ns(struct span span)
+{
+    return span.end_ns - span.start_ns;
+}
+
+static int64_t max_dispatch_ns(const struct cutter *c, uint32_t call)
+{
+    uint32_t user = site_of(c->sites, model_call(c->m, call)->stack)->user;
+    bool is_compiled = user && frame_at(c->m->trace, user)->kind == FRAME_NATIVE;
+
+    return is_compiled ? MAX_NATIVE_DISPATCH_NS : MAX_SCRIPT_DISPATCH_NS;
+}
+
+static bool is_long(const struct cutter *c, uint32_t call, struct span pause)
+{
+    if (length_ns(pause) <= MAX_NATIVE_DISPATCH_NS || model_call(c->m, call)->flags & CALL_UNSEEN)
+        return false;
+    return length_ns(pause) > max_dispatch_ns(c, call);
+}
+
+/* The line that leads away from the way to the next call: in a loop of `sum = table(); launch();`
+ * it is the first, wherever in table() a sample falls. */
+static uint32_t line_off_the_way(struct cutter *c, uint32_t stack, uint32_t call)
+{
+    const struct trace *t = c->m->trace;
+    uint32_t next = model_call(c->m, call)->stack;
+    uint32_t blamed = map_get(&c->blamed_of, key_pair(stack, next));
+
+    if (blamed != NONE)
+        return blamed;
+
+    struct fork fork = stacks_fork(t, stack, next);
+
+    /* Stacks that part in a library's function, or share nothing, give no such line. */
+    blamed = fork.in_one_function && frame_is_users(c->sites, fork.a) ? fork.a : stack;
+    map_set(&c->blamed_of, key_pair(stack, next), blamed);
+    return blamed;
+}
+
+static void add_segment(struct cutter *c, struct segment next)
+{
+    struct segments *all = &c->m->segments;
+    struct segment *last = all->list.count ? &all->list.at[all->list.count - 1] : NULL;
+
+    if (segment_ns(&next) <= 0)
+        return;
+
+    bool continues = last && last->call == next.call && last->span.end_ns == next.span.start_ns &&
+                     last->kind == next.kind && last->stack == next.stack &&
+                     last->state == next.state && last->awaited == next.awaited;
+
+    if (continues) {
+        last->span.end_ns = next.span.end_ns;
+        return;
+    }
+
+    if (!all->call_bits)
+        all->call_bits = xcalloc(c->m->trace->calls.count / 8 + 1, 1);
+    all->call_bits[next.call / 8] |= 1 << next.call % 8;
+    VEC_PUSH(&all->list, next);
+}
+
+static struct segment new_segment(uint32_t call, struct span span, enum segment_kind kind)
+{
+    return (struct segment){
+        .span = span,
+        .call = call,
+        .awaited = NONE,
+        .kind = kind,
+        .state = HOST_UNKNOWN,
+    };
+}
+
+/* Returns whether the stack is that of a loader or a compiler. */
+static bool take_activity(const struct cutter *c, uint32_t stack, struct segment *segment)
+{
+    struct activity activity = activity_of(c->sites, stack);
+
+    if (activity.kind == ACTIVITY_NONE)
+        return false;
+
+    segment->kind = activity.kind == ACTIVITY_INPUT ? SEGMENT_INPUT : SEGMENT_COMPILE;
+    segment->stack = stack;
+    segment->blamed = activity.frame;
+    return true;
+}
+
+static bool is_dispatch(const struct cutter *c, struct sampled_part part, uint32_t call,
+                        struct span pause)
+{
+    const struct sample *sample = part.sample;
+    bool is_exact = sample->end_ns > sample->start_ns;
+
+    if (sample->state != HOST_RUNNING)
+        return false;
+    if (is_in_tensor_framework(c->sites, sample->stack))
+        return length_ns(is_exact ? part.span : pause) <= MAX_FRAMEWORK_DISPATCH_NS;
+
+    /* The user's few lines between two operators. */
+    return is_exact && length_ns(pause) <= MAX_FRAMEWORK_DISPATCH_NS &&
+           length_ns(part.span) <= max_dispatch_ns(c, call);
+}
+
+static void add_sampled_part(struct cutter *c, uint32_t call, struct sampled_part part,
+                             struct span pause)
+{
+    const struct sample *sample = part.sample;
+    struct segment segment = new_segment(call, part.span, SEGMENT_OTHER);
+
+    segment.stack = segment.blamed = sample->stack;
+    segment.state = sample->state;
+
+    /* A collection during compiling goes away with the compiling. */
+    if (take_activity(c, sample->stack, &segment)) {
+        add_segment(c, segment);
+    } else if (sample->flags & SAMPLE_IN_GC) {
+        segment.kind = SEGMENT_GC;
+        add_segment(c, segment);
+    } else if (!is_dispatch(c, part, call, pause)) {
+        segment.blamed = line_off_the_way(c, sample->stack, call);
+        add_segment(c, segment);
+    }
+}
+
+static void add_hole(struct cutter *c, uint32_t call, struct span hole)
+{
+    if (length_ns(hole) > max_dispatch_ns(c, call))
+        add_segment(c, new_segment(call, hole, SEGMENT_UNKNOWN));
+}
+
+static struct span clipped(struct span span, struct span bounds)
+{
+    return (struct span){max64(span.start_ns, bounds.start_ns), min64(span.end_ns, bounds.end_ns)};
+}
+
+/* Cuts `piece`, which is a part of the pause whose samples are in c->parts. */
+static void cut_piece(struct cutter *c, uint32_t call, struct span piece, struct span pause)
+{
+    int64_t covered_ns = piece.start_ns;
+
+    for (uint32_t i = 0; i < c->parts.count; i++) {
+        struct sampled_part part = c->parts.at[i];
+
+        part.span = clipped(part.span, (struct span){covered_ns, piece.end_ns});
+        if (length_ns(part.span) <= 0)
+            continue;
+
+        add_hole(c, call, (struct span){covered_ns, part.span.start_ns});
+        add_sampled_part(c, call, part, pause);
+        covered_ns = part.span.end_ns;
+    }
+    add_hole(c, call, (struct span){covered_ns, piece.end_ns});
+}
+
+/* `waits` are the thread's outside waits that lie in this pause. */
+static void cut_pause(struct cutter *c, uint32_t call, const outside_waits *waits)
+{
+    struct span pause = pause_before(&c->pauses, call).span;
+    struct span bounds = spans_bounds(c->span);
+    struct span rest = clipped(pause, bounds);
+
+    if (!waits->count && length_ns(rest) <= 0)
+        return;
+
+    /* Between two calls that a compiler or a loader makes, it goes on compiling or loading. */
+    if (!waits->count && !is_long(c, call, pause)) {
+        struct segment whole = new_segment(call, rest, SEGMENT_OTHER);
+
+        if (take_activity(c, model_call(c->m, call)->stack, &whole))
+            add_segment(c, whole);
+        return;
+    }
+
+    sample_reader_read(&c->reader, call, &c->parts);
+
+    for (uint32_t i = 0; i < waits->count; i++) {
+        const struct outside_wait *wait = &waits->at[i];
+        struct segment await = new_segment(call, clipped(wait->span, pause), SEGMENT_AWAIT);
+
+        await.stack = await.blamed = wait->stack;
+        await.awaited = c->m->work_of[wait->awaited];
+
+        cut_piece(c, call, clipped(rest, (struct span){0, await.span.start_ns}), pause);
+        add_segment(c, await);
+        rest.start_ns = max64(rest.start_ns, await.span.end_ns);
+    }
+    cut_piece(c, call, rest, pause);
+}
+
+/* The call that ends the pause in which an outside wait lies, or NONE. A wait for work that was
+ * launched after that call would make a circle in the replay. */
+static uint32_t call_after(const struct model *m, const struct outside_wait *wait)
+{
+    uint32_t call = wait->launch;
+
+    while (call != NONE && model_call(m, call)->start_ns < wait->span.end_ns)
+        call = m->next_call[call];
+    return call != NONE && call > wait->awaited ? call : NONE;
+}
+
+/* By call: the first of the outside waits before it, which follow each other in the list. What the
+ * thread waited for there is known, so the handovers that were inferred in its place go. */
+static struct map place_outside_waits(struct model *m, const outside_waits *waits)
+{
+    struct map first_of = {0};
+
+    for (uint32_t i = waits->count; i-- > 0;) {
+        uint32_t call = call_after(m, &waits->at[i]);
+
+        if (call != NONE) {
+            map_set(&first_of, call, i);
+            call_own_wait(m, call)->handovers = 0;
+        }
+    }
+    return first_of;
+}
+
+static void mark_paced(struct model *m, const struct steps *steps)
+{
+    uint32_t *last_step = new_indices(m->trace->threads.count);
+
+    for (uint32_t i = 0; i < m->segments.list.count; i++) {
+        struct segment *segment = &m->segments.list.at[i];
+        uint32_t *last = &last_step[model_call(m, segment->call)->thread];
+        uint32_t step = step_at(steps, segment->span.end_ns);
+
+        if (!waits_for_workers(segment) || step == NONE)
+            continue;
+
+        segment->is_paced = *last != NONE && step - *last <= MAX_STEPS_BETWEEN_DELIVERIES;
+        *last = step;
+    }
+    free(last_step);
+}
+
+void segments_find(struct model *m, const struct sites *sites, const struct steps *steps,
+                   const spans *span, const outside_waits *waits)
+{
+    const struct trace *t = m->trace;
+    struct map first_wait_of = place_outside_waits(m, waits);
+    struct cutter c = {.m = m, .sites = sites, .span = span, .pauses = pauses_new(m)};
+
+    c.reader = sample_reader_new(&c.pauses);
+    if (t->samples.count)
+        for (uint32_t call = t->calls.count; call-- > 0;)
+            if (is_long(&c, call, pause_before(&c.pauses, call).span))
+                sample_reader_preview(&c.reader, call);
+
+    for (uint32_t call = 0; call < t->calls.count; call++) {
+        uint32_t first = map_get(&first_wait_of, call);
+        outside_waits own = {0};
+
+        if (first != NONE) {
+            own.at = &waits->at[first];
+            while (first + own.count < waits->count && call_after(m, &own.at[own.count]) == call)
+                own.count++;
+        }
+        cut_pause(&c, call, &own);
+    }
+    mark_paced(m, steps);
+
+    sample_reader_free(&c.reader);
+    pauses_free(&c.pauses);
+    free(c.parts.at);
+    map_free(&c.blamed_of);
+    map_free(&first_wait_of);
+}

@@ -1,0 +1,138 @@
+/* Turns the times at which the host begins each round into steps, and sets warm-up apart. */
+#include "model/steps.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/marked_loop.h"
+#include "model/repeated_loop.h"
+
+/* A step is slow if it takes so many times the median, and longer than it by more than the
+ * scheduler's jitter. */
+enum { SLOW_STEP_FACTOR = 2 };
+#define MIN_EXCESS_NS (1 * MS)
+
+/* Frameworks compile, tune and grow their pools in the first few steps, though not in each. */
+enum { WARM_UP_STEPS = 5 };
+/* However slow they are, no more than this share of the steps is set apart as warm-up. */
+enum { MAX_WARM_UP_PERCENT = 34 };
+
+/* A host may run hundreds of launches ahead of the GPU, and its own times would then show steps of
+ * a few microseconds. So each bound is moved to where the work launched before it has ended. */
+static void wait_for_work(const struct model *m, struct steps *steps)
+{
+    const struct trace *t = m->trace;
+    int64_t work_end_ns = 0;
+    uint32_t call = 0;
+
+    /* A kernel that runs for most of the trace, as a server's does, belongs to no step. */
+    int64_t resident_ns = t->end_ns * MIN_LOOP_PERCENT / 100;
+
+    for (uint32_t i = 0; i < steps->bounds_ns.count; i++) {
+        int64_t *bound_ns = &steps->bounds_ns.at[i];
+
+        for (; call < t->calls.count && t->calls.at[call].start_ns < *bound_ns; call++) {
+            const struct node *work = call_work(m, call);
+
+            if (work && work->flags & NODE_TIMED && work->end_ns - work->start_ns < resident_ns)
+                work_end_ns = max64(work_end_ns, work->end_ns);
+        }
+        *bound_ns = max64(*bound_ns, work_end_ns);
+    }
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return compare64(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+static int64_t step_ns(const struct steps *steps, uint32_t step)
+{
+    return steps->bounds_ns.at[step + 1] - steps->bounds_ns.at[step];
+}
+
+static void find_percentiles(struct steps *steps)
+{
+    uint32_t count = step_count(steps);
+    int64_t *lengths_ns = xmalloc(count * sizeof *lengths_ns);
+
+    for (uint32_t i = 0; i < count; i++)
+        lengths_ns[i] = step_ns(steps, i);
+    sort(lengths_ns, count, sizeof *lengths_ns, compare_times);
+
+    steps->median_ns = lengths_ns[(count - 1) / 2];
+    steps->p95_ns = lengths_ns[((uint64_t)count * 95 + 99) / 100 - 1];
+    free(lengths_ns);
+}
+
+bool is_outlier(const struct steps *steps, uint32_t step)
+{
+    int64_t ns = step_ns(steps, step);
+
+    return ns > SLOW_STEP_FACTOR * steps->median_ns && ns - steps->median_ns >= MIN_EXCESS_NS;
+}
+
+/* Warm-up ends with the last slow step among the first few, or with the slow ones right after. */
+static void set_warm_up_apart(struct steps *steps)
+{
+    uint32_t limit = (uint32_t)((uint64_t)step_count(steps) * MAX_WARM_UP_PERCENT / 100);
+
+    for (uint32_t i = 0; i < limit && (i < WARM_UP_STEPS || i == steps->warm_up); i++)
+        if (is_outlier(steps, i))
+            steps->warm_up = i + 1;
+
+    steps->bounds_ns.count -= steps->warm_up;
+    memmove(steps->bounds_ns.at, steps->bounds_ns.at + steps->warm_up,
+            steps->bounds_ns.count * sizeof *steps->bounds_ns.at);
+}
+
+/* A loop whose work queues for longer than it runs, behind what came before it, sets no pace. */
+static bool is_behind_other_work(const struct steps *steps, int64_t reached_ns)
+{
+    struct span all = steps_span(steps);
+
+    return all.start_ns - reached_ns > all.end_ns - all.start_ns;
+}
+
+struct steps steps_find(const struct model *m, const struct sites *sites,
+                        const struct regions *regions, uint32_t first_fault)
+{
+    struct loop loop = marked_loop(m->trace, regions);
+
+    if (!loop.starts_ns.count)
+        loop = repeated_loop(m, sites, regions, first_fault);
+
+    struct steps steps = {.bounds_ns = loop.starts_ns, .call = loop.call};
+
+    if (!steps.bounds_ns.count)
+        return steps;
+    VEC_PUSH(&steps.bounds_ns, loop.end_ns);
+
+    int64_t reached_ns = steps.bounds_ns.at[0];
+
+    wait_for_work(m, &steps);
+    if (loop.call != NONE && is_behind_other_work(&steps, reached_ns)) {
+        steps_free(&steps);
+        return (struct steps){.call = NONE};
+    }
+
+    find_percentiles(&steps);
+    set_warm_up_apart(&steps);
+    find_percentiles(&steps);
+    return steps;
+}
+
+void steps_free(struct steps *steps)
+{
+    free(steps->bounds_ns.at);
+}
+
+uint32_t step_at(const struct steps *steps, int64_t ns)
+{
+    uint32_t passed =
+        count_below(steps->bounds_ns.at, steps->bounds_ns.count, sizeof(int64_t), 0, ns + 1);
+
+    if (!passed || passed == steps->bounds_ns.count)
+        return NONE;
+    return passed - 1;
+}

@@ -1,0 +1,87 @@
+/* The steps and the budget, as docs/report.schema.json describes them. */
+#include "report/budget.h"
+#include "report/report.h"
+
+static void write_work(json *j, const int64_t work_ns[WORK_CLASS_COUNT])
+{
+    json_integer(j, "compute_ns", work_ns[WORK_COMPUTE]);
+    json_integer(j, "transfer_ns", work_ns[WORK_TRANSFER]);
+    json_integer(j, "communication_ns", work_ns[WORK_COMMUNICATION]);
+}
+
+static void write_outlier(json *j, const struct outlier *outlier)
+{
+    json_object(j, NULL);
+    json_integer(j, "step", outlier->step);
+    json_integer(j, "ns", outlier->ns);
+    json_text(j, "cause", outlier_cause_name(outlier));
+    write_location(j, "site", &outlier->site);
+    json_object_end(j);
+}
+
+static void write_steps(json *j, const struct step_summary *steps)
+{
+    if (!steps->count) {
+        json_text(j, "steps", NULL);
+        return;
+    }
+
+    json_object(j, "steps");
+    json_integer(j, "count", steps->count);
+    json_integer(j, "warm_up", steps->warm_up);
+    json_integer(j, "mean_ns", steps->mean_ns);
+    json_integer(j, "median_ns", steps->median_ns);
+    json_integer(j, "p95_ns", steps->p95_ns);
+    json_integer(j, "start_up_ns", steps->start_up_ns);
+    write_location(j, "site", &steps->site);
+
+    json_integer(j, "outlier_count", steps->outlier_count);
+    json_array(j, "outliers");
+    for (uint32_t i = 0; i < steps->outliers.count; i++)
+        write_outlier(j, &steps->outliers.at[i]);
+    json_array_end(j);
+    json_object_end(j);
+}
+
+static void write_idle_time(json *j, const struct budget *budget)
+{
+    json_integer(j, "idle_ns", budget->idle_ns);
+
+    json_array(j, "idle");
+    for (uint32_t i = 0; i < budget->idle.count; i++) {
+        const struct idle_entry *entry = &budget->idle.at[i];
+
+        json_object(j, NULL);
+        json_text(j, "cause", idle_cause_name(entry->cause));
+        json_integer(j, "ns", entry->ns);
+        write_location(j, "site", &entry->site);
+        json_object_end(j);
+    }
+    json_array_end(j);
+
+    json_integer(j, "unexplained_ns", budget->unexplained_ns);
+    json_integer(j, "overhead_ns", idle_ns_of(budget, CAUSE_OVERHEAD));
+}
+
+void write_budget(json *j, const struct analysis *a)
+{
+    const struct budget *budget = &a->budget;
+
+    write_steps(j, &a->steps);
+
+    json_object(j, "budget");
+    json_integer(j, "span_ns", budget->span_ns);
+    write_work(j, budget->work_ns);
+    write_idle_time(j, budget);
+
+    json_integer(j, "gpus", budget->gpus);
+    json_array(j, "devices");
+    for (uint32_t i = 0; i < budget->devices.count; i++) {
+        json_object(j, NULL);
+        json_integer(j, "device", budget->devices.at[i].id);
+        write_work(j, budget->devices.at[i].work_ns);
+        json_object_end(j);
+    }
+    json_array_end(j);
+    json_object_end(j);
+}
