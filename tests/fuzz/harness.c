@@ -89,6 +89,7 @@ static void report_on(struct trace *t)
     struct analysis *a = diagnosis_analysis(d);
     FILE *out = fopen("/dev/null", "we");
     assert(out && 0 <= a->predicted_saving_ns);
+    analysis_add_words(a);
 
     report_terminal(a, out, true, NULL);
     report_json(a, out);
