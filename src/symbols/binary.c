@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "symbols/index.h"
+#include "symbols/name_index.h"
 
 /* Opens the file that a .gnu_debuglink names, in a subfolder of the binary's folder. Returns its
  * descriptor and sets *found to its allocated path, or returns -1. */
@@ -103,8 +104,8 @@ void binary_close(struct binary *b)
         return;
 
     dwfl_end(b->dwfl);
-    free(b->functions.at);
-    free(b->units.at);
+    name_index_free(b->names);
+    index_free(b);
     free(b);
 }
 

@@ -40,7 +40,7 @@ bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *to)
     return true;
 }
 
-static size_t find_functions(Dwarf_Die *parent, Dwarf_Addr pc, Dwarf_Die *found, int depth)
+static size_t find_inlined(Dwarf_Die *parent, Dwarf_Addr pc, Dwarf_Die *found, int depth)
 {
     if (depth == MAX_SCOPE_DEPTH)
         return 0;
@@ -48,28 +48,27 @@ static size_t find_functions(Dwarf_Die *parent, Dwarf_Addr pc, Dwarf_Die *found,
     Dwarf_Die child;
     for (bool more = die_child(parent, &child); more; more = die_next(&child)) {
         int tag = dwarf_tag(&child);
-        bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
 
-        if (is_function && dwarf_haspc(&child, pc) > 0) {
+        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&child, pc) > 0) {
             *found = child;
-            return 1 + find_functions(&child, pc, found + 1, depth + 1);
+            return 1 + find_inlined(&child, pc, found + 1, depth + 1);
         }
 
-        /* A function may be described inside a namespace, a module, a class, or another function
-         * whose own code is elsewhere. So most scopes are searched although they lack `pc`. */
-        if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_enumeration_type)
+        /* A block need not say where its code is, so it is searched although it lacks `pc`. */
+        if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram)
             continue;
 
-        size_t count = find_functions(&child, pc, found, depth + 1);
+        size_t count = find_inlined(&child, pc, found, depth + 1);
         if (count)
             return count;
     }
     return 0;
 }
 
-size_t die_functions_at(Dwarf_Die *unit, Dwarf_Addr pc, Dwarf_Die found[MAX_SCOPE_DEPTH])
+size_t die_functions_at(Dwarf_Die *function, Dwarf_Addr pc, Dwarf_Die found[MAX_SCOPE_DEPTH])
 {
-    return find_functions(unit, pc, found, 0);
+    found[0] = *function;
+    return 1 + find_inlined(function, pc, found + 1, 1);
 }
 
 const char *die_call_file(Dwarf_Die *inlined, Dwarf_Files *files)

@@ -35,9 +35,9 @@ static inline bool die_next(Dwarf_Die *die)
     return dwarf_siblingof(die, die) == 0;
 }
 
-/* Finds the function of `unit` whose code holds `pc`, followed by those inlined there, outermost
- * first. Returns their number. */
-size_t die_functions_at(Dwarf_Die *unit, Dwarf_Addr pc, Dwarf_Die found[MAX_SCOPE_DEPTH]);
+/* Stores `function`, whose code holds `pc`, followed by those inlined there, outermost first.
+ * Returns their number. */
+size_t die_functions_at(Dwarf_Die *function, Dwarf_Addr pc, Dwarf_Die found[MAX_SCOPE_DEPTH]);
 
 /* The file in which an inlined function was called, or NULL. `files` is its unit's, or NULL. */
 const char *die_call_file(Dwarf_Die *inlined, Dwarf_Files *files);

@@ -1,7 +1,12 @@
 /* Sorted indices that replace two look-ups of libdw. dwfl_module_addrname scans all symbols each
  * time, of which PyTorch has half a million. dwfl_module_addrdie needs .debug_aranges, which clang
- * does not write. */
+ * does not write. libdw has no index of a unit's functions, and a walk over the entries of a unit
+ * full of templates takes tens of milliseconds. */
 #include "symbols/index.h"
+
+#include <stdlib.h>
+
+#include "symbols/die.h"
 
 static int compare_starts(const void *left, const void *right)
 {
@@ -78,4 +83,83 @@ Dwarf_Die *index_unit_at(const struct binary *b, Dwarf_Addr pc)
     if (!range)
         return NULL;
     return range->unit;
+}
+
+static void index_function(struct binary *b, Dwarf_Die *function, code_ranges *ranges)
+{
+    Dwarf_Addr base, start, end;
+    ptrdiff_t next = dwarf_ranges(function, 0, &base, &start, &end);
+    if (next <= 0)
+        return;
+
+    uint32_t entry = VEC_PUSH(&b->entries, *function);
+    for (; next > 0; next = dwarf_ranges(function, next, &base, &start, &end))
+        if (start && start < end)
+            VEC_PUSH(ranges, (struct code_range){.start = start, .end = end, .entry = entry});
+}
+
+/* A function may be described inside a namespace, a module, a class, or another function. */
+static void index_scope(struct binary *b, Dwarf_Die *scope, code_ranges *ranges, int depth)
+{
+    if (depth == MAX_SCOPE_DEPTH)
+        return;
+
+    Dwarf_Die child;
+    for (bool more = die_child(scope, &child); more; more = die_next(&child)) {
+        int tag = dwarf_tag(&child);
+
+        if (tag == DW_TAG_subprogram)
+            index_function(b, &child, ranges);
+        if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_enumeration_type)
+            index_scope(b, &child, ranges, depth + 1);
+    }
+}
+
+/* Of several entries for the same code, the first is to be found, and so must come last. */
+static int compare_entries(const void *left, const void *right)
+{
+    const struct code_range *a = left, *b = right;
+
+    if (a->start != b->start)
+        return compare_starts(a, b);
+    return compare_unsigned(b->entry, a->entry);
+}
+
+static const code_ranges *functions_of_unit(struct binary *b, Dwarf_Die *unit)
+{
+    uint32_t index = map_get(&b->unit_functions_of, (uintptr_t)unit);
+
+    if (index == NONE) {
+        code_ranges ranges = {0};
+        index_scope(b, unit, &ranges, 0);
+        VEC_SORT(&ranges, compare_entries);
+
+        index = VEC_PUSH(&b->unit_functions, ranges);
+        map_set(&b->unit_functions_of, (uintptr_t)unit, index);
+    }
+    return &b->unit_functions.at[index];
+}
+
+Dwarf_Die *index_function_at(struct binary *b, Dwarf_Addr pc)
+{
+    Dwarf_Die *unit = index_unit_at(b, pc);
+    if (!unit)
+        return NULL;
+
+    const struct code_range *range = range_around(functions_of_unit(b, unit), pc);
+    if (!range)
+        return NULL;
+    return &b->entries.at[range->entry];
+}
+
+void index_free(struct binary *b)
+{
+    for (uint32_t i = 0; i < b->unit_functions.count; i++)
+        free(b->unit_functions.at[i].at);
+
+    free(b->unit_functions.at);
+    map_free(&b->unit_functions_of);
+    free(b->entries.at);
+    free(b->functions.at);
+    free(b->units.at);
 }

@@ -9,6 +9,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "base/alloc.h"
+#include "base/map.h"
 
 /* The code from `start` up to `end` belongs to this function or unit. */
 struct code_range {
@@ -16,6 +17,7 @@ struct code_range {
     union {
         const char *symbol;
         Dwarf_Die *unit;
+        uint32_t entry; /* in the binary's `entries` */
     };
 };
 typedef VEC(struct code_range) code_ranges;
@@ -26,14 +28,24 @@ struct binary {
     Dwarf_Addr elf_bias, dwarf_bias; /* what libdwfl adds to an address, and to a pc */
     code_ranges functions;           /* by address */
     code_ranges units;               /* by pc */
+
+    /* Most of a large binary is on no stack, so these are filled as they are asked for. */
+    VEC(Dwarf_Die) entries;          /* of functions that have code */
+    VEC(code_ranges) unit_functions; /* each by pc */
+    struct map unit_functions_of;    /* by the address of the unit's entry */
+    struct name_index *names;
 };
 
 /* Fills `functions` and `units`. */
 void index_build(struct binary *b);
+void index_free(struct binary *b);
 
 /* These return NULL if nothing lies there. */
 const char *index_symbol_at(const struct binary *b, uint64_t address);
 Dwarf_Die *index_unit_at(const struct binary *b, Dwarf_Addr pc);
+
+/* The entry of the function that is not inlined. It is valid until the next use of this function. */
+Dwarf_Die *index_function_at(struct binary *b, Dwarf_Addr pc);
 
 /* The compilation unit after `unit`, the first for NULL, and NULL after the last. */
 Dwarf_Die *index_next_unit(struct binary *b, Dwarf_Die *unit);

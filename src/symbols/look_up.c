@@ -126,10 +126,12 @@ void binary_look_up(struct binary *b, uint64_t address, frame_visitor *visit, vo
     size_t count = 0;
     bool has_line = false;
 
-    if (look.unit) {
+    if (look.unit)
         has_line = find_line(look.unit, pc, &frame);
-        count = die_functions_at(look.unit, pc, functions);
-    }
+
+    Dwarf_Die *function = index_function_at(b, pc);
+    if (function)
+        count = die_functions_at(function, pc, functions);
 
     if (count)
         visit_functions(&look, functions, count, frame);

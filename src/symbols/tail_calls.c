@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "symbols/demangle.h"
 #include "symbols/die.h"
 #include "symbols/index.h"
+#include "symbols/name_index.h"
 
 struct call_site {
     uint64_t return_address;
@@ -81,42 +81,27 @@ static void collect_call_sites(const struct binary *b, Dwarf_Die *scope, call_si
 }
 
 /* The call sites of the function around an address, with those of the code inlined into it. */
-static call_sites call_sites_around(const struct binary *b, uint64_t address)
+static call_sites call_sites_around(struct binary *b, uint64_t address)
 {
-    Dwarf_Addr pc = pc_of_address(b, address);
-    Dwarf_Die *unit = index_unit_at(b, pc);
-    Dwarf_Die functions[MAX_SCOPE_DEPTH];
+    Dwarf_Die *function = index_function_at(b, pc_of_address(b, address));
     call_sites sites = {0};
 
-    if (unit && die_functions_at(unit, pc, functions))
-        collect_call_sites(b, &functions[0], &sites, 0);
+    if (function)
+        collect_call_sites(b, function, &sites, 0);
     return sites;
 }
 
-/* Whether `symbol` is the function that DWARF calls `name`. */
-static bool symbol_has_name(const char *symbol, const char *name)
+/* Whether `callee` is the function that DWARF calls `name`. */
+static bool callee_has_name(const char *callee, const char *name)
 {
-    if (strcmp(symbol, ANY_DRIVER_CALL) == 0)
+    if (strcmp(callee, ANY_DRIVER_CALL) == 0)
         return starts_with(name, "cu") && isupper((unsigned char)name[2]);
-    if (!strstr(symbol, name))
-        return false;
-
-    /* The symbol may have a suffix, as in "release.isra.0". */
-    if (strcspn(symbol, ".") == strlen(name))
-        return true;
-
-    /* For a static C++ function, DWARF has "release" where the symbol is "_ZN2ioL7releaseEv". */
-    char *plain = plain_name(symbol);
-    const char *colon = strrchr(plain, ':');
-    bool is_same = strcmp(colon ? colon + 1 : plain, name) == 0;
-
-    free(plain);
-    return is_same;
+    return symbol_has_name(callee, name);
 }
 
 /* A search for the chains of tail calls that end in `callee`. */
 struct path_search {
-    const struct binary *binary;
+    struct binary *binary;
     const char *callee;
     struct tail_calls path; /* the jumps taken so far, outermost first */
     struct tail_calls found;
@@ -139,7 +124,7 @@ static void follow_jump(struct path_search *s, const struct call_site *jump)
 {
     s->path.return_addresses[s->path.count++] = jump->return_address;
 
-    if (symbol_has_name(s->callee, jump->callee))
+    if (callee_has_name(s->callee, jump->callee))
         note_path(s);
     else if (s->path.count < MAX_TAIL_CALLS)
         search_function(s, jump->callee);
@@ -150,12 +135,10 @@ static void follow_jump(struct path_search *s, const struct call_site *jump)
 /* Follows each tail call of each function with this name. Static functions may share one. */
 static void search_function(struct path_search *s, const char *name)
 {
-    for (uint32_t f = 0; f < s->binary->functions.count; f++) {
-        const struct code_range *function = &s->binary->functions.at[f];
-        if (!symbol_has_name(function->symbol, name))
-            continue;
+    struct named_functions functions = functions_named(s->binary, name);
 
-        call_sites sites = call_sites_around(s->binary, function->start);
+    for (uint32_t f = 0; f < functions.count; f++) {
+        call_sites sites = call_sites_around(s->binary, functions.starts[f]);
         for (uint32_t i = 0; i < sites.count; i++)
             if (sites.at[i].is_tail_call)
                 follow_jump(s, &sites.at[i]);
@@ -170,7 +153,7 @@ struct tail_calls find_tail_calls(struct binary *b, uint64_t return_address, con
 
     for (uint32_t i = 0; i < sites.count; i++) {
         const struct call_site *site = &sites.at[i];
-        if (site->return_address != return_address || symbol_has_name(callee, site->callee))
+        if (site->return_address != return_address || callee_has_name(callee, site->callee))
             continue;
 
         s.paths_found = 0;

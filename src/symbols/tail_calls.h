@@ -9,7 +9,7 @@
 #include "symbols/binary.h"
 
 /* The longest chain that is followed. It covers a wrapper of a wrapper of a wrapper; each further
- * level would scan the symbol table once more for every jump. */
+ * level multiplies the paths. */
 enum { MAX_TAIL_CALLS = 3 };
 
 struct tail_calls {
