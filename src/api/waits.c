@@ -32,12 +32,24 @@ static enum wait_scope copy_waits_for(const struct api *api, const struct api_us
     }
 }
 
+/* A graph's launch makes its pageable copies itself, and so waits for the nodes before them. */
+static enum wait_scope graph_waits_for(const struct api_use *use, uint64_t staging_bytes)
+{
+    bool is_staged = use->direction == COPY_H2D && use->bytes <= staging_bytes;
+
+    if (use->memory != MEMORY_PAGEABLE || is_staged)
+        return WAIT_NOTHING;
+    return WAIT_OWN;
+}
+
 enum wait_scope api_waits_for(const struct api *api, const struct api_use *use,
                               uint64_t staging_bytes)
 {
     switch (api->kind) {
     case API_COPY:
         return copy_waits_for(api, use, staging_bytes);
+    case API_GRAPH_LAUNCH:
+        return graph_waits_for(use, staging_bytes);
     case API_MEMSET:
         if (!api->async && use->memory == MEMORY_PINNED)
             return WAIT_OWN;
@@ -68,7 +80,8 @@ static const char *const behaviours[API_KIND_COUNT] = {
                       "reallocate, as a new stack size does.",
     [API_LAUNCH] = "Returns at once, unless launches are made blocking, the queue is full, the "
                    "kernel's code must be loaded, or it needs more local memory than any before.",
-    [API_GRAPH_LAUNCH] = "Returns at once, unless the queue is full.",
+    [API_GRAPH_LAUNCH] = "Returns at once, unless the queue is full, or the graph downloads to "
+                         "pageable memory or uploads more than about 2 MiB from it.",
     [API_HOST_FUNCTION] = "Returns at once. Later work in the stream waits for the function.",
     [API_COPY] = "Waits for earlier work in the default stream, and so in all blocking streams, "
                  "unless it copies from device to device.",

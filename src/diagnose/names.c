@@ -64,8 +64,26 @@ static const char *work_description(const struct diagnosis *d, uint32_t call)
     }
 }
 
+/* NULL unless the call launched a graph that was traced as a whole, and read. */
+static const char *graph_name(const struct trace *t, uint32_t call)
+{
+    if (call_ops(t, call) != 1)
+        return NULL;
+
+    uint32_t kernel = t->ops.at[t->calls.at[call].first_op].kernel;
+    if (kernel == NONE || !t->kernels.at[kernel].graph_kernels)
+        return NULL;
+    return trace_text(t, t->kernels.at[kernel].name);
+}
+
 static char *name_work(const struct diagnosis *d, uint32_t call, bool *is_named)
 {
+    const char *graph = graph_name(d->t, call);
+    if (graph) {
+        *is_named = false;
+        return xasprintf("a %s", graph);
+    }
+
     char *kernel = kernel_text(d, call);
     const char *description = work_description(d, call);
 

@@ -207,6 +207,17 @@ static bool is_blocking_launch(const struct scan *s)
     return s->kind == API_LAUNCH || (s->kind == API_GRAPH_LAUNCH && s->t->pinpointed);
 }
 
+/* A launch returns after its graph's last pageable copy, which other nodes may follow. */
+static bool has_outrun_its_graph(const struct scan *s)
+{
+    const struct op *ops = &s->t->ops.at[s->call->first_op];
+
+    for (uint32_t i = 0; i < call_ops(s->t, s->index); i++)
+        if (ops[i].end_ns > s->call->end_ns + clock_slack_ns(s->duration_ns))
+            return true;
+    return false;
+}
+
 static struct wait_info classify_wait(struct scan *s, bool with_work)
 {
     enum block_reason suspected = suspected_reason(s);
@@ -215,6 +226,8 @@ static struct wait_info classify_wait(struct scan *s, bool with_work)
     /* A blocking copy that gives the GPU nothing to do still waits for its stream. */
     if (scope == WAIT_OWN && !with_work)
         scope = s->call->stream == NONE ? WAIT_NOTHING : WAIT_STREAM;
+    if (scope == WAIT_OWN && s->kind == API_GRAPH_LAUNCH && has_outrun_its_graph(s))
+        scope = WAIT_STREAM;
     if (scope != WAIT_NOTHING)
         return (struct wait_info){.block_reason = BLOCK_BY_RULE, .scope = scope};
 

@@ -66,11 +66,31 @@ static bool kernel_prints(const struct trace *t, uint32_t kernel)
     return kernel != NONE && t->kernels.at[kernel].prints;
 }
 
+static enum need need_of_whole_graph(const struct kernel *graph)
+{
+    if (graph->graph_content & GRAPH_DOWNLOADS)
+        return NEED_DOWNLOAD;
+    if (graph->graph_content & GRAPH_UPLOADS)
+        return NEED_UPLOAD;
+    if (graph->graph_content & GRAPH_CALLS_HOST)
+        return NEED_HOST_FUNCTION;
+    if (graph->prints)
+        return NEED_PRINTF;
+    if (graph->graph_content & GRAPH_HOLDS_UNKNOWN)
+        return NEED_UNKNOWN;
+    return NEED_NONE;
+}
+
 static enum need need_of_graph(const struct trace *t, uint32_t launch)
 {
+    if (!call_ops(t, launch))
+        return NEED_UNKNOWN;
+
     for (uint32_t i = 0; i < call_ops(t, launch); i++) {
         const struct op *op = &t->ops.at[t->calls.at[launch].first_op + i];
 
+        if (op->kernel != NONE && t->kernels.at[op->kernel].graph_content & GRAPH_IS_WHOLE)
+            return need_of_whole_graph(&t->kernels.at[op->kernel]);
         if (op->direction == COPY_D2H)
             return NEED_DOWNLOAD;
         if (op->direction == COPY_H2D)

@@ -10,6 +10,7 @@
 
 #include "model/heap.h"
 #include "model/shares.h"
+#include "model/work.h"
 
 #define USUAL_LATENCY_NS (5 * US) /* from a launch to its start on an idle H100 */
 #define USUAL_GAP_NS (1 * US)     /* between two kernels that are queued in one stream */
@@ -157,7 +158,7 @@ static void time_wait(const struct model *m, uint32_t call, struct wait_info *wa
 
     /* A blocking launch is blocked by its own kernel too. A copy's own transfer does not count. */
     int64_t blocked_ns = max64(0, node_ready_ns(m, id) - start_ns);
-    if (wait->block_reason == BLOCK_SYNC_LAUNCH)
+    if (wait->scope == WAIT_OWN && launches_kernels(model_kind(m, call)))
         blocked_ns += awaited->end_ns - awaited->start_ns;
     wait->blocked_ns = clamp(blocked_ns, duration_ns);
 

@@ -160,6 +160,9 @@ static size_t length_without_suffix(const char *name)
 
 char *plain_name(const char *name)
 {
+    if (starts_with(name, GRAPH_NAME_START))
+        return xstrdup(name);
+
     char *stem = xstrndup(name, length_without_suffix(name));
 
     char *plain = plain_fortran_name(stem);

@@ -7,4 +7,7 @@
  * same form. Other names come back as they are. */
 char *plain_name(const char *name);
 
+/* The name of a whole graph starts so, and is plain already. */
+#define GRAPH_NAME_START "graph of "
+
 #endif

@@ -69,6 +69,28 @@ static void link_ops(struct trace *t)
     }
 }
 
+/* Copies to or from pageable memory make a graph's launch wait, as they would a call of their own.
+ * A download counts for more than an upload. */
+static void fill_from_pageable_copies(struct trace *t, struct call *launch, const struct op *ops,
+                                      uint32_t op_count)
+{
+    struct operands operands = {.object = call_object(t, launch)};
+
+    for (uint32_t i = 0; i < op_count; i++) {
+        bool is_transfer = ops[i].direction == COPY_H2D || ops[i].direction == COPY_D2H;
+        if (!is_transfer || ops[i].memory != MEMORY_PAGEABLE)
+            continue;
+
+        launch->memory = MEMORY_PAGEABLE;
+        if (launch->direction != COPY_D2H)
+            launch->direction = ops[i].direction;
+        operands.bytes += ops[i].bytes;
+    }
+
+    if (operands.bytes && !call_bytes(t, launch))
+        trace_set_operands(t, launch, operands);
+}
+
 static void fill_call_from_ops(struct trace *t, struct call *call, uint32_t op_count)
 {
     const struct op *ops = &t->ops.at[call->first_op];
@@ -77,8 +99,10 @@ static void fill_call_from_ops(struct trace *t, struct call *call, uint32_t op_c
         call->stream = ops[0].stream;
 
     /* The ops of a graph are of many kinds, and no single one describes the launch. */
-    if (call_kind(t, call) == API_GRAPH_LAUNCH)
+    if (call_kind(t, call) == API_GRAPH_LAUNCH) {
+        fill_from_pageable_copies(t, call, ops, op_count);
         return;
+    }
 
     if (ops[0].kernel != NONE)
         call->kernel = ops[0].kernel;

@@ -76,6 +76,15 @@ struct op {
     uint8_t kind, direction, memory; /* enum op_kind, and as in struct call */
 };
 
+/* What the host may care about in a graph whose launch was traced as a whole. */
+enum graph_content {
+    GRAPH_IS_WHOLE = 1 << 0,
+    GRAPH_UPLOADS = 1 << 1,
+    GRAPH_DOWNLOADS = 1 << 2,
+    GRAPH_CALLS_HOST = 1 << 3,
+    GRAPH_HOLDS_UNKNOWN = 1 << 4, /* it may do any of those, or print */
+};
+
 /* A kernel with the shape that it was launched in. What is unknown is 0. */
 struct kernel {
     uint64_t local_total_bytes; /* that the context had set aside for all threads' stacks */
@@ -87,6 +96,9 @@ struct kernel {
 
     /* The kernel's own limits, known for refused launches: */
     uint32_t max_threads, max_shared_bytes;
+
+    /* If it stands for a whole graph: enum graph_content, and the number of kernels in that. */
+    uint32_t graph_content, graph_kernels;
 };
 
 enum stream_kind {
@@ -223,6 +235,7 @@ struct trace {
     int32_t rank;             /* or -1 */
     unsigned evidence;        /* enum evidence */
     int64_t start_ns, end_ns; /* trace_finish() widens them to hold all calls and ops */
+    int64_t wall_start_ns;    /* CLOCK_REALTIME at time 0; 0 if unknown */
 
     enum ending ending;
     int64_t exit_ns;         /* when the program began to exit, or 0 if the trace does not say */

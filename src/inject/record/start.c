@@ -93,6 +93,10 @@ static bool start_cupti(bool pinpoint)
         return false;
     }
 
+    /* The kernel that faults is to be named, whatever that costs. */
+    if (!pinpoint && !getenv(ENV_GRAPH_NODES))
+        activity_trace_whole_graphs();
+
     for (size_t i = 0; i < COUNT_OF(resource_callbacks); i++)
         cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resource_callbacks[i]);
     handover_prepare(subscriber);

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "load/wwt/captures.h"
+#include "load/wwt/graphs.h"
 #include "load/wwt/memory.h"
+#include "load/wwt/numbers.h"
 
 /* A loop that still polls leaves a recorded query every 100 ms. If its last one is five times that
  * old when the recording ends, the thread has left the loop. */
@@ -22,6 +24,7 @@ struct converter {
     struct map stream_of;    /* by handle */
     struct memory_tracker memory;
     struct capture_tracker captures;
+    struct graph_tracker graphs;
 };
 
 /* Whether the thread's last finished call shows that it has left the call that was open. */
@@ -144,6 +147,8 @@ static void add_call(struct converter *c, const struct raw_call *raw)
 
     if (!call.result)
         memory_track(&c->memory, &call, record);
+    if (!call.result)
+        graphs_track(&c->graphs, c->recording, &call, record);
     captures_track(&c->captures, c->trace, &call);
 
     VEC_PUSH(&c->trace->calls, call);
@@ -155,17 +160,32 @@ static int compare_starts(const void *left, const void *right)
     return compare64(a->record.start_ns, b->record.start_ns);
 }
 
+static void describe_ops(struct converter *c)
+{
+    for (uint32_t i = 0; i < c->trace->ops.count; i++) {
+        struct op *op = &c->trace->ops.at[i];
+
+        if (op->kernel == SHAPE_OF_GRAPH_RUN)
+            graphs_describe_run(&c->graphs, c->recording, op);
+        else
+            op->kernel = map_get(&c->ids->kernel_of_shape, op->kernel);
+    }
+}
+
 void convert_calls(struct recording *r, const struct converted_ids *ids)
 {
     struct converter c = {.recording = r, .trace = r->trace, .ids = ids, .memory.trace = r->trace};
 
     add_open_calls(r);
     VEC_SORT(&r->calls, compare_starts);
+    renumber_calls(r);
 
     for (uint32_t i = 0; i < r->calls.count; i++)
         add_call(&c, &r->calls.at[i]);
+    describe_ops(&c);
 
     memory_finish(&c.memory);
+    graphs_free(&c.graphs);
     captures_free(&c.captures);
     map_free(&c.call_name_of);
     map_free(&c.stream_of);

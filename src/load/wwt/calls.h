@@ -10,8 +10,8 @@ struct converted_ids {
     struct map kernel_of_shape;
 };
 
-/* Adds the calls to the trace, with their streams. The recording's own are freed, since a long
- * trace has little memory to spare. */
+/* Adds the calls to the trace, with their streams, and gives the ops their kernels. The recording's
+ * own calls are freed, since a long trace has little memory to spare. */
 void convert_calls(struct recording *r, const struct converted_ids *ids);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "load/wwt/calls.h"
+#include "load/wwt/own_cost.h"
 #include "load/wwt/stacks.h"
 
 /* The recorder is gone this soon after a real exit. If it lived longer, the record of an exit came
@@ -56,9 +57,6 @@ static void convert_events(struct recording *r)
     struct converted_ids ids = convert_definitions(r);
 
     convert_calls(r, &ids);
-
-    for (uint32_t i = 0; i < t->ops.count; i++)
-        t->ops.at[i].kernel = map_get(&ids.kernel_of_shape, t->ops.at[i].kernel);
 
     for (uint32_t i = 0; i < t->reads.count; i++) {
         struct clock_read *read = &t->reads.at[i];
@@ -175,6 +173,16 @@ static bool has_exited(const struct recording *r)
     return max64(r->alive_ns, 0) - r->exit_ns < MAX_EXIT_NS;
 }
 
+/* Unsigned, so that the times of a damaged file cannot overflow. */
+static int64_t wall_start_ns(const struct recording *r)
+{
+    if (!r->anchor.wall_ns)
+        return 0;
+
+    uint64_t since_start_ns = (uint64_t)r->anchor.at_ns - (uint64_t)r->trace->start_ns;
+    return (int64_t)((uint64_t)r->anchor.wall_ns - since_start_ns);
+}
+
 struct trace *recording_to_trace(struct recording *r)
 {
     struct trace *t = r->trace;
@@ -195,6 +203,9 @@ struct trace *recording_to_trace(struct recording *r)
         t->ending = r->is_cut ? ENDING_UNKNOWN : ENDING_SIGNAL;
         t->end_ns = r->alive_ns;
     }
+
+    t->recording_ns = recording_cost_ns(r);
+    t->wall_start_ns = wall_start_ns(r);
 
     convert_events(r);
     pair_range_edges(r);

@@ -27,11 +27,15 @@ void recording_close(struct recording *r)
     free(r->stack_words.at);
     free(r->symbols.at);
     free(r->shapes.at);
+    free(r->graphs.at);
+    free(r->graph_kernels.at);
+    free(r->costs.at);
     free(r->appendix.at);
 
     map_free(&r->name_of);
     map_free(&r->python_symbol_of);
     map_free(&r->context_of);
+    map_free(&r->graph_of);
     map_free(&r->open_call_of);
     map_free(&r->last_read_of);
     map_free(&r->printing_kernels);

@@ -32,6 +32,14 @@ struct raw_call {
     uint16_t flags; /* enum call_flag */
 };
 
+struct raw_graph {
+    struct graph_record head;
+    uint32_t first_kernel, distinct_kernels; /* in `graph_kernels` */
+};
+
+/* In place of the id of a shape, for an op that is a whole launch of a graph. */
+#define SHAPE_OF_GRAPH_RUN UINT32_MAX
+
 /* The start or the end of a range. */
 struct range_edge {
     struct range_record record;
@@ -51,6 +59,7 @@ struct recording {
     bool is_snapshot;      /* it ends where the program asked for a report on a part */
     bool is_cut;           /* the program went on after the last record */
     uint32_t fatal_notice; /* why the recorder could not work, or 0 */
+    struct anchor_record anchor;
     int64_t exit_ns;
     int64_t alive_ns; /* the recorder's last sign of life */
 
@@ -62,10 +71,13 @@ struct recording {
     VEC(uint64_t) stack_words; /* of each stack: return addresses, then ids of Python frames */
     VEC(struct symbol) symbols;
     VEC(struct shape_record) shapes;
+    VEC(struct raw_graph) graphs;
+    VEC(struct graph_kernel) graph_kernels;
+    VEC(struct cost_record) costs;
     VEC(char) appendix; /* records that are not in the file yet */
 
     /* From the file's ids to names and indices. */
-    struct map name_of, python_symbol_of, context_of;
+    struct map name_of, python_symbol_of, context_of, graph_of;
 
     struct map open_call_of;     /* by thread */
     struct map last_read_of;     /* by the file's id of a thread */

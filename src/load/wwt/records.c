@@ -72,6 +72,11 @@ static void take_process(struct recording *r, struct record *record)
         t->evidence |= SHOWS_CLOCKS;
 }
 
+static void take_anchor(struct recording *r, struct record *record)
+{
+    next_fields(record, &r->anchor, sizeof r->anchor);
+}
+
 static void take_setting(struct recording *r, struct record *record)
 {
     uint32_t setting = next_text(r, record);
@@ -204,6 +209,20 @@ static void take_shape(struct recording *r, struct record *record)
     VEC_PUSH(&r->shapes, shape);
 }
 
+static void take_graph(struct recording *r, struct record *record)
+{
+    struct raw_graph graph = {.first_kernel = r->graph_kernels.count};
+    next_fields(record, &graph.head, sizeof graph.head);
+
+    struct graph_kernel kernel;
+    while (record->rest_bytes >= sizeof kernel) {
+        next_fields(record, &kernel, sizeof kernel);
+        VEC_PUSH(&r->graph_kernels, kernel);
+        graph.distinct_kernels++;
+    }
+    map_set(&r->graph_of, graph.head.id, VEC_PUSH(&r->graphs, graph));
+}
+
 static void take_printing_kernel(struct recording *r, struct record *record)
 {
     map_set(&r->printing_kernels, next_text(r, record), true);
@@ -327,6 +346,12 @@ static void take_kernel(struct recording *r, struct record *record)
     r->trace->kernel_records++;
 }
 
+static void take_graph_run(struct recording *r, struct record *record)
+{
+    take_op(r, record, OP_KERNEL);
+    r->trace->ops.at[r->trace->ops.count - 1].kernel = SHAPE_OF_GRAPH_RUN;
+}
+
 static void take_copy(struct recording *r, struct record *record)
 {
     take_op(r, record, OP_COPY);
@@ -344,6 +369,13 @@ static void take_dropped(struct recording *r, struct record *record)
     struct count_record dropped;
     next_fields(record, &dropped, sizeof dropped);
     r->trace->dropped_records += (uint32_t)dropped.count;
+}
+
+static void take_cost(struct recording *r, struct record *record)
+{
+    struct cost_record cost;
+    next_fields(record, &cost, sizeof cost);
+    VEC_PUSH(&r->costs, cost);
 }
 
 static void take_alive(struct recording *r, struct record *record)
@@ -459,6 +491,10 @@ static record_reader *const readers[RECORD_KIND_COUNT] = {
     [RECORD_SEALED] = take_sealed,
     [RECORD_DEVICE] = take_device,
     [RECORD_MANAGED_VARIABLE] = take_managed_variable,
+    [RECORD_ANCHOR] = take_anchor,
+    [RECORD_COST] = take_cost,
+    [RECORD_GRAPH] = take_graph,
+    [RECORD_GRAPH_RUN] = take_graph_run,
 };
 
 void recording_take(struct recording *r, uint32_t thread, struct record_head head, const char *body)

@@ -1,0 +1,39 @@
+/* Each record sums a few calls. One in which the thread was preempted, or met a new stack, is far
+ * above the rest, so the median counts. */
+#include "load/wwt/own_cost.h"
+
+#include <stdlib.h>
+
+/* No recorder is so slow; a record that says so is damaged. */
+#define MAX_SHARE_NS (1 * SECOND)
+
+static bool is_usable(const struct cost_record *cost)
+{
+    return cost->calls_with_stack > 0 && cost->own_ns >= 0 && cost->own_ns <= MAX_SHARE_NS &&
+           cost->cupti_ns >= 0 && cost->cupti_ns <= MAX_SHARE_NS;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return compare64(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+int64_t recording_cost_ns(const struct recording *r)
+{
+    VEC(int64_t) each_ns = {0};
+
+    for (uint32_t i = 0; i < r->costs.count; i++) {
+        const struct cost_record *cost = &r->costs.at[i];
+
+        if (is_usable(cost))
+            VEC_PUSH(&each_ns, (cost->own_ns + cost->cupti_ns) / cost->calls_with_stack);
+    }
+    if (!each_ns.count)
+        return 0;
+
+    VEC_SORT(&each_ns, compare_times);
+    int64_t median_ns = each_ns.at[(each_ns.count - 1) / 2];
+
+    free(each_ns.at);
+    return median_ns;
+}
