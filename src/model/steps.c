@@ -19,7 +19,7 @@ enum { MAX_WARM_UP_PERCENT = 34 };
 
 /* A host may run hundreds of launches ahead of the GPU, and its own times would then show steps of
  * a few microseconds. So each bound is moved to where the work launched before it has ended. */
-static void wait_for_work(const struct model *m, struct steps *steps)
+static void wait_for_work(const struct model *m, const times_ns *reached_ns, struct steps *steps)
 {
     const struct trace *t = m->trace;
     int64_t work_end_ns = 0;
@@ -28,16 +28,14 @@ static void wait_for_work(const struct model *m, struct steps *steps)
     /* A kernel that runs for most of the trace, as a server's does, belongs to no step. */
     int64_t resident_ns = t->end_ns * MIN_LOOP_PERCENT / 100;
 
-    for (uint32_t i = 0; i < steps->bounds_ns.count; i++) {
-        int64_t *bound_ns = &steps->bounds_ns.at[i];
-
-        for (; call < t->calls.count && t->calls.at[call].start_ns < *bound_ns; call++) {
+    for (uint32_t i = 0; i < reached_ns->count; i++) {
+        for (; call < t->calls.count && t->calls.at[call].start_ns < reached_ns->at[i]; call++) {
             const struct node *work = call_work(m, call);
 
             if (work && work->flags & NODE_TIMED && work->end_ns - work->start_ns < resident_ns)
                 work_end_ns = max64(work_end_ns, work->end_ns);
         }
-        *bound_ns = max64(*bound_ns, work_end_ns);
+        VEC_PUSH(&steps->bounds_ns, max64(reached_ns->at[i], work_end_ns));
     }
 }
 
@@ -102,23 +100,22 @@ struct steps steps_find(const struct model *m, const struct sites *sites,
     if (!loop.starts_ns.count)
         loop = repeated_loop(m, sites, regions, first_fault);
 
-    struct steps steps = {.bounds_ns = loop.starts_ns, .call = loop.call};
+    struct steps steps = {.call = loop.call};
 
-    if (!steps.bounds_ns.count)
+    if (!loop.starts_ns.count)
         return steps;
-    VEC_PUSH(&steps.bounds_ns, loop.end_ns);
+    VEC_PUSH(&loop.starts_ns, loop.end_ns);
 
-    int64_t reached_ns = steps.bounds_ns.at[0];
-
-    wait_for_work(m, &steps);
-    if (loop.call != NONE && is_behind_other_work(&steps, reached_ns)) {
-        steps_free(&steps);
-        return (struct steps){.call = NONE};
-    }
-
+    wait_for_work(m, &loop.starts_ns, &steps);
     find_percentiles(&steps);
     set_warm_up_apart(&steps);
     find_percentiles(&steps);
+
+    if (loop.call != NONE && is_behind_other_work(&steps, loop.starts_ns.at[steps.warm_up])) {
+        steps_free(&steps);
+        steps = (struct steps){.call = NONE};
+    }
+    free(loop.starts_ns.at);
     return steps;
 }
 
