@@ -25,7 +25,7 @@ static int64_t at_speed(int64_t ns, double speed)
     return ns;
 }
 
-int64_t recording_cost_ns(const struct model *m, uint32_t call)
+int64_t profiler_cost_ns(const struct model *m, uint32_t call)
 {
     const struct trace *t = m->trace;
 
@@ -89,7 +89,7 @@ void cost_of_call(const struct model *m, const struct scenario *s, uint32_t inde
 
     /* The recorder's cost comes out of the pause as far as that goes, and then out of the call. */
     if (s->without_recorder) {
-        int64_t cost_ns = recording_cost_ns(m, index);
+        int64_t cost_ns = profiler_cost_ns(m, index);
 
         own_ns = max64(0, own_ns - max64(0, cost_ns - pause_ns) - wait->tool_us * US);
         pause_ns = max64(0, pause_ns - cost_ns);

@@ -24,7 +24,7 @@ int64_t dispatch_ns(const struct model *m, const struct scenario *s, uint32_t ca
 int64_t host_time_ns(const struct scenario *s, int64_t recorded_ns);
 
 /* What the profiler added to a call and to the way to it. */
-int64_t recording_cost_ns(const struct model *m, uint32_t call);
+int64_t profiler_cost_ns(const struct model *m, uint32_t call);
 
 /* From the submission of work to its start on an idle GPU. */
 int64_t latency_of(const struct model *m, const struct scenario *s, const struct node *node);

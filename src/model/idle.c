@@ -69,7 +69,7 @@ static void charge_call(const struct walk *w, uint32_t call, struct span pause, 
 
     int64_t dispatch_ns = charge_segments(w, call, pause, gap);
     int64_t call_ns = overlap_ns(own, gap);
-    int64_t cost_ns = recording_cost_ns(m, call);
+    int64_t cost_ns = profiler_cost_ns(m, call);
     int64_t in_pause_ns = min64(dispatch_ns, cost_ns);
     int64_t in_call_ns = min64(call_ns, cost_ns - in_pause_ns + call_wait(m, call)->tool_us * US);
 
