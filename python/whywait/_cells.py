@@ -10,6 +10,7 @@ import itertools
 import linecache
 import os
 import shlex
+import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -65,16 +66,19 @@ def _compile(shell: Any, file: Path) -> tuple[Any, Any]:
     return shell.compile(module, str(file), "exec"), value
 
 
-def _cell_number(shell: Any) -> int:
-    return int(shell.displayhook.prompt_count)
+def _calling_cells(shell: Any) -> list[str]:
+    """IPython turns the cell into a call of the magic. That line is not the user's."""
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    return [f.f_code.co_filename for f in frames if f.f_globals is shell.user_global_ns][:1]
 
 
 def _run_cell(shell: Any, line: str, cell: str) -> object:
     options = _Options().parse_args(shlex.split(line))
-    statements, expression = _compile(shell, _save_cell(cell, _cell_number(shell)))
+    statements, expression = _compile(shell, _save_cell(cell, shell.displayhook.prompt_count))
 
     value = None
-    with record(suppressions=options.suppressions, all=options.all) as run:
+    run = record(suppressions=options.suppressions, all=options.all, library=_calling_cells(shell))
+    with run:
         exec(statements, shell.user_global_ns, shell.user_ns)
         if expression:
             value = eval(expression, shell.user_global_ns, shell.user_ns)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 
 
@@ -13,19 +12,13 @@ class Error(Exception):
     """whywait could not do what was asked. The message says why, and what to do."""
 
 
-def _candidates() -> Iterator[Path]:
-    packages = Path(__file__).absolute().parent.parent
-
-    # The wheel puts bin/whywait into the root of the environment, which need not be on PATH.
-    if packages.name.endswith("-packages"):
-        yield packages.parent.parent.parent / "bin/whywait"
-    yield packages / "bin/whywait"  # pip install --target
-
-
 def find_command() -> str:
-    for candidate in _candidates():
-        if os.access(candidate, os.X_OK):
-            return str(candidate)
+    # The wheel puts bin/whywait into the root of the environment, which need not be on PATH. This
+    # file is then in ROOT/lib/pythonX.Y/site-packages/whywait.
+    packages = Path(__file__).absolute().parent.parent
+    installed = packages.parent.parent.parent / "bin/whywait"
+    if packages.name.endswith("-packages") and os.access(installed, os.X_OK):
+        return str(installed)
 
     on_path = shutil.which("whywait")
     if not on_path:

@@ -73,10 +73,10 @@ def check_notebook():
 
     page, value = (output.data for output in cells[-3].outputs)
     assert "<script" in html.unescape(page["text/html"])
-    assert "In[6]:5" in page["text/plain"], page["text/plain"]
+    assert f"--> In[{cells[-3].execution_count}]:5 in <module>\n" in page["text/plain"], page
     assert value["text/plain"] == "42"
     assert cells[-2].outputs[0].data["text/plain"] == "[(5, '    gpu.item()')]"
-    assert "3 | gpu.item()  # in an earlier cell" in cells[-1].outputs[0].text
+    assert "gpu.item()  # in an earlier cell" in cells[-1].outputs[0].text
 
 
 def check_plain_kernel():
