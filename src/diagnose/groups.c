@@ -21,9 +21,12 @@ static bool is_reported(const struct diagnosis *d, const struct occurrence *o)
     if (is_call_of_fix(d, o->call) && !has_trait(o->cause, TRAIT_IN_ANY_CALL))
         return false;
 
-    /* An error outside the selected part is an error all the same. */
-    return cause_info(o->cause)->min_severity == SEVERITY_ERROR ||
-           is_selected_time(&d->regions, call_start_ns(d->m, o->call));
+    /* An error outside the selected time is an error all the same. But one test, or one cell of a
+     * notebook, must not answer for those before it. */
+    bool counts_anywhere =
+        cause_info(o->cause)->min_severity == SEVERITY_ERROR && !d->regions.is_part;
+
+    return counts_anywhere || is_selected_time(&d->regions, call_start_ns(d->m, o->call));
 }
 
 static uint64_t hash_name(uint64_t seed, const struct trace *t, uint32_t name)

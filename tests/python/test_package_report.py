@@ -30,6 +30,21 @@ def test_it_agrees_with_the_command(whywait, report):
     assert free.saving_ns == free.json["saving_ns"] > 0
 
 
+def test_steps_and_budget_are_objects():
+    found = package.report(DATA / "training.wwt")
+    steps, budget = found.json["steps"], found.json["budget"]
+
+    assert (found.steps.count, found.steps.median_ns) == (steps["count"], steps["median_ns"])
+    assert found.steps.site.line == steps["site"]["line"]
+    assert [(idle.cause, idle.ns) for idle in found.budget.idle] == [
+        (idle["cause"], idle["ns"]) for idle in budget["idle"]
+    ]
+
+    b = found.budget
+    assert b.span_ns == b.compute_ns + b.transfer_ns + b.communication_ns + b.idle_ns > 0
+    assert b.idle_ns == b.unexplained_ns + sum(idle.ns for idle in b.idle)
+
+
 def test_keywords_are_options(tmp_path):
     (tmp_path / "known").write_text("version 1\n\ncause free\nreason it is known\n")
     found = package.report(SOLVER, suppressions=tmp_path / "known", range="--none")

@@ -1,0 +1,139 @@
+"""The package in a process that runs under whywait, on the stand-in driver."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from paths import ROOT, WHYWAIT
+
+
+@pytest.fixture(autouse=True)
+def package(standin, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", f"{os.environ['PYTHONPATH']}:{ROOT / 'python'}")
+    monkeypatch.setenv("PATH", f"{WHYWAIT.parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # Python frees little
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
+def violations(report):
+    return {f["site"]["line"] for f in report["findings"] if f["cause"] == "no-wait-violated"}
+
+
+def test_marks_work_as_blocks_and_as_decorators(script):
+    report = script("""import whywait
+@whywait.no_wait()
+def step():
+    gpu.item()
+    with whywait.may_wait():
+        gpu.item()
+    raise KeyError
+try:
+    step()
+except KeyError:
+    gpu.item()
+with whywait.no_wait(), whywait.range("läst"):
+    gpu.synchronize()
+""")
+    assert violations(report) == {5, 14}
+    assert "läst" in [finding["range"] for finding in report["findings"]]
+
+
+def test_each_part_has_its_own_findings(script, tmp_path):
+    whole = script("""import json, whywait
+with whywait.record() as first, whywait.no_wait():
+    gpu.item()
+with whywait.record() as second:
+    for _ in range(3):
+        gpu.launch(20)
+        gpu.item()
+    gpu.launch(150)
+json.dump([second.report.json, first.report.json], open("parts.json", "w"))
+with whywait.no_wait():
+    gpu.synchronize()
+""")
+    second, first = json.loads((tmp_path / "parts.json").read_text())
+    assert violations(first) == {4}
+    assert "readback" not in [f["cause"] for f in first["findings"] if f["site"]["line"] == 8]
+
+    # The kernel that was in flight has its record, and is no error: the program has not ended.
+    assert [f for f in second["findings"] if f["severity"] == "error"] == []
+    assert second["counts"]["kernels"] == 5
+    assert second.get("complete", True)
+    (readback,) = [f for f in second["findings"] if f["cause"] == "readback"]
+    assert (readback["site"]["line"], readback["source"].strip()) == (8, "gpu.item()")
+
+    assert violations(whole) == {4, 12}
+
+
+PART = "import whywait\nwith whywait.record() as run:\n    {}\nrun.report\n"
+FORKS = "import gpu, os; os.fork() and os._exit(os.waitstatus_to_exitcode(os.wait()[1]))"
+
+
+@pytest.mark.parametrize(
+    ("body", "env", "reason"),
+    [
+        ("pass", {}, "this process has not started CUDA"),
+        ("run.report", {}, "the report is there once"),
+        ("import gpu", {"WHYWAIT_CUPTI": "/no/libcupti.so"}, "nothing was recorded: WHYWAIT_CUPTI"),
+        (FORKS, {}, "this process is no longer recorded"),
+    ],
+)
+def test_a_part_that_was_not_recorded_gets_no_report(body, env, reason, whywait, tmp_path):
+    (tmp_path / "part.py").write_text(PART.format(body))
+    done = whywait(sys.executable, "part.py", status=1, env=env)
+    assert f"Error: {reason}" in done.stderr
+
+
+def test_without_whywait_the_error_gives_the_command(tmp_path):
+    (tmp_path / "part.py").write_text(PART.format("print('ran')"))
+    env = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+    done = subprocess.run(
+        [sys.executable, tmp_path / "part.py"], env=env, capture_output=True, text=True
+    )
+    assert f"Run `whywait {tmp_path / 'part.py'}`" in done.stderr
+    assert done.stdout == ""
+
+
+SUITE = """import gpu, pytest, whywait
+def step():
+    gpu.item()
+@pytest.mark.no_wait
+def test_waits():
+    step()
+@pytest.mark.no_wait
+def test_launches():
+    gpu.launch(1)
+    with whywait.may_wait():
+        step()
+@pytest.mark.no_wait(suppressions="known")
+def test_known():
+    step()
+@pytest.mark.no_wait(suppressions="known")
+def test_new():
+    step()
+    gpu.synchronize()
+@pytest.mark.skip
+@pytest.mark.no_wait
+def test_skipped():
+    pass
+def test_unmarked():
+    step()
+"""
+PYTEST = ["-m", "pytest", "-p", "whywait.pytest_plugin", "-q", "-rfE", "--strict-markers"]
+
+
+def test_the_mark_fails_a_test_on_a_new_wait(whywait, tmp_path):
+    (tmp_path / "test_suite.py").write_text(SUITE)
+    (tmp_path / "known").write_text("version 1\n\nfunction step\nreason it is known\n")
+
+    output = whywait(*PYTEST, status=1, env={"WHYWAIT_PYTHON": sys.executable}).stdout
+    failed = [line.split()[1] for line in output.splitlines() if line.startswith("FAILED")]
+    assert failed == ["test_suite.py::test_waits", "test_suite.py::test_new"]
+    assert "3 passed, 1 skipped" in output
+    assert "test_suite.py:3 in step" in output and "test_suite.py:18 in test_new" in output
+
+    bare = subprocess.run([sys.executable, *PYTEST], cwd=tmp_path, capture_output=True, text=True)
+    assert "1 passed, 1 skipped, 4 errors" in bare.stdout
+    assert "Run `whywait -m pytest`" in bare.stdout
