@@ -55,6 +55,7 @@ FOREVER = 1 << 60  # the length of a kernel that never ends
 QUEUE_FULL, LOADING, PROFILER = 1, 2, 3
 UPLOAD, DOWNLOAD, ON_DEVICE = 1, 2, 3
 PAGEABLE, PINNED, DEVICE, MANAGED = 1, 2, 3, 4
+BLOCKED, RUNNING, PREEMPTED, SLEEPING, LOCK, GIL, IO, POLL = range(8)  # what a sample says
 
 
 # What tests ask of a report.
@@ -115,6 +116,7 @@ class Kind(IntEnum):
     SYMBOL = 26
     SOURCE = 27
     SEALED = 28
+    SAMPLE = 31
 
 
 @dataclass(frozen=True)
@@ -375,8 +377,22 @@ class Thread:
 
     # Outside CUDA.
 
-    def compute(self, ns):
-        self.now += ns
+    def sample(self, state=RUNNING, *, in_gc=False, at=None, via=()):
+        """One sample of this thread, now. With `at=[]` it has no stack."""
+        self._add(Kind.SAMPLE, "q4I", self.now, self.id, self._stack(at, via), state, in_gc)
+
+    def compute(self, ns, *, at=None, state=RUNNING, **options):
+        """With `at`, it is sampled in the middle of each millisecond since the program's start."""
+        end = self.now + ns
+        if at is not None:
+            for instant in range(self.now + (MS // 2 - self.now) % MS, end, MS):
+                self.now = instant
+                self.sample(state, at=at, **options)
+        self.now = end
+
+    def sleep(self, ns, state=SLEEPING, **options):
+        """As compute(), but off the CPU: `state` may also be LOCK, GIL, IO or POLL."""
+        self.compute(ns, state=state, **options)
 
     def compute_until(self, ns):
         assert ns >= self.now, "that time has passed"

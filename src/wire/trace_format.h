@@ -75,6 +75,7 @@ enum record_kind {
     RECORD_MANAGED_VARIABLE, /* code with a __managed__ variable was loaded */
 
     /* Since version 2: */
+    RECORD_SAMPLE = 31,    /* sample_record */
     RECORD_ANCHOR = 32,    /* anchor_record */
     RECORD_COST = 33,      /* cost_record */
     RECORD_GRAPH = 34,     /* graph_record; a graph_kernel for each of its distinct kernels */
@@ -215,6 +216,29 @@ struct clock_record {
     int64_t at_ns;
     uint32_t function; /* the id of a name such as "gettimeofday" */
     uint32_t stack;
+};
+
+enum sampled_state {
+    SAMPLED_UNKNOWN, /* blocked, for a reason that the recorder cannot tell */
+    SAMPLED_RUNNING,
+    SAMPLED_PREEMPTED,
+    SAMPLED_SLEEPING,
+    SAMPLED_LOCK,
+    SAMPLED_GIL,
+    SAMPLED_IO,
+    SAMPLED_POLL,
+    SAMPLED_STATE_COUNT
+};
+
+enum sampled_flag { SAMPLED_IN_GC = 1 << 0 };
+
+/* What a thread did at an instant outside CUDA's calls. The block is the sampler's own. */
+struct sample_record {
+    int64_t at_ns;
+    uint32_t thread;
+    uint32_t stack; /* or 0. Its innermost address is one past the instruction under way */
+    uint32_t state; /* enum sampled_state */
+    uint32_t flags; /* enum sampled_flag */
 };
 
 /* One instant on both clocks, by which recordings of several hosts are laid side by side. */

@@ -31,7 +31,7 @@ def test_threads_keep_their_own_lines(record, python):
 
 
 @pytest.mark.parametrize(
-    "version", ["3.99.0 (main)", "3.9.2 (main)", "3.13.1 free-threading build"]
+    "version", ["3.99.0 (main)", "3.8.2 (main)", "3.13.1 (without its offsets)"]
 )
 def test_unknown_version_falls_back_to_native_frames(record, build, version):
     report = record(build / "tests/frames/future_python", env={"VERSION": version})

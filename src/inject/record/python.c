@@ -1,210 +1,225 @@
 /* Reads Python frames without the GIL. That is sound because a thread reads only its own frames,
- * which cannot change while it is in a C call, and what they point to, which is immutable. Nothing
- * here allocates, counts a reference or calls a function that needs the GIL. */
+ * which cannot change while it is in a C call, and what they point to, which is immutable.
+ *
+ * The exception is a signal handler, which may have interrupted the interpreter in the middle of
+ * pushing or popping a frame. There every read goes through the kernel. */
 #include "inject/record/python.h"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <string.h>
 
-#include "base/hash.h"
 #include "inject/common/guest.h"
-#include "inject/record/ids.h"
 #include "inject/record/log.h"
-#include "inject/record/modules.h"
-#include "inject/record/python_layout.h"
+#include "inject/record/ticks.h"
+#include "inject/record/unwind.h"
 
-/* What is the same in all versions. First offsets, then the bits of a string's state. */
-enum { OBJECT_TYPE = 8, STRING_LENGTH = 16, STRING_STATE = 32 };
-enum { STRING_WIDTH_SHIFT = 2, STRING_WIDTH_MASK = 7, STRING_COMPACT = 0x20, STRING_ASCII = 0x40 };
-enum { FRAME_OWNED_BY_CSTACK = 3, INSTRUCTION_BYTES = 2 };
+enum { CHAIN_SLOTS = 1 << 14, POOL_IDS = 1 << 19 };
 
-enum { MAX_FILE_BYTES = 1024, MAX_FUNCTION_BYTES = 256, MAX_UTF8_BYTES = 4 };
+/* The ids of a row of frames that has been seen before. It never changes once it is in a slot, and
+ * is never freed. */
+struct chain {
+    uint64_t key;
+    uint32_t count;
+    uint32_t ids[];
+};
 
-static const struct python_layout *layout; /* NULL unless we can read frames */
-static struct address_range interpreter;
+static const struct chain *_Atomic chains[CHAIN_SLOTS];
+static _Atomic uint32_t last_missed[CHAIN_SLOTS]; /* the upper half of its key */
 
-/* Its objects are plain bytes to us. */
-static struct {
-    const char *(*get_version)(void);
-    const char *(*this_thread_state)(void);
-    int (*is_initialized)(void);
-    int (*line_at)(const void *code, int byte_offset);
-    const char *code_type;
-} python;
+static _Alignas(struct chain) char pool[POOL_IDS * sizeof(uint32_t)];
+static _Atomic size_t pool_used_bytes;
 
-static bool bind_interpreter(void)
+static uint64_t signal_return; /* where signal handlers return to, or 0 if we do not know */
+
+static bool bind_interpreter(const char *version)
 {
-    return guest_bind(RTLD_DEFAULT, "PyGILState_GetThisThreadState", &python.this_thread_state) &&
-           guest_bind(RTLD_DEFAULT, "Py_IsInitialized", &python.is_initialized) &&
-           guest_bind(RTLD_DEFAULT, "PyCode_Addr2Line", &python.line_at) &&
-           guest_bind(RTLD_DEFAULT, "PyCode_Type", &python.code_type);
+    void *runtime;
+    bool has_all =
+        guest_bind(RTLD_DEFAULT, "PyGILState_GetThisThreadState", &interpreter.this_thread_state) &&
+        guest_bind(RTLD_DEFAULT, "PyGILState_Check", &interpreter.holds_gil) &&
+        guest_bind(RTLD_DEFAULT, "PyInterpreterState_Main", &interpreter.main_state) &&
+        guest_bind(RTLD_DEFAULT, "Py_IsInitialized", &interpreter.is_initialized) &&
+        guest_bind(RTLD_DEFAULT, "PyCode_Type", &interpreter.code_type) &&
+        guest_bind(RTLD_DEFAULT, "_PyRuntime", &runtime);
+    if (!has_all || !python_layout_find(version, runtime, &interpreter.layout))
+        return false;
+
+    interpreter.module = module_around(runtime);
+    interpreter.runtime = (struct address_range){(uintptr_t)runtime, (uintptr_t)runtime};
+
+    Dl_info place;
+    const ElfW(Sym) *symbol = NULL;
+    if (dladdr1(runtime, &place, (void **)&symbol, RTLD_DL_SYMENT) && symbol)
+        interpreter.runtime.end += symbol->st_size;
+    return true;
 }
 
 void python_start(void)
 {
-    if (!guest_bind(RTLD_DEFAULT, "Py_GetVersion", &python.get_version))
+    const char *(*get_version)(void);
+    if (!guest_bind(RTLD_DEFAULT, "Py_GetVersion", &get_version))
         return;
 
-    const char *version = python.get_version();
-    if (bind_interpreter())
-        layout = python_layout_for(version);
+    const char *version = get_version();
+    signal_return = signal_return_address();
+    interpreter.is_readable = bind_interpreter(version);
 
-    if (!layout) {
+    if (!interpreter.is_readable)
         log_notice(0,
-                   "whywait reads the frames of CPython " PYTHON_VERSIONS " with the GIL, not of "
-                   "this Python %.*s, so it shows native frames only",
+                   "whywait reads the frames of CPython " PYTHON_VERSIONS ", not of this Python "
+                   "%.*s, so it shows native frames only",
                    (int)strcspn(version, " "), version);
-        return;
-    }
-    interpreter = module_around(python.code_type);
 }
 
 bool python_owns(uint64_t address)
 {
-    return range_contains(interpreter, address);
+    return range_contains(interpreter.module, address);
 }
 
-static const char *pointer_at(const char *object, int offset)
+static inline bool read_plainly(uint64_t address, void *to, size_t bytes)
 {
-    const char *pointer;
-
-    memcpy(&pointer, object + offset, sizeof pointer);
-    return pointer;
+    memcpy(to, (const void *)address, bytes);
+    return true;
 }
 
-/* Writes a code point as UTF-8, and returns the end. */
-static char *put_utf8(char *to, uint32_t point)
+/* 0 if this thread runs no Python. Even in a signal handler, the state is whole. */
+static uint64_t innermost_frame(void)
 {
-    /* Python keeps each byte of a path that is no UTF-8 as the surrogate 0xdc00 + byte. */
-    bool is_escaped_byte = point >= 0xdc80 && point <= 0xdcff;
-    if (point < 0x80 || is_escaped_byte) {
-        *to++ = (char)point;
-        return to;
-    }
+    /* Py_IsInitialized() turns false before finalisation frees the states of other threads. It
+     * leaves their frames alone, so a pointer that we have read until then stays good. */
+    if (!interpreter.is_readable || !interpreter.is_initialized())
+        return 0;
 
-    /* The first byte says how many follow, and each of those holds 6 bits. */
-    int shift;
-    if (point < 0x800) {
-        shift = 6;
-        *to++ = (char)(0xc0 | point >> shift);
-    } else if (point < 0x10000) {
-        shift = 12;
-        *to++ = (char)(0xe0 | point >> shift);
-    } else {
-        shift = 18;
-        *to++ = (char)(0xf0 | point >> shift);
-    }
-
-    while (shift > 0) {
-        shift -= 6;
-        *to++ = (char)(0x80 | (point >> shift & 0x3f));
-    }
-    return to;
-}
-
-/* A compact string has its code points, of 1, 2 or 4 bytes each, right after its head. Any other
- * reads as empty. */
-static void read_string(const char *string, char *text, size_t capacity)
-{
-    unsigned state = (unsigned char)string[STRING_STATE];
-    size_t width = state >> STRING_WIDTH_SHIFT & STRING_WIDTH_MASK;
-
-    size_t length = 0;
-    if ((state & STRING_COMPACT) && width <= sizeof(uint32_t))
-        memcpy(&length, string + STRING_LENGTH, sizeof length);
-
-    const char *points = string + layout->compact_data;
-    if (state & STRING_ASCII)
-        points = string + layout->ascii_data;
-
-    char *to = text;
-    const char *limit = text + capacity - 1 - MAX_UTF8_BYTES;
-    for (size_t i = 0; i < length && to < limit; i++) {
-        uint32_t point = 0;
-        memcpy(&point, points + i * width, width);
-        to = put_utf8(to, point);
-    }
-    *to = '\0';
-}
-
-/* How far into its bytecode the frame is, in bytes. */
-static int bytecode_offset(const char *frame, const char *code)
-{
-    if (layout->code_bytecode != NO_FIELD)
-        return (int)(pointer_at(frame, layout->frame_instruction) - (code + layout->code_bytecode));
-
-    int instruction;
-    memcpy(&instruction, frame + layout->frame_instruction, sizeof instruction);
-    return instruction * INSTRUCTION_BYTES;
-}
-
-static void define_frame(uint32_t id, const char *code, int offset)
-{
-    struct python_record record = {.id = id};
-    int line = python.line_at(code, offset);
-    if (line > 0)
-        record.line = (uint32_t)line;
-
-    char file[MAX_FILE_BYTES];
-    char function[MAX_FUNCTION_BYTES];
-    read_string(pointer_at(code, layout->code_file), file, sizeof file);
-    read_string(pointer_at(code, layout->code_name), function, sizeof function);
-
-    id_note_definition(id, log_texts(RECORD_PYTHON, 0, &record, sizeof record, file, function));
-}
-
-static uint32_t frame_id(const char *frame, const char *code)
-{
-    int offset = bytecode_offset(frame, code);
-
-    /* The names are part of the key, because a freed code object's address is soon reused. */
-    uintptr_t file = (uintptr_t)pointer_at(code, layout->code_file);
-    uintptr_t name = (uintptr_t)pointer_at(code, layout->code_name);
-    uint64_t code_key = hash_word((uintptr_t)code << 16, file + name * 31);
-
-    bool needs_definition;
-    uint32_t id = id_for(hash_word(code_key, (uint64_t)offset), &needs_definition);
-    if (needs_definition)
-        define_frame(id, code, offset);
-    return id;
-}
-
-/* NULL if this thread runs no Python. */
-static const char *innermost_frame(void)
-{
-    /* Py_IsInitialized() turns false before finalisation frees the states of other threads. */
-    if (!layout || !python.is_initialized())
-        return NULL;
-
-    const char *state = python.this_thread_state();
+    uint64_t state = interpreter.this_thread_state();
     if (!state)
-        return NULL;
+        return 0;
 
-    const char *frame = pointer_at(state, layout->state_frame);
-    if (frame && layout->cframe_frame != NO_FIELD)
-        return pointer_at(frame, layout->cframe_frame);
+    const struct python_layout *layout = &interpreter.layout;
+    uint64_t frame = read_word(read_plainly, state + layout->state_frame);
+    if (!frame || !interpreter.is_initialized())
+        return 0;
+
+    if (layout->has_cframe)
+        return read_word(read_plainly, frame + layout->cframe_frame);
     return frame;
 }
 
-/* Since 3.12, each call from C into the interpreter pushes a frame that has no Python code. */
-static bool is_shim(const char *frame)
+bool python_runs_here(void)
 {
-    return layout->frame_owner != NO_FIELD && frame[layout->frame_owner] == FRAME_OWNED_BY_CSTACK;
+    return innermost_frame() != 0;
 }
 
-size_t python_stack(uint64_t *ids, size_t capacity)
+/* Whether the interpreter has called us by way of ordinary calls. Frameworks launch without the
+ * GIL, and a thread that has let go of that is not changing its frames. */
+static __attribute__((noinline)) bool are_frames_whole(uint64_t frame)
 {
-    const char *frame = innermost_frame();
+    if (!interpreter.holds_gil())
+        return true;
+    if (!signal_return)
+        return false;
+
+    uint64_t addresses[MAX_ADDRESSES];
+    size_t count = unwind_here(addresses, frame, NULL);
+    bool reaches_interpreter = false;
+
+    /* Some versions of libunwind give each address less one. */
+    for (size_t i = 0; i < count; i++) {
+        if (addresses[i] == signal_return || addresses[i] + 1 == signal_return)
+            return false;
+        reaches_interpreter |= python_owns(addresses[i]);
+    }
+    return reaches_interpreter;
+}
+
+/* It ends at a place that has no id, and then marks the walk as broken. */
+static size_t ids_of(memory_reader *read, struct python_walk *walk, uint64_t *ids)
+{
     size_t count = 0;
 
-    while (frame && count < capacity) {
-        if (!is_shim(frame)) {
-            const char *code = pointer_at(frame, layout->frame_code);
-            if (!code || pointer_at(code, OBJECT_TYPE) != python.code_type)
-                break;
-
-            ids[count++] = frame_id(frame, code);
+    for (size_t i = 0; i < walk->count; i++) {
+        uint32_t id = python_place_id(read, &walk->places[i]);
+        if (id == 0) {
+            walk->is_broken = true;
+            break;
         }
-        frame = pointer_at(frame, layout->frame_previous);
+
+        if (id != HIDDEN_FRAME)
+            ids[count++] = id;
     }
+    return count;
+}
+
+/* It covers the pointers that python_place_id() tells codes apart by. The products of one frame do
+ * not wait for those of another, so this takes little longer than the loads. */
+static uint64_t key_of(const struct python_walk *walk)
+{
+    const struct python_layout *layout = &interpreter.layout;
+    uint64_t key = walk->count;
+
+    for (size_t i = 0; i < walk->count; i++) {
+        const struct python_place *place = &walk->places[i];
+        uint64_t file = read_word(read_plainly, place->code + layout->code_file);
+        uint64_t name = read_word(read_plainly, place->code + layout->code_name);
+        uint64_t lines = read_word(read_plainly, place->code + layout->code_lines);
+        uint32_t first_line;
+        read_plainly(place->code + layout->code_first_line, &first_line, sizeof first_line);
+
+        uint64_t word = place->code * 0xbf58476d1ce4e5b9u + file * 0x94d049bb133111ebu +
+                        name * 0xd6e8feb86659fd93u + lines * 0xff51afd7ed558ccdu +
+                        first_line * 0xc4ceb9fe1a85ec53u + place->instruction;
+        key = ((key << 23 | key >> 41) ^ word) * 0x9e3779b97f4a7c15u;
+    }
+    return key ^ key >> 32;
+}
+
+/* Start-up has many stacks that come only once, so a chain is kept at its second miss in a row. */
+static void note_miss(uint64_t key, const uint64_t *ids, size_t count)
+{
+    size_t slot = key % CHAIN_SLOTS;
+    if (atomic_exchange(&last_missed[slot], (uint32_t)(key >> 32)) != key >> 32)
+        return;
+
+    size_t bytes = sizeof(struct chain) + (count + count % 2) * sizeof(uint32_t);
+    size_t offset = atomic_fetch_add(&pool_used_bytes, bytes);
+    if (offset + bytes > sizeof pool)
+        return;
+
+    struct chain *chain = (struct chain *)(pool + offset);
+    chain->key = key;
+    chain->count = (uint32_t)count;
+    for (size_t i = 0; i < count; i++)
+        chain->ids[i] = (uint32_t)ids[i];
+    chains[slot] = chain;
+}
+
+size_t python_stack(uint64_t ids[MAX_PYTHON_FRAMES])
+{
+    uint64_t frame = innermost_frame();
+    if (!frame)
+        return 0;
+
+    struct python_walk walk;
+    if (!are_frames_whole(frame)) {
+        python_walk(peek, frame, &walk);
+        return ids_of(peek, &walk, ids);
+    }
+
+    python_walk(read_plainly, frame, &walk);
+    uint64_t key = key_of(&walk);
+
+    /* Acquire pairs with the store in note_miss(). */
+    const struct chain *chain =
+        atomic_load_explicit(&chains[key % CHAIN_SLOTS], memory_order_acquire);
+    if (chain && chain->key == key) {
+        for (size_t i = 0; i < chain->count; i++)
+            ids[i] = chain->ids[i];
+        return chain->count;
+    }
+
+    size_t count = ids_of(read_plainly, &walk, ids);
+    if (!walk.is_broken && !chain)
+        note_miss(key, ids, count);
     return count;
 }

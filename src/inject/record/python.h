@@ -2,14 +2,16 @@
 #ifndef WHYWAIT_INJECT_RECORD_PYTHON_H
 #define WHYWAIT_INJECT_RECORD_PYTHON_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "inject/record/python_frames.h"
 
 void python_start(void);
 
-/* Stores the frames' ids, innermost first, and returns their number. */
-size_t python_stack(uint64_t *ids, size_t capacity);
+/* Stores the frames' ids, innermost first, and returns their number. It is safe in a signal
+ * handler. */
+size_t python_stack(uint64_t ids[MAX_PYTHON_FRAMES]);
+
+/* Whether the calling thread has any. */
+bool python_runs_here(void);
 
 /* Whether the address is in the interpreter's own code. */
 bool python_owns(uint64_t address);

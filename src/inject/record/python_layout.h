@@ -3,32 +3,53 @@
 #ifndef WHYWAIT_INJECT_RECORD_PYTHON_LAYOUT_H
 #define WHYWAIT_INJECT_RECORD_PYTHON_LAYOUT_H
 
-enum { NO_FIELD = -1 };
+#include <stdbool.h>
+#include <stdint.h>
 
-/* Byte offsets in CPython's structs, on 64-bit Linux. */
+/* Byte offsets in CPython's structs, on 64-bit Linux. Where a field may be absent, that is 0. */
 struct python_layout {
     int minor_version;
+    bool is_free_threaded;
 
-    int state_frame;  /* PyThreadState: frame, cframe or current_frame */
-    int cframe_frame; /* _PyCFrame.current_frame, or NO_FIELD if the state points to the frame */
+    /* PyInterpreterState: */
+    uint32_t first_state;
+    uint32_t collector, collecting; /* the latter is within the former */
+    uint32_t gil_holder;            /* before 3.12, this one is in _PyRuntime */
 
-    int frame_code;
-    int frame_previous;
-    int frame_instruction; /* a pointer to it; without code_bytecode, its number as an int */
-    int frame_owner;       /* or NO_FIELD if the interpreter has no shim frames */
+    /* PyThreadState: */
+    uint32_t state_next;
+    uint32_t state_thread; /* its pthread_t */
+    uint32_t state_frame;  /* frame, cframe or current_frame */
+    bool has_cframe;       /* the state points to a _PyCFrame, and that to the frame */
+    uint32_t cframe_frame;
 
-    int code_file;
-    int code_name;
-    int code_bytecode; /* or NO_FIELD if that is an object of its own */
+    uint32_t frame_code;
+    uint32_t frame_previous;
+    uint32_t frame_instruction; /* a pointer to it; without code_bytecode, its place as an int */
+    uint32_t frame_owner;       /* absent if the interpreter has no shim frames */
 
-    int ascii_data;   /* the size of PyASCIIObject */
-    int compact_data; /* the size of PyCompactUnicodeObject */
+    uint32_t code_file;
+    uint32_t code_name;
+    uint32_t code_lines;
+    uint32_t code_first_line;
+    uint32_t code_bytecode; /* absent if that is an object of its own */
+
+    /* Absent unless each thread runs its own copy of the bytecode: */
+    uint32_t frame_copy;  /* the copy's index */
+    uint32_t code_copies; /* a count, and then the pointers */
+
+    uint32_t object_type;
+    uint32_t bytes_length, bytes_data;
+    uint32_t string_length, string_state;
+    uint32_t string_state_shift; /* bits before those for its width */
+    uint32_t ascii_data;         /* the size of PyASCIIObject */
 };
 
 /* The versions that have a row, for messages. */
-#define PYTHON_VERSIONS "3.10 to 3.13"
+#define PYTHON_VERSIONS "3.9 to 3.15"
 
-/* `version` is what Py_GetVersion() returns. NULL if we cannot read that interpreter. */
-const struct python_layout *python_layout_for(const char *version);
+/* `version` is what Py_GetVersion() returns, and `runtime` is _PyRuntime. False if we cannot read
+ * that interpreter. */
+bool python_layout_find(const char *version, const void *runtime, struct python_layout *layout);
 
 #endif

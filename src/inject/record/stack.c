@@ -10,7 +10,9 @@
 #include "inject/record/python.h"
 #include "inject/record/unwind.h"
 
-enum { MAX_PYTHON_FRAMES = 160 };
+/* Samples fall anywhere, so a long run could fill the table of ids with their stacks, and leave the
+ * calls no room. After so many, a sample has a stack only if that is known already. */
+enum { MAX_SAMPLED_STACKS = 1 << 17 };
 
 void stack_start(void)
 {
@@ -29,12 +31,17 @@ static uint64_t hash_words(const uint64_t *words, size_t count)
     return hash;
 }
 
+static uint64_t stack_key(const uint64_t *words, size_t addresses, size_t python_frames)
+{
+    return hash_word(hash_words(words, addresses + python_frames), addresses);
+}
+
 static uint32_t stack_id(const uint64_t *words, size_t addresses, size_t python_frames)
 {
     size_t count = addresses + python_frames;
 
     bool needs_definition;
-    uint32_t id = id_for(hash_word(hash_words(words, count), addresses), &needs_definition);
+    uint32_t id = id_for(stack_key(words, addresses, python_frames), &needs_definition);
     if (!needs_definition)
         return id;
 
@@ -69,7 +76,7 @@ uint32_t stack_of_call(uint64_t callee)
     uint64_t words[MAX_ADDRESSES + MAX_PYTHON_FRAMES];
     uint64_t python_ids[MAX_PYTHON_FRAMES];
 
-    size_t python_frames = python_stack(python_ids, MAX_PYTHON_FRAMES);
+    size_t python_frames = python_stack(python_ids);
     size_t addresses;
 
     if (python_frames > 0) {
@@ -81,6 +88,30 @@ uint32_t stack_of_call(uint64_t callee)
 
     previous_id = stack_id(words, addresses, python_frames);
     return previous_id;
+}
+
+uint32_t stack_of_sample(const uint64_t *addresses, size_t address_count,
+                         const uint64_t *python_ids, size_t python_frames)
+{
+    static uint32_t new_stacks;
+    uint64_t words[MAX_ADDRESSES + MAX_PYTHON_FRAMES];
+
+    size_t count = 0;
+    while (count < address_count && !(python_frames > 0 && python_owns(addresses[count]))) {
+        words[count] = addresses[count];
+        count++;
+    }
+    for (size_t i = 0; i < python_frames; i++)
+        words[count + i] = python_ids[i];
+
+    if (count + python_frames == 0)
+        return 0;
+    if (!ids_contain(stack_key(words, count, python_frames))) {
+        if (new_stacks == MAX_SAMPLED_STACKS)
+            return 0;
+        new_stacks++;
+    }
+    return stack_id(words, count, python_frames);
 }
 
 uint32_t stack_of_caller(void *address)

@@ -24,6 +24,7 @@
 #include "inject/record/now.h"
 #include "inject/record/printing.h"
 #include "inject/record/process.h"
+#include "inject/record/sampler.h"
 #include "inject/record/stack.h"
 #include "inject/record/writer.h"
 #include "wire/environment.h"
@@ -124,6 +125,7 @@ static void start_recording(const char *path_prefix)
 
     stack_start();
     collector_start();
+    sampler_start();
     calls_enter_init(start_ns);
 
     /* The report must not count our start as part of the program's cuInit. */

@@ -6,6 +6,7 @@
 
 #include "load/wwt/calls.h"
 #include "load/wwt/own_cost.h"
+#include "load/wwt/samples.h"
 #include "load/wwt/stacks.h"
 
 /* The recorder is gone this soon after a real exit. If it lived longer, the record of an exit came
@@ -63,6 +64,9 @@ static void convert_events(struct recording *r)
         read->function = recording_name(r, read->function);
         read->stack = map_get_or(&ids.frame_of_stack, read->stack, 0);
     }
+
+    for (uint32_t i = 0; i < t->samples.count; i++)
+        t->samples.at[i].stack = map_get_or(&ids.frame_of_stack, t->samples.at[i].stack, 0);
 
     map_free(&ids.frame_of_stack);
     map_free(&ids.kernel_of_shape);
@@ -211,6 +215,7 @@ struct trace *recording_to_trace(struct recording *r)
     pair_range_edges(r);
     number_streams(t);
     trace_finish(t);
+    spread_sampled_stacks(t);
 
     /* From here on, times count from the start of the trace. */
     t->exit_ns = min64(run_ns, t->end_ns);

@@ -314,6 +314,31 @@ static void take_calendar(struct recording *r, struct record *record)
         r->trace->reads.at[read].for_calendar = true;
 }
 
+static void take_sample(struct recording *r, struct record *record)
+{
+    static const enum host_state states[SAMPLED_STATE_COUNT] = {
+        [SAMPLED_RUNNING] = HOST_RUNNING,   [SAMPLED_PREEMPTED] = HOST_PREEMPTED,
+        [SAMPLED_SLEEPING] = HOST_SLEEPING, [SAMPLED_LOCK] = HOST_LOCK,
+        [SAMPLED_GIL] = HOST_GIL,           [SAMPLED_IO] = HOST_IO,
+        [SAMPLED_POLL] = HOST_POLL,
+    };
+    struct sample_record fields;
+    next_fields(record, &fields, sizeof fields);
+
+    struct sample sample = {
+        .start_ns = fields.at_ns,
+        .end_ns = fields.at_ns,
+        .stack = fields.stack,
+        .thread = trace_thread(r->trace, fields.thread),
+    };
+    if (fields.state < SAMPLED_STATE_COUNT)
+        sample.state = (uint8_t)states[fields.state];
+    if (fields.flags & SAMPLED_IN_GC)
+        sample.flags = SAMPLE_IN_GC;
+
+    VEC_PUSH(&r->trace->samples, sample);
+}
+
 /* Work on the GPU. */
 
 static void take_op(struct recording *r, struct record *record, enum op_kind kind)
@@ -480,6 +505,7 @@ static record_reader *const readers[RECORD_KIND_COUNT] = {
     [RECORD_RANGE] = take_range_edge,
     [RECORD_CLOCK] = take_clock_read,
     [RECORD_CALENDAR] = take_calendar,
+    [RECORD_SAMPLE] = take_sample,
     [RECORD_DROPPED] = take_dropped,
     [RECORD_ALIVE] = take_alive,
     [RECORD_SNAPSHOT] = take_snapshot,
