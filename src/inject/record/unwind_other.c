@@ -78,16 +78,16 @@ static uint64_t variable_bytes(const struct frame_rule *rule, uint64_t instructi
 }
 
 /* Until some frame has saved the frame pointer, we do not know it. A frame that needs it has its
- * size from its prologue then, and perhaps a few words more: padding, or arguments that it has
- * pushed. The first return address from there on is its own. Returns 0 if there is none, as after
- * an alloca. */
+ * size from its prologue then. It may be a few words more, for arguments that it has pushed, or one
+ * less, if the prologue has also padded those of its first call. The first return address from
+ * there on is its own. Returns 0 if there is none, as after an alloca. */
 static uint64_t recover_frame_pointer(const struct walk *walk, const struct frame_rule *rule)
 {
     enum { MAX_EXTRA_WORDS = 4 };
     uint64_t top = walk->stack_pointer + (uint64_t)rule->pushed_bytes +
-                   variable_bytes(rule, walk->instruction);
+                   variable_bytes(rule, walk->instruction) - WORD_BYTES;
 
-    for (int i = 0; i <= MAX_EXTRA_WORDS; i++, top += WORD_BYTES) {
+    for (int i = -1; i <= MAX_EXTRA_WORDS; i++, top += WORD_BYTES) {
         uint64_t caller = stack_word(walk, top - WORD_BYTES);
         bool is_aligned = top % (2 * (uint64_t)WORD_BYTES) == 0;
 
