@@ -25,6 +25,11 @@ if(WHYWAIT_SANITIZE)
   add_compile_options(-fsanitize=${WHYWAIT_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${WHYWAIT_SANITIZE})
 endif()
+if(SKBUILD)
+  # A function that an old glibc lacks would get no version, and auditwheel would not see it.
+  add_compile_options(-Werror=implicit-function-declaration)
+  add_link_options(LINKER:--no-undefined)
+endif()
 include_directories(src)
 
 # Each room of src/ is one static library, ww_<name>, made of all the C files in and below it.

@@ -10,10 +10,14 @@
 /* NULL until the constructor has run; an allocator may look at the clock before that. */
 static __typeof__(clock_gettime) *next_clock_gettime;
 
+/* NULL before glibc 2.30. */
+static int (*wait_by_clock)(sem_t *semaphore, clockid_t clock, const struct timespec *deadline);
+
 /* The priority puts it ahead of the recorder's other constructors. */
 __attribute__((constructor(101))) static void bind_clock(void)
 {
     guest_bind(RTLD_NEXT, "clock_gettime", &next_clock_gettime);
+    guest_bind(RTLD_DEFAULT, "sem_clockwait", &wait_by_clock);
 }
 
 int real_clock_gettime(clockid_t clock, struct timespec *time)
@@ -32,9 +36,25 @@ int64_t now_ns(void)
     return timespec_to_ns(&now);
 }
 
+static struct timespec as_timespec(int64_t ns)
+{
+    return (struct timespec){.tv_sec = ns / SECOND, .tv_nsec = ns % SECOND};
+}
+
 void wait_for_post(sem_t *semaphore, int64_t deadline_ns)
 {
-    struct timespec deadline = {.tv_sec = deadline_ns / SECOND, .tv_nsec = deadline_ns % SECOND};
+    if (wait_by_clock) {
+        struct timespec deadline = as_timespec(deadline_ns);
 
-    sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline);
+        wait_by_clock(semaphore, CLOCK_MONOTONIC, &deadline);
+        return;
+    }
+
+    /* This one knows only the calendar's clock. If that is set back meanwhile, a tick comes late.
+     */
+    struct timespec calendar;
+    real_clock_gettime(CLOCK_REALTIME, &calendar);
+
+    struct timespec deadline = as_timespec(timespec_to_ns(&calendar) + deadline_ns - now_ns());
+    sem_timedwait(semaphore, &deadline);
 }
