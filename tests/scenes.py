@@ -72,7 +72,11 @@ def assert_finds(scene, report):
         whole = report["findings"][(found[0]["part_of"] or found[0]["id"]) - 1]
         assert severity in (None, whole["severity"])
         if cause in WAITS:
-            assert found[0]["waited_for"][0]["name"] in ("spin", "a graph")
+            assert found[0]["waited_for"][0]["name"] in (
+                "spin",
+                "a graph",
+                "a graph of 3 kernels: spin",
+            )
     assert_quiet(report, [cause for cause, _, _ in scene.expected])
     assert report["counts"]["dropped"] == 0
     assert report["replay_error_ns"] <= 0.02 * report["wall_ns"]

@@ -26,6 +26,7 @@ static const char *const call_names[MAX_IDS] = {
 
 static _Atomic(CUpti_CallbackFunc) subscriber;
 static void *subscriber_data;
+static bool is_shared;
 static atomic_bool wanted[CUPTI_CB_DOMAIN_SIZE][MAX_IDS], recorded[CUPTI_ACTIVITY_KIND_COUNT];
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
@@ -253,6 +254,8 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
     if (kind >= CUPTI_ACTIVITY_KIND_COUNT)
         return CUPTI_ERROR_INVALID_KIND;
 
+    if (is_shared)
+        return CUPTI_ERROR_NOT_SUPPORTED;
     if (getenv("STANDIN_ENABLE_REFUSAL"))
         return (CUptiResult)strtol(getenv("STANDIN_ENABLE_REFUSAL"), NULL, 10);
 
@@ -347,4 +350,93 @@ CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
 
     *deviceId = standin_device_of(context);
     return CUPTI_SUCCESS;
+}
+
+/* CUPTI 13.2's functions for one of several subscribers. The other one wants nothing. */
+
+static void (*shared_request)(uint8_t **, size_t *, size_t *, void *);
+static void (*shared_complete)(uint8_t *, size_t, size_t, void *);
+
+static CUptiResult subscribe_shared(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc function,
+                                    void *data, const uint8_t *options)
+{
+    enum { ALLOWS_OTHERS_AT = 32 };
+    const char *other = getenv("STANDIN_SUBSCRIBED");
+
+    if (!other)
+        return cuptiSubscribe(handle, function, data);
+    if (strcmp(other, "sharing") != 0 || !options || !options[ALLOWS_OTHERS_AT])
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+
+    is_shared = true;
+    subscriber_data = data;
+    subscriber = function;
+    *handle = (CUpti_SubscriberHandle)&subscriber;
+    return CUPTI_SUCCESS;
+}
+
+static CUptiResult enable_shared(CUpti_SubscriberHandle handle, CUpti_ActivityKind kind, bool on)
+{
+    if (!handle || kind >= CUPTI_ACTIVITY_KIND_COUNT)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+
+    recorded[kind] = on;
+    return CUPTI_SUCCESS;
+}
+
+static void request_shared(uint8_t **buffer, size_t *bytes, size_t *max_records)
+{
+    shared_request(buffer, bytes, max_records, NULL);
+}
+
+static void complete_shared(CUcontext context, uint32_t stream, uint8_t *buffer, size_t bytes,
+                            size_t used_bytes)
+{
+    shared_complete(buffer, bytes, used_bytes, NULL);
+}
+
+/* Named by the assembler, since some headers declare these and others do not. */
+#define V2(name, parameters)                                       \
+    CUptiResult v2_##name parameters __asm__("cupti" #name "_v2"); \
+    CUptiResult v2_##name parameters
+
+V2(Subscribe,
+   (CUpti_SubscriberHandle * handle, CUpti_CallbackFunc function, void *data, void *options))
+{
+    return subscribe_shared(handle, function, data, options);
+}
+
+V2(ActivityEnable, (CUpti_SubscriberHandle handle, CUpti_ActivityKind kind, void *config))
+{
+    return enable_shared(handle, kind, true);
+}
+
+V2(ActivityDisable, (CUpti_SubscriberHandle handle, CUpti_ActivityKind kind, void *config))
+{
+    return enable_shared(handle, kind, false);
+}
+
+V2(ActivityRegisterCallbacks, (CUpti_SubscriberHandle handle, __typeof__(shared_request) request,
+                               __typeof__(shared_complete) complete))
+{
+    shared_request = request;
+    shared_complete = complete;
+    return cuptiActivityRegisterCallbacks(request_shared, complete_shared);
+}
+
+V2(ActivityGetNextRecord,
+   (CUpti_SubscriberHandle handle, uint8_t *buffer, size_t bytes, CUpti_Activity **record))
+{
+    return cuptiActivityGetNextRecord(buffer, bytes, record);
+}
+
+V2(ActivityGetNumDroppedRecords,
+   (CUpti_SubscriberHandle handle, CUcontext context, uint32_t stream, size_t *count))
+{
+    return cuptiActivityGetNumDroppedRecords(context, stream, count);
+}
+
+V2(GetTimestamp, (CUpti_SubscriberHandle handle, uint64_t *timestamp))
+{
+    return cuptiGetTimestamp(timestamp);
 }

@@ -10,6 +10,7 @@
 #include "inject/record/activity.h"
 #include "inject/record/collector.h"
 #include "inject/record/log.h"
+#include "inject/record/sharing.h"
 
 static _Atomic(CUpti_SubscriberHandle) own_subscriber;
 
@@ -66,7 +67,8 @@ HOOK(CUptiResult, cuptiSubscribe_v2,
      (CUpti_SubscriberHandle * subscriber, CUpti_CallbackFunc callback, void *closure,
       void *options))
 {
-    give_up_cupti();
+    if (!sharing_admits(options))
+        give_up_cupti();
 
     __typeof__(hook_cuptiSubscribe_v2) *next;
     if (!bind_next("cuptiSubscribe_v2", &next))

@@ -11,6 +11,7 @@
 #include "inject/record/log.h"
 #include "inject/record/modules.h"
 #include "inject/record/refusals.h"
+#include "inject/record/sharing.h"
 #include "wire/environment.h"
 
 enum { REFUSAL_BYTES = PATH_MAX + 128 };
@@ -73,6 +74,10 @@ static bool try_library(const char *path, void *closure)
     }
 
     CUptiResult result = cupti.Subscribe(subscription->subscriber, subscription->callback, NULL);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED &&
+        sharing_subscribe(library, &cupti, subscription->subscriber, subscription->callback))
+        result = CUPTI_SUCCESS;
+
     snprintf(subscription->refusal, sizeof subscription->refusal,
              " (%s was found, but answered %s)", path, cupti_error(result));
 

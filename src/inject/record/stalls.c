@@ -10,6 +10,7 @@
 #include "inject/record/buffers.h"
 #include "inject/record/log.h"
 #include "inject/record/now.h"
+#include "inject/record/sharing.h"
 
 /* Few kernels run for so long, and hardly any while the program gets on with so many other waits.
  */
@@ -45,6 +46,10 @@ static bool collect_finished(void)
 static void give_up_running_work(void)
 {
     static atomic_flag has_told = ATOMIC_FLAG_INIT;
+
+    /* Another tool's records would be lost too. */
+    if (sharing_is_on())
+        return;
 
     if (!atomic_flag_test_and_set(&has_told))
         log_notice(0, "a kernel kept running while later work finished. To see that work, the "

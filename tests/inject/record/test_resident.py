@@ -1,4 +1,4 @@
-"""A kernel that never ends hides no other, and each of CUPTI's refusals has its reason."""
+"""A kernel that never ends hides no other, and CUPTI's refusals have their reasons."""
 
 import json
 import signal
@@ -43,3 +43,8 @@ def test_a_refusal_has_its_own_reason(step, error, reason, whywait, guest):
     assert done.stdout == "done\n"
     assert reason in done.stderr
     assert "install" not in done.stderr.lower()
+
+
+def test_it_records_beside_a_profiler_that_admits_others(record):
+    _, report = record("plain", env={"STANDIN_SUBSCRIBED": "sharing"})
+    assert report["counts"]["kernels"] == 10
