@@ -28,6 +28,10 @@ static const char *const job_variables[] = {
     "SLURM_JOB_ID",
     "SLURM_STEP_ID",
     "PBS_JOBID",
+    "PALS_APID",
+    "FLUX_JOB_ID",
+    "LSB_JOBID",
+    "MPIRUN_ID",
     NULL,
 };
 
@@ -36,6 +40,7 @@ static const char *const node_variables[] = {
     "TORCHELASTIC_RUN_ID",
     "GROUP_RANK",
     "MASTER_PORT",
+    "PALS_NODEID",
     NULL,
 };
 
@@ -53,7 +58,7 @@ static uint64_t hash_variables(uint64_t hash, const char *const *names)
 /* Returns whether this launcher's variables describe a job of several ranks. */
 static bool read_rank(const struct rank_variable *variable, struct rank *rank)
 {
-    if (!variable->size)
+    if (!variable->size || (variable->needs && !getenv(variable->needs)))
         return false;
 
     const char *number = getenv(variable->rank);

@@ -10,17 +10,35 @@ struct rank_variable {
     /* Holds the number of ranks among which `rank` counts. Where each rank runs under a whywait of
      * its own, those meet by it. NULL if they cannot. */
     const char *size;
-    bool is_local; /* it counts within one node, so it is not the rank that a report gives */
+    const char *needs; /* another variable, without which the row does not count; or NULL */
+    bool is_local;     /* it counts within one node, so it is not the rank that a report gives */
+
+    /* A batch script gets `rank` too, as 0, and hands it to all its children. So the row counts only
+     * if `size` is there, and above 1. */
+    bool is_inherited;
 };
 
-/* The first row whose variables are set counts. */
+/* The first row whose variables are set counts. A launcher that runs inside another inherits that
+ * one's variables, so the inner ones come first: torchrun, then MPI's, then the schedulers'. */
 static const struct rank_variable rank_variables[] = {
-    {"RANK", NULL, false}, /* torchrun; its nodes may share no folder, so they meet by LOCAL_RANK */
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", false},
-    {"PMIX_RANK", NULL, false},
-    {"PMI_RANK", "PMI_SIZE", false},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", false},
-    {"LOCAL_RANK", "LOCAL_WORLD_SIZE", true},
+    /* torchrun. Its nodes may share no folder, so the ranks of each node meet by themselves. */
+    {.rank = "RANK"},
+    {"LOCAL_RANK", "LOCAL_WORLD_SIZE", .needs = "TORCHELASTIC_RUN_ID", .is_local = true},
+
+    {.rank = "OMPI_COMM_WORLD_RANK", .size = "OMPI_COMM_WORLD_SIZE"},
+    {.rank = "MV2_COMM_WORLD_RANK", .size = "MV2_COMM_WORLD_SIZE"}, /* MVAPICH 2 */
+    {.rank = "MVP_COMM_WORLD_RANK", .size = "MVP_COMM_WORLD_SIZE"}, /* and later */
+    {.rank = "JSM_NAMESPACE_RANK", .size = "JSM_NAMESPACE_SIZE"},   /* jsrun */
+    {.rank = "PMI_RANK", .size = "PMI_SIZE"},
+
+    /* Cray's PALS tells only how many ranks the node has. */
+    {.rank = "PALS_RANKID"},
+    {.rank = "PALS_LOCAL_RANKID", .size = "PALS_LOCAL_SIZE", .is_local = true},
+
+    {.rank = "FLUX_TASK_RANK", .size = "FLUX_JOB_SIZE", .is_inherited = true},
+    {.rank = "PMIX_RANK"},
+    {.rank = "SLURM_PROCID", .size = "SLURM_STEP_NUM_TASKS", .is_inherited = true},
+    {.rank = "LOCAL_RANK", .size = "LOCAL_WORLD_SIZE", .is_local = true},
 };
 
 #endif

@@ -7,6 +7,7 @@
 #include "inject/common/guest.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
+#include "inject/record/nccl.h"
 #include "inject/record/now.h"
 
 enum { MAX_WIDE_NAME_LENGTH = 255 };
@@ -98,7 +99,10 @@ static nvtxRangeId_t start(nvtxDomainHandle_t domain, uint32_t name)
 
 static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
-    return push(domain, message_id(event));
+    uint32_t name = message_id(event);
+
+    nccl_note_range(id_of(domain), name, event);
+    return push(domain, name);
 }
 
 static int domain_pop(nvtxDomainHandle_t domain)
@@ -163,13 +167,18 @@ static void end(nvtxRangeId_t handle)
 
 static nvtxDomainHandle_t create_domain(const char *name)
 {
-    return (nvtxDomainHandle_t)(uintptr_t)name_id(name);
+    uint32_t id = name_id(name);
+
+    nccl_note_domain(name, id);
+    return (nvtxDomainHandle_t)(uintptr_t)id;
 }
 
 static nvtxStringHandle_t register_string(nvtxDomainHandle_t domain, const char *text)
 {
-    (void)domain;
-    return (nvtxStringHandle_t)(uintptr_t)name_id(text);
+    uint32_t id = name_id(text);
+
+    nccl_note_string(id_of(domain), text, id);
+    return (nvtxStringHandle_t)(uintptr_t)id;
 }
 
 #define CORE(id, function)                                                        \
@@ -228,6 +237,14 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
     for (size_t i = 0; i < COUNT_OF(entries); i++)
         install(callbacks, &entries[i]);
     return 1;
+}
+
+EXPORTED int InitializeInjectionNvtxExtension(void *extension);
+
+/* Likewise for each extension of NVTX that a library uses. */
+int InitializeInjectionNvtxExtension(void *extension)
+{
+    return nccl_read_payloads(extension, domain_pop);
 }
 
 /* The Python package has no NVTX of its own, and calls these. */

@@ -16,10 +16,19 @@
 enum { MAX_HOST_BYTES = 256, MAX_COMMAND_BYTES = 1024 };
 enum { NO_RANK = -1 };
 
+static bool is_only_inherited(const struct rank_variable *variable)
+{
+    if (!variable->is_inherited)
+        return false;
+
+    const char *size = getenv(variable->size);
+    return !size || strtol(size, NULL, 10) <= 1;
+}
+
 static int32_t rank_in_job(void)
 {
     for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
-        if (rank_variables[i].is_local)
+        if (rank_variables[i].is_local || is_only_inherited(&rank_variables[i]))
             continue;
 
         const char *text = getenv(rank_variables[i].rank);

@@ -1,0 +1,184 @@
+/* Hooks on MPI. Each function is hooked under both its names: C calls MPI_Send, while Fortran's
+ * bindings and a user's own tool call PMPI_Send. A hook passes the call on under the name that it
+ * came by, so such a tool keeps working, and only the outermost hook records.
+ *
+ * MPI_Init and the like are not hooked, since programs look for those to learn if MPI is there. */
+#include "inject/common/guest.h"
+#include "inject/record/collectives.h"
+#include "inject/record/ids.h"
+#include "inject/record/interposed.h"
+#include "inject/record/mpi_library.h"
+#include "inject/record/writer.h"
+
+/* Each argument has a register or a slot of the stack to itself, and a function ignores those that
+ * it does not have. So one prototype serves for all, with as many as MPI_Sendrecv takes. */
+#define PARAMETERS                                                                                 \
+    (mpi_word a1, mpi_word a2, mpi_word a3, mpi_word a4, mpi_word a5, mpi_word a6, mpi_word a7,    \
+     mpi_word a8, mpi_word a9, mpi_word a10, mpi_word a11, mpi_word a12)
+typedef int mpi_function PARAMETERS;
+
+/* What a hook returns if no library has its function: MPI_ERR_OTHER, in MPICH. */
+enum { NO_SUCH_FUNCTION = 15 };
+
+/* Where a function has its arguments, counted from 1; 0 if it has none such. A count is followed by
+ * its type, and is given only if all ranks must fill the two in. */
+struct signature {
+    enum collective_kind kind;
+    uint8_t communicator, count, peer;
+    uint8_t request;         /* that it posts; of a wait, the first that it waits for */
+    uint8_t request_count;   /* of a wait for several */
+    uint8_t source, receive; /* of a call that receives too: its peer, and its count */
+    bool frees;              /* a communicator */
+};
+
+/* clang-format off */
+#define MPI_FUNCTIONS(X)                                                                           \
+    X(Allreduce,             COLLECTIVE_ALL_REDUCE,     .communicator = 6, .count = 3)             \
+    X(Iallreduce,            COLLECTIVE_ALL_REDUCE,     .communicator = 6, .count = 3, .request = 7) \
+    X(Allgather,             COLLECTIVE_ALL_GATHER,     .communicator = 7, .count = 5)             \
+    X(Iallgather,            COLLECTIVE_ALL_GATHER,     .communicator = 7, .count = 5, .request = 8) \
+    X(Allgatherv,            COLLECTIVE_ALL_GATHER,     .communicator = 8)                         \
+    X(Reduce_scatter,        COLLECTIVE_REDUCE_SCATTER, .communicator = 6)                         \
+    X(Reduce_scatter_block,  COLLECTIVE_REDUCE_SCATTER, .communicator = 6, .count = 3)             \
+    X(Alltoall,              COLLECTIVE_ALL_TO_ALL,     .communicator = 7, .count = 5)             \
+    X(Ialltoall,             COLLECTIVE_ALL_TO_ALL,     .communicator = 7, .count = 5, .request = 8) \
+    X(Alltoallv,             COLLECTIVE_OTHER,          .communicator = 9)                         \
+    X(Alltoallw,             COLLECTIVE_OTHER,          .communicator = 9)                         \
+    X(Scan,                  COLLECTIVE_OTHER,          .communicator = 6, .count = 3)             \
+    X(Exscan,                COLLECTIVE_OTHER,          .communicator = 6, .count = 3)             \
+    X(Barrier,               COLLECTIVE_BARRIER,        .communicator = 1)                         \
+    X(Ibarrier,              COLLECTIVE_BARRIER,        .communicator = 1, .request = 2)           \
+    X(Bcast,                 COLLECTIVE_BROADCAST,      .communicator = 5, .count = 2, .peer = 4)  \
+    X(Ibcast,                COLLECTIVE_BROADCAST,      .communicator = 5, .count = 2, .peer = 4, .request = 6) \
+    X(Scatter,               COLLECTIVE_SCATTER,        .communicator = 8, .peer = 7)              \
+    X(Scatterv,              COLLECTIVE_SCATTER,        .communicator = 9, .peer = 8)              \
+    X(Reduce,                COLLECTIVE_REDUCE,         .communicator = 7, .count = 3, .peer = 6)  \
+    X(Ireduce,               COLLECTIVE_REDUCE,         .communicator = 7, .count = 3, .peer = 6, .request = 8) \
+    X(Gather,                COLLECTIVE_GATHER,         .communicator = 8, .peer = 7)              \
+    X(Gatherv,               COLLECTIVE_GATHER,         .communicator = 9, .peer = 8)              \
+    X(Send,                  COLLECTIVE_SEND,           .communicator = 6, .count = 2, .peer = 4)  \
+    X(Ssend,                 COLLECTIVE_SEND,           .communicator = 6, .count = 2, .peer = 4)  \
+    X(Bsend,                 COLLECTIVE_SEND,           .communicator = 6, .count = 2, .peer = 4)  \
+    X(Rsend,                 COLLECTIVE_SEND,           .communicator = 6, .count = 2, .peer = 4)  \
+    X(Isend,                 COLLECTIVE_SEND,           .communicator = 6, .count = 2, .peer = 4, .request = 7) \
+    X(Issend,                COLLECTIVE_SEND,           .communicator = 6, .count = 2, .peer = 4, .request = 7) \
+    X(Recv,                  COLLECTIVE_RECEIVE,        .communicator = 6, .count = 2, .peer = 4)  \
+    X(Irecv,                 COLLECTIVE_RECEIVE,        .communicator = 6, .count = 2, .peer = 4, .request = 7) \
+    X(Sendrecv,              COLLECTIVE_SEND,           .communicator = 11, .count = 2, .peer = 4, .source = 9, .receive = 7) \
+    X(Sendrecv_replace,      COLLECTIVE_SEND,           .communicator = 8, .count = 2, .peer = 4, .source = 6, .receive = 2) \
+    X(Mprobe,                COLLECTIVE_RECEIVE,        .communicator = 3, .peer = 1)              \
+    X(Probe,                 COLLECTIVE_WAIT)                                                      \
+    X(Wait,                  COLLECTIVE_WAIT,           .request = 1)                              \
+    X(Waitall,               COLLECTIVE_WAIT,           .request = 2, .request_count = 1)          \
+    X(Waitany,               COLLECTIVE_WAIT,           .request = 2, .request_count = 1)          \
+    X(Waitsome,              COLLECTIVE_WAIT,           .request = 2, .request_count = 1)          \
+    X(Comm_free,             COLLECTIVE_OTHER,          .frees = true)                             \
+    X(Comm_disconnect,       COLLECTIVE_OTHER,          .frees = true)
+/* clang-format on */
+
+/* Above 0 while this thread is inside MPI. */
+static THREAD_LOCAL unsigned depth;
+
+static void enter_wait(const struct signature *signature, const mpi_word *arguments,
+                       struct collective_record record)
+{
+    int count = signature->request_count ? (int)arguments[signature->request_count] : 1;
+
+    for (int i = 0; i < count; i++) {
+        record.request = mpi_request(arguments[signature->request], (size_t)i);
+        collective_enter(record, 0);
+    }
+}
+
+static void enter_operation(struct collective_record record, unsigned flags,
+                            const mpi_word *arguments, uint8_t count, uint8_t peer)
+{
+    if (peer) {
+        record.peer = (int)arguments[peer];
+        if (is_message(record.kind) && mpi_is_null_rank(record.peer))
+            return;
+        if (record.peer < 0)
+            record.peer = NO_PEER;
+    }
+
+    if (count && record.communicator)
+        record.bytes = mpi_bytes(arguments[count], arguments[count + 1]);
+    collective_enter(record, flags);
+}
+
+static void enter(const struct signature *signature, const char *name, const mpi_word *arguments)
+{
+    struct collective_record record = collective_call(writer_is_open() ? id_for_name(name) : 0);
+
+    record.kind = signature->kind;
+    if (record.kind == COLLECTIVE_WAIT) {
+        enter_wait(signature, arguments, record);
+        return;
+    }
+
+    struct communicator_record communicator = mpi_communicator(arguments[signature->communicator]);
+    communicator_note(communicator);
+    record.communicator = communicator.id;
+
+    unsigned flags = signature->request ? COLLECTIVE_POSTED : 0;
+    enter_operation(record, flags, arguments, signature->count, signature->peer);
+
+    if (signature->source) {
+        record.kind = COLLECTIVE_RECEIVE;
+        enter_operation(record, flags, arguments, signature->receive, signature->source);
+    }
+}
+
+static void leave(const struct signature *signature, const mpi_word *arguments, int result)
+{
+    bool has_posted = signature->kind != COLLECTIVE_WAIT && result == 0;
+
+    collective_leave(has_posted ? mpi_request(arguments[signature->request], 0) : 0);
+}
+
+/* `a[0]` is 0, and stands for an argument that the function does not have. */
+static int pass_on(const struct signature *signature, const char *name, void *next,
+                   const mpi_word *a)
+{
+    if (!next)
+        return NO_SUCH_FUNCTION;
+
+    bool records = !depth && !signature->frees && !guest_is_inside();
+    depth++;
+
+    int host_errno = guest_enter();
+    records = records && mpi_is_known(next);
+    if (records)
+        enter(signature, name, a);
+    guest_leave(host_errno);
+
+    int result = ((mpi_function *)next)(a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10],
+                                        a[11], a[12]);
+
+    host_errno = guest_enter();
+    if (records)
+        leave(signature, a, result);
+    if (signature->frees)
+        mpi_forget_communicators();
+    guest_leave(host_errno);
+
+    depth--;
+    return result;
+}
+
+#define MPI_HOOK(symbol, function)                                                                \
+    HOOK(int, symbol, PARAMETERS)                                                                 \
+    {                                                                                             \
+        static struct interposed real = {.name = #symbol};                                        \
+        const mpi_word arguments[] = {0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12};      \
+                                                                                                  \
+        return pass_on(&signature_##function, "MPI_" #function,                                   \
+                       interposed_function(&real, __builtin_return_address(0)), arguments);       \
+    }
+
+#define MPI_HOOKS(function, ...)                                                \
+    static const struct signature signature_##function = {.kind = __VA_ARGS__}; \
+    MPI_HOOK(MPI_##function, function)                                          \
+    MPI_HOOK(PMPI_##function, function)
+
+MPI_FUNCTIONS(MPI_HOOKS)
