@@ -2,10 +2,12 @@
 """What recording costs, beside Nsight Systems, in one run on one GPU.
 
 Per empty launch: whywait (stacks included), `nsys profile -t cuda`, and nsys with backtraces. Then
-whywait's start-up, its memory and its trace over a long run, and the time to report on that run.
+what whywait itself takes that cost to be, the cost of a graph's replay, whywait's start-up, its
+memory and its trace over a long run, and the time to report on that run.
 """
 
 import argparse
+import json
 import os
 import re
 import statistics
@@ -26,17 +28,33 @@ def figure(name: str, command: Command) -> float:
     return float(found[1])
 
 
-def compare_launch_costs(tools: dict[str, Command], program: Command, rounds: int) -> None:
+def compare_costs(tools: dict[str, Command], program: Command, unit: str, rounds: int) -> None:
     """The tools take turns, so that a change in the machine's mood meets all alike."""
     times: dict[str, list[float]] = {name: [] for name in tools}
     for _ in range(rounds):
         for name, tool in tools.items():
-            times[name].append(figure("ns_per_launch", tool + program))
+            times[name].append(figure(f"ns_per_{unit}", tool + program))
     bare = statistics.median(times["bare"])
     added = {name: statistics.median(ns) - bare for name, ns in times.items()}
     for name, ns in times.items():
         ratio = f"  ratio {added['whywait'] / added[name]:.2f}" if "nsys" in name else ""
         print(f"  {name:18} {statistics.median(ns):6.0f} ns, added {added[name]:5.0f} {ns}{ratio}")
+
+
+def print_own_estimate(whywait: str, launches: str, folder: Path) -> None:
+    """What a replay takes out of a run that is nothing but launches, besides start-up."""
+
+    def taken_out_ns(count: int) -> int:
+        trace = str(folder / f"estimate{count}")
+        subprocess.run(
+            [whywait, "-o", trace, launches, str(count)], capture_output=True, check=True
+        )
+        answer = subprocess.check_output([whywait, "replay", "--json", "-", trace])
+        (process,) = json.loads(answer)["processes"]
+        return int(process["unchanged_ns"] - process["before_ns"])
+
+    each_ns = (taken_out_ns(250_000) - taken_out_ns(50_000)) / 200_000
+    print(f"whywait takes itself to add {each_ns:.0f} ns to a launch of one thread")
 
 
 def time_and_memory(command: Command) -> tuple[float, float]:
@@ -77,6 +95,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--whywait", default="build/whywait")
     parser.add_argument("--launches", required=True, help="bench/launches.cu, compiled with -O2 -g")
+    parser.add_argument("--replays", help="bench/replays.cu, likewise")
     parser.add_argument("--nsys", default="nsys")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, nargs="*", default=[1, 8])
@@ -92,8 +111,12 @@ def main() -> None:
         }
         for threads in args.threads:
             print(f"per empty launch, {threads} thread(s), median of {args.rounds} runs:")
-            compare_launch_costs(tools, [args.launches, "200000", str(threads)], args.rounds)
+            compare_costs(tools, [args.launches, "200000", str(threads)], "launch", args.rounds)
             sys.stdout.flush()
+        print_own_estimate(args.whywait, args.launches, Path(scratch))
+        if args.replays:
+            print(f"per replay of a graph of 280 tiny kernels, median of {args.rounds} runs:")
+            compare_costs(tools, [args.replays, "280"], "step", args.rounds)
         measure_start_up(tools["whywait"], args.launches)
         if args.long:
             measure_long_run(args.whywait, args.launches, args.long, Path(scratch))
