@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "load/gpu_times.h"
 #include "load/samples.h"
 #include "trace/finish.h"
 
@@ -87,6 +88,18 @@ enum mark_kind mark_kind_named(const char *name)
         return MARK_LOADING;
 
     return MARK_TOOL;
+}
+
+enum memory deciding_side(enum direction direction, enum memory from, enum memory to)
+{
+    if (direction == COPY_H2D)
+        return from;
+    if (direction == COPY_D2H)
+        return to;
+
+    if (from == MEMORY_PAGEABLE || from == MEMORY_MANAGED)
+        return from;
+    return to;
 }
 
 int32_t clamp_rank(int64_t rank)
@@ -189,6 +202,7 @@ struct trace *builder_finish(struct builder *b, const struct capture_options *op
     builder_close(b);
 
     trace_finish(t);
+    mend_gpu_times(t);
     trim_samples(t);
     flag_captured_calls(t);
     note_gaps(t, options);

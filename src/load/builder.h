@@ -41,6 +41,9 @@ uint16_t builder_context(struct builder *b, struct cupti_ids ids);
 void builder_add_op(struct builder *b, struct op op, struct cupti_ids ids);
 /* The kind of an overhead record, from a name such as "Command Buffer Full". */
 enum mark_kind mark_kind_named(const char *name);
+/* Of a copy's two sides, the one that decides whether the call waits. That is the host's side or,
+ * where both or neither are on the host, one that is pageable or managed. */
+enum memory deciding_side(enum direction direction, enum memory from, enum memory to);
 /* A rank from a file, which may hold any number. What is negative becomes -1. */
 int32_t clamp_rank(int64_t rank);
 

@@ -191,6 +191,7 @@ static void put_process(json *j, const struct trace *t)
 
     put_names(j, t, "settings", t->settings.at, t->settings.count);
     put_names(j, t, "notices", t->notices.at, t->notices.count);
+    put_name(j, t, "why_incomplete", t->why_incomplete);
     put_devices(j, t);
 }
 

@@ -94,8 +94,8 @@ def test_records_without_valid_times_are_counted_and_left_out(imported):
         runtime("cudaFree", None, 5, 2),
         event("cpu_op", "aten::add", now, "N/A"),
     )
-    assert pick(t, "api_records", "kernel_records", "dropped_records", "end") == (2, 2, 2, 5000)
-    assert noted(t, "no valid times for 3") and noted(t, "no kernel record for 1")
+    assert pick(t, "api_records", "kernel_records", "dropped_records", "end") == (2, 2, 3, 5000)
+    assert noted(t, "no valid times for 4") and noted(t, "no kernel record for 1")
 
 
 def test_sync_records_name_streams_and_events(imported):

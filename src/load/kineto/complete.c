@@ -3,10 +3,9 @@
 #include "load/kineto/complete.h"
 
 #include "base/text.h"
+#include "load/kineto/window.h"
 
-/* Times count from 1970, from the machine's boot or, if a tool has shifted them, from 0. Where the
- * first call is at least this late, no GPU work can really have started at 0. */
-#define MIN_UNSHIFTED_START_NS (3600 * SECOND)
+#define UNTIMED_EVENTS "it has no valid times for %s of its events, which are left out"
 
 /* Older traces round each time to a microsecond. An end is the sum of two such times, so overhead
  * can seem to end this much after its call. */
@@ -15,19 +14,6 @@
 /* Between a call's start and its overhead, only other threads can start calls. Looking back over
  * this many is ample, and keeps the search linear. */
 enum { MAX_CALLS_BACK = 64 };
-
-/* CUPTI writes 0 for a start that it missed, which would stretch the trace back to 1970. */
-static void drop_ops_without_start(struct trace *t)
-{
-    if (t->calls.at[0].start_ns < MIN_UNSHIFTED_START_NS)
-        return;
-
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < t->ops.count; i++)
-        if (t->ops.at[i].start_ns > 0)
-            t->ops.at[kept++] = t->ops.at[i];
-    t->ops.count = kept;
-}
 
 static uint32_t count_calls_started_by(const struct trace *t, int64_t ns)
 {
@@ -114,17 +100,22 @@ static void describe_devices(const struct kineto_reader *reader, struct trace *t
     }
 }
 
-/* The trace lasts as long as the profiler ran. But a tool that shifts or trims the events can
- * leave the profiler's own span behind, so that counts only if it overlaps the calls. */
-static void set_bounds(const struct kineto_reader *reader, struct trace *t)
+static void note_flaws(const struct kineto_reader *reader, struct trace *t)
 {
-    const struct call *first = &t->calls.at[0];
-    const struct call *last = &t->calls.at[t->calls.count - 1];
+    if (reader->is_cut)
+        note_cut_off(t);
+    if (reader->has_counters && !t->ops.count)
+        trace_incomplete(t, "it has hardware counters in place of the GPU's timeline, and reading "
+                            "them slows every launch; capture without profiler_metrics");
+    if (!reader->untimed_events)
+        return;
 
-    if (reader->capture_start_ns <= last->end_ns && reader->capture_end_ns >= first->start_ns) {
-        t->start_ns = reader->capture_start_ns;
-        t->end_ns = reader->capture_end_ns;
-    }
+    /* An operator that had not ended has no valid time either, and is no loss. */
+    struct quantity count = grouped(reader->untimed_events);
+    if (t->dropped_records)
+        trace_incomplete(t, UNTIMED_EVENTS, count.text);
+    else
+        trace_notice(t, UNTIMED_EVENTS, count.text);
 }
 
 void kineto_complete(struct kineto_reader *reader)
@@ -132,18 +123,12 @@ void kineto_complete(struct kineto_reader *reader)
     struct trace *t = reader->builder.trace;
     t->tool = trace_name(t, "PyTorch profiler");
 
+    kineto_set_window(reader);
     builder_link(&reader->builder);
-    drop_ops_without_start(t);
     give_marks_threads(t);
 
     name_threads(reader, t);
     assume_stream_kinds(t);
     describe_devices(reader, t);
-    set_bounds(reader, t);
-
-    if (reader->is_cut)
-        note_cut_off(t);
-    if (reader->untimed_events)
-        trace_notice(t, "it has no valid times for %s of its events, which are left out",
-                     grouped(reader->untimed_events).text);
+    note_flaws(reader, t);
 }

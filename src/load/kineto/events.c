@@ -33,8 +33,18 @@ static const struct {
     {452, "cudaStreamBeginCaptureToGraph"},
     {461, "cudaStreamGetCaptureInfo"},
     {482, "cudaMemcpyBatchAsync"},
+    {484, "cudaMemcpy3DBatchAsync"},
     {486, "cudaEventElapsedTime"},
     {509, "cudaMemcpyBatchAsync"},
+    {511, "cudaMemcpy3DBatchAsync"},
+    {533, "cudaExecutionCtxStreamCreate"},
+    {534, "cudaExecutionCtxSynchronize"},
+    {543, "cudaExecutionCtxRecordEvent"},
+    {544, "cudaExecutionCtxWaitEvent"},
+    {550, "cudaLaunchHostFunc"},
+    {554, "cudaMemcpyWithAttributesAsync"},
+    {556, "cudaMemcpy3DWithAttributesAsync"},
+    {562, "cudaStreamBeginRecaptureToGraph"},
 };
 
 static int64_t end_of(const struct kineto_event *e)
@@ -80,8 +90,7 @@ static void add_call(struct kineto_reader *reader, const struct kineto_event *e)
 {
     struct trace *t = reader->builder.trace;
 
-    if (t->calls.count && t->pid != e->pid)
-        reader->has_several_processes = true;
+    processes_note_call(&reader->found, e, t->calls.count);
     t->pid = e->pid;
 
     struct call call = new_call();
@@ -141,25 +150,25 @@ static void add_kernel(struct kineto_reader *reader, const struct kineto_event *
 
 /* From "Memcpy HtoD (Pageable -> Device)" or "Memset (Device)". Of a copy's two sides, the one
  * that decides whether the call waits is tested for first. */
-static enum memory memory_named(const char *name)
+enum memory kineto_memory_named(const char *name)
 {
-    if (strstr(name, "Pageable"))
+    if (strcasestr(name, "Pageable"))
         return MEMORY_PAGEABLE;
-    if (strstr(name, "Pinned"))
+    if (strcasestr(name, "Pinned"))
         return MEMORY_PINNED;
-    if (strstr(name, "Managed"))
+    if (strcasestr(name, "Managed"))
         return MEMORY_MANAGED;
-    if (strstr(name, "Unknown"))
+    if (strcasestr(name, "Unknown"))
         return MEMORY_UNKNOWN;
-    if (contains_any(name, LIST("Device", "Array")))
+    if (strcasestr(name, "Device") || strcasestr(name, "Array"))
         return MEMORY_DEVICE;
     return MEMORY_UNKNOWN;
 }
 
 /* In "Memcpy HtoD", H is the host, D the device, A an array and P a peer device. */
-static enum direction direction_named(const char *name)
+enum direction kineto_direction_named(const char *name)
 {
-    bool from_host = strstr(name, " Hto");
+    bool from_host = strstr(name, "Hto");
     bool to_host = strstr(name, "toH");
 
     if (from_host && to_host)
@@ -176,8 +185,14 @@ static enum direction direction_named(const char *name)
 static void add_copy(struct kineto_reader *reader, const struct kineto_event *e)
 {
     struct op op = op_of(e, OP_COPY);
-    op.direction = direction_named(e->name.text);
-    op.memory = memory_named(e->name.text);
+    op.direction = kineto_direction_named(e->name.text);
+    op.memory = kineto_memory_named(e->name.text);
+
+    /* Newer versions name every copy "Memcpy", and have its kinds in its args. */
+    if (e->direction) {
+        op.direction = e->direction;
+        op.memory = deciding_side(e->direction, e->from_memory, e->to_memory);
+    }
 
     builder_add_op(&reader->builder, op, ids_of(e));
 }
@@ -185,7 +200,9 @@ static void add_copy(struct kineto_reader *reader, const struct kineto_event *e)
 static void add_memset(struct kineto_reader *reader, const struct kineto_event *e)
 {
     struct op op = op_of(e, OP_MEMSET);
-    op.memory = memory_named(e->name.text);
+    op.memory = kineto_memory_named(e->name.text);
+    if (!op.memory)
+        op.memory = e->to_memory;
 
     builder_add_op(&reader->builder, op, ids_of(e));
 }
@@ -282,8 +299,13 @@ static void add_operator(struct kineto_reader *reader, const struct kineto_event
 
 static void add_capture(struct kineto_reader *reader, const struct kineto_event *e)
 {
-    reader->capture_start_ns = min64(reader->capture_start_ns, e->start_ns);
-    reader->capture_end_ns = max64(reader->capture_end_ns, end_of(e));
+    VEC_PUSH(&reader->captures, (struct capture){e->start_ns, end_of(e)});
+}
+
+static void note_counters(struct kineto_reader *reader,
+                          const struct kineto_event *e __attribute__((unused)))
+{
+    reader->has_counters = true;
 }
 
 /* Takes the name from "thread 695 (pt_autograd_0)". Streams have such events too, as "stream 7". */
@@ -315,6 +337,7 @@ static event_handler *const handlers[CATEGORY_COUNT] = {
     [CATEGORY_PYTHON_FUNCTION] = add_python_function,
     [CATEGORY_OPERATOR] = add_operator,
     [CATEGORY_CAPTURE] = add_capture,
+    [CATEGORY_COUNTERS] = note_counters,
 };
 
 /* Other tools write this format too, and may use a category such as "kernel". They do not have
@@ -328,9 +351,19 @@ static bool is_sign_of_pytorch(const struct kineto_event *e)
     return starts_with(e->name.text, "aten::");
 }
 
+static bool runs_on_gpu(const struct kineto_event *e)
+{
+    return e->category == CATEGORY_KERNEL || e->category == CATEGORY_COPY ||
+           e->category == CATEGORY_MEMSET;
+}
+
 static bool has_valid_times(const struct kineto_event *e)
 {
     if (e->start_ns == NO_TIME || e->duration_ns < 0)
+        return false;
+
+    /* CUPTI writes zeros for times that it missed. kineto_set_window() judges those of calls. */
+    if (runs_on_gpu(e) && e->start_ns == 0 && e->duration_ns == 0)
         return false;
     return e->start_ns <= INT64_MAX - e->duration_ns;
 }
@@ -355,7 +388,7 @@ static void add_complete_event(struct kineto_reader *reader, const struct kineto
     }
 
     reader->untimed_events++;
-    if (e->category == CATEGORY_CALL || e->category == CATEGORY_KERNEL)
+    if (e->category == CATEGORY_CALL || runs_on_gpu(e))
         t->dropped_records++;
 }
 
@@ -363,6 +396,8 @@ void kineto_add_event(struct kineto_reader *reader, const struct kineto_event *e
 {
     if (e->phase != PHASE_NONE)
         reader->has_events = true;
+    if (reader->merged && !process_owns(reader->merged, reader->process, e))
+        return;
 
     if (e->phase == PHASE_COMPLETE)
         add_complete_event(reader, e);

@@ -20,7 +20,8 @@ enum event_category {
     CATEGORY_ANNOTATION,
     CATEGORY_PYTHON_FUNCTION,
     CATEGORY_OPERATOR,
-    CATEGORY_CAPTURE, /* the time for which the profiler ran */
+    CATEGORY_CAPTURE,  /* the time for which the profiler ran */
+    CATEGORY_COUNTERS, /* hardware counters, which take the place of the GPU's timeline */
     CATEGORY_COUNT
 };
 
@@ -35,6 +36,7 @@ struct kineto_event {
     struct json_token name;
     int64_t start_ns, duration_ns; /* or NO_TIME */
     int64_t pid, tid;
+    struct rank_tag tag;
 
     /* From its "args": */
     struct json_token args_name, call_stack;
@@ -44,9 +46,17 @@ struct kineto_event {
     int64_t device, stream;         /* or NO_ID */
     int64_t context;
     int64_t bytes;
+    int64_t from_device, to_device; /* of a copy between peers, or NO_ID */
+    enum direction direction;
+    enum memory from_memory, to_memory;
     int64_t grid[3], block[3], registers, shared_bytes;
     int64_t record_stream, record_correlation; /* of the cudaEventRecord awaited, or NO_ID */
 };
+
+/* From "HtoD", or a name such as "Memcpy HtoD (Pageable -> Device)". */
+enum direction kineto_direction_named(const char *name);
+/* From "pinned", or such a name. */
+enum memory kineto_memory_named(const char *name);
 
 void kineto_add_event(struct kineto_reader *reader, const struct kineto_event *e);
 

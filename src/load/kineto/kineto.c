@@ -8,6 +8,12 @@
 #include "load/kineto/complete.h"
 #include "load/kineto/parse.h"
 
+#define MERGES "this merges the PyTorch traces of several processes"
+#define GIVE_EACH "give whywait each rank's own file"
+
+/* Each costs a pass over the file. */
+enum { MAX_MERGED_PROCESSES = 64 };
+
 bool kineto_recognises(const char *head)
 {
     return contains_any(head, LIST("\"traceEvents\"", "\"deviceProperties\"", "\"distributedInfo\"",
@@ -35,20 +41,12 @@ static bool read_file(struct kineto_reader *reader, struct input *in, struct err
     return true;
 }
 
-static bool correlations_repeat(const struct trace *t)
+static bool all_times_are_zero(const struct trace *t)
 {
-    struct map seen = {0};
-    bool repeats = false;
-
-    for (uint32_t i = 0; i < t->calls.count; i++) {
-        repeats = map_get(&seen, t->calls.at[i].correlation) != NONE;
-        if (repeats)
-            break;
-        map_set(&seen, t->calls.at[i].correlation, i);
-    }
-
-    map_free(&seen);
-    return repeats;
+    for (uint32_t i = 0; i < t->calls.count; i++)
+        if (t->calls.at[i].start_ns || t->calls.at[i].end_ns)
+            return false;
+    return true;
 }
 
 static const char *why_no_calls(const struct trace *t)
@@ -59,7 +57,8 @@ static const char *why_no_calls(const struct trace *t)
         return "this PyTorch trace has GPU work but no CUDA calls; it was filtered, or is from "
                "another kind of GPU";
     return "this is a CPU-only PyTorch trace, with no CUDA calls; capture with "
-           "activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]";
+           "activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]. If you did, then "
+           "CUPTI did not start, as under another profiler, or the program did not use the GPU";
 }
 
 /* NULL if the file can be used. */
@@ -79,9 +78,8 @@ static const char *why_unusable(const struct kineto_reader *reader)
 
     if (!t->calls.count)
         return why_no_calls(t);
-    if (reader->has_several_processes && correlations_repeat(t))
-        return "this merges the PyTorch traces of several processes, whose kernels cannot be told "
-               "apart; give whywait each rank's own file";
+    if (all_times_are_zero(t))
+        return "the profiler wrote a time of zero for all of its CUDA calls; capture again";
     return NULL;
 }
 
@@ -96,36 +94,87 @@ static struct capture_options capture_options_for(const struct kineto_reader *re
     return options;
 }
 
-/* Returns the finished trace, or NULL. */
-static struct trace *read_trace(struct kineto_reader *reader, struct input *in, struct error *err)
+static bool read_usable(struct kineto_reader *reader, struct input *in, struct error *err)
 {
+    builder_open(&reader->builder, in->path);
     if (!read_file(reader, in, err))
-        return NULL;
+        return false;
 
     const char *refusal = why_unusable(reader);
-    if (refusal) {
-        error_set(err, "%s: %s", in->path, refusal);
-        return NULL;
-    }
+    if (refusal)
+        return fail(err, "%s: %s", in->path, refusal);
+    return true;
+}
 
+static struct trace *finish(struct kineto_reader *reader)
+{
     kineto_complete(reader);
     struct capture_options options = capture_options_for(reader);
     return builder_finish(&reader->builder, &options);
 }
 
+static void close_reader(struct kineto_reader *reader)
+{
+    builder_close(&reader->builder);
+    map_free(&reader->call_names);
+    free(reader->devices.at);
+    free(reader->thread_names.at);
+    free(reader->captures.at);
+    processes_free(&reader->found);
+}
+
+/* Returns the finished trace, or NULL. */
+static struct trace *read_one_of(const struct kineto_processes *merged, uint32_t process,
+                                 const char *path, struct error *err)
+{
+    struct input *in = input_open_regular(path);
+    if (!in) {
+        error_set(err, "%s: " MERGES ", and must be read once for each; save it as a file", path);
+        return NULL;
+    }
+
+    struct kineto_reader reader = {.merged = merged, .process = process};
+    struct trace *t = NULL;
+    if (read_usable(&reader, in, err)) {
+        t = finish(&reader);
+        t->rank = process_rank(merged, process); /* the header is that of only one rank */
+    }
+
+    close_reader(&reader);
+    input_close(in);
+    return t;
+}
+
+static bool read_merged(struct kineto_reader *first, const char *path, trace_sink *sink,
+                        void *closure, struct error *err)
+{
+    struct kineto_processes *merged = &first->found;
+
+    if (merged->list.count > MAX_MERGED_PROCESSES)
+        return fail(err, "%s: " MERGES ", more than the limit of %d; " GIVE_EACH, path,
+                    MAX_MERGED_PROCESSES);
+    if (!processes_index_calls(merged, first->builder.trace))
+        return fail(err, "%s: " MERGES ", whose kernels cannot be told apart; " GIVE_EACH, path);
+    builder_close(&first->builder);
+
+    for (uint32_t i = 0; i < merged->list.count; i++) {
+        struct trace *t = read_one_of(merged, i, path, err);
+        if (!t || !sink(t, closure, err))
+            return false;
+    }
+    return true;
+}
+
 bool kineto_read(struct input *in, trace_sink *sink, void *closure, struct error *err)
 {
-    struct kineto_reader reader = {.capture_start_ns = INT64_MAX, .capture_end_ns = INT64_MIN};
+    struct kineto_reader reader = {0};
+    bool ok = read_usable(&reader, in, err);
 
-    builder_open(&reader.builder, in->path);
-    struct trace *t = read_trace(&reader, in, err);
+    if (ok && reader.found.list.count > 1)
+        ok = read_merged(&reader, in->path, sink, closure, err);
+    else if (ok)
+        ok = sink(finish(&reader), closure, err);
 
-    builder_close(&reader.builder);
-    map_free(&reader.call_names);
-    free(reader.devices.at);
-    free(reader.thread_names.at);
-
-    if (!t)
-        return false;
-    return sink(t, closure, err);
+    close_reader(&reader);
+    return ok;
 }

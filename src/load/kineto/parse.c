@@ -30,7 +30,7 @@ struct text_buffer {
 struct parser {
     struct kineto_reader *reader;
     struct json_scanner *scanner;
-    struct text_buffer name, args_name, call_stack;
+    struct text_buffer name, args_name, call_stack, kind;
 };
 
 /* Tables of words hold each one's length, so that most comparisons end at that. */
@@ -54,6 +54,7 @@ static const struct {
     {WORD("overhead"), CATEGORY_OVERHEAD},
     {WORD("user_annotation"), CATEGORY_ANNOTATION},
     {WORD("Trace"), CATEGORY_CAPTURE},
+    {WORD("cuda_profiler_range"), CATEGORY_COUNTERS},
 
     /* The names of 2021 and 2022: */
     {WORD("Runtime"), CATEGORY_CALL},
@@ -83,6 +84,10 @@ static const struct number_field argument_fields[] = {
     {WORD("shared memory"), offsetof(struct kineto_event, shared_bytes)},
     {WORD("wait_on_stream"), offsetof(struct kineto_event, record_stream)},
     {WORD("wait_on_cuda_event_record_corr_id"), offsetof(struct kineto_event, record_correlation)},
+    {WORD("inDevice"), offsetof(struct kineto_event, device)},
+    {WORD("inContext"), offsetof(struct kineto_event, context)},
+    {WORD("fromDevice"), offsetof(struct kineto_event, from_device)},
+    {WORD("toDevice"), offsetof(struct kineto_event, to_device)},
 };
 
 /* Each is a uint32_t. */
@@ -128,14 +133,27 @@ static int64_t parse_time_ns(struct json_scanner *s)
 }
 
 /* A pid or tid may be a word, such as "stream 20". Its hash then stands in for it. */
-static int64_t parse_id(struct json_scanner *s)
+static int64_t id_of(struct json_token token)
 {
-    struct json_token token = json_scan_value(s);
     int64_t id;
 
     if (json_token_number(token, 0, &id))
         return id;
     return (int64_t)(hash_bytes(0, token.text, token.length) >> (64 - HASHED_ID_BITS));
+}
+
+static void parse_pid(struct json_scanner *s, struct kineto_event *e)
+{
+    struct json_token token = json_scan_value(s);
+    struct rank_tag tag = tag_before(token);
+
+    if (tag.text[0]) {
+        size_t skipped = (size_t)min64((int64_t)strlen(tag.text) + 1, (int64_t)token.length);
+        token.text += skipped;
+        token.length -= skipped;
+        e->tag = tag;
+    }
+    e->pid = id_of(token);
 }
 
 static char parse_phase(struct json_scanner *s)
@@ -205,6 +223,12 @@ static void parse_args(struct parser *p, struct kineto_event *e)
             e->args_name = parse_text(s, &p->args_name);
         else if (json_token_is(key, "Call stack"))
             e->call_stack = parse_text(s, &p->call_stack);
+        else if (json_token_is(key, "copy kind"))
+            e->direction = kineto_direction_named(parse_text(s, &p->kind).text);
+        else if (json_token_is(key, "src kind"))
+            e->from_memory = kineto_memory_named(parse_text(s, &p->kind).text);
+        else if (json_token_is(key, "dst kind") || json_token_is(key, "memory kind"))
+            e->to_memory = kineto_memory_named(parse_text(s, &p->kind).text);
         else
             json_scan_value(s);
     }
@@ -225,13 +249,29 @@ static void parse_event_member(struct parser *p, struct json_token key, struct k
     else if (json_token_is(key, "dur"))
         e->duration_ns = parse_time_ns(s);
     else if (json_token_is(key, "pid"))
-        e->pid = parse_id(s);
+        parse_pid(s, e);
     else if (json_token_is(key, "tid"))
-        e->tid = parse_id(s);
+        e->tid = id_of(json_scan_value(s));
     else if (json_token_is(key, "args"))
         parse_args(p, e);
     else
         json_scan_value(s);
+}
+
+/* The names of CUDA calls have no brackets of their own. Others may, as in "layer [L3]", unless the
+ * calls have shown that this file tags its names. */
+static void take_tag_from_name(struct parser *p, struct kineto_event *e)
+{
+    const struct kineto_processes *merged = p->reader->merged;
+    bool may_be_tagged = e->category == CATEGORY_CALL || (merged && merged->list.at[0].tag.text[0]);
+    if (!may_be_tagged || e->tag.text[0])
+        return;
+
+    e->tag = tag_after(e->name);
+    if (e->tag.text[0]) {
+        e->name.length -= strlen(e->tag.text) + 1;
+        p->name.at[e->name.length] = '\0';
+    }
 }
 
 static void parse_event(struct parser *p)
@@ -244,6 +284,8 @@ static void parse_event(struct parser *p)
         .call_stack = WORD(""),
         .device = NO_ID,
         .stream = NO_ID,
+        .from_device = NO_ID,
+        .to_device = NO_ID,
         .record_stream = NO_ID,
         .record_correlation = NO_ID,
     };
@@ -251,6 +293,8 @@ static void parse_event(struct parser *p)
 
     while (json_scan_member(p->scanner, &key))
         parse_event_member(p, key, &e);
+
+    take_tag_from_name(p, &e);
 
     /* An event that the end of the file cuts in two is left out. */
     if (p->scanner->state == JSON_SCAN_OK)
@@ -341,4 +385,5 @@ void kineto_parse(struct kineto_reader *reader, struct json_scanner *s)
     free(p.name.at);
     free(p.args_name.at);
     free(p.call_stack.at);
+    free(p.kind.at);
 }

@@ -3,6 +3,12 @@
 #define WHYWAIT_LOAD_KINETO_READER_H
 
 #include "load/builder.h"
+#include "load/kineto/processes.h"
+
+/* A time for which the profiler ran, by its own account. */
+struct capture {
+    int64_t start_ns, end_ns;
+};
 
 struct kineto_reader {
     struct builder builder;
@@ -12,13 +18,18 @@ struct kineto_reader {
     VEC(struct device) devices;
     VEC(struct thread) thread_names;
 
-    int64_t capture_start_ns, capture_end_ns; /* while the profiler ran, by its own account */
+    /* A merged file is read once to find its processes, and then once for each. */
+    struct kineto_processes found;
+    const struct kineto_processes *merged; /* NULL in the first reading */
+    uint32_t process;                      /* the one of those that is being read */
+
+    VEC(struct capture) captures;
     uint64_t untimed_events;
 
     bool has_events;
     bool is_from_pytorch; /* and not another tool that writes Chrome's format */
     bool uses_hip;
-    bool has_several_processes;
+    bool has_counters;
     bool is_cut;
 };
 

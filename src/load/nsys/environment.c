@@ -50,6 +50,21 @@ static void read_tool_version(struct nsys_reader *reader, const char *table)
             set_tool_version(reader->builder.trace, column_text(row, VALUE));
 }
 
+bool nsys_traced_cuda(struct database *db)
+{
+    sqlite3_stmt *row = select_metadata(db, "META_DATA_CAPTURE");
+    bool traced = false;
+
+    while (database_next(db, row)) {
+        const char *name = column_text(row, NAME);
+        const char *value = column_text(row, VALUE);
+
+        traced |= strcmp(name, "CAPTURE_EVENT_TYPE") == 0 && strcmp(value, "Cuda") == 0;
+        traced |= ends_with(name, "COLLECT_CUDA_TRACE") && strcmp(value, "true") == 0;
+    }
+    return traced;
+}
+
 /* Removes the quotes around a text, if it has them, in place. */
 static char *unquote(char *text)
 {

@@ -6,4 +6,7 @@
 
 void nsys_read_environment(struct nsys_reader *reader);
 
+/* Whether the capture was asked to trace CUDA. */
+bool nsys_traced_cuda(struct database *db);
+
 #endif

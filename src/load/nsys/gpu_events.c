@@ -124,7 +124,10 @@ static void read_graphs(struct nsys_reader *reader)
         char name[sizeof "graph 4294967295"];
         snprintf(name, sizeof name, "graph %" PRIu32, column_u32(row, GRAPH));
 
-        struct kernel graph = {.name = trace_name(reader->builder.trace, name)};
+        struct kernel graph = {
+            .name = trace_name(reader->builder.trace, name),
+            .graph_content = GRAPH_IS_WHOLE | GRAPH_HOLDS_UNKNOWN,
+        };
         add_kernel(reader, row, &graph);
     }
 }
@@ -136,20 +139,6 @@ static enum memory memory_of(sqlite3_stmt *row, int column)
     if (kind >= COUNT_OF(memory_kinds) || column_is_null(row, column))
         return MEMORY_UNKNOWN;
     return memory_kinds[kind];
-}
-
-/* Of a copy's two sides, the one that decides whether the call waits. That is the host's side or,
- * where both or neither are on the host, one that is pageable or managed. */
-static enum memory deciding_side(enum direction direction, enum memory from, enum memory to)
-{
-    if (direction == COPY_H2D)
-        return from;
-    if (direction == COPY_D2H)
-        return to;
-
-    if (from == MEMORY_PAGEABLE || from == MEMORY_MANAGED)
-        return from;
-    return to;
 }
 
 static void read_copies(struct nsys_reader *reader)

@@ -64,6 +64,10 @@ static const char *identify_database(struct database *db)
         return "a ROCm trace of AMD's HIP; whywait knows only CUDA's rules for waiting";
     if (database_has_table(db, "StringTable"))
         return "an nvprof database; capture with `nsys profile` or `whywait PROGRAM` instead";
+    if (nsys_traced_cuda(db))
+        return "a Nsight Systems export that was traced with CUDA on, but holds no CUDA call. The "
+               "program made none while it was captured, or was killed before nsys had saved them, "
+               "or this nsys is older than the driver; the report's Diagnostics Summary may say";
     if (database_has_table(db, "StringIds"))
         return "a CPU-only Nsight Systems export, with no CUDA calls; capture with "
                "`nsys profile --trace=cuda`";
