@@ -24,9 +24,11 @@
 #define GATE_OPTIONS(outputs) \
     {"--sarif", .value = &(outputs)->paths[OUTPUT_SARIF]}, \
     {"--suppressions", .value = &(outputs)->settings.suppressions_path}, \
+    {"--allow-incomplete", .flag = &(outputs)->gate.allows_incomplete}, \
     {"--fail-on", .value = &(outputs)->gate.fail_on}
 
-#define SUPPRESSIONS_HELP \
+#define GATE_HELP \
+    "  --allow-incomplete  let --fail-on pass on a recording that lost records or saw no CUDA\n" \
     "  --suppressions FILE  leave out the findings that it lists and gives reasons for\n"
 
 /* For a struct outputs. They include the two groups above. */
@@ -45,7 +47,7 @@
     "  --perfetto FILE    write the timeline for ui.perfetto.dev\n" \
     "  --sarif FILE       write them as SARIF, for annotations on pull requests\n" \
     "  --fail-on LEVEL    exit with 1 if there is an error, or a warning or worse\n" \
-    SUPPRESSIONS_HELP \
+    GATE_HELP \
     DIAGNOSE_HELP
 
 /* For a struct question. */

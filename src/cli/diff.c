@@ -17,7 +17,7 @@ static const char help[] =
     "  --sarif FILE       write what is new or worse as SARIF\n"
     "  --fail-on LEVEL    exit with 1 if something new or worse is an error, a warning or worse,\n"
     "                     or a note or worse\n"
-    SUPPRESSIONS_HELP
+    GATE_HELP
     DIAGNOSE_HELP
     "\n"
     "examples:\n"

@@ -112,11 +112,65 @@ static void link_parts(struct analysis *a)
     map_free(&leads);
 }
 
+/* What a finding adds to the headline. */
+static int64_t promised_ns(const struct finding *f)
+{
+    if (f->part_of || has_trait(f->cause, TRAIT_HAS_NO_REMEDY))
+        return 0;
+    return f->saving_ns;
+}
+
+/* NULL if no hidden finding promises anything worth a paragraph. */
+static struct finding *best_hidden_finding(struct analysis *a)
+{
+    struct finding *best = NULL;
+    int64_t best_ns = SIGNIFICANT_NS - 1;
+
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        if (!a->findings.at[i].is_shown && promised_ns(&a->findings.at[i]) > best_ns) {
+            best = &a->findings.at[i];
+            best_ns = promised_ns(best);
+        }
+    }
+    return best;
+}
+
+/* The headline promises only what the findings below it do. While there is room, notes are shown
+ * to make up for it. */
+static void back_headline(struct analysis *a, int64_t worth_ns)
+{
+    int64_t sum_ns = 0;
+    uint32_t shown = 0;
+
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        const struct finding *f = &a->findings.at[i];
+
+        if (f->is_longest_wait || (f->is_shown && !f->part_of && shown++ < MAX_SHOWN))
+            sum_ns += promised_ns(f);
+    }
+
+    for (; a->predicted_saving_ns - sum_ns >= worth_ns && shown < MAX_SHOWN; shown++) {
+        struct finding *note = best_hidden_finding(a);
+        if (!note)
+            break;
+
+        note->is_shown = true;
+        sum_ns += promised_ns(note);
+    }
+
+    a->shown_saving_ns = min64(a->predicted_saving_ns, sum_ns);
+    a->is_worth_fixing = a->shown_saving_ns >= worth_ns;
+}
+
+void analysis_set_incomplete(struct analysis *a, char *reason)
+{
+    if (!a->why_incomplete)
+        a->why_incomplete = xstrdup(reason);
+    texts_add(&a->notices, reason);
+}
+
 void analysis_rank(struct analysis *a)
 {
-    int64_t worth_ns = max64(SIGNIFICANT_NS, a->span_ns * WORTH_FIXING_PER_MILLE / 1000);
-
-    a->is_worth_fixing = a->predicted_saving_ns >= worth_ns;
     VEC_SORT(&a->findings, compare_findings);
 
     const struct finding *longest = longest_wait(a);
@@ -130,6 +184,7 @@ void analysis_rank(struct analysis *a)
                       is_large_loss(a, f);
     }
     link_parts(a);
+    back_headline(a, max64(SIGNIFICANT_NS, a->span_ns * WORTH_FIXING_PER_MILLE / 1000));
     charts_rank(&a->charts, a->findings.at, a->findings.count);
 }
 
@@ -167,5 +222,6 @@ void analysis_free(struct analysis *a)
     free(a->device);
     free(a->path);
     free(a->tool);
+    free(a->why_incomplete);
     free(a);
 }

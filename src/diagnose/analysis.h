@@ -20,6 +20,8 @@ struct analysis {
     uint32_t processes, files_left_out;
     bool all_are_ranks, pinpointed;
     int signal;
+    int exit_status;
+    char *why_incomplete; /* NULL if the recording has all that it was meant to have */
     uint64_t api_calls, kernels, dropped;
     int64_t wall_ns;
     int64_t judged_ns; /* the run, or the part of it that is selected */
@@ -28,6 +30,7 @@ struct analysis {
 
     /* With every fix: */
     int64_t predicted_saving_ns;
+    int64_t shown_saving_ns;                  /* the part of that in findings that are shown */
     int64_t largest_saving_ns, wall_after_ns; /* of any one process */
     int64_t replay_error_ns;                  /* of an unchanged replay; the worst process's */
     bool is_upper_bound, is_worth_fixing;
@@ -38,6 +41,12 @@ struct analysis {
     texts doubts;        /* why the predictions may be off */
     struct fixes *fixes; /* or NULL, if the run was without --fix */
 };
+
+/* Findings that are shown without --all, beside the longest wait: about two screens. */
+enum { MAX_SHOWN = 8 };
+
+/* Takes an allocated reason, which also becomes a notice. The first one stays. */
+void analysis_set_incomplete(struct analysis *a, char *reason);
 
 /* Orders and numbers the findings, and picks those to show. */
 void analysis_rank(struct analysis *a);

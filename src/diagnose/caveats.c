@@ -39,15 +39,27 @@ static void note_missing_lines(struct analysis *a)
     }
 }
 
+/* A program that dies takes its last records along. If the user stopped it, that was their wish. */
+static void note_losses(const struct trace *t, struct analysis *a)
+{
+    if (t->why_incomplete)
+        analysis_set_incomplete(a, xstrdup(trace_text(t, t->why_incomplete)));
+    if (t->dropped_records)
+        analysis_set_incomplete(a, xstrdup("records were dropped, so waits may be missing"));
+
+    if (t->ending == ENDING_SIGNAL && !t->was_interrupted)
+        analysis_set_incomplete(a, xstrdup("the recording stops short of the program's exit: "
+                                           "it crashed, or was killed"));
+}
+
 void add_notices(const struct diagnosis *d, struct analysis *a)
 {
     const struct trace *t = d->t;
 
     for (uint32_t i = 0; i < t->notices.count; i++)
         add_text(&a->notices, trace_text(t, t->notices.at[i]));
-    if (t->dropped_records)
-        add_text(&a->notices, "records were dropped, so waits may be missing");
 
+    note_losses(t, a);
     note_selection(d, a);
     if (!(t->evidence & SHOWS_RESULTS))
         add_text(&a->notices, "it does not say what calls returned, so refused launches and "

@@ -20,7 +20,7 @@ static struct fix_advice advice_of(const struct diagnosis *d, struct finding *f,
         .command = command,
         .reason = reason,
         .waits_for_ranks = d->t->waits_for_ranks,
-        .program = finding_keep(f, program_words(d->t)),
+        .program = finding_keep(f, program_words(d)),
     };
 }
 

@@ -17,6 +17,9 @@ struct diagnose_options {
     unsigned charts;           /* enum chart_part; 0 for no charts, which grow with the trace */
     bool every_wait;           /* a call that waits by rule is a finding even if the GPU was idle */
     const struct suppressions *suppressions; /* or NULL */
+
+    /* What whywait has just run, ending in NULL; else NULL. A trace does not hold the arguments. */
+    const char *const *command;
 };
 
 #endif

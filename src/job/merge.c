@@ -120,6 +120,7 @@ static void merge_totals(struct analysis *whole, const struct analysis *part)
     whole->processes += part->processes;
     whole->pinpointed |= part->pinpointed;
     whole->signal = (int)max64(whole->signal, part->signal);
+    whole->exit_status = (int)max64(whole->exit_status, part->exit_status);
 
     whole->api_calls += part->api_calls;
     whole->kernels += part->kernels;
@@ -143,9 +144,19 @@ static void merge_savings(struct analysis *whole, const struct analysis *part)
         whole->predicted_saving_ns = whole->largest_saving_ns;
 }
 
+/* The reason that comes first in the alphabet stays, whichever worker ended first. */
+static void merge_incompleteness(struct analysis *whole, struct analysis *part)
+{
+    if (!part->why_incomplete)
+        return;
+    if (!whole->why_incomplete || strcmp(part->why_incomplete, whole->why_incomplete) < 0)
+        swap_texts(&whole->why_incomplete, &part->why_incomplete);
+}
+
 void analysis_merge(struct analysis *whole, struct analysis *part)
 {
     merge_totals(whole, part);
+    merge_incompleteness(whole, part);
     merge_savings(whole, part);
     merge_headline(whole, part);
     merge_findings(whole, part);

@@ -142,6 +142,11 @@ struct analysis *job_analyse(const texts *files, const struct diagnose_options *
         return NULL;
     }
 
+    if (a->files_left_out && !a->why_incomplete)
+        a->why_incomplete = xstrdup("a file could not be read");
+    if (!a->api_calls && !a->kernels)
+        analysis_set_incomplete(a, xstrdup("no use of CUDA was recorded"));
+
     analysis_rank(a);
     analysis_add_words(a);
     return a;

@@ -52,6 +52,7 @@ static bool prepare(struct run *run, struct error *err)
     if (!outputs_prepare(&request->outputs, NULL, err))
         return false;
 
+    request->outputs.settings.options.command = request->command.at;
     if (records && !prepare_recorder(run, err))
         return false;
     fix_inject(&request->fix);

@@ -91,5 +91,5 @@ void note_gaps(struct trace *t, const struct capture_options *options)
 
 void note_cut_off(struct trace *t)
 {
-    trace_notice(t, "the file is cut off; this covers only what precedes the cut");
+    trace_incomplete(t, "the file is cut off; this covers only what precedes the cut");
 }

@@ -100,10 +100,15 @@ static bool kernels_run_inside_launches(const struct model *m)
            inside * 100 >= significant * MIN_PERCENT_INSIDE_LAUNCH;
 }
 
+bool setting_blocks_launches(const struct trace *t)
+{
+    const char *setting = trace_setting(t, "CUDA_LAUNCH_BLOCKING");
+
+    return setting && strtol(setting, NULL, 10) == 1;
+}
+
 bool all_launches_block(const struct model *m)
 {
-    const char *setting = trace_setting(m->trace, "CUDA_LAUNCH_BLOCKING");
-    bool is_set = setting && strtol(setting, NULL, 10) == 1;
-
-    return is_set || m->trace->pinpointed || kernels_run_inside_launches(m);
+    return setting_blocks_launches(m->trace) || m->trace->pinpointed ||
+           kernels_run_inside_launches(m);
 }

@@ -10,4 +10,7 @@ enum wait_scope scope_by_rule(const struct model *m, const struct call *call);
 /* Whether every launch of this run waits for its own kernel. */
 bool all_launches_block(const struct model *m);
 
+/* Whether CUDA_LAUNCH_BLOCKING is known to be on. */
+bool setting_blocks_launches(const struct trace *t);
+
 #endif

@@ -189,8 +189,10 @@ static bool read_report(struct json_scanner *s, struct analysis *a, struct error
 {
     struct report_reader reader = {.a = a};
     int64_t schema = 0;
+    bool is_complete = true; /* older reports do not say */
     const struct member members[] = {
         {.key = "schema", .number = &schema},
+        {.key = "complete", .flag = &is_complete},
         {.key = "wall_ns", .number = &a->wall_ns},
         {.key = "host_wait_ns", .number = &a->host_wait_ns},
         {.key = "findings", .read = read_findings, .into = &reader},
@@ -205,6 +207,9 @@ static bool read_report(struct json_scanner *s, struct analysis *a, struct error
     if (schema != JSON_SCHEMA || !reader.has_findings)
         return fail(err, "%s is no report of schema %d, as `whywait report --json` writes it",
                     a->path, JSON_SCHEMA);
+    if (!is_complete)
+        analysis_set_incomplete(a,
+                                xasprintf("%s is the report of an incomplete recording", a->path));
 
     for (uint32_t i = 0; i < a->findings.count; i++)
         if (!check_finding(&a->findings.at[i], a->path, err))

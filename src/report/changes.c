@@ -29,6 +29,8 @@ static void print_summary(const struct screen *s, const struct comparison *c)
     }
     if (!counts)
         counts = xstrdup("no waits in either run");
+    if (c->after->why_incomplete)
+        append(&counts, ", as far as the new recording goes, which is incomplete");
 
     screen_paragraph(s, INK_BOLD, "whywait: ", INK_PLAIN,
                      "%s. The host waited %s for the GPU, and now %s; the run took %s, and now %s.",
@@ -145,6 +147,7 @@ static void write_run(json *j, const char *key, const struct analysis *a)
     json_object(j, key);
     json_integer(j, "wall_ns", a->wall_ns);
     json_integer(j, "host_wait_ns", a->host_wait_ns);
+    json_bool(j, "complete", !a->why_incomplete);
     write_texts(j, "notices", &a->notices);
     json_object_end(j);
 }
@@ -169,8 +172,9 @@ void comparison_json(const struct comparison *c, FILE *out)
 
 void comparison_sarif(const struct comparison *c, FILE *out)
 {
-    /* Its path and its findings are shallow copies, so only the array is freed. */
-    struct analysis regressions = {.path = c->after->path};
+    /* Its texts and its findings are shallow copies, so only the array is freed. */
+    struct analysis regressions = {.path = c->after->path,
+                                   .why_incomplete = c->after->why_incomplete};
 
     for (uint32_t i = 0; i < c->changes.count; i++)
         if (is_regression(&c->changes.at[i]))

@@ -1,6 +1,7 @@
-/* A gate passes only on a run of which every file was read. */
+/* A gate passes only on a run that was recorded whole, since a fault may lie in what is missing. */
 #include "report/gate.h"
 
+#include "base/output.h"
 #include "base/text.h"
 #include "diagnose/fix_summary.h"
 
@@ -18,14 +19,19 @@ bool gate_prepare(struct gate *gate, struct error *err)
     return true;
 }
 
-static bool check_all_files_read(const struct gate *gate, const struct analysis *a,
-                                 struct error *err)
+static bool check_complete(struct gate *gate, const struct analysis *a, struct error *err)
 {
-    if (!gate->fail_on || gate->failed || !a->files_left_out)
+    if (!gate->fail_on || gate->failed || gate->allows_incomplete || !a->why_incomplete)
         return true;
 
-    return fail(err, "--fail-on cannot pass: %u file%s could not be read", a->files_left_out,
-                plural(a->files_left_out));
+    if (a->files_left_out)
+        return fail(err, "--fail-on cannot pass: %u file%s could not be read", a->files_left_out,
+                    plural(a->files_left_out));
+
+    print_line(stderr, "whywait: --fail-on cannot pass without --allow-incomplete: %s",
+               a->why_incomplete);
+    gate->failed = true;
+    return true;
 }
 
 bool gate_apply(struct gate *gate, const struct analysis *a, struct error *err)
@@ -38,7 +44,7 @@ bool gate_apply(struct gate *gate, const struct analysis *a, struct error *err)
     if (a->fixes && a->fixes->fault_at_exit)
         gate->failed = true;
 
-    return check_all_files_read(gate, a, err);
+    return check_complete(gate, a, err);
 }
 
 bool gate_apply_to_changes(struct gate *gate, const struct comparison *c, struct error *err)
@@ -50,5 +56,5 @@ bool gate_apply_to_changes(struct gate *gate, const struct comparison *c, struct
             gate->failed = true;
     }
 
-    return check_all_files_read(gate, c->after, err);
+    return check_complete(gate, c->after, err);
 }

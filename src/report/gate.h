@@ -8,6 +8,7 @@
 struct gate {
     const char *fail_on; /* as it was typed; NULL for no gate */
     bool allows_note;    /* whether `--fail-on note` is valid */
+    bool allows_incomplete;
 
     enum severity min_severity; /* of what fails; SEVERITY_COUNT for no gate */
     bool failed;                /* the result */
@@ -15,8 +16,9 @@ struct gate {
 
 bool gate_prepare(struct gate *gate, struct error *err);
 
-/* Both set `failed`. They return false if the gate would pass although a file could not be read,
- * since that may be the one with the fault. */
+/* Both set `failed`, and print the reason if that is an incomplete recording. They return false if
+ * the gate would pass although a file could not be read, since that may be the one with the fault.
+ */
 bool gate_apply(struct gate *gate, const struct analysis *a, struct error *err);
 bool gate_apply_to_changes(struct gate *gate, const struct comparison *c, struct error *err);
 

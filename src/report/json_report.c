@@ -121,6 +121,7 @@ void report_json(const struct analysis *a, FILE *out)
     json_text(j, "device", a->device);
     json_text(j, "recorded_by", a->tool);
     json_integer(j, "processes", a->processes);
+    json_bool(j, "complete", !a->why_incomplete);
     write_totals(j, a);
     write_budget(j, a);
 

@@ -91,11 +91,13 @@ static char *reservation(const struct analysis *a)
 
     if (a->signal)
         return xstrdup("the program did not end by itself");
-    if (a->dropped)
+    if (a->exit_status)
+        return xasprintf("the program failed, with status %d", a->exit_status);
+    if (a->why_incomplete)
         return xstrdup("the recording is incomplete");
     if (!a->budget.gpus)
         return xstrdup("no work on a GPU was recorded");
-    if (idle_percent > MAX_HEALTHY_IDLE_PERCENT)
+    if (idle_percent > MAX_HEALTHY_IDLE_PERCENT && !a->pinpointed)
         return xasprintf("the GPU was idle for %.0f%% of the time", idle_percent);
     return NULL;
 }
@@ -105,7 +107,11 @@ char *health_phrase(const struct analysis *a)
     char *why = reservation(a);
     char *text;
 
-    if (why)
+    if (why && a->pinpointed)
+        text = xasprintf("No failure was found, but that is no all-clear: %s", why);
+    else if (a->pinpointed)
+        text = xstrdup("No failure was found");
+    else if (why)
         text = xasprintf("No fix was found that gains %d%%, but that is no all-clear: %s",
                          WARNING_PERCENT, why);
     else if (a->is_worth_fixing)

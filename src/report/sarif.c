@@ -202,10 +202,32 @@ static void write_tool(json *j)
     json_object_end(j);
 }
 
+/* Without this, a reader would take no results for a clean run. */
+static void write_failed_invocation(json *j, const char *reason)
+{
+    json_array(j, "invocations");
+    json_object(j, NULL);
+    json_bool(j, "executionSuccessful", false);
+
+    json_array(j, "toolExecutionNotifications");
+    json_object(j, NULL);
+    json_text(j, "level", "error");
+    json_object(j, "message");
+    json_text(j, "text", reason);
+    json_object_end(j);
+    json_object_end(j);
+    json_array_end(j);
+
+    json_object_end(j);
+    json_array_end(j);
+}
+
 static void write_run(const struct sarif *s)
 {
     json_object(s->j, NULL);
     write_tool(s->j);
+    if (s->a->why_incomplete)
+        write_failed_invocation(s->j, s->a->why_incomplete);
 
     json_object(s->j, "originalUriBaseIds");
     json_object(s->j, ROOT_ID);

@@ -13,8 +13,6 @@
 #include "report/timeline/strip.h"
 
 enum {
-    /* Findings that are shown without --all, beside the longest wait: about two screens. */
-    MAX_SHOWN = 8,
     /* The GPU's idle time gets a line from this share of the saving on. Less does not explain the
      * saving. */
     MIN_IDLE_PERCENT = 10,
@@ -63,7 +61,7 @@ static void append_host_wait(char **text, const struct analysis *a)
         append(text, " in the %s judged", duration(a->judged_ns).text);
     if (a->is_worth_fixing)
         append(text, "; %s %s can be won back", saving_qualifier(a->is_upper_bound),
-               duration(a->predicted_saving_ns).text);
+               duration(a->shown_saving_ns).text);
 }
 
 static void print_headline(const struct screen *s, const struct analysis *a)
@@ -87,14 +85,9 @@ static void print_sentence(const struct screen *s, const char *text)
 /* What a run without warnings and errors is told. */
 static void print_health(const struct screen *s, const struct analysis *a)
 {
-    if (a->pinpointed) {
-        print_sentence(s, "No failure was found.");
-        return;
-    }
-
     char *text = health_phrase(a);
 
-    if (a->gpu_busy_ns) {
+    if (a->gpu_busy_ns && !a->pinpointed) {
         append(&text, ". The GPU worked for %s, and for %s of that (%.0f%%)",
                duration(a->gpu_busy_ns).text, duration(a->overlap_ns).text,
                percent_of(a->overlap_ns, a->gpu_busy_ns));
@@ -332,6 +325,10 @@ static char *last_line(const struct analysis *a, const uint32_t hidden[SEVERITY_
     }
     if (text)
         append(&text, " hidden (--all).");
+
+    int64_t hidden_ns = a->predicted_saving_ns - a->shown_saving_ns;
+    if (text && hidden_ns >= SIGNIFICANT_NS)
+        append(&text, " They would win %s more.", duration(hidden_ns).text);
 
     if (a->suppressed.count) {
         separate(&text, " ");

@@ -122,7 +122,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->code = fault_code(d);
     evidence->is_pinpointed = is_pinpointed(d);
     evidence->reporter = finding_keep_call(f, d, find_reporter(d));
-    evidence->program = finding_keep(f, program_words(d->t));
+    evidence->program = finding_keep(f, program_words(d));
 
     if (launch->kernel != NONE) {
         const char *name = trace_text(d->t, call_kernel_name(d->t, launch));

@@ -1,9 +1,11 @@
 /* launch-blocking: each launch waits for its own kernel. */
 #include "diagnose/causes/cause.h"
 #include "diagnose/fix_advice.h"
+#include "model/wait_rules.h"
 
 struct launch_blocking_evidence {
     const char *setting; /* of CUDA_LAUNCH_BLOCKING, or NULL if only the timeline shows it */
+    bool is_ruled_out;   /* the variable is off, so something else makes launches block */
     struct fix_advice fix_advice;
 };
 
@@ -23,8 +25,9 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     const char *setting = trace_setting(d->t, "CUDA_LAUNCH_BLOCKING");
 
     (void)g;
-    f->is_inferred = !setting;
-    if (!setting)
+    f->is_inferred = !setting_blocks_launches(d->t);
+    evidence->is_ruled_out = f->is_inferred && setting;
+    if (f->is_inferred)
         return;
 
     evidence->setting = finding_keep(f, xstrdup(setting));
@@ -39,8 +42,11 @@ static void word(const struct finding *f, struct words *words)
     if (evidence->setting)
         append(&words->message, ", because CUDA_LAUNCH_BLOCKING=%s", evidence->setting);
     else
-        add_detail(words, "inferred from the timeline: CUDA_LAUNCH_BLOCKING, a debugger or a "
-                          "profiler does that");
+        add_detail(words, "inferred from the timeline: %sa debugger or a profiler does that",
+                   evidence->is_ruled_out ? "" : "CUDA_LAUNCH_BLOCKING, ");
+
+    if (evidence->is_ruled_out)
+        set_text(&words->fix, "run it without the debugger or the other profiler");
 
     word_fix_advice(&evidence->fix_advice, f, words);
 }

@@ -99,8 +99,8 @@ static bool read_head(struct recording *r, FILE *file, struct error *err)
                     r->path, head.version, TRACE_VERSION);
 
     if (head.write_errno) {
-        trace_notice(r->trace, "the recording stopped early, and the program went on: %s",
-                     strerror((int)head.write_errno));
+        trace_incomplete(r->trace, "the recording stopped early, and the program went on: %s",
+                         strerror((int)head.write_errno));
         r->is_cut = true;
     }
 
@@ -120,8 +120,9 @@ static bool read_file(struct recording *r, FILE *file, struct error *err)
     read_blocks(r, file, file_bytes);
 
     if (r->intact_bytes < file_bytes) {
-        trace_notice(r->trace, "the file is %s at byte %" PRIu64 "; this covers what precedes that",
-                     r->is_damaged ? "damaged" : "cut off", r->intact_bytes);
+        trace_incomplete(r->trace,
+                         "the file is %s at byte %" PRIu64 "; this covers what precedes that",
+                         r->is_damaged ? "damaged" : "cut off", r->intact_bytes);
         r->is_cut = true;
     }
     return true;

@@ -61,8 +61,8 @@ static void seal_after_run(struct recording *r, const struct run_end *end)
     /* A child may outlive the program, and is then still writing its file. */
     bool is_child = r->trace->pid != end->pid;
     if (is_child && is_running(r->trace->pid)) {
-        trace_notice(r->trace,
-                     "a process was still running when the program ended; this covers it so far");
+        trace_incomplete(
+            r->trace, "a process was still running when the program ended; this covers it so far");
         r->is_cut = true;
         return;
     }

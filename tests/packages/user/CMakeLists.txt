@@ -13,5 +13,6 @@ add_executable(in_fortran ${PROJECT_BINARY_DIR}/b.f90)
 target_link_libraries(in_c whywait::regions)
 target_link_libraries(in_fortran whywait::fortran)
 foreach(program in_c in_fortran)
-  add_test(NAME ${program} COMMAND whywait::whywait --fail-on error $<TARGET_FILE:${program}>)
+  add_test(NAME ${program} COMMAND whywait::whywait --fail-on error --allow-incomplete
+           $<TARGET_FILE:${program}>)
 endforeach()

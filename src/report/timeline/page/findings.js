@@ -44,7 +44,7 @@ function showHeadline(a) {
   if (a.judged_ns < a.wall_ns) parts.push(` in the ${duration(a.judged_ns)} judged`);
 
   if (a.worthFixing) {
-    const saving = element("b", duration(a.predicted_saving_ns));
+    const saving = element("b", duration(a.shownSavingNs));
     parts.push(`; ${savingQualifier(a.upperBound)} `, saving, " can be won back");
   }
 
