@@ -1,5 +1,5 @@
-/* `time_symbols BINARY < ADDRESSES` times the search for names, lines and tail calls at these return
- * addresses, which are hexadecimal. To take those of all calls of C++ functions:
+/* `time_symbols BINARY < ADDRESSES` times the search for names, lines and tail calls at these
+ * return addresses, which are hexadecimal. To take those of all calls of C++ functions:
  *
  *     objdump -d --no-show-raw-insn BINARY | awk 'after { print $1 } { after = /call.*<_Z/ }'
  */

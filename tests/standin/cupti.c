@@ -256,8 +256,9 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 
     if (is_shared)
         return CUPTI_ERROR_NOT_SUPPORTED;
-    if (getenv("STANDIN_ENABLE_REFUSAL"))
-        return (CUptiResult)strtol(getenv("STANDIN_ENABLE_REFUSAL"), NULL, 10);
+    const char *refusal = getenv("STANDIN_ENABLE_REFUSAL");
+    if (refusal)
+        return (CUptiResult)strtol(refusal, NULL, 10);
 
     recorded[kind] = true;
     return CUPTI_SUCCESS;
@@ -270,8 +271,9 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc function, void *data)
 {
-    if (getenv("STANDIN_SUBSCRIBE_REFUSAL"))
-        return (CUptiResult)strtol(getenv("STANDIN_SUBSCRIBE_REFUSAL"), NULL, 10);
+    const char *refusal = getenv("STANDIN_SUBSCRIBE_REFUSAL");
+    if (refusal)
+        return (CUptiResult)strtol(refusal, NULL, 10);
     if (subscriber || getenv("STANDIN_SUBSCRIBED"))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 

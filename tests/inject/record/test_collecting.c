@@ -192,9 +192,11 @@ static void make_calls(int count, enum api_kind kind, int64_t takes_ns)
 {
     for (int i = 0; i < count; i++) {
         own_cost_enter();
-        struct call_record call = {.start_ns = clock_ns += 400, .stack = kind != API_OTHER};
-        call.end_ns = clock_ns += takes_ns;
-        clock_ns += 200;
+        int64_t start_ns = clock_ns + 400;
+        struct call_record call = {
+            .start_ns = start_ns, .end_ns = start_ns + takes_ns, .stack = kind != API_OTHER};
+
+        clock_ns = call.end_ns + 200;
         own_cost_leave(&call, kind);
     }
 }
