@@ -82,6 +82,10 @@ enum record_kind {
     RECORD_GRAPH_RUN = 35, /* op_record, as of a kernel: all the work of one launch of a graph */
 
     RECORD_SNAPSHOT = 49, /* time_record: this file is a copy, made then, and the program went on */
+    RECORD_ADDRESSES = 38, /* addresses_record; the addresses, 8 bytes each */
+    RECORD_CONTENT = 39,   /* content_record */
+    RECORD_MIGRATION = 40, /* migration_record */
+    RECORD_VARIABLES = 41, /* code with variables in the device's memory was loaded */
 
     RECORD_KIND_COUNT = 64 /* room for kinds to come */
 };
@@ -95,6 +99,9 @@ enum record_flag {
     NOTICE_IS_FATAL = 1 << 0,         /* nothing could be recorded */
     NOTICE_IS_LAST = 1 << 1,          /* the program went on unrecorded */
     CALL_RECORD_PINPOINTED = 1 << 0,  /* its end and result are those of our wait after it */
+    MIGRATION_ON_DEMAND = 1 << 0,     /* a page fault set it off */
+    MIGRATION_TO_HOST = 1 << 1,
+    MIGRATION_EVICTS = 1 << 2, /* it made room on a GPU that was full */
     RANGE_OPENS = 1 << 0,
     OUTCOME_TIMED_OUT = 1 << 0,
     OUTCOME_INTERRUPTED = 1 << 1,
@@ -274,6 +281,33 @@ struct graph_record {
 
 struct graph_kernel {
     uint32_t name, count;
+};
+
+enum addresses_flag {
+    ADDRESSES_OF_HOST = 1 << 0,    /* another word points to ordinary host memory, and GPUs reach it */
+    ADDRESSES_INCOMPLETE = 1 << 1, /* there are more */
+};
+
+/* The addresses of CUDA's memory among a launch's arguments or an upload's bytes. A launch has the
+ * key as its object, or 0 if its arguments could not be read. */
+struct addresses_record {
+    uint64_t key;
+    uint32_t flags; /* enum addresses_flag */
+    uint32_t count;
+};
+
+/* The host's side of a copy. A hash is 0 if it was not taken, and holds only within one file. */
+struct content_record {
+    uint64_t correlation;
+    uint64_t sample_hash; /* of a large copy: of some of its bytes, at fixed places */
+    uint64_t whole_hash;
+    uint64_t addresses; /* of an upload that was read whole: their key */
+};
+
+/* A piece of managed memory moved between the host and a GPU. */
+struct migration_record {
+    int64_t start_ns, end_ns;
+    uint64_t address, bytes;
 };
 
 struct outcome_record {

@@ -94,6 +94,17 @@ static int function_attribute(CUfunction_attribute which)
     }
 }
 
+#if CUDA_VERSION >= 12040
+static CUresult parameter_info(size_t index, size_t *offset, size_t *bytes)
+{
+    if (index > 0)
+        return CUDA_ERROR_INVALID_VALUE;
+
+    *offset = 0;
+    return ANSWER(bytes, sizeof(struct task));
+}
+#endif
+
 static bool is_valid(const CUlaunchConfig *c)
 {
     uint64_t threads = (uint64_t)c->blockDimX * c->blockDimY * c->blockDimZ;
@@ -142,6 +153,10 @@ API(cuFuncGetName, CONTEXT, (const char **name, CUfunction hfunc), (name, hfunc)
     ANSWER(name, hfunc->name))
 API(cuFuncGetAttribute, CONTEXT, (int *pi, CUfunction_attribute attrib, CUfunction hfunc),
     (pi, attrib, hfunc), ANSWER(pi, function_attribute(attrib)))
+#if CUDA_VERSION >= 12040
+API(cuFuncGetParamInfo, CONTEXT, (CUfunction func, size_t index, size_t *offset, size_t *bytes),
+    (func, index, offset, bytes), parameter_info(index, offset, bytes))
+#endif
 LAUNCHES(cuLaunchKernel,
     (CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ, unsigned blockDimX,
      unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes, CUstream hStream,

@@ -2,6 +2,7 @@
 #include "inject/common/cubin.h"
 
 #define CALL_GRAPH_SECTION ".nv.callgraph"
+#define VARIABLES_SECTION ".nv.global" /* and .nv.global.init, for those with a first value */
 
 enum { SYMBOL_IS_MANAGED = 4 }; /* a bit of st_other */
 
@@ -50,9 +51,12 @@ bool cubin_open(struct cubin *cubin, struct span file)
     struct span section_names = section_at(file, &elf, elf.e_shstrndx).content;
     for (size_t i = 0; i < elf.e_shnum; i++) {
         struct section section = section_at(file, &elf, i);
+        const char *name = string_at(section_names, section.head.sh_name);
 
-        if (strcmp(string_at(section_names, section.head.sh_name), CALL_GRAPH_SECTION) == 0) {
+        if (strcmp(name, CALL_GRAPH_SECTION) == 0) {
             cubin->call_graph = section.content;
+        } else if (strncmp(name, VARIABLES_SECTION, strlen(VARIABLES_SECTION)) == 0) {
+            cubin->has_variables = true;
         } else if (section.head.sh_type == SHT_SYMTAB) {
             cubin->symbols = section.content;
             cubin->symbol_names = section_at(file, &elf, section.head.sh_link).content;

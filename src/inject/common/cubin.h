@@ -12,6 +12,7 @@ struct cubin {
     struct span symbol_names;
     struct span call_graph; /* empty if there is none */
     size_t symbol_count;
+    bool has_variables; /* in the device's memory, which kernels can write */
 };
 
 struct cubin_symbol {

@@ -91,6 +91,7 @@ typedef struct CUstream_st *CUstream;
     X(EventQuery, (CUevent)) \
     X(MemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream)) \
     X(PointerGetAttribute, (void *, unsigned, CUdeviceptr)) \
+    X(PointerGetAttributes, (unsigned, unsigned *, void **, CUdeviceptr)) \
     X(MemAllocAsync, (CUdeviceptr *, size_t, CUstream)) \
     X(MemFreeAsync, (CUdeviceptr, CUstream)) \
     X(CtxGetId, (CUcontext, unsigned long long *)) \
@@ -100,8 +101,10 @@ typedef struct CUstream_st *CUstream;
     X(LibraryGetKernel, (CUkernel *, CUlibrary, const char *)) \
     X(LibraryUnload, (CUlibrary))
 
-/* Optional too, and new in CUDA 12.5, so that the headers of a build may lack them. */
+/* Optional too, and new in CUDA 12.4 or 12.5, so that the headers of a build may lack them. */
 #define DRIVER_12_5_CALLS(X) \
+    X(FuncGetParamInfo, (CUfunction, size_t, size_t *, size_t *)) \
+    X(KernelGetParamInfo, (CUkernel, size_t, size_t *, size_t *)) \
     X(CtxRecordEvent, (CUcontext, CUevent)) \
     X(CtxWaitEvent, (CUcontext, CUevent))
 /* clang-format on */

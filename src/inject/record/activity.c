@@ -6,6 +6,7 @@
 
 #include "inject/common/guest.h"
 #include "inject/record/buffers.h"
+#include "inject/record/migrations.h"
 #include "inject/record/now.h"
 #include "inject/record/writer.h"
 
@@ -123,6 +124,7 @@ void activity_stop(void)
     cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
     for (size_t i = 0; i < COUNT_OF(activities); i++)
         cupti.ActivityDisable(activities[i].kind);
+    migrations_stop();
 
     /* Or the next tool would be handed our buffers. */
     activity_collect_all();

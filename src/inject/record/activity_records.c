@@ -5,6 +5,7 @@
 #include "api/api.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
+#include "inject/record/migrations.h"
 #include "inject/record/nvidia.h"
 #include "inject/record/shapes.h"
 
@@ -172,6 +173,9 @@ void activity_record(const void *activity, int64_t offset_ns)
         break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
         record_memset(activity, offset_ns);
+        break;
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        migrations_record(activity, offset_ns);
         break;
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
         record_overhead(activity, offset_ns);

@@ -6,6 +6,7 @@
 #include "api/api.h"
 #include "base/hash.h"
 #include "base/macros.h"
+#include "inject/record/addresses.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 
@@ -60,8 +61,10 @@ static void record_device(CUdevice device)
     driver.DeviceTotalMem_v2(&memory_bytes, device);
 
     unsigned flags = 0;
-    if (attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS))
+    if (attribute(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)) {
         flags |= DEVICE_REACHES_PAGEABLE;
+        addresses_note_pageable_access();
+    }
     if (!fix_can_work())
         flags |= DEVICE_LACKS_FIX;
 

@@ -1,4 +1,4 @@
-/* One such variable makes --fix keep its waits, so the first is all that a report needs to know. */
+/* Any kernel may use such a variable, so the first of each kind is all that a report needs. */
 #include "inject/record/managed.h"
 
 #include <stdatomic.h>
@@ -16,12 +16,17 @@ static bool has_managed_variable(const struct cubin *cubin)
 
 void managed_note_module(const void *image, size_t bytes)
 {
-    static atomic_bool is_recorded;
+    static atomic_bool has_recorded_variables, has_recorded_managed;
 
     struct cubin cubin;
-    if (is_recorded || !cubin_open(&cubin, (struct span){.at = image, .bytes = bytes}))
+    if (has_recorded_variables && has_recorded_managed)
         return;
 
-    if (has_managed_variable(&cubin))
-        is_recorded = log_record(RECORD_MANAGED_VARIABLE, 0, NULL, 0);
+    /* Code that cannot be read may have any. */
+    bool is_readable = cubin_open(&cubin, (struct span){.at = image, .bytes = bytes});
+    if (!has_recorded_variables && (!is_readable || cubin.has_variables))
+        has_recorded_variables = log_record(RECORD_VARIABLES, 0, NULL, 0);
+
+    if (!has_recorded_managed && is_readable && has_managed_variable(&cubin))
+        has_recorded_managed = log_record(RECORD_MANAGED_VARIABLE, 0, NULL, 0);
 }

@@ -1,4 +1,4 @@
-/* Notes that the program has a __managed__ variable, which no call of its would show. */
+/* Notes that the program has __device__ or __managed__ variables, which no call would show. */
 #ifndef WHYWAIT_INJECT_RECORD_MANAGED_H
 #define WHYWAIT_INJECT_RECORD_MANAGED_H
 

@@ -1,0 +1,130 @@
+/* A bitmap says which parts of the address space have ever held CUDA's memory. It needs no lock,
+ * since bits are only set. Which allocation an address lay in is worked out after the run. */
+#include "inject/record/addresses.h"
+
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "inject/record/log.h"
+
+/* The driver maps memory in pages of 2 MiB. Only the bitmap's used pages take up memory. */
+enum { ADDRESS_BITS = 48, GRANULE_BITS = 21, WORD_BITS = 64 };
+#define ADDRESS_END (UINT64_C(1) << ADDRESS_BITS)
+#define GRANULE_BYTES (UINT64_C(1) << GRANULE_BITS)
+
+/* Linux places no mapping below the first, but for the image and heap of a program that is linked
+ * at a fixed address. Above the second, mappings come and go all the time. */
+#define LOWEST_MAPPING (UINT64_C(1) << 39)
+#define BUSY_MAPPINGS (UINT64_C(1) << 46)
+
+/* An array of integers is full of words that look like addresses, and each question about one is a
+ * system call. After so many, the rest are assumed to be addresses. */
+enum { MAX_PROBES = 64 };
+
+enum { RECORDED_SLOTS = 1 << 14, PROBED_SLOTS = 1 << 10 };
+
+static _Atomic uint64_t granules[ADDRESS_END / GRANULE_BYTES / WORD_BITS];
+static atomic_bool has_pageable_access;
+
+void addresses_note_range(uint64_t start, uint64_t bytes)
+{
+    if (start >= ADDRESS_END || bytes >= ADDRESS_END - start)
+        return;
+
+    /* The last is that of the address one past the end, which programs pass too. */
+    for (uint64_t i = start >> GRANULE_BITS; i <= (start + bytes) >> GRANULE_BITS; i++)
+        granules[i / WORD_BITS] |= UINT64_C(1) << i % WORD_BITS;
+}
+
+void addresses_note_pageable_access(void)
+{
+    has_pageable_access = true;
+}
+
+bool addresses_include_pageable(void)
+{
+    return atomic_load_explicit(&has_pageable_access, memory_order_relaxed);
+}
+
+static inline bool is_near_cuda_memory(uint64_t word)
+{
+    uint64_t i = word >> GRANULE_BITS;
+
+    return atomic_load_explicit(&granules[i / WORD_BITS], memory_order_relaxed) >> i % WORD_BITS & 1;
+}
+
+/* An answer is kept with its page, in the lowest bit. "No" is not kept where it may soon change. */
+static bool is_mapped(struct address_set *set, uint64_t word)
+{
+    static _Atomic uint64_t probed[PROBED_SLOTS];
+
+    uint64_t page = word & -(uint64_t)getpagesize();
+    _Atomic uint64_t *slot = &probed[hash_word(0, page) % PROBED_SLOTS];
+    uint64_t known = atomic_load_explicit(slot, memory_order_relaxed);
+    if ((known & ~UINT64_C(1)) == page)
+        return known & 1;
+
+    if (++set->probes > MAX_PROBES)
+        return true;
+
+    unsigned char is_resident;
+    bool answer = mincore((void *)page, 1, &is_resident) == 0;
+    if (answer || word < BUSY_MAPPINGS)
+        atomic_store_explicit(slot, page | answer, memory_order_relaxed);
+    return answer;
+}
+
+static __attribute__((noinline)) void look_for_host_address(struct address_set *set, uint64_t word)
+{
+    uint64_t heap_end = (uintptr_t)sbrk(0);
+    bool may_be_mapped = word >= LOWEST_MAPPING || (heap_end < LOWEST_MAPPING && word < heap_end);
+
+    if (may_be_mapped && is_mapped(set, word))
+        set->flags |= ADDRESSES_OF_HOST;
+}
+
+static inline void add(struct address_set *set, uint64_t address)
+{
+    if (set->count == MAX_ADDRESSES) {
+        set->flags |= ADDRESSES_INCOMPLETE;
+        return;
+    }
+    set->at[set->count++] = address;
+    set->key = hash_word(set->key, address);
+}
+
+void addresses_collect(struct address_set *set, const void *data, size_t bytes, size_t stride)
+{
+    bool wants_host = addresses_include_pageable();
+
+    for (size_t at = 0; at + sizeof(uint64_t) <= bytes; at += stride) {
+        uint64_t word;
+        memcpy(&word, (const char *)data + at, sizeof word);
+        if (word < GRANULE_BYTES || word >= ADDRESS_END)
+            continue;
+
+        if (is_near_cuda_memory(word))
+            add(set, word);
+        else if (wants_host && !(set->flags & ADDRESSES_OF_HOST))
+            look_for_host_address(set, word);
+    }
+}
+
+/* A set that has lost its slot to another is recorded again, which does no harm. */
+uint64_t addresses_record(const struct address_set *set)
+{
+    static _Atomic uint64_t recorded[RECORDED_SLOTS];
+
+    uint64_t hash = hash_word(set->key, set->flags);
+    uint64_t key = hash | 1;
+    _Atomic uint64_t *slot = &recorded[hash % RECORDED_SLOTS];
+    if (atomic_load_explicit(slot, memory_order_relaxed) == key)
+        return key;
+
+    struct addresses_record head = {.key = key, .flags = set->flags, .count = set->count};
+    if (log_with_tail(RECORD_ADDRESSES, &head, sizeof head, set->at, set->count * sizeof *set->at))
+        atomic_store_explicit(slot, key, memory_order_relaxed);
+    return key;
+}

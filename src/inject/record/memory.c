@@ -1,0 +1,92 @@
+/* Sends each call to the file that looks at its memory, and reads the few arguments that only the
+ * account needs. */
+#include "inject/record/memory.h"
+
+#include "inject/record/addresses.h"
+#include "inject/record/contents.h"
+#include "inject/record/migrations.h"
+#include "inject/record/parameters.h"
+
+void memory_start(void)
+{
+    contents_start();
+    migrations_prepare();
+}
+
+/* The key of the launch's addresses, or 0. A per-thread twin has the same arguments. */
+static uint64_t record_launch(CUpti_CallbackId id, const void *params)
+{
+    const cuLaunchKernel_params *plain = params;
+    const cuLaunchKernelEx_params *extended = params;
+    const cuLaunchCooperativeKernel_params *cooperative = params;
+
+    switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz:
+        return parameters_record(plain->f, plain->kernelParams, plain->extra);
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz:
+        return parameters_record(extended->f, extended->kernelParams, extended->extra);
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz:
+        return parameters_record(cooperative->f, cooperative->kernelParams, NULL);
+    default:
+        return 0;
+    }
+}
+
+static void note_allocation(const struct api *api, const struct call_record *call)
+{
+    addresses_note_range(call->object, call->bytes);
+
+    if (api->memory == MEMORY_PINNED || api->memory == MEMORY_MANAGED)
+        contents_note_visible_memory();
+    if (api->memory == MEMORY_MANAGED)
+        migrations_start();
+}
+
+/* Calls that make memory, or give it another address, in a way of their own. */
+static void note_other_memory(CUpti_CallbackId id, const void *params, struct call_record *call)
+{
+    const cuMemAllocPitch_v2_params *pitched = params;
+    const cuMemMap_params *mapping = params;
+    const cuMemHostGetDevicePointer_v2_params *alias = params;
+    const cuIpcGetMemHandle_params *exported = params;
+
+    switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAllocPitch_v2:
+        call->bytes = *pitched->pPitch * pitched->Height;
+        break;
+    case CUPTI_DRIVER_TRACE_CBID_cuMemMap:
+        call->object = mapping->ptr;
+        call->bytes = mapping->size;
+        addresses_note_range(call->object, call->bytes);
+        break;
+    case CUPTI_DRIVER_TRACE_CBID_cuMemHostGetDevicePointer_v2:
+        call->source = *alias->pdptr;
+        break;
+    case CUPTI_DRIVER_TRACE_CBID_cuIpcGetMemHandle:
+        call->object = exported->dptr;
+        contents_note_visible_memory();
+        break;
+    default:
+        break;
+    }
+}
+
+void memory_after_call(CUpti_CallbackId id, const struct api *api, const void *params,
+                       struct call_record *call, bool may_be_captured)
+{
+    if (api->kind == API_LAUNCH) {
+        call->object = record_launch(id, params);
+        return;
+    }
+    note_other_memory(id, params, call);
+
+    if (api->kind == API_COPY && call->source && !may_be_captured)
+        contents_record(api, call);
+    else if (api->kind == API_ALLOC || api->kind == API_POOL_ALLOC)
+        note_allocation(api, call);
+    else if (api->safety == SAFETY_UNLOAD || api->kind == API_TEARDOWN)
+        parameters_forget();
+}

@@ -1,0 +1,16 @@
+/* The recorder's part in the account of memory: which memory each call touches. It records
+ * addresses and hashes, and never the program's data. docs/memory.md has the whole account. */
+#ifndef WHYWAIT_INJECT_RECORD_MEMORY_H
+#define WHYWAIT_INJECT_RECORD_MEMORY_H
+
+#include "api/calls.h"
+#include "inject/record/nvidia.h"
+#include "wire/trace_format.h"
+
+void memory_start(void);
+
+/* For a call that has succeeded, just before it is recorded. It may add to `call`. */
+void memory_after_call(CUpti_CallbackId id, const struct api *api, const void *params,
+                       struct call_record *call, bool may_be_captured);
+
+#endif
