@@ -13,6 +13,7 @@
 #include "inject/record/graphs.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
+#include "inject/record/memory.h"
 #include "inject/record/now.h"
 #include "inject/record/own_cost.h"
 #include "inject/record/polls.h"
@@ -36,6 +37,7 @@ enum { MAX_FLUSHED_REFUSALS = 16 };
 struct function {
     const char *name;                  /* NULL if its calls are not recorded */
     const struct arguments *arguments; /* NULL if it has none that matter */
+    const struct api *api;
     _Atomic uint32_t name_id;          /* 0 until its first call */
     enum api_kind kind;
     enum graph_use graph_use;
@@ -70,6 +72,7 @@ static void describe_function(struct function *function, const char *name, const
 {
     function->name = name;
     function->arguments = arguments_find(name);
+    function->api = api;
     function->kind = api->kind;
     function->graph_use = graph_use_of(name);
     function->is_query = api_is_query(api->kind);
@@ -86,6 +89,7 @@ static void describe_function(struct function *function, const char *name, const
 CUptiResult calls_start(CUpti_SubscriberHandle subscriber, bool pinpoint)
 {
     pinpoints = pinpoint;
+    memory_start();
     graphs_start(driver_library());
     CUptiResult result = cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
 
@@ -292,8 +296,10 @@ static void record_call(unsigned flags)
 
     /* A reader takes a short body as ending in zeros. */
     size_t bytes = offsetof(struct call_record, object);
-    if (call->object || call->bytes || call->flags)
+    if (call->source || call->bytes || call->flags)
         bytes = sizeof *call;
+    else if (call->object)
+        bytes = offsetof(struct call_record, source);
     log_record(RECORD_CALL, flags, call, bytes);
 
     if (call->result != CUDA_ERROR_NOT_READY)
@@ -324,6 +330,9 @@ static void leave_call(const struct function *function, const CUpti_CallbackData
 
     if (function->graph_use != GRAPH_USE_NONE && call->result == CUDA_SUCCESS)
         graphs_after_call(function->graph_use, data->functionParams, call);
+    if (call->result == CUDA_SUCCESS)
+        memory_after_call((CUpti_CallbackId)(function - functions), function->api,
+                          data->functionParams, call, open_captures > 0);
 
     if (has_waited(function, call))
         after_wait(call);
