@@ -11,6 +11,7 @@
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 #include "inject/record/nvidia.h"
+#include "inject/record/parameters.h"
 #include "inject/record/printing.h"
 
 /* Further kernels are counted, and have no names. */
@@ -32,6 +33,7 @@ static bool can_read;
 
 struct content {
     struct graph_record head;
+    struct address_set addresses; /* that its nodes are handed */
     bool prints;
     uint32_t distinct;
     struct graph_kernel kernels[MAX_DISTINCT_KERNELS];
@@ -95,6 +97,10 @@ static bool add_kernel(struct content *content, CUgraphNode node)
     if (reader.get_launch(node, &launch) != CUDA_SUCCESS)
         return false;
 
+    CUfunction function = launch.func ? launch.func : (CUfunction)launch.kern;
+    if (!parameters_collect(&content->addresses, function, launch.kernelParams, launch.extra))
+        content->addresses.flags |= ADDRESSES_INCOMPLETE;
+
     const char *name = kernel_name(&launch);
     if (!name)
         return false;
@@ -153,6 +159,12 @@ static bool add_copy(struct content *content, CUgraphNode node)
     enum memory from = memory_of_side(copy.srcMemoryType, copy.srcHost, copy.srcDevice);
     enum memory to = memory_of_side(copy.dstMemoryType, copy.dstHost, copy.dstDevice);
 
+    /* What an upload will carry is not known yet. */
+    CUdeviceptr sides[] = {copy.srcDevice, copy.dstDevice};
+    addresses_collect(&content->addresses, sides, sizeof sides, sizeof *sides);
+    if (from != MEMORY_DEVICE)
+        content->addresses.flags |= ADDRESSES_INCOMPLETE;
+
     if (from != MEMORY_DEVICE)
         content->head.holds |= GRAPH_RECORD_UPLOAD;
     if (to != MEMORY_DEVICE)
@@ -174,6 +186,7 @@ static bool add_memset(struct content *content, CUgraphNode node)
     if (reader.get_memset(node, &set) != CUDA_SUCCESS)
         return false;
 
+    addresses_collect(&content->addresses, &set.dst, sizeof set.dst, sizeof set.dst);
     if (memory_of_side(CU_MEMORYTYPE_DEVICE, NULL, set.dst) != MEMORY_DEVICE)
         content->head.holds |= GRAPH_RECORD_DOWNLOAD;
     return true;
@@ -246,22 +259,23 @@ static uint32_t id_of_content(struct content *content)
     return id;
 }
 
-/* 0 if memory ran out. */
-static uint32_t describe(CUgraph graph, uint64_t executable)
+/* Gives the call the id of the graph's content, and the key of its addresses. */
+static void describe(CUgraph graph, struct call_record *call)
 {
     struct content *content = calloc(1, sizeof *content);
     if (!content)
-        return 0;
+        return;
 
     if (!add_graph(content, graph, 0))
         content->head.holds |= GRAPH_RECORD_UNREAD;
 
     if (content->prints || content->head.holds & GRAPH_RECORD_UNREAD)
-        printing_note_graph(executable, content->prints);
+        printing_note_graph(call->object, content->prints);
 
-    uint32_t id = id_of_content(content);
+    call->source = id_of_content(content);
+    if (!(content->head.holds & GRAPH_RECORD_UNREAD))
+        call->flags = addresses_record(&content->addresses);
     free(content);
-    return id;
 }
 
 uint64_t graph_of_call(const void *params)
@@ -277,13 +291,13 @@ void graphs_after_call(enum graph_use use, const void *params, struct call_recor
 
     if (use == GRAPH_USE_INSTANTIATE) {
         call->object = (uintptr_t)*instantiate->phGraphExec;
-        call->source = describe(instantiate->hGraph, call->object);
+        describe(instantiate->hGraph, call);
         return;
     }
 
     call->object = graph_of_call(params);
     if (use == GRAPH_USE_UPDATE)
-        call->source = describe(update->hGraph, call->object);
+        describe(update->hGraph, call);
     else if (use == GRAPH_USE_EDIT)
         printing_note_graph(call->object, false);
 }

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "inject/record/addresses.h"
 
 /* Kernels that find no slot count as unknown. So do those with more parameters than this. */
 enum { LAYOUT_SLOTS = 1 << 15, MAX_PROBES = 16, MAX_PARAMETERS = 1024 };
@@ -147,18 +146,20 @@ static bool collect_buffer(struct address_set *set, void **extra)
     return true;
 }
 
+bool parameters_collect(struct address_set *set, CUfunction function, void **parameters,
+                        void **extra)
+{
+    if (parameters)
+        return collect_parameters(set, function, parameters);
+    return !extra || collect_buffer(set, extra);
+}
+
 uint64_t parameters_record(CUfunction function, void **parameters, void **extra)
 {
     struct address_set set;
     addresses_clear(&set);
 
-    bool is_known = true;
-    if (parameters)
-        is_known = collect_parameters(&set, function, parameters);
-    else if (extra)
-        is_known = collect_buffer(&set, extra);
-
-    if (!is_known)
+    if (!parameters_collect(&set, function, parameters, extra))
         return 0;
     return addresses_record(&set);
 }
