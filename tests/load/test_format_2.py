@@ -1,5 +1,7 @@
 """What version 2 of the trace format adds: whole graphs, the recorder's cost, long runs."""
 
+import json
+
 import pytest
 from made_up import (
     CALL_NS,
@@ -15,7 +17,7 @@ from made_up import (
     only,
 )
 
-GRAPH, GRAPH_RUN = 34, 35
+COST, GRAPH, GRAPH_RUN = 33, 34, 35
 UPLOADS, DOWNLOADS, FROM_PAGEABLE, TO_PAGEABLE, HOST_NODE, UNREAD = 1, 2, 4, 8, 16, 32
 HANDLE = 0x7000
 
@@ -143,3 +145,34 @@ def test_calls_that_share_the_low_32_bits_of_their_numbers_keep_their_own_work(r
     frees = findings(report(p.save()), "free")
     waits = {f["waited_for"][0]["name"]: f["blocked_ns"] for f in frees}
     assert waits == {"lap0": 40 * MS, "lap1": 80 * MS, "lap2": 120 * MS}
+
+
+def taken_out_ns(whywait, p):
+    (process,) = json.loads(whywait("replay", "--json", "-", p.save()).stdout)["processes"]
+    return process["unchanged_ns"] - process["before_ns"]
+
+
+def test_the_median_of_the_recorders_measurements_is_taken_out(whywait):
+    p = Program()
+    for own_ns, cupti_ns in [(30 * US, 20 * US), (900 * US, 20 * US), (20 * US, 20 * US)]:
+        p.recording.add(COST, "qqII", own_ns, cupti_ns, 32, 10)
+
+    for _ in range(100):
+        p.compute(50 * US)
+        p.launch("step", takes=20 * US)
+    p.compute(MS)
+    assert taken_out_ns(whywait, p) == 100 * 5 * US
+
+
+@pytest.mark.parametrize(("call_us", "tracing_us"), [(3, 0), (35, 32), (62, 59), (500, 59)])
+def test_tracing_a_graph_costs_what_its_launch_shows_up_to_a_limit(call_us, tracing_us, whywait):
+    p = Program()
+    p.recording.add(COST, "qqII", 1, 0, 1, 1)
+    instantiate(p, kernels={"step": 280})
+
+    for _ in range(10):
+        start, end = p.legacy.enqueue(p.now + call_us * US, 250 * US)
+        p.call("cuGraphLaunch", until=start, stream=p.legacy, operands=(HANDLE, 0, 0, 0))
+        p.recording.add(GRAPH_RUN, "qq4I", start, end, p.correlation, 1, 7, 0)
+        p.sync(p.legacy)
+    assert taken_out_ns(whywait, p) == pytest.approx(10 * tracing_us * US, abs=US)

@@ -185,20 +185,25 @@ void activity_record(const void *activity, int64_t offset_ns)
     }
 }
 
-bool activity_is_finished(const void *activity)
+static enum activity_state state_of_work(uint64_t end)
+{
+    return end ? ACTIVITY_FINISHED : ACTIVITY_UNFINISHED;
+}
+
+enum activity_state activity_state(const void *activity)
 {
     switch (((const CUpti_Activity *)activity)->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        return ((const CUpti_ActivityKernel9 *)activity)->end != 0;
+        return state_of_work(((const CUpti_ActivityKernel9 *)activity)->end);
     case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
-        return ((const CUpti_ActivityGraphTrace *)activity)->end != 0;
+        return state_of_work(((const CUpti_ActivityGraphTrace *)activity)->end);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return ((const CUpti_ActivityMemcpy5 *)activity)->end != 0;
+        return state_of_work(((const CUpti_ActivityMemcpy5 *)activity)->end);
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        return ((const CUpti_ActivityMemcpyPtoP4 *)activity)->end != 0;
+        return state_of_work(((const CUpti_ActivityMemcpyPtoP4 *)activity)->end);
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        return ((const CUpti_ActivityMemset4 *)activity)->end != 0;
+        return state_of_work(((const CUpti_ActivityMemset4 *)activity)->end);
     default:
-        return true;
+        return ACTIVITY_NO_WORK;
     }
 }

@@ -34,7 +34,7 @@ static TAILQ_HEAD(, buffer) lent = TAILQ_HEAD_INITIALIZER(lent); /* oldest first
 static uint64_t last_serial;
 
 static _Atomic size_t lent_bytes;
-static _Atomic uint64_t progress;
+static _Atomic uint64_t finished_work;
 
 uint8_t *buffer_lend(size_t bytes)
 {
@@ -83,9 +83,14 @@ static void record_range(uint8_t *data, size_t bytes, size_t first, size_t end)
     int64_t offset_ns = clock_offset_ns();
     CUpti_Activity *record = NULL;
 
-    for (size_t i = 0; i < end && next_record(data, bytes, &record); i++)
-        if (i >= first)
-            activity_record(record, offset_ns);
+    for (size_t i = 0; i < end && next_record(data, bytes, &record); i++) {
+        if (i < first)
+            continue;
+
+        activity_record(record, offset_ns);
+        if (activity_state(record) == ACTIVITY_FINISHED)
+            finished_work++;
+    }
 }
 
 void buffer_take_back(uint8_t *data, size_t used_bytes)
@@ -100,7 +105,6 @@ void buffer_take_back(uint8_t *data, size_t used_bytes)
 
     record_range(data, used_bytes, buffer->recorded, SIZE_MAX);
     lent_bytes -= buffer->bytes;
-    progress++;
     free(buffer);
 }
 
@@ -147,7 +151,8 @@ static size_t count_finished(struct buffer *copy)
     CUpti_Activity *record = NULL;
     size_t count = 0;
 
-    while (next_record(copy->data, copy->bytes, &record) && activity_is_finished(record))
+    while (next_record(copy->data, copy->bytes, &record) &&
+           activity_state(record) != ACTIVITY_UNFINISHED)
         count++;
     return count;
 }
@@ -180,10 +185,8 @@ void buffers_read_lent(void)
 
         size_t finished = count_finished(copy);
         size_t recorded = claim(serial, finished);
-        if (recorded < finished) {
+        if (recorded < finished)
             record_range(copy->data, copy->bytes, recorded, finished);
-            progress++;
-        }
         free(copy);
     }
 }
@@ -195,5 +198,5 @@ size_t buffers_lent_bytes(void)
 
 uint64_t buffers_progress(void)
 {
-    return progress;
+    return finished_work;
 }

@@ -16,7 +16,8 @@ void buffers_read_lent(void);
 
 size_t buffers_lent_bytes(void);
 
-/* A count that grows whenever a buffer comes back, or more of a lent one can be read. */
+/* How much finished work has been recorded. Buffers that come back are no sign of progress, since
+ * each flush returns one with a record of the flush itself. */
 uint64_t buffers_progress(void);
 
 #endif

@@ -19,6 +19,9 @@
 /* So much of the GPU's work can be lost when the program is killed. */
 #define COLLECT_EVERY_NS (250 * MS)
 
+/* When buffers run short, a stall must be noticed before records are dropped. */
+#define COLLECT_URGENTLY_NS (50 * MS)
+
 /* Work in flight at exit gets so long to finish or to fault. It may be a kernel that never ends. */
 #define LAST_WORK_NS (250 * MS)
 #define LAST_WORK_POLL_NS (2 * MS)
@@ -63,11 +66,16 @@ static void collect_last(void)
     activity_collect_all();
 }
 
+static int64_t pause_ns(void)
+{
+    return activity_is_short_of_buffers() ? COLLECT_URGENTLY_NS : COLLECT_EVERY_NS;
+}
+
 /* Nothing is collected while a kernel's output is pending; printing.h says why. */
 static void collect_until_end(void)
 {
     for (;;) {
-        wait_for_post(&wake, now_ns() + COLLECT_EVERY_NS);
+        wait_for_post(&wake, now_ns() + pause_ns());
 
         uint32_t round = ++rounds_begun;
         if (is_ending)

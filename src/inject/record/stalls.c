@@ -17,12 +17,23 @@
 #define STALL_NS (2 * SECOND)
 enum { WAITS_PAST_STALL = 8 };
 
+/* Once half of the buffers are held back, the quickest launches fill the rest in twice this time.
+ */
+#define COSTLY_STALL_NS (100 * MS)
+
 /* Locking waits that follow each other more closely show by themselves what has finished. */
 #define LONE_WAIT_NS (250 * MS)
 
 static _Atomic int64_t moved_ns; /* when CUPTI was last seen to get on, or to hold nothing */
 static _Atomic bool is_stalled;
 static _Atomic uint32_t waits_in_stall;
+
+static void note_movement(void)
+{
+    moved_ns = now_ns();
+    is_stalled = false;
+    waits_in_stall = 0;
+}
 
 /* Returns whether CUPTI has got on since the last time. */
 static bool collect_finished(void)
@@ -35,11 +46,8 @@ static bool collect_finished(void)
 
     uint64_t progress = buffers_progress();
     bool has_moved = atomic_exchange(&seen_progress, progress) != progress || !holds_buffers;
-    if (has_moved) {
-        moved_ns = now_ns();
-        is_stalled = false;
-        waits_in_stall = 0;
-    }
+    if (has_moved)
+        note_movement();
     return has_moved;
 }
 
@@ -51,12 +59,14 @@ static void give_up_running_work(void)
     if (sharing_is_on())
         return;
 
-    if (!atomic_flag_test_and_set(&has_told))
-        log_notice(0, "a kernel kept running while later work finished. To see that work, the "
-                      "times of all that was running just then had to be given up");
-
+    uint64_t progress = buffers_progress();
     activity_collect_all();
     collect_finished();
+    note_movement();
+
+    if (buffers_progress() > progress && !atomic_flag_test_and_set(&has_told))
+        log_notice(0, "a kernel kept running while later work finished. To see that work, the "
+                      "times of all that was running just then had to be given up");
 }
 
 void stalls_collect(void)
@@ -65,9 +75,10 @@ void stalls_collect(void)
         return;
 
     /* No queue is deep enough to hold so much unfinished work. */
-    if (activity_is_short_of_buffers())
+    int64_t stall_ns = now_ns() - moved_ns;
+    if (activity_is_short_of_buffers() && stall_ns >= COSTLY_STALL_NS)
         give_up_running_work();
-    else if (now_ns() - moved_ns >= STALL_NS)
+    else if (stall_ns >= STALL_NS)
         is_stalled = true;
 }
 

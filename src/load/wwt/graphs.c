@@ -10,6 +10,12 @@
 /* As many as fit in a line of a report. */
 enum { NAMED_KERNELS = 2 };
 
+/* CUPTI visits each node of a graph at each launch, even if it traces the graph as a whole. That
+ * took 0.12 to 0.16 µs a kernel, and a few besides; an untraced launch takes about 2 µs in all. */
+#define MAX_TRACING_NS_PER_KERNEL 200
+#define MAX_TRACING_NS_PER_LAUNCH (3 * US)
+#define PLAIN_LAUNCH_NS (3 * US)
+
 static int compare_counts(const void *left, const void *right)
 {
     const struct graph_kernel *a = left, *b = right;
@@ -99,7 +105,11 @@ static void track_launch(struct graph_tracker *g, struct recording *r, struct ca
         return;
 
     bool is_edited = map_get_or(&g->edited, handle, false);
-    map_set(&g->kernel_of_launch, call->correlation, kernel_of_graph(g, r, index, is_edited));
+    struct graph_launch launch = {
+        .call = r->trace->calls.count, /* that the call is about to get */
+        .kernel = kernel_of_graph(g, r, index, is_edited),
+    };
+    map_set(&g->launch_of, call->correlation, VEC_PUSH(&g->launches, launch));
 
     const struct graph_record *graph = &r->graphs.at[index].head;
     if (!(graph->holds & (GRAPH_RECORD_PAGEABLE_DOWNLOAD | GRAPH_RECORD_PAGEABLE_UPLOAD)))
@@ -132,11 +142,41 @@ void graphs_track(struct graph_tracker *g, struct recording *r, struct call *cal
         map_set(&g->graph_of_handle, handle, map_get(&r->graph_of, record->source));
 }
 
+/* The visit lies inside the call, and before the graph's start. The times are a file's and may be
+ * anything, so the difference is taken in floating point. */
+static void mark_tracing(struct trace *t, const struct call *call, const struct op *op,
+                         uint32_t kernels)
+{
+    double seen_ns = (double)min64(call->end_ns, op->start_ns) - (double)call->start_ns;
+    int64_t ns = MAX_TRACING_NS_PER_LAUNCH + (int64_t)kernels * MAX_TRACING_NS_PER_KERNEL;
+
+    if (seen_ns <= PLAIN_LAUNCH_NS)
+        return;
+    if (seen_ns - PLAIN_LAUNCH_NS < (double)ns)
+        ns = (int64_t)seen_ns - PLAIN_LAUNCH_NS;
+
+    struct mark tracing = {
+        .start_ns = call->start_ns,
+        .end_ns = call->start_ns + ns,
+        .correlation = call->correlation,
+        .thread = call->thread,
+        .kind = MARK_TOOL,
+    };
+    VEC_PUSH(&t->marks, tracing);
+}
+
 void graphs_describe_run(struct graph_tracker *g, struct recording *r, struct op *op)
 {
-    op->kernel = map_get(&g->kernel_of_launch, op->call);
-    if (op->kernel != NONE) {
-        r->trace->kernel_records += r->trace->kernels.at[op->kernel].graph_kernels;
+    struct trace *t = r->trace;
+    uint32_t index = map_get(&g->launch_of, op->call);
+
+    if (index != NONE) {
+        const struct graph_launch *launch = &g->launches.at[index];
+        uint32_t kernels = t->kernels.at[launch->kernel].graph_kernels;
+
+        op->kernel = launch->kernel;
+        t->kernel_records += kernels;
+        mark_tracing(t, &t->calls.at[launch->call], op, kernels);
         return;
     }
 
@@ -152,5 +192,6 @@ void graphs_free(struct graph_tracker *g)
     map_free(&g->graph_of_handle);
     map_free(&g->edited);
     map_free(&g->kernel_of_graph);
-    map_free(&g->kernel_of_launch);
+    map_free(&g->launch_of);
+    free(g->launches.at);
 }

@@ -33,6 +33,14 @@ static CUptiResult register_callbacks(CUpti_BuffersCallbackRequestFunc request,
     return CUPTI_SUCCESS;
 }
 
+static void finish_kernel(void)
+{
+    CUpti_ActivityKernel9 *kernels = (CUpti_ActivityKernel9 *)held[0].data;
+
+    kernels[held[0].records++] = (CUpti_ActivityKernel9){
+        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .start = 1, .end = 2, .name = "work"};
+}
+
 static void return_buffers(void)
 {
     for (size_t i = 0; i < held_count; i++)
@@ -41,11 +49,20 @@ static void return_buffers(void)
     held_count = 0;
 }
 
+/* Like the real one, it hands over a record of the flush itself. */
 static CUptiResult flush_all(uint32_t flags)
 {
+    uint8_t *own;
+    size_t bytes, max_records;
+    request_buffer(&own, &bytes, &max_records);
+    ((CUpti_Activity *)own)->kind = CUPTI_ACTIVITY_KIND_OVERHEAD;
+    complete_buffer(NULL, 0, own, bytes, sizeof(CUpti_ActivityKernel9));
+
     flushes++;
     if (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) {
         forced_flushes++;
+        if (held_count)
+            finish_kernel();
         return_buffers();
     }
     return CUPTI_SUCCESS;
@@ -93,14 +110,6 @@ static void start_stall(void)
     flushes = forced_flushes = 0;
 }
 
-static void finish_kernel(void)
-{
-    CUpti_ActivityKernel9 *kernels = (CUpti_ActivityKernel9 *)held[0].data;
-
-    kernels[held[0].records++] = (CUpti_ActivityKernel9){
-        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .start = 1, .end = 2, .name = "work"};
-}
-
 static unsigned flush_and_take(enum record_kind kind)
 {
     writer_flush();
@@ -143,6 +152,7 @@ TEST(a_flush_is_forced_after_2_s_without_progress_and_8_waits)
     pass_waits(1);
     assert_int_equal(forced_flushes, 1);
     assert_int_equal(flush_and_take(RECORD_NOTICE), 1);
+    assert_int_equal(take_written(RECORD_KERNEL), 1);
 }
 
 TEST(a_long_kernel_that_has_just_ended_keeps_its_times)
@@ -157,18 +167,30 @@ TEST(a_long_kernel_that_has_just_ended_keeps_its_times)
     assert_int_equal(flush_and_take(RECORD_KERNEL), 1);
 }
 
-TEST(a_flush_is_forced_when_12_mib_are_held_back)
+static void hold_back(size_t wanted_bytes)
+{
+    for (size_t bytes = held[0].bytes; bytes < wanted_bytes;)
+        bytes += borrow_buffer();
+}
+
+TEST(a_flush_is_forced_when_12_mib_are_held_back_for_100_ms)
 {
     start_stall();
-    size_t bytes = held[0].bytes;
+    hold_back(11 << 20);
+    clock_ns += SECOND;
+    stalls_collect();
+    assert_int_equal(forced_flushes, 0);
 
-    while (bytes < 12 << 20) {
-        stalls_collect();
-        assert_int_equal(forced_flushes, 0);
-        bytes += borrow_buffer();
-    }
+    start_stall();
+    hold_back(12 << 20);
+    clock_ns += 99 * MS;
+    stalls_collect();
+    assert_int_equal(forced_flushes, 0);
+
+    clock_ns += MS;
     stalls_collect();
     assert_int_equal(forced_flushes, 1);
+    assert_int_equal(flush_and_take(RECORD_KERNEL), 1);
 }
 
 TEST(a_locking_wait_collects_first_unless_another_came_within_250_ms)
@@ -233,7 +255,7 @@ int main(void)
         cmocka_unit_test(work_before_an_endless_kernel_is_recorded_at_once_and_only_once),
         cmocka_unit_test(a_flush_is_forced_after_2_s_without_progress_and_8_waits),
         cmocka_unit_test(a_long_kernel_that_has_just_ended_keeps_its_times),
-        cmocka_unit_test(a_flush_is_forced_when_12_mib_are_held_back),
+        cmocka_unit_test(a_flush_is_forced_when_12_mib_are_held_back_for_100_ms),
         cmocka_unit_test(a_locking_wait_collects_first_unless_another_came_within_250_ms),
         cmocka_unit_test(the_cost_of_one_call_in_13_is_recorded_in_sums_of_32),
         cmocka_unit_test(a_launch_of_over_20_us_tells_nothing_about_cupti),
