@@ -5,6 +5,7 @@
 
 #include "cli/common_options.h"
 #include "cli/verbs.h"
+#include "wire/environment.h"
 
 /* clang-format off */
 static const char help[] =
@@ -16,6 +17,7 @@ static const char help[] =
     "\n"
     "  -o DIR             the folder for the trace (default: whywait.PROGRAM.N)\n"
     "  --pinpoint         wait after each launch, to name the kernel that faults\n"
+    "  --no-samples       do not sample what the host does between CUDA calls\n"
     "  --timeout SECONDS  stop the program then, and say what it was waiting for\n"
     FIX_HELP
     "  --no-record        with --fix: no trace and no CUPTI, for production runs\n"
@@ -45,9 +47,11 @@ static bool check_combination(const struct run_request *request, struct error *e
 static bool parse(int argc, char **argv, struct run_request *request, struct error *err)
 {
     const char *timeout = NULL;
+    bool no_samples = false;
     const struct option_spec specs[] = {
         {"-o", .value = &request->folder},
         {"--pinpoint", .flag = &request->pinpoint},
+        {"--no-samples", .flag = &no_samples},
         {"--timeout", .value = &timeout},
         {"--no-record", .flag = &request->no_record},
         FIX_OPTIONS(&request->fix),
@@ -59,6 +63,10 @@ static bool parse(int argc, char **argv, struct run_request *request, struct err
         return false;
     if (!option_timeout(timeout, &request->timeout_s, err))
         return false;
+
+    /* The program inherits it, as it does when the user has set it. */
+    if (no_samples)
+        setenv(ENV_NO_SAMPLES, "1", true);
     return check_combination(request, err);
 }
 

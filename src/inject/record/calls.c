@@ -18,6 +18,7 @@
 #include "inject/record/own_cost.h"
 #include "inject/record/polls.h"
 #include "inject/record/printing.h"
+#include "inject/record/sampler.h"
 #include "inject/record/shapes.h"
 #include "inject/record/stack.h"
 #include "inject/record/stalls.h"
@@ -179,6 +180,7 @@ static void enter_call(struct function *function, const CUpti_CallbackData *data
     uint32_t previous_stack = call->stack;
 
     own_cost_enter();
+    sampler_note_call();
     *call = (struct call_record){.correlation = data->correlationId, .name = name_id(function)};
     if (data->context)
         call->context = data->contextUid;
@@ -380,6 +382,7 @@ void calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
 
 void calls_enter_init(int64_t start_ns)
 {
+    sampler_note_call();
     clock_reads_end_gap();
 
     current.call = (struct call_record){

@@ -16,7 +16,6 @@
 #include "inject/record/log.h"
 #include "inject/record/now.h"
 #include "inject/record/nvidia.h"
-#include "inject/record/sampler.h"
 #include "inject/record/stack.h"
 #include "inject/record/writer.h"
 
@@ -120,8 +119,6 @@ static void start_gap(unsigned stacks)
 
 void clock_reads_end_gap(void)
 {
-    sampler_note_call();
-
     if (gap.function && !nvidia_owns(gap.caller)) {
         int64_t at_ns = known_or_now(gap.at_ns);
         log_read(gap.function, at_ns, stack_of_caller(gap.caller));

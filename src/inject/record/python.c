@@ -15,7 +15,7 @@
 #include "inject/record/ticks.h"
 #include "inject/record/unwind.h"
 
-enum { CHAIN_SLOTS = 1 << 14, POOL_IDS = 1 << 19 };
+enum { CHAIN_SLOTS = 1 << 16, POOL_IDS = 1 << 19 };
 
 /* The ids of a row of frames that has been seen before. It never changes once it is in a slot, and
  * is never freed. */
@@ -151,24 +151,14 @@ static size_t ids_of(memory_reader *read, struct python_walk *walk, uint64_t *id
     return count;
 }
 
-/* It covers the pointers that python_place_id() tells codes apart by. The products of one frame do
- * not wait for those of another, so this takes little longer than the loads. */
 static uint64_t key_of(const struct python_walk *walk)
 {
-    const struct python_layout *layout = &interpreter.layout;
     uint64_t key = walk->count;
 
     for (size_t i = 0; i < walk->count; i++) {
         const struct python_place *place = &walk->places[i];
-        uint64_t file = read_word(read_plainly, place->code + layout->code_file);
-        uint64_t name = read_word(read_plainly, place->code + layout->code_name);
-        uint64_t lines = read_word(read_plainly, place->code + layout->code_lines);
-        uint32_t first_line;
-        read_plainly(place->code + layout->code_first_line, &first_line, sizeof first_line);
+        uint64_t word = python_code_key(read_plainly, place->code) + place->instruction;
 
-        uint64_t word = place->code * 0xbf58476d1ce4e5b9u + file * 0x94d049bb133111ebu +
-                        name * 0xd6e8feb86659fd93u + lines * 0xff51afd7ed558ccdu +
-                        first_line * 0xc4ceb9fe1a85ec53u + place->instruction;
         key = ((key << 23 | key >> 41) ^ word) * 0x9e3779b97f4a7c15u;
     }
     return key ^ key >> 32;

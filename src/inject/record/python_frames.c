@@ -7,9 +7,6 @@
 #include "inject/record/log.h"
 #include "inject/record/python_lines.h"
 
-/* The bits of a string's state, from its width on. */
-enum { STRING_WIDTH_MASK = 7, STRING_COMPACT = 1 << 3, STRING_ASCII = 1 << 4 };
-
 /* What PyCompactUnicodeObject adds to PyASCIIObject. Before 3.12 it had one more word. */
 enum { COMPACT_HEAD_BYTES = 16, OLD_COMPACT_HEAD_BYTES = 24, FIRST_WITH_SHORT_HEAD = 12 };
 
@@ -94,9 +91,20 @@ static int64_t bytecode_offset(memory_reader *read, const struct python_place *p
     uint64_t bytecode = place->code + layout->code_bytecode;
     if (place->copy) {
         uint64_t copies = read_word(read, place->code + layout->code_copies);
-        bytecode = read_word(read, copies + (1 + (uint64_t)place->copy) * sizeof(uint64_t));
+        bytecode = read_word(read, copies + (1 + place->copy) * sizeof(uint64_t));
     }
     return (int64_t)(place->instruction - bytecode);
+}
+
+void python_unroll_outer_places(struct python_walk *walk, size_t seen)
+{
+    struct python_place ring[OUTER_FRAMES];
+    struct python_place *outer = walk->places + INNER_FRAMES;
+    memcpy(ring, outer, sizeof ring);
+
+    for (size_t i = 0; i < OUTER_FRAMES; i++)
+        outer[i] = ring[(seen - INNER_FRAMES + i) % OUTER_FRAMES];
+    walk->count = MAX_PYTHON_FRAMES;
 }
 
 uint32_t python_place_id(memory_reader *read, const struct python_place *place)
@@ -107,9 +115,6 @@ uint32_t python_place_id(memory_reader *read, const struct python_place *place)
 
     uint64_t file = read_word(read, place->code + layout->code_file);
     uint64_t name = read_word(read, place->code + layout->code_name);
-    uint64_t lines = read_word(read, place->code + layout->code_lines);
-    int32_t first_line = 0;
-    read(place->code + layout->code_first_line, &first_line, sizeof first_line);
 
     /* Since 3.13, a class that is called often gets a frame between its caller and its __init__.
      * That has "__init__" for both names. */
@@ -120,9 +125,7 @@ uint32_t python_place_id(memory_reader *read, const struct python_place *place)
     if (offset < -INSTRUCTION_BYTES || offset > MAX_BYTECODE_BYTES)
         return 0;
 
-    /* All this is part of the key, because a freed code object's address is soon reused. */
-    uint64_t key = hash_word(place->code << 16, file + name * 31);
-    key = hash_word(key, lines + ((uint64_t)first_line << 47));
+    uint64_t key = hash_word(python_code_key(read, place->code), RECORD_PYTHON);
 
     bool needs_definition;
     uint32_t id = id_for(hash_word(key, (uint64_t)offset), &needs_definition);
@@ -133,6 +136,10 @@ uint32_t python_place_id(memory_reader *read, const struct python_place *place)
     char name_text[MAX_FUNCTION_BYTES];
     read_string(read, file, file_text, sizeof file_text);
     read_string(read, name, name_text, sizeof name_text);
+
+    uint64_t lines = read_word(read, place->code + layout->code_lines);
+    int32_t first_line = 0;
+    read(place->code + layout->code_first_line, &first_line, sizeof first_line);
 
     struct python_record record = {
         .id = id,

@@ -41,7 +41,7 @@ static const struct python_layout offsets[] = {
      .state_frame = 56, .state_thread = 136, .has_cframe = true, .cframe_frame = 0,
      .frame_code = 0, .frame_previous = 8, .frame_instruction = 56, .frame_owner = 70,
      .code_file = 112, .code_name = 128, .code_lines = 136, .code_first_line = 68,
-     .code_bytecode = 192, .ascii_data = 40},
+     .code_version = 92, .code_bytecode = 192, .ascii_data = 40},
 };
 
 /* Not offsets, but the numbers of the 64-bit words of _Py_DebugOffsets that hold them. */
@@ -84,6 +84,9 @@ enum { RELEASE_LEVEL_MASK = 0xf0, RELEASE_CANDIDATE = 0xc0 };
 /* Without the GIL, from 3.14 on, the bits that say whether a string is interned are a byte. */
 enum { INTERNED_BITS = 2, INTERNED_BITS_WITHOUT_GIL = 8, FIRST_WITH_COPIES = 14 };
 
+/* This offset is not published. Five counts lie between the two fields. */
+enum { VERSION_AFTER_FIRST_LINE = 6 * sizeof(int32_t) };
+
 static bool read_published(const uint64_t *words, const struct python_layout *at,
                            struct python_layout *layout)
 {
@@ -120,6 +123,8 @@ static bool read_published(const uint64_t *words, const struct python_layout *at
         PUBLISHED(ascii_data),
     };
 #undef PUBLISHED
+
+    layout->code_version = layout->code_first_line + VERSION_AFTER_FIRST_LINE;
 
     if (layout->is_free_threaded && layout->minor_version >= FIRST_WITH_COPIES) {
         layout->frame_copy = (uint32_t)words[at->frame_copy];

@@ -32,6 +32,7 @@ struct python_layout {
     uint32_t code_name;
     uint32_t code_lines;
     uint32_t code_first_line;
+    uint32_t code_version;  /* a number that no other code object has had; absent before 3.12 */
     uint32_t code_bytecode; /* absent if that is an object of its own */
 
     /* Absent unless each thread runs its own copy of the bytecode: */
@@ -44,6 +45,9 @@ struct python_layout {
     uint32_t string_state_shift; /* bits before those for its width */
     uint32_t ascii_data;         /* the size of PyASCIIObject */
 };
+
+/* The bits of a string's state, from its width on. */
+enum { STRING_WIDTH_MASK = 7, STRING_COMPACT = 1 << 3, STRING_ASCII = 1 << 4 };
 
 /* The versions that have a row, for messages. */
 #define PYTHON_VERSIONS "3.9 to 3.15"

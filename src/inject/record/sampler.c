@@ -238,8 +238,10 @@ static void add_stack(struct slot *slot, struct position position, int64_t cpu_n
 
 static bool was_preempted(const struct history *history, int64_t at_ns, int64_t cpu_ns)
 {
-    if (!history->sample.at_ns || !is_runnable(history->sample.state))
+    if (!history->sample.at_ns)
         return false;
+    if (!is_runnable(history->sample.state))
+        return cpu_ns == history->cpu_ns; /* it has been woken, and has yet to run */
 
     return (cpu_ns - history->cpu_ns) * PREEMPTED_BELOW_ONE_IN < at_ns - history->sample.at_ns;
 }

@@ -30,6 +30,10 @@ enum { TICK_SIGNAL = __SIGRTMIN + 1, OLDEST_MAJOR = 5, OLDEST_MINOR = 10 };
  * used take memory. */
 enum { SIGNAL_STACK_BYTES = 1 << 20, GUARD_BYTES = 1 << 16 };
 
+/* With no limit on its size, the main thread's stack is said to reach down to the heap, which may
+ * later grow into that range. */
+enum { MAX_STACK_BYTES = 1 << 30 };
+
 /* The handler may interrupt a sanitizer's own code, and it reads between the program's variables.
  */
 #define UNSANITIZED __attribute__((no_sanitize("address", "thread", "undefined")))
@@ -47,8 +51,9 @@ static bool has_handler;
 
 static THREAD_LOCAL struct {
     struct ticks *ticks;
-    char *signal_stack;     /* with its guard below it; NULL if the thread has none of ours */
-    uint64_t bottom, top;   /* of the thread's ordinary stack */
+    pid_t thread;
+    char *signal_stack;   /* with its guard below it; NULL if the thread has none of ours */
+    uint64_t bottom, top; /* of the thread's ordinary stack */
 } own;
 
 static UNSANITIZED void note_position(struct ticks *ticks, const ucontext_t *context)
@@ -164,9 +169,6 @@ static bool find_ordinary_stack(void)
     own.bottom = (uintptr_t)bottom;
     own.top = own.bottom + bytes;
 
-    /* With no limit on its size, the main thread's stack is said to reach down to the heap, which
-     * may later grow into that range. */
-    enum { MAX_STACK_BYTES = 1 << 30 };
     if (bytes > MAX_STACK_BYTES)
         own.bottom = own.top - MAX_STACK_BYTES;
     return true;
@@ -199,10 +201,11 @@ void ticks_attach(struct ticks *ticks)
     if (!has_handler || !find_ordinary_stack() || !set_signal_stack())
         return;
 
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
-    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
-
     own.ticks = ticks;
+    own.thread = (pid_t)syscall(SYS_gettid);
+
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
+    event._sigev_un._tid = own.thread;
     ticks->has_timer =
         syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &ticks->timer) == 0;
 }
@@ -249,7 +252,8 @@ void ticks_forget(void)
 /* The program sees no signal stack of ours, and its own replaces it. */
 HOOK(int, sigaltstack, (const stack_t *wanted, stack_t *old))
 {
-    if (wanted) {
+    /* After vfork(), the child runs this in its parent's memory. */
+    if (wanted && own.signal_stack && own.thread == syscall(SYS_gettid)) {
         int host_errno = errno;
         ticks_detach();
         errno = host_errno;

@@ -17,9 +17,9 @@ enum { WORD_BYTES = sizeof(uint64_t) };
 /* A function makes room for its variables within so many bytes of setting its frame pointer. */
 enum { PROLOGUE_BYTES = 64 };
 
-/* Machine code: sub $N, %rsp with one byte for N or four, and add $-128, %rsp, which is shorter than
- * the subtraction. Then call with a distance, and call through a register or memory, whose second
- * byte has the bits 010 in the middle. */
+/* Machine code: sub $N, %rsp with one byte for N or four, and add $-128, %rsp, which is shorter
+ * than the subtraction. Then call with a distance, and call through a register or memory, whose
+ * second byte has the bits 010 in the middle. */
 static const uint8_t short_subtraction[] = {0x48, 0x83, 0xec};
 static const uint8_t long_subtraction[] = {0x48, 0x81, 0xec};
 static const uint8_t addition_of_minus_128[] = {0x48, 0x83, 0xc4, 0x80};

@@ -23,6 +23,12 @@ static bool computes(const struct sample *sample)
     return sample->state == HOST_RUNNING || sample->state == HOST_PREEMPTED;
 }
 
+/* A thread that has no core may only just have been woken, and is then still inside its wait. */
+static bool can_lend(const struct sample *sample)
+{
+    return sample->stack && sample->state == HOST_RUNNING;
+}
+
 /* How far one thread has been read. */
 struct reader {
     uint32_t next, end; /* samples */
@@ -89,7 +95,7 @@ static void fill_between(struct sample *first, const struct sample *end,
 
         /* One that had no core has not moved on, however long ago its neighbour was. */
         bool is_near = min64(since_ns, until_ns) <= LONGEST_TICK_NS;
-        if (nearest && (is_near || sample->state == HOST_PREEMPTED))
+        if (!sample->stack && nearest && (is_near || sample->state == HOST_PREEMPTED))
             sample->stack = nearest->stack;
     }
 }
@@ -101,7 +107,7 @@ static void fill_within(struct trace *t, struct stretch stretch)
     const struct sample *before = NULL;
 
     for (struct sample *sample = first; sample != end; sample++) {
-        if (!sample->stack)
+        if (!can_lend(sample))
             continue;
 
         fill_between(first, sample, before, sample);
@@ -118,14 +124,14 @@ static void lend_or_borrow(struct trace *t, struct stretch stretch, struct map *
     if (samples[stretch.end - 1].start_ns - samples[stretch.first].start_ns > LONGEST_TICK_NS)
         return;
 
-    uint32_t own = samples[stretch.first + (stretch.end - stretch.first) / 2].stack;
-    if (own) {
-        map_set(stack_of_kind, stretch.kind, own);
-        return;
-    }
+    const struct sample *middle = &samples[stretch.first + (stretch.end - stretch.first) / 2];
+    if (can_lend(middle))
+        map_set(stack_of_kind, stretch.kind, middle->stack);
 
-    for (uint32_t i = stretch.first; i < stretch.end; i++)
-        samples[i].stack = map_get_or(stack_of_kind, stretch.kind, 0);
+    for (uint32_t i = stretch.first; i < stretch.end; i++) {
+        if (!samples[i].stack)
+            samples[i].stack = map_get_or(stack_of_kind, stretch.kind, 0);
+    }
 }
 
 void spread_sampled_stacks(struct trace *t)

@@ -27,7 +27,8 @@ def churn(seconds):
     while time.thread_time() < end:
         for work in (Made, through_c, lambda depth: list(generator(depth))):
             gpu.item()  # a call lets the next clock reads have stacks
-            for _ in range(20):
+            for _ in range(10):
+                library.soil_stack()
                 work(20)
         gpu.item()
         gpu.nested(400, int)  # deep enough to map and unmap memory for frames
@@ -35,7 +36,7 @@ def churn(seconds):
 
 
 library = ctypes.CDLL(sys.argv[1])
-library.start_signals(200)
+library.start_signals(100)
 churn(float(sys.argv[2]))
 thread = threading.Thread(target=churn, args=[0.01])
 thread.start()

@@ -6,6 +6,16 @@
 #include "standin.h"
 
 void start_signals(int period_us);
+void soil_stack(void);
+
+/* What the interpreter has yet to set is then a bad pointer, and not a good one from last time. */
+void soil_stack(void)
+{
+    volatile uint64_t words[2048];
+
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        words[i] = 0x5050505050505050;
+}
 
 static void read_clock(int number)
 {

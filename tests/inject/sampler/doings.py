@@ -29,6 +29,7 @@ def step():
     gpu.launch(0)  # mark: launch
     compute(PAUSE)  # mark: compute
     time.sleep(PAUSE)  # mark: sleep
+    gpu.nested(300, lambda: time.sleep(PAUSE))  # mark: deep
     threading.Event().wait(PAUSE)  # mark: event
     ours, theirs = multiprocessing.Pipe()
     ours.poll(PAUSE)  # mark: pipe

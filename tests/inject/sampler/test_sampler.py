@@ -69,7 +69,7 @@ def usual_state(samples):
 
 
 def callers_of_step(event):
-    (inner,) = [i for i, frame in enumerate(event.stack) if frame.startswith("step@")]
+    inner = max(i for i, frame in enumerate(event.stack) if frame.startswith("step@"))
     return event.stack[inner + 1 :]
 
 
@@ -97,7 +97,7 @@ def test_python_states_and_stacks(events, python):
     (launch,) = [e for e in at(found, "doings.py", "launch") if e.state is None]
 
     states = {"compute": RUNNING, "collect": RUNNING, "sleep": SLEEPING, "event": LOCK}
-    states |= {"pipe": POLL, "semaphore": POLL}
+    states |= {"deep": SLEEPING, "pipe": POLL, "semaphore": POLL}
     for mark, state in states.items():
         samples = at(found, "doings.py", mark)
         assert usual_state(samples) == state, mark
@@ -123,6 +123,16 @@ def test_frames_that_are_half_built_or_gone(events, python):
     assert not any("@__init__:" in frame for frame in frames)
 
 
+@pytest.mark.parametrize("python", PYTHONS)
+def test_lines_are_the_interpreters_own(events, python, tmp_path):
+    found = events(python, HERE / "lines.py", tmp_path / "expected")
+    frames = [frame for event in found if event.state is None for frame in event.stack]
+
+    expected = (tmp_path / "expected").read_text().split()
+    assert len(expected) > 100
+    assert [frame.partition("@")[2] for frame in frames if "@made" in frame] == expected
+
+
 @needs_ticks
 @pytest.mark.parametrize(
     "what",
@@ -136,6 +146,7 @@ def test_frames_that_are_half_built_or_gone(events, python):
         "small_stack",
         "own_signal_stack",
         "descriptors",
+        "stopped",
     ],
 )
 def test_a_touchy_program_is_sampled_and_notices_nothing(events, what):
@@ -144,7 +155,7 @@ def test_a_touchy_program_is_sampled_and_notices_nothing(events, what):
 
 
 def test_sampling_can_be_turned_off(events):
-    found = events(PROGRAMS / "touchy", "blocked", env={"WHYWAIT_NO_SAMPLES": 1})
+    found = events("--no-samples", PROGRAMS / "touchy", "blocked")
     assert {event.state for event in found} == {None}
 
 
@@ -167,6 +178,14 @@ def test_a_sample_takes_the_nearest_stack_until_a_call_or_a_wait():
     p.sleep(1 * MS, at=30)
     p.compute(1 * MS, at=[])
     assert lines_of_samples(p) == [10, 10, 10, 20, 20, None, 30, None]
+
+
+def test_the_stack_of_a_thread_that_has_just_woken_is_not_lent():
+    p = Program()
+    p.compute(1 * MS, at=10, state=PREEMPTED)
+    p.compute(2 * MS, at=[])
+    p.compute(1 * MS, at=20)
+    assert lines_of_samples(p) == [10, 20, 20, 20]
 
 
 @either_side("distance_ns", 10 * MS, 10 * MS + 1)

@@ -250,6 +250,28 @@ static void descriptors(void)
     pthread_join(thread, NULL);
 }
 
+/* A sleep that is stopped and continued goes on, unless a handler runs in between. */
+static void stopped(void)
+{
+    pid_t parent = getpid();
+    int ends[2];
+    EXPECT(pipe(ends) == 0);
+    spin(BUSY_NS);
+
+    if (fork() == 0) {
+        for (int i = 0; i < 5; i++) {
+            host_work(10 * MS);
+            kill(parent, SIGSTOP);
+            kill(parent, SIGCONT);
+        }
+        _exit(0);
+    }
+
+    close(ends[1]);
+    EXPECT(poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, -1) == 1);
+    wait(NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -265,6 +287,7 @@ int main(int argc, char **argv)
         {"small_stack", small_stack},
         {"own_signal_stack", own_signal_stack},
         {"descriptors", descriptors},
+        {"stopped", stopped},
     };
 
     self = argv[0];
