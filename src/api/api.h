@@ -13,6 +13,23 @@ static inline bool api_enqueues(enum api_kind kind)
            kind == API_EVENT_RECORD || kind == API_STREAM_WAIT;
 }
 
+/* Whether it records or awaits an event for a whole context, as cuCtxRecordEvent does. */
+static inline bool api_is_context_event(const struct api *api)
+{
+    return api->follows_context != api->precedes_context;
+}
+
+static inline bool api_records_event(const struct api *api)
+{
+    return api->kind == API_EVENT_RECORD || (api_is_context_event(api) && api->follows_context);
+}
+
+/* Whether it makes later GPU work wait for an event. */
+static inline bool api_orders_after_event(const struct api *api)
+{
+    return api->kind == API_STREAM_WAIT || (api_is_context_event(api) && api->precedes_context);
+}
+
 static inline bool api_is_explicit_wait(enum api_kind kind)
 {
     return kind == API_SYNC_DEVICE || kind == API_SYNC_STREAM || kind == API_SYNC_EVENT;

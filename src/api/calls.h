@@ -7,8 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The newest CUDA whose driver calls the table covers, in the form of CUDA_VERSION. */
-enum { API_CUDA_VERSION = 13000 };
+/* The newest CUDA whose calls the table covers, in the form of CUDA_VERSION. */
+enum { API_CUDA_VERSION = 13050 };
 
 /* What a call does. With `async` and `direction` this gives its wait rule: see api_waits_for(). */
 enum api_kind {
@@ -164,6 +164,9 @@ struct api {
     bool async;                 /* a copy or memset that takes a stream */
     enum memory memory;         /* what it allocates or frees */
     enum direction direction;   /* where the name tells it */
+
+    /* Its work is ordered with all streams of a context, or of both for a copy between peers. */
+    bool follows_context, precedes_context;
 };
 
 extern const struct api api_rows[];

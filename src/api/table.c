@@ -2,9 +2,11 @@
  *
  * The first row that matches a name wins, so a row stands before any pattern that would cover it,
  * and the newest version of a symbol before the older ones. A driver call that matches no row is
- * API_OTHER and SAFETY_UNKNOWN, which is always safe. */
+ * API_OTHER and SAFETY_UNKNOWN, which is always safe. The report names any call that has no row. */
 #include "api/calls.h"
 #include "base/macros.h"
+
+#define BETWEEN_PEERS .follows_context = true, .precedes_context = true
 
 /* clang-format off */
 const struct api api_rows[] = {
@@ -19,11 +21,13 @@ const struct api api_rows[] = {
     {"cudaMemcpy*Async", API_COPY, .async = true},
     {"cudaMemcpyToSymbol", API_COPY, .direction = COPY_H2D},
     {"cudaMemcpyFromSymbol", API_COPY, .direction = COPY_D2H},
-    {"cudaMemcpy*Peer", API_COPY, .direction = COPY_D2D},
+    {"cudaMemcpy*Peer", API_COPY, .direction = COPY_D2D, BETWEEN_PEERS},
     {"cudaMemcpy*", .kind = API_COPY},
     {"cudaMemset*Async", API_MEMSET, .async = true},
     {"cudaMemset*", .kind = API_MEMSET},
-    {"cudaMemPrefetchAsync", .kind = API_STREAM_TASK},
+    {"cudaMemPrefetch*Async", .kind = API_STREAM_TASK},
+    {"cudaMemDiscard*Async", .kind = API_STREAM_TASK},
+    {"cuda*ExternalSemaphoresAsync", .kind = API_STREAM_TASK},
     {"cudaMalloc*Async", API_POOL_ALLOC, .memory = MEMORY_DEVICE},
     {"cudaMallocHost", API_ALLOC, .memory = MEMORY_PINNED},
     {"cudaHostAlloc", API_ALLOC, .memory = MEMORY_PINNED},
@@ -38,6 +42,7 @@ const struct api api_rows[] = {
     {"cudaIpc*MemHandle", .kind = API_SHARE},
     {"cudaDeviceSynchronize", .kind = API_SYNC_DEVICE},
     {"cudaThreadSynchronize", .kind = API_SYNC_DEVICE},
+    {"cudaExecutionCtxSynchronize", .kind = API_SYNC_DEVICE},
     {"cudaStreamSynchronize", .kind = API_SYNC_STREAM},
     {"cudaEventSynchronize", .kind = API_SYNC_EVENT},
     {"cudaStreamQuery", .kind = API_QUERY_STREAM},
@@ -46,7 +51,11 @@ const struct api api_rows[] = {
     {"cudaEventElapsedTime", .kind = API_EVENT_ELAPSED},
     {"cudaStreamWaitEvent", .kind = API_STREAM_WAIT},
     {"cudaStreamCreate*", .kind = API_STREAM_CREATE},
+    {"cudaExecutionCtxStreamCreate", .kind = API_STREAM_CREATE},
+    {"cudaExecutionCtxRecordEvent", API_OTHER, .follows_context = true},
+    {"cudaExecutionCtxWaitEvent", API_OTHER, .precedes_context = true},
     {"cudaStreamBeginCapture*", .kind = API_CAPTURE_BEGIN},
+    {"cudaStreamBeginRecaptureToGraph", .kind = API_CAPTURE_BEGIN},
     {"cudaStreamEndCapture", .kind = API_CAPTURE_END},
     {"cudaInitDevice", .kind = API_INIT},
     {"cudaDeviceReset", .kind = API_TEARDOWN},
@@ -67,7 +76,31 @@ const struct api api_rows[] = {
     {"cudaStreamGet*", .kind = API_TRIVIAL},
     {"cudaDeviceGetAttribute", .kind = API_TRIVIAL},
     {"cudaPointerGetAttributes", .kind = API_TRIVIAL},
-    {"cuda*", .kind = API_OTHER},
+
+    /* The rest of the runtime, which is API_OTHER. */
+    {.name = "cudaArray*"}, {.name = "cudaBindSurfaceToArray"}, {.name = "cudaBindTexture*"},
+    {.name = "cudaChooseDevice"}, {.name = "cudaConfigureCall"}, {.name = "cudaCreate*Object"},
+    {.name = "cudaCreateChannelDesc"}, {.name = "cudaCtxResetPersistingL2Cache"},
+    {.name = "cudaD3D*"}, {.name = "cudaDestroy*"}, {.name = "cudaDevResource*"},
+    {.name = "cudaDevSm*"}, {.name = "cudaDevice*Access*"},
+    {.name = "cudaDevice*AsyncNotification"}, {.name = "cudaDevice*GraphMem*"},
+    {.name = "cudaDeviceFlushGPUDirectRDMAWrites"}, {.name = "cudaDeviceGet*"},
+    {.name = "cudaDeviceSetMemPool"}, {.name = "cudaDriverGetVersion"}, {.name = "cudaEGL*"},
+    {.name = "cudaEventCreate*"}, {.name = "cudaEventDestroy"}, {.name = "cudaExecutionCtxDestroy"},
+    {.name = "cudaExecutionCtxGet*"}, {.name = "cuda*ExternalMemory*"},
+    {.name = "cuda*ExternalSemaphore"}, {.name = "cudaFuncGet*"}, {.name = "cudaGL*"},
+    {.name = "cudaGet*"}, {.name = "cudaGraph*"}, {.name = "cudaGreenCtxCreate"},
+    {.name = "cudaHostGetFlags"}, {.name = "cudaIpc*EventHandle"},
+    {.name = "cudaKernelSetAttributeForDevice"}, {.name = "cudaLibrary*"}, {.name = "cudaLogs*"},
+    {.name = "cudaMemAdvise"}, {.name = "cudaMemGet*"}, {.name = "cudaMemPool*"},
+    {.name = "cudaMemRangeGet*"}, {.name = "cudaMemSetMemPool"}, {.name = "cudaMipmappedArrayGet*"},
+    {.name = "cudaOccupancy*"}, {.name = "cudaProfilerInitialize"},
+    {.name = "cudaRuntimeGetVersion"}, {.name = "cudaSet*"}, {.name = "cudaStream*Attribute*"},
+    {.name = "cudaStreamAttachMemAsync"}, {.name = "cudaStreamDestroy"},
+    {.name = "cudaStreamSetFlags"}, {.name = "cudaStreamUpdateCaptureDependencies"},
+    {.name = "cudaThreadExchangeStreamCaptureMode"}, {.name = "cudaThreadGet*"},
+    {.name = "cudaThreadSetCacheConfig"}, {.name = "cudaUnbindTexture"},
+    {.name = "cudaUserObject*"}, {.name = "cudaVDPAU*"}, {.name = "cudaWGLGetDevice"},
 
     /* Launches. The last row is for the forms that CUDA has deprecated. */
     {"cuLaunchKernel", API_LAUNCH, SAFETY_LAUNCH,
@@ -77,6 +110,7 @@ const struct api api_rows[] = {
      .args = {ARG_KERNEL, ARG_GRID, ARG_GRID, ARG_GRID, ARG_BLOCK, ARG_BLOCK, ARG_BLOCK,
               ARG_SHARED_BYTES, ARG_STREAM}},
     {"cuLaunchKernelEx", API_LAUNCH, SAFETY_LAUNCH, .args = {ARG_LAUNCH_CONFIG, ARG_KERNEL}},
+    {"cuLaunchHostFunc_v2", API_HOST_FUNCTION, SAFETY_HOST_WORK, .args = {ARG_STREAM}},
     {"cuLaunchHostFunc", API_HOST_FUNCTION, SAFETY_HOST_WORK, .args = {ARG_STREAM}},
     {"cuStreamAddCallback", API_HOST_FUNCTION, SAFETY_HOST_WORK, .args = {ARG_STREAM}},
     {"cuLaunch*", API_LAUNCH, .safety = SAFETY_UNKNOWN},
@@ -89,7 +123,7 @@ const struct api api_rows[] = {
      .args = {ARG_OBJECT, ARG_SOURCE, ARG_BYTES}},
     {"cuMemcpyDtoD_v2", API_COPY, SAFETY_DEVICE_COPY, .direction = COPY_D2D,
      .args = {ARG_OBJECT, ARG_SOURCE, ARG_BYTES}},
-    {"cuMemcpyPeer", API_COPY, SAFETY_DEVICE_COPY, .direction = COPY_D2D,
+    {"cuMemcpyPeer", API_COPY, SAFETY_DEVICE_COPY, .direction = COPY_D2D, BETWEEN_PEERS,
      .args = {ARG_OBJECT, ARG_WORD, ARG_SOURCE, ARG_WORD, ARG_BYTES}},
     {"cuMemcpyHtoA_v2", API_COPY, SAFETY_HOST_COPY, .direction = COPY_H2D,
      .args = {ARG_OBJECT, ARG_WORD, ARG_SOURCE, ARG_BYTES}},
@@ -98,7 +132,7 @@ const struct api api_rows[] = {
     {"cuMemcpy[AD]to[AD]", API_COPY, SAFETY_DEVICE_COPY, .direction = COPY_D2D},
     {"cuMemcpy[23]D", API_COPY, .safety = SAFETY_HOST_COPY},
     {"cuMemcpy2DUnaligned", API_COPY, .safety = SAFETY_HOST_COPY},
-    {"cuMemcpy3DPeer", API_COPY, .safety = SAFETY_HOST_COPY},
+    {"cuMemcpy3DPeer", API_COPY, .safety = SAFETY_HOST_COPY, BETWEEN_PEERS},
 
     /* Async copies. */
     {"cuMemcpyAsync", API_COPY, SAFETY_HOST_COPY, .async = true,
@@ -130,7 +164,14 @@ const struct api api_rows[] = {
      .args = {ARG_WORD, ARG_WORD, ARG_WORD, ARG_STREAM}},
     {"cuMemcpy3DBatchAsync", API_COPY, SAFETY_BATCH_COPY, .async = true,
      .args = {ARG_WORD, ARG_WORD, ARG_WORD, ARG_WORD, ARG_STREAM}},
-    {"cuMemBatchDecompressAsync", API_OTHER, SAFETY_HOST_COPY, .async = true},
+    {"cuMemcpyWithAttributesAsync", API_COPY, SAFETY_BATCH_COPY, .async = true,
+     .args = {ARG_OBJECT, ARG_SOURCE, ARG_BYTES, ARG_WORD, ARG_STREAM}},
+    {"cuMemcpy3DWithAttributesAsync", API_COPY, SAFETY_BATCH_COPY, .async = true,
+     .args = {ARG_WORD, ARG_WORD, ARG_STREAM}},
+    {"cuFabricCpyBatchAsync", API_COPY, SAFETY_SHARED, .async = true,
+     .args = {ARG_WORD, ARG_WORD, ARG_WORD, ARG_STREAM}},
+    {"cuMemBatchDecompressAsync", API_STREAM_TASK, SAFETY_HOST_COPY, .async = true,
+     .args = {ARG_WORD, ARG_WORD, ARG_INT, ARG_WORD, ARG_STREAM}},
 
     /* Copies that a newer CUDA may bring. */
     {"cuMemcpy*Async", API_COPY, SAFETY_UNKNOWN, .async = true},
@@ -160,6 +201,16 @@ const struct api api_rows[] = {
     {"cuMemPrefetchAsync_v2", API_STREAM_TASK, SAFETY_HARMLESS,
      .args = {ARG_WORD, ARG_WORD, ARG_WORD, ARG_INT, ARG_STREAM}},
     {"cuMemPrefetchAsync", API_STREAM_TASK, SAFETY_HARMLESS,
+     .args = {ARG_WORD, ARG_WORD, ARG_INT, ARG_STREAM}},
+    {"cuMemPrefetchBatchAsync", API_STREAM_TASK, SAFETY_HARMLESS,
+     .args = {ARG_WORD, ARG_WORD, ARG_WORD, ARG_WORD, ARG_WORD, ARG_WORD, ARG_WORD, ARG_STREAM}},
+    {"cuMemDiscardAndPrefetchBatchAsync", API_STREAM_TASK, SAFETY_HARMLESS,
+     .args = {ARG_WORD, ARG_WORD, ARG_WORD, ARG_WORD, ARG_WORD, ARG_WORD, ARG_WORD, ARG_STREAM}},
+    {"cuMemDiscardBatchAsync", API_STREAM_TASK, SAFETY_HARMLESS,
+     .args = {ARG_WORD, ARG_WORD, ARG_WORD, ARG_WORD, ARG_STREAM}},
+    {"cuWaitExternalSemaphoresAsync", API_STREAM_TASK, SAFETY_SHARED,
+     .args = {ARG_WORD, ARG_WORD, ARG_INT, ARG_STREAM}},
+    {"cuSignalExternalSemaphoresAsync", API_STREAM_TASK, SAFETY_SHARED,
      .args = {ARG_WORD, ARG_WORD, ARG_INT, ARG_STREAM}},
     {"cuStreamWaitValue32_v2", API_STREAM_TASK, SAFETY_HOST_WORK, .args = {ARG_STREAM}},
     {"cuStreamWaitValue32", API_STREAM_TASK, SAFETY_HOST_WORK, .args = {ARG_STREAM}},
@@ -244,8 +295,7 @@ const struct api api_rows[] = {
     {"cuMemAddressReserve", API_OTHER, .safety = SAFETY_HARMLESS},
     {"cuMemMap", API_OTHER, .safety = SAFETY_HARMLESS},
     {"cuMemAdvise", API_OTHER, .safety = SAFETY_HARMLESS},
-    {"cuMemPrefetch*", API_OTHER, .safety = SAFETY_HARMLESS},
-    {"cuMemDiscard*", API_OTHER, .safety = SAFETY_HARMLESS},
+    {"cuMemGetLocationInfo", API_OTHER, .safety = SAFETY_OBSERVES},
 
     /* Modules, libraries and kernels. */
     {"cuModuleLoadData", API_LOAD, SAFETY_LOAD_IMAGE, .args = {ARG_NEW_HANDLE, ARG_IMAGE}},
@@ -289,6 +339,10 @@ const struct api api_rows[] = {
     {"cuStreamBeginCapture_v2", API_CAPTURE_BEGIN, SAFETY_CAPTURE_BEGIN, .args = {ARG_STREAM}},
     {"cuStreamBeginCapture", API_CAPTURE_BEGIN, SAFETY_CAPTURE_BEGIN, .args = {ARG_STREAM}},
     {"cuStreamBeginCaptureToGraph", API_CAPTURE_BEGIN, SAFETY_CAPTURE_BEGIN, .args = {ARG_STREAM}},
+    {"cuStreamBeginRecaptureToGraph", API_CAPTURE_BEGIN, SAFETY_CAPTURE_BEGIN,
+     .args = {ARG_STREAM}},
+    {"cuStreamBeginCaptureToCig", API_CAPTURE_BEGIN, SAFETY_SHARED, .args = {ARG_STREAM}},
+    {"cuStreamEndCaptureToCig", API_CAPTURE_END, SAFETY_SHARED, .args = {ARG_STREAM}},
     {"cuStreamEndCapture", API_CAPTURE_END, SAFETY_CAPTURE_END, .args = {ARG_STREAM}},
     {"cuGraphLaunch", API_GRAPH_LAUNCH, SAFETY_GRAPH_LAUNCH, .args = {ARG_WORD, ARG_STREAM}},
     {"cuGraphAdd*Node", API_OTHER, .safety = SAFETY_GRAPH_EDIT},
@@ -302,6 +356,7 @@ const struct api api_rows[] = {
     {"cu*External*", API_OTHER, .safety = SAFETY_SHARED},
     {"cuGraphics*", API_OTHER, .safety = SAFETY_SHARED},
     {"cuGL*", API_OTHER, .safety = SAFETY_SHARED},
+    {"cuWGL*", API_OTHER, .safety = SAFETY_SHARED},
     {"cuEGL*", API_OTHER, .safety = SAFETY_SHARED},
     {"cuVDPAU*", API_OTHER, .safety = SAFETY_SHARED},
     {"cuEventCreateFrom*", API_OTHER, .safety = SAFETY_SHARED},
@@ -309,9 +364,14 @@ const struct api api_rows[] = {
     {"cuFlushGPUDirectRDMAWrites", API_OTHER, .safety = SAFETY_SHARED},
     {"cuGreenCtxStreamCreate", API_STREAM_CREATE, SAFETY_PEERS,
      .args = {ARG_NEW_STREAM, ARG_WORD, ARG_FLAGS}},
+    {"cuGreenCtxRecordEvent", API_OTHER, SAFETY_PEERS, .follows_context = true,
+     .args = {ARG_WORD, ARG_OBJECT}},
+    {"cuGreenCtxWaitEvent", API_OTHER, SAFETY_PEERS, .precedes_context = true,
+     .args = {ARG_WORD, ARG_OBJECT}},
     {"cuGreenCtx*", API_OTHER, .safety = SAFETY_PEERS},
     {"cuCtxFromGreenCtx", API_OTHER, .safety = SAFETY_PEERS},
     {"cuCtxEnablePeerAccess", API_OTHER, .safety = SAFETY_PEERS},
+    {"cuLogicalEndpoint*", API_OTHER, .safety = SAFETY_SHARED},
     {"cuMulticast*", API_OTHER, .safety = SAFETY_PEERS},
 
     /* The rest of graphs. cuGraph* would match cuGraphics* too, so it follows that. */
@@ -344,8 +404,10 @@ const struct api api_rows[] = {
     {"cuEventElapsedTime", API_EVENT_ELAPSED, .safety = SAFETY_OBSERVES},
     {"cuEventCreate", API_OTHER, .safety = SAFETY_HARMLESS},
     {"cuEventDestroy", API_OTHER, .safety = SAFETY_HARMLESS},
-    {"cuCtxRecordEvent", API_OTHER, .safety = SAFETY_HARMLESS},
-    {"cuCtxWaitEvent", API_OTHER, .safety = SAFETY_HARMLESS},
+    {"cuCtxRecordEvent", API_OTHER, SAFETY_HARMLESS, .follows_context = true,
+     .args = {ARG_HANDLE, ARG_OBJECT}},
+    {"cuCtxWaitEvent", API_OTHER, SAFETY_HARMLESS, .precedes_context = true,
+     .args = {ARG_HANDLE, ARG_OBJECT}},
 
     /* Contexts. */
     {"cuInit", API_INIT, .safety = SAFETY_HARMLESS},
@@ -360,6 +422,7 @@ const struct api api_rows[] = {
     {"cuCtxDestroy_v2", API_TEARDOWN, SAFETY_CONTEXT_DESTROY, .args = {ARG_HANDLE}},
     {"cuDevicePrimaryCtxReset_v2", API_TEARDOWN, SAFETY_PRIMARY_RESET, .args = {ARG_DEVICE}},
     {"cuDevicePrimaryCtxRelease_v2", API_TEARDOWN, SAFETY_PRIMARY_RELEASE, .args = {ARG_DEVICE}},
+    {"cuCtxAttach", API_OTHER, .safety = SAFETY_UNKNOWN},
     {"cuCtxDetach", API_TEARDOWN, .safety = SAFETY_UNKNOWN},
     {"cuCtxSetLimit", API_CONFIGURE, .safety = SAFETY_OBSERVES},
     {"cuCtxSet*Config", API_CONFIGURE, .safety = SAFETY_OBSERVES},

@@ -8,7 +8,6 @@
 #include "base/hash.h"
 #include "frames/frameworks/pytorch.h"
 #include "frames/launch_stubs.h"
-#include "trace/range_frames.h"
 
 /* How site-packages/ and dist-packages/ end. */
 #define PACKAGES "-packages/"

@@ -102,6 +102,15 @@ enum memory deciding_side(enum direction direction, enum memory from, enum memor
     return to;
 }
 
+uint8_t peer_of_copy(uint32_t own, int64_t from, int64_t to)
+{
+    int64_t other = from == own ? to : from;
+
+    if (other == own || other < 0 || other >= UINT8_MAX)
+        return 0;
+    return (uint8_t)(other + 1);
+}
+
 int32_t clamp_rank(int64_t rank)
 {
     return (int32_t)max64(-1, min64(rank, INT32_MAX));
@@ -153,8 +162,9 @@ static void forget_unrecorded_events(struct trace *t)
             continue;
 
         enum api_kind kind = call_kind(t, call);
-        bool awaits = kind == API_SYNC_EVENT || kind == API_STREAM_WAIT || kind == API_QUERY_EVENT;
-        if (kind == API_EVENT_RECORD)
+        bool awaits = kind == API_SYNC_EVENT || kind == API_QUERY_EVENT ||
+                      api_orders_after_event(call_api(t, call));
+        if (api_records_event(call_api(t, call)))
             map_set(&recorded, event, i);
         else if (awaits && map_get(&recorded, event) == NONE)
             trace_set_operands(t, call, (struct operands){0});

@@ -44,6 +44,8 @@ enum mark_kind mark_kind_named(const char *name);
 /* Of a copy's two sides, the one that decides whether the call waits. That is the host's side or,
  * where both or neither are on the host, one that is pageable or managed. */
 enum memory deciding_side(enum direction direction, enum memory from, enum memory to);
+/* For op.peer, of a copy that ran on device `own`. An unknown device is negative. */
+uint8_t peer_of_copy(uint32_t own, int64_t from, int64_t to);
 /* A rank from a file, which may hold any number. What is negative becomes -1. */
 int32_t clamp_rank(int64_t rank);
 

@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-#include "trace/range_frames.h"
-
 /* A trace can have tens of millions of spans, and each makes two slices. Beyond this many, slices
  * are sampled at a fixed period, and each stands for those just before it that were passed over. */
 enum { MAX_EXACT_SPANS = 250000 };

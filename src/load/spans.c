@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "trace/range_frames.h"
 
 _Static_assert(sizeof(struct span_label) == 40, "interned by its bytes, so it has no padding");
 

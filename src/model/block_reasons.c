@@ -77,7 +77,8 @@ static bool has_work(const struct scan *s)
     /* Under --pinpoint, the result is that of the work, so the call itself succeeded. */
     bool succeeded = !call->result || call->flags & CALL_PINPOINTED;
     bool was_captured = call->flags & CALL_CAPTURED || s->is_capturing;
-    return api_enqueues(s->kind) && succeeded && !was_captured;
+    bool enqueues = api_enqueues(s->kind) || api_is_context_event(call_api(s->t, call));
+    return enqueues && succeeded && !was_captured;
 }
 
 /* How much of the stream's work had not ended at `ns`. Times must be asked in rising order. */
@@ -257,6 +258,7 @@ static void add_wait(struct scan *s, struct wait_info wait)
 static struct node work_node(const struct scan *s)
 {
     struct node node = {.start_ns = INT64_MAX, .call = s->index, .before = NONE};
+    const struct api *api = call_api(s->t, s->call);
     uint32_t op_count = call_ops(s->t, s->index);
 
     for (uint32_t i = 0; i < op_count; i++) {
@@ -268,7 +270,7 @@ static struct node work_node(const struct scan *s)
 
     if (op_count)
         node.flags = NODE_TIMED | NODE_HAS_DURATION;
-    else if (s->kind != API_EVENT_RECORD && s->kind != API_STREAM_WAIT)
+    else if (!api_records_event(api) && !api_orders_after_event(api))
         node.flags = NODE_HAS_DURATION;
     return node;
 }

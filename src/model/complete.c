@@ -1,9 +1,11 @@
 /* The only place where the model adds calls to a trace or removes them. */
 #include "model/complete.h"
 
+#include "model/contexts.h"
 #include "model/kernels.h"
 #include "model/polling.h"
 #include "model/stand_ins.h"
+#include "model/unknown_calls.h"
 
 /* A process that runs a collective waits for other ranks, just as one that has loaded MPI does. */
 static void note_collectives(struct trace *t)
@@ -19,5 +21,8 @@ void complete_trace(struct trace *t)
     fold_polling_loops(t);
 
     add_stand_ins(t);
+    infer_contexts_of_waits(t);
+    give_context_events_streams(t);
+    note_unknown_calls(t);
     note_collectives(t);
 }

@@ -3,6 +3,8 @@
  *   - Work follows the work before it in its stream.
  *   - Work in the legacy stream follows all blocking streams of its context, and they follow it.
  *   - A wait for an event, by a stream or by the host, follows the event's latest record.
+ *   - cuCtxRecordEvent follows all streams of its context, and they all follow cuCtxWaitEvent. A
+ *     blocking copy between peers does both, on both devices.
  *   - A sync node follows the last work of each stream that its call waits for.
  *
  * The graph stays small because an edge that other edges imply is left out. A device wait, for
@@ -41,6 +43,7 @@ struct join {
 
 struct context_state {
     struct join joins[JOIN_KIND_COUNT];
+    uint32_t barrier; /* the last work that all later work follows, or NONE */
 };
 
 struct stream_state {
@@ -143,6 +146,55 @@ static void follow_streams(struct linker *l, enum join_kind kind)
     join->dirty_streams.count = still_dirty;
 }
 
+/* For the rules on whole contexts. The driver may order fewer streams than they promise, as those
+ * of only a green context. So an edge that the GPU's times contradict is left out. */
+static void follow_if_in_time(struct linker *l, uint32_t from)
+{
+    if (from == NONE)
+        return;
+
+    int64_t end_ns = l->m->nodes.at[from].end_ns;
+    if (!(l->node->flags & NODE_TIMED) || end_ns <= l->node->start_ns + MAX_TIMESTAMP_OVERLAP_NS)
+        follow(l, from, EDGE_DEVICE);
+}
+
+static void order_with_context(struct linker *l, struct context_state *context)
+{
+    const struct api *api = call_api(l->t, l->call);
+    const struct join *join = &context->joins[JOIN_DEVICE_WAIT];
+
+    if (api->follows_context) {
+        follow_if_in_time(l, context->barrier);
+        follow_if_in_time(l, join->last_node);
+        for (uint32_t i = 0; i < join->dirty_streams.count; i++)
+            follow_if_in_time(l, l->streams[join->dirty_streams.at[i]].last_work);
+    }
+    if (api->precedes_context)
+        context->barrier = l->id;
+}
+
+/* Whether the current node is a copy whose other side is on the context's device. */
+static bool is_peer_context(const struct linker *l, uint32_t context)
+{
+    const struct trace *t = l->t;
+    const struct device *device = &t->devices.at[t->contexts.at[context].device];
+
+    if (!call_ops(t, l->node->call) || device == call_device(t, l->call))
+        return false;
+
+    uint8_t peer = t->ops.at[l->call->first_op].peer;
+    if (peer)
+        return device->id == peer - 1U;
+    return t->devices.count == 2;
+}
+
+static void order_with_contexts(struct linker *l)
+{
+    for (uint32_t i = 0; i < l->t->contexts.count; i++)
+        if (i == l->call->context || is_peer_context(l, i))
+            order_with_context(l, &l->contexts[i]);
+}
+
 static void mark_dirty(struct linker *l, enum join_kind kind)
 {
     struct stream_state *stream = &l->streams[l->call->stream];
@@ -174,8 +226,11 @@ static void follow_as_work(struct linker *l)
 {
     enum stream_kind kind = stream_kind(l);
     uint32_t last_work = l->streams[l->call->stream].last_work;
+    uint32_t barrier = l->contexts[l->call->context].barrier;
 
     follow(l, last_work, EDGE_STREAM);
+    if (!(l->node->flags & NODE_SYNC) && (last_work == NONE || barrier > last_work))
+        follow_if_in_time(l, barrier);
 
     if (kind == STREAM_LEGACY && !has_left_legacy(l)) {
         follow_streams(l, l->node->flags & NODE_SYNC ? JOIN_LEGACY_WAIT : JOIN_LEGACY_WORK);
@@ -231,7 +286,7 @@ static void append_to_stream(struct linker *l)
 
 static void link_work_node(struct linker *l)
 {
-    enum api_kind kind = call_kind(l->t, l->call);
+    const struct api *api = call_api(l->t, l->call);
     uint64_t event = call_object(l->t, l->call);
 
     /* The deadline is its end, not its start: with programmatic dependent launch, a kernel may
@@ -239,12 +294,14 @@ static void link_work_node(struct linker *l)
     l->deadline_ns = l->node->flags & NODE_TIMED ? l->node->end_ns : INT64_MAX;
 
     follow_as_work(l);
-    if (kind == API_STREAM_WAIT && event)
+    if (api->follows_context || api->precedes_context)
+        order_with_contexts(l);
+    if (api_orders_after_event(api) && event)
         follow_event(l);
     if (!l->is_first_pass)
         follow(l, map_get(&l->m->inferred, l->id), EDGE_INFERRED);
 
-    if (kind == API_EVENT_RECORD)
+    if (api_records_event(api))
         map_set(&l->event_records, event, l->id);
     append_to_stream(l);
 }
@@ -276,9 +333,11 @@ static void init_linker(struct linker *l)
         l->streams[i].last_work = NONE;
 
     l->contexts = xcalloc(l->t->contexts.count, sizeof *l->contexts);
-    for (uint32_t i = 0; i < l->t->contexts.count; i++)
+    for (uint32_t i = 0; i < l->t->contexts.count; i++) {
+        l->contexts[i].barrier = NONE;
         for (enum join_kind kind = 0; kind < JOIN_KIND_COUNT; kind++)
             l->contexts[i].joins[kind].last_node = NONE;
+    }
 }
 
 static void free_linker(struct linker *l)

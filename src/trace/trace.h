@@ -74,6 +74,7 @@ struct op {
     uint32_t stream;                 /* or NONE, to take the call's */
     uint32_t kernel;                 /* or NONE */
     uint8_t kind, direction, memory; /* enum op_kind, and as in struct call */
+    uint8_t peer;                    /* 1 + the id of a copy's other device; 0 if none is known */
 };
 
 /* What the host may care about in a graph whose launch was traced as a whole. */
@@ -140,6 +141,7 @@ enum frame_kind { FRAME_NATIVE, FRAME_PYTHON, FRAME_OPERATOR /* such as aten::it
 enum frame_flag {
     FRAME_LINE_IS_FIRST = 1 << 0, /* `line` is the function's first, not the call's */
     FRAME_RETURNS_NOTHING = 1 << 1,
+    FRAME_IS_RANGE = 1 << 2, /* a FRAME_OPERATOR that is an annotation or an NVTX range */
 };
 
 /* One frame of a stack, linked to its caller. Frame 0 is "no frame". */

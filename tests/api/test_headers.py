@@ -1,5 +1,6 @@
 """Holds the table of calls, which is built without CUDA, against CUDA's and CUPTI's headers."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -15,7 +16,7 @@ DECLARATIONS = {
     "STREAM": r"CUstream \w+",
     "OBJECT": r".*\b(dst\w*|d?p|d?ptr|hEvent|h\w*Array)",
     "SOURCE": r".*\bsrc(Host|Device|Array)?",
-    "BYTES": r"size_t (ByteCount|bytesize)",
+    "BYTES": r"size_t (ByteCount|bytesize|size)",
     "WIDTH": r"size_t WidthInBytes",
     "HEIGHT": r"size_t Height",
     "KERNEL": r"CUfunction f",
@@ -53,10 +54,20 @@ DEPRECATED = {
     "cuLaunchGridAsync",
 }
 
+# cuda.h declares these, but CUPTI does not report them.
+UNTRACED = {"cuFabricCpyBatchAsync"}
+
+# These take a stream, but give it no work that anything could wait for.
+NO_WORK = r"cuStream(Get|Set|Is|Copy|Update|Destroy|Attach)|cuGraphUpload|cuGraphics|cuMemMapArray"
+
 
 @pytest.fixture
 def folders(build):
-    """Those of cuda.h and of cupti.h."""
+    """Those of cuda.h and of cupti.h: the build's, unless $WHYWAIT_CUDA_HEADERS names another."""
+    if folder := os.environ.get("WHYWAIT_CUDA_HEADERS"):
+        assert is_covered(Path(folder))[0], "the pinned headers and API_CUDA_VERSION differ"
+        return Path(folder), Path(folder)
+
     cache = (build / "CMakeCache.txt").read_text()
     found = dict(re.findall(r"^(CUDA|CUPTI)_INCLUDE:\w+=(/.*)$", cache, re.MULTILINE))
     if len(found) < 2:
@@ -96,7 +107,7 @@ def test_each_argument_is_where_the_table_says(build, folders):
     for line in dump_calls(build):
         call, *numbers = line.split()
         position, role, offset, size = map(int, numbers)
-        if call not in declared and not is_same_version:
+        if call not in declared and (not is_same_version or call in UNTRACED):
             continue
 
         declaration = declared[call][position]
@@ -126,3 +137,39 @@ def test_each_call_in_the_headers_has_a_safety_class(build, folders):
     )
     assert len(names) > 400
     assert set(dump_calls(build, *names)) == DEPRECATED
+
+
+def declared_calls(header):
+    return set(re.findall(r"\bCUDA(?:RT)?API\s+(cu\w+)", header.read_text()))
+
+
+def test_each_call_of_either_api_has_a_row(build, folders):
+    cuda, _ = folders
+    if not is_covered(cuda)[1]:
+        pytest.skip("the headers are newer than the table")
+
+    # What only kernels can call is in no trace.
+    headers = [h for h in cuda.glob("cuda*.h") if h.name != "cuda_device_runtime_api.h"]
+    names = set().union(*map(declared_calls, headers))
+    assert len(names) > 700
+    assert dump_calls(build, "--without-row", *sorted(names), "cudaNew") == ["cudaNew"]
+
+
+def test_each_version_of_a_call_with_a_stream_says_where_that_is(build, folders):
+    """Else the recorder would put its work into the default stream, or into none."""
+    cuda, cupti = folders
+    if not is_covered(cuda)[1]:
+        pytest.skip("the headers are newer than the table")
+
+    declared = parameters(cupti)
+    known = {line.split()[0] for line in dump_calls(build)} | DEPRECATED
+    missing = [
+        call
+        for call, arguments in declared.items()
+        if any(re.fullmatch(DECLARATIONS["STREAM"], argument) for argument in arguments)
+        and not re.search("_pt(sz|ds)$", call)
+        and not re.match(NO_WORK, call)
+        and call not in known
+        and not (call.startswith("cuMemcpy") and f"{call}_v2" in known)  # of before CUDA 3.2
+    ]
+    assert missing == []

@@ -187,6 +187,7 @@ static void add_copy(struct kineto_reader *reader, const struct kineto_event *e)
     struct op op = op_of(e, OP_COPY);
     op.direction = kineto_direction_named(e->name.text);
     op.memory = kineto_memory_named(e->name.text);
+    op.peer = peer_of_copy(ids_of(e).device, e->from_device, e->to_device);
 
     /* Newer versions name every copy "Memcpy", and have its kinds in its args. */
     if (e->direction) {

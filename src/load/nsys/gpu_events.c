@@ -143,10 +143,15 @@ static enum memory memory_of(sqlite3_stmt *row, int column)
 
 static void read_copies(struct nsys_reader *reader)
 {
-    enum { BYTES = COMMON_COLUMN_COUNT, KIND, FROM, TO };
+    enum { BYTES = COMMON_COLUMN_COUNT, KIND, FROM, TO, FROM_DEVICE, TO_DEVICE };
     static const column_names columns[] = {
-        COMMON_COLUMNS,       [BYTES] = {"bytes"}, [KIND] = {"copyKind"},
-        [FROM] = {"srcKind"}, [TO] = {"dstKind"},
+        COMMON_COLUMNS,
+        [BYTES] = {"bytes"},
+        [KIND] = {"copyKind"},
+        [FROM] = {"srcKind"},
+        [TO] = {"dstKind"},
+        [FROM_DEVICE] = {"srcDeviceId"},
+        [TO_DEVICE] = {"dstDeviceId"},
     };
     struct select copies = {.table = "CUPTI_ACTIVITY_KIND_MEMCPY", COLUMNS(columns)};
 
@@ -164,6 +169,9 @@ static void read_copies(struct nsys_reader *reader)
             .direction = direction,
             .memory = deciding_side(direction, memory_of(row, FROM), memory_of(row, TO)),
         };
+        if (!column_is_null(row, FROM_DEVICE) && !column_is_null(row, TO_DEVICE))
+            op.peer = peer_of_copy(column_u32(row, DEVICE), column_i64(row, FROM_DEVICE),
+                                   column_i64(row, TO_DEVICE));
         add_op(reader, row, op);
     }
 }

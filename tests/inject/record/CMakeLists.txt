@@ -31,3 +31,6 @@ set_target_properties(test_graph_nodes PROPERTIES ENABLE_EXPORTS ON)
 add_executable(resident resident.c)
 target_link_libraries(resident standin_cuda)
 target_compile_options(resident PRIVATE -O2 -g)
+
+add_executable(devices devices.c)
+target_link_libraries(devices standin_cuda)

@@ -1,0 +1,133 @@
+"""Waits in imported traces: polling, several GPUs, and the calls of a newer CUDA."""
+
+import json
+
+import pytest
+from foreign import Export, event, runtime, write_json
+
+
+def kernel(name, ts, dur, correlation, device=0, stream=None):
+    stream = stream or 7 + 10 * device
+    args = dict(device=device, context=device + 1, stream=stream, correlation=correlation)
+    return event("kernel", name, ts, dur, args, pid=device, tid=stream)
+
+
+def launch(name, at, ts, dur, **place):
+    """The time of the call serves as its correlation."""
+    return [runtime("cudaLaunchKernel", at, 5, at), kernel(name, ts, dur, at, **place)]
+
+
+def peer_copy(api, at, ts, to_device):
+    args = dict(stream=7, correlation=at, bytes=1 << 20, inDevice=0, inContext=1)
+    args.update(fromDevice=0, toDevice=to_device)
+    copy = event("gpu_memcpy", "Memcpy PtoP (Device -> Device)", ts, 20, args, pid=0, tid=7)
+    return [runtime(api, at, 5, at), copy]
+
+
+@pytest.fixture
+def read(report, tmp_path):
+    return lambda *events: report(write_json(tmp_path, list(events)))
+
+
+def waited_ms(found):
+    return round(found["host_wait_ns"] / 1e6)
+
+
+def awaited(found):
+    return {work["name"] for f in found["findings"] for work in f["waited_for"]}
+
+
+def queries(api, start, stop, every):
+    return [runtime(api, at, 2, at) for at in range(start, stop, every)]
+
+
+@pytest.mark.parametrize("api", ["cudaEventQuery", "cudaStreamQuery"])
+@pytest.mark.parametrize("every", [10, 1000])
+def test_queries_that_stop_when_the_work_ends_are_a_wait(read, api, every):
+    found = read(*launch("step", 1, 10, 10_000), *queries(api, 20, 10_030, every))
+    assert waited_ms(found) == 10
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [range(20, 5000, 10), range(9600, 10_030, 2), range(20, 12_030, 3000), range(20, 15_000, 10)],
+    ids=["gave up", "too short", "works in between", "went on"],
+)
+def test_other_queries_are_none(read, rows):
+    events = queries("cudaEventQuery", rows.start, rows.stop, rows.step)
+    assert read(*launch("step", 1, 10, 10_000), *events)["host_wait_ns"] == 0
+
+
+@pytest.mark.parametrize("api", ["cudaDeviceSynchronize", "cudaStreamSynchronize", "cudaFree"])
+@pytest.mark.parametrize("other_us", [10, 30_000])
+def test_a_wait_after_a_launch_on_another_gpu(read, api, other_us):
+    found = read(
+        *launch("step", 1, 10, 10_000),
+        *launch("other", 20, 30, other_us, device=1),
+        runtime(api, 100, 9915, 100),
+    )
+    assert waited_ms(found) == 10 and "other" not in str(awaited(found))
+
+
+def test_a_slow_wait_is_not_put_down_to_work_that_ended_long_before(read):
+    found = read(
+        *launch("step", 1, 10, 9000),
+        *launch("other", 20, 30, 10, device=1),
+        runtime("cudaDeviceSynchronize", 100, 9915, 100),
+    )
+    assert waited_ms(found) == 0
+
+
+def test_a_copy_between_peers_is_in_the_stream_that_ran_it(read):
+    found = read(
+        *launch("step", 1, 10, 10_000),
+        *peer_copy("cudaMemcpyPeerAsync", 20, 10_012, to_device=1),
+        runtime("cudaDeviceSynchronize", 40, 10_000, 40),
+    )
+    assert waited_ms(found) == 10 and "step" in str(awaited(found))
+
+
+@pytest.mark.parametrize("api", ["cudaMemcpyPeer", "cudaMemcpyPeerAsync"])
+def test_only_a_blocking_peer_copy_is_ordered_with_both_gpus(whywait, tmp_path, api):
+    events = [
+        *launch("source", 1, 10, 1000, stream=8),
+        *launch("target", 20, 30, 980, device=2),
+        *peer_copy(api, 1040, 1050, to_device=2),
+        *launch("after", 1100, 1110, 100, stream=9),
+        *launch("reader", 1120, 1130, 100, device=2, stream=28),
+        *launch("bystander", 1140, 1150, 100, device=1),
+    ]
+    path = write_json(tmp_path, events)
+
+    def is_ordered(first, second):
+        done = whywait("order", "--json", "-", path, first, second)
+        (answer,) = next(v for v in json.loads(done.stdout).values() if isinstance(v, list))
+        return answer["ordered"]
+
+    pairs = [("source", "reader"), ("target", "after"), ("source", "bystander")]
+    blocks = api == "cudaMemcpyPeer"
+    assert [is_ordered(*pair) for pair in pairs] == [blocks, blocks, False]
+
+
+def test_an_event_of_a_whole_context(report, tmp_path):
+    x = Export()
+    x.call("cudaLaunchKernel", 0, 5000, 1)
+    x.on_gpu("KERNEL", 10_000, 10_010_000, 1, 13, demangledName=x.string("step"))
+    x.call("cudaExecutionCtxRecordEvent_v13010", 20_000, 22_000, 2)
+    x.on_gpu("CUDA_EVENT", 0, 0, 2, None, eventId=4)
+    x.call("cudaEventSynchronize", 30_000, 10_015_000, 3)
+    x.on_gpu("SYNCHRONIZATION", 30_000, 10_015_000, 3, None, eventId=4)
+    assert waited_ms(report(x.write(tmp_path / "t.sqlite"))) == 10
+
+
+def test_a_wait_of_the_newest_cuda_is_explained(read):
+    found = read(
+        *launch("step", 1, 10, 10_000), runtime("cudaExecutionCtxSynchronize", 20, 9995, 2)
+    )
+    assert waited_ms(found) == 10 and "unexplained" not in [f["cause"] for f in found["findings"]]
+    assert "knows the calls" not in str(found["notices"])
+
+
+def test_an_unknown_call_is_named(read):
+    found = read(*launch("step", 1, 10, 100), runtime("cudaTeleportAsync", 20, 5, 2))
+    assert "but not cudaTeleportAsync;" in str(found["notices"])
