@@ -1,10 +1,13 @@
 /* Where CPython keeps what a stack needs. Its frames are no public interface, but their layout is
- * fixed within a minor version. A new version takes a new row in python_layout.c. */
+ * fixed within a minor version. A new version takes a new row in python_layout.c, and a place in
+ * wire/python_versions.h. */
 #ifndef WHYWAIT_INJECT_RECORD_PYTHON_LAYOUT_H
 #define WHYWAIT_INJECT_RECORD_PYTHON_LAYOUT_H
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "wire/python_versions.h"
 
 /* Byte offsets in CPython's structs, on 64-bit Linux. Where a field may be absent, that is 0. */
 struct python_layout {
@@ -48,9 +51,6 @@ struct python_layout {
 
 /* The bits of a string's state, from its width on. */
 enum { STRING_WIDTH_MASK = 7, STRING_COMPACT = 1 << 3, STRING_ASCII = 1 << 4 };
-
-/* The versions that have a row, for messages. */
-#define PYTHON_VERSIONS "3.9 to 3.15"
 
 /* `version` is what Py_GetVersion() returns, and `runtime` is _PyRuntime. False if we cannot read
  * that interpreter. */

@@ -7,8 +7,7 @@
 #include <unistd.h>
 
 #include "tools/doctor/checks.h"
-
-enum { OLDEST_PYTHON_MINOR = 9 };
+#include "wire/python_versions.h"
 
 /* Native code that computes is sampled by timers that are safe only from this kernel on. */
 #define OLDEST_KERNEL_FOR_TICKS "5.10"
@@ -39,6 +38,16 @@ static bool ask_version(const char *python, char version[VERSION_BYTES])
     return has_answered;
 }
 
+static bool has_readable_frames(const char *version)
+{
+    static const char start[] = "CPython 3.";
+    if (!starts_with(version, start))
+        return false;
+
+    long minor = strtol(version + strlen(start), NULL, 10);
+    return minor >= OLDEST_PYTHON_MINOR && minor <= NEWEST_PYTHON_MINOR;
+}
+
 struct verdict check_python(struct machine *machine)
 {
     if (!machine->python)
@@ -50,13 +59,9 @@ struct verdict check_python(struct machine *machine)
                                 xstrdup("activate your environment, or make one: " GET_A_PYTHON)};
 
     struct verdict verdict = {.found = xasprintf("%s, %s", version, machine->python)};
-    bool has_lines = starts_with(version, "CPython 3.") &&
-                     strtol(version + strlen("CPython 3."), NULL, 10) >= OLDEST_PYTHON_MINOR;
-
-    if (!has_lines) {
+    if (!has_readable_frames(version)) {
         verdict.health = HEALTH_LIMITED;
-        append(&verdict.found, ": reports name Python's lines only under CPython 3.%d or later",
-               OLDEST_PYTHON_MINOR);
+        append(&verdict.found, ": reports name Python's lines only under CPython " PYTHON_VERSIONS);
         verdict.remedy = xstrdup(GET_A_PYTHON);
     }
     return verdict;

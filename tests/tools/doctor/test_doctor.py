@@ -51,7 +51,13 @@ def test_without_a_driver_the_rest_is_still_checked(standin, whywait, tmp_path):
 
 @pytest.mark.parametrize(
     ("version", "health"),
-    [("CPython 3.8.20", "limited"), ("CPython 3.9.0", "ok"), ("PyPy 3.11.0", "limited")],
+    [
+        ("CPython 3.8.20", "limited"),
+        ("CPython 3.9.0", "ok"),
+        ("CPython 3.15.0", "ok"),
+        ("CPython 3.16.0a1", "limited"),
+        ("PyPy 3.11.0", "limited"),
+    ],
 )
 def test_pythons_without_lines_are_a_limit(version, health, standin, whywait, tmp_path):
     python = tmp_path / "a python"
