@@ -1,0 +1,389 @@
+"""The budget, and the causes for which the GPU waits for the host."""
+
+import pytest
+from made_up import (
+    GIL,
+    IO,
+    MS,
+    POLL,
+    RUNNING,
+    SLEEPING,
+    US,
+    Device,
+    Frame,
+    MiB,
+    Program,
+    either_side,
+    findings,
+    only,
+)
+
+PACKAGES = "/env/lib/python3.12/site-packages"
+LOADER = [Frame("__next__", f"{PACKAGES}/torch/utils/data/dataloader.py", 700)]
+DYNAMO = [Frame("_compile", f"{PACKAGES}/torch/_dynamo/convert_frame.py", 900)]
+LINEAR = [Frame("forward", f"{PACKAGES}/torch/nn/modules/linear.py", 125)]
+
+
+def near(ns, within=0.03):
+    return pytest.approx(ns, rel=within)
+
+
+def idle_ns(found, cause):
+    return sum(entry["ns"] for entry in found["budget"]["idle"] if entry["cause"] == cause)
+
+
+def assert_adds_up(budget):
+    work_ns = budget["compute_ns"] + budget["transfer_ns"] + budget["communication_ns"]
+    explained_ns = sum(entry["ns"] for entry in budget["idle"])
+    assert work_ns + budget["idle_ns"] == budget["span_ns"]
+    assert explained_ns + budget["unexplained_ns"] == budget["idle_ns"]
+
+
+def timed_work(p, ns):
+    """Work whose wait must stay, so that no fix but the one under test gains anything."""
+    p.launch("step", ns, at=20)
+    p.sync(at=21)
+    p.read_clock(at=22)
+
+
+def loop_with(pause, source="main.cu", steps=20, work_ns=10 * MS):
+    p = Program(source)
+    for step in range(steps):
+        timed_work(p, work_ns)
+        pause(p, step)
+    timed_work(p, work_ns)
+    return p.save()
+
+
+# The budget.
+
+
+def test_each_instant_counts_once_and_compute_first(report):
+    p = Program()
+    copies, collectives = p.stream(blocking=False), p.stream(blocking=False)
+    p.launch("step", 10 * MS)
+    p.copy_on_device(MiB, copies, ns=15 * MS)
+    p.launch("ncclDevKernel_AllReduce_Sum_f32_RING_LL", 22 * MS, collectives)
+    p.sync()
+    p.compute(8 * MS)
+    p.launch("last", 10 * US)
+    p.sync()
+
+    found = report(p.save())
+    parts = "span", "compute", "transfer", "communication", "idle", "unexplained"
+    assert [round(found["budget"][f"{part}_ns"] / MS) for part in parts] == [30, 10, 5, 7, 8, 8]
+    assert found["steps"] is None
+    assert_adds_up(found["budget"])
+
+
+def test_the_budget_of_several_gpus_is_their_mean(report):
+    p = Program(devices=[Device(), Device()])
+    p.launch("long", 30 * MS)
+    p.set_device(1)
+    p.launch("short", 10 * MS)
+    p.set_device(0)
+    p.sync()
+
+    budget = report(p.save())["budget"]
+    assert (budget["gpus"], budget["compute_ns"]) == (2, 20 * MS)
+    assert [device["compute_ns"] for device in budget["devices"]] == [30 * MS, 10 * MS]
+    assert_adds_up(budget)
+
+
+def test_the_budget_of_a_job_is_the_mean_of_its_ranks(report, tmp_path):
+    for rank, work_ns in enumerate([10 * MS, 30 * MS]):
+        p = Program(rank=rank)
+        timed_work(p, work_ns)
+        p.save(tmp_path)
+
+    budget = report(tmp_path)["budget"]
+    assert budget["compute_ns"] == 20 * MS
+    assert_adds_up(budget)
+
+
+def test_a_pause_without_samples_is_unexplained_and_no_finding(report, whywait):
+    run = loop_with(lambda p, _: p.compute(10 * MS))
+    found = report(run)
+
+    assert found["budget"]["unexplained_ns"] == near(200 * MS)
+    assert not findings(found, "host-code")
+    assert "no all-clear" in whywait("report", run).stdout
+
+
+def test_the_terminal_opens_with_a_steps_time(whywait):
+    run = loop_with(lambda p, _: p.sleep(30 * MS, at=5), steps=200)
+    lines = whywait("report", run).stdout.splitlines()
+
+    assert lines[1].startswith("A step takes 40 ms (201 steps after ")
+    assert lines[1].endswith("The GPU is idle for 75% of it.")
+    assert lines[3].split() == ["kernels", "10", "ms", "25%", "█" * 6]
+    assert lines[4].split() == ["idle:", "host-code", "30", "ms", "75%", "░" * 18, "main.cu:5"]
+
+
+@pytest.mark.parametrize(("source", "limit_ns"), [("main.cu", 20 * US), ("train.py", 150 * US)])
+@either_side("excess_ns", 0, 1)
+def test_a_short_pause_is_the_way_to_the_next_launch(report, source, limit_ns, excess_ns, above):
+    p = Program(source)
+    for _ in range(10):
+        p.launch("step", US)
+        p.compute(limit_ns + excess_ns)
+    p.launch("last", US)
+    assert (report(p.save())["budget"]["unexplained_ns"] > 0) == above
+
+
+@either_side("pause_ns", 990 * US, 1_010 * US)
+def test_up_to_1_ms_inside_a_framework_is_the_way_to_the_next_launch(report, pause_ns, above):
+    found = report(loop_with(lambda p, _: p.compute(pause_ns, at=5, via=LINEAR), "train.py"))
+    assert (idle_ns(found, "host-code") > 0) == above
+
+
+def test_a_sample_stands_for_the_pauses_like_its_own(report):
+    found = report(loop_with(lambda p, _: p.compute(130 * US, at=5), steps=200, work_ns=100 * US))
+    assert found["budget"]["unexplained_ns"] == 0
+    assert only(found, "host-code")["saving_ns"] == near(200 * 130 * US)
+
+
+def test_the_recorders_own_cost_is_overhead(report):
+    budget = report(loop_with(lambda p, _: None))["budget"]
+    assert budget["overhead_ns"] > 0
+    assert {"cause": "overhead", "ns": budget["overhead_ns"], "site": None} in budget["idle"]
+
+
+# host-code
+
+
+@pytest.mark.parametrize(
+    ("state", "words"),
+    [(RUNNING, "computes"), (SLEEPING, "sleeps"), (GIL, "the GIL"), (IO, "reads or writes")],
+)
+def test_host_code_is_a_note_with_its_line_and_state(report, state, words):
+    found = report(loop_with(lambda p, _: p.compute(5 * MS, at=5, state=state)))
+    host = only(found, "host-code")
+
+    assert (host["severity"], host["site"]["line"], host["count"]) == ("note", 5, 20)
+    assert words in host["message"]
+    assert host["saving_ns"] == near(100 * MS)
+    assert found["predicted_saving_ns"] == 0
+    assert_adds_up(found["budget"])
+
+
+def test_host_code_is_blamed_on_the_line_that_leaves_the_loop(report):
+    def pause(p, _):
+        p.compute(5 * MS, at=[Frame("table", p.source, 90), p.line(5)])
+
+    host = only(report(loop_with(pause)), "host-code")
+    assert host["site"]["line"] == 5
+    assert host["details"] == ["the time goes 100% in table at main.cu:90"]
+
+
+def test_host_code_beside_a_busy_gpu_is_no_finding(report):
+    p = Program()
+    for _ in range(20):
+        p.launch("step", 10 * MS)
+        p.compute(8 * MS, at=5)
+        p.download(4)
+    assert not findings(report(p.save()), "host-code")
+
+
+@either_side("pause_ns", 9 * MS, 11 * MS)
+def test_idling_is_a_finding_from_1_percent_on(report, pause_ns, above):
+    run = loop_with(lambda p, _: p.sleep(pause_ns, at=5), work_ns=950 * MS)
+    assert bool(findings(report(run), "host-code")) == above
+
+
+@either_side("pause_ns", 19 * MS, 23 * MS)
+def test_the_largest_loss_is_shown_from_2_percent_on(whywait, pause_ns, above):
+    run = loop_with(lambda p, _: p.sleep(pause_ns, at=5), work_ns=980 * MS)
+    assert ("note[host-code]" in whywait("report", run).stdout) == above
+
+
+@either_side("pause_ns", 9 * MS, 11 * MS)
+def test_other_host_code_is_shown_from_10_percent_on(whywait, pause_ns, above):
+    def pause(p, _):
+        p.sleep(80 * MS, at=5)
+        p.sleep(pause_ns, at=6)
+
+    assert whywait("report", loop_with(pause)).stdout.count("note[host-code]") == 1 + above
+
+
+# input-bound, gc-pause and compile
+
+
+def test_input_that_the_loop_prepares_itself(report):
+    run = loop_with(lambda p, _: p.compute(30 * MS, at=5, via=LOADER), "train.py")
+    loader = only(report(run), "input-bound")
+
+    assert (loader["severity"], loader["site"]["line"]) == ("warning", 5)
+    assert loader["saving_ns"] == near(600 * MS)
+    assert "num_workers" in loader["fix"]
+    assert "4 workers would keep up" in loader["details"]
+
+
+def test_where_workers_set_the_pace_another_fix_is_promised_nothing(report):
+    p = Program("train.py")
+    for step in range(30):
+        p.sleep((step + 1) * 40 * MS - p.now, POLL, at=5, via=LOADER)
+        p.upload(64 * MiB, ns=10 * MS, at=6)
+        timed_work(p, 5 * MS)
+
+    found = report(p.save())
+    loader = only(found, "input-bound")
+    assert "workers cannot keep up" in loader["message"]
+    assert loader["saving_ns"] == near(29 * 25 * MS, within=0.05)
+    assert only(found, "slow-copy")["saving_ns"] < 20 * MS
+
+
+def test_collections_are_one_finding_at_the_line_that_sets_off_the_most(report):
+    def pause(p, step):
+        p.compute(20 * MS if step % 2 else 4 * MS, at=5 if step % 2 else 6, in_gc=True)
+
+    collector = only(report(loop_with(pause, "train.py")), "gc-pause")
+    assert (collector["severity"], collector["site"]["line"]) == ("warning", 5)
+    assert collector["saving_ns"] == near(240 * MS)
+
+
+def test_compiling_counts_only_after_warm_up(report):
+    def pause(p, step):
+        if step in (0, 19, 39):
+            p.compute(200 * MS, at=5, via=DYNAMO)
+
+    found = report(loop_with(pause, "train.py", steps=60))
+    compiling = only(found, "compile")
+
+    assert (compiling["site"]["line"], compiling["count"]) == (5, 2)
+    assert compiling["saving_ns"] == near(400 * MS)
+    assert [(o["step"], o["cause"]) for o in found["steps"]["outliers"]] == [
+        (20, "compile"),
+        (40, "compile"),
+    ]
+
+
+def test_without_a_loop_compiling_is_in_the_budget_and_no_finding(report):
+    run = loop_with(lambda p, _: p.compute(50 * MS, at=5, via=DYNAMO), "train.py", steps=1)
+    found = report(run)
+    assert idle_ns(found, "compile") == near(50 * MS) and not findings(found, "compile")
+
+
+# launch-bound
+
+
+def rows_of_launches(length, kernel_ns=2 * US, rounds=100, source="main.cu", via=()):
+    p = Program(source)
+    for _ in range(rounds):
+        for line in range(length):
+            p.launch("small", kernel_ns, at=5 if line else 4, via=via)
+            p.compute(18 * US)
+        p.sync(at=6)
+        p.read_clock(at=7)
+    return p.save()
+
+
+def test_launch_bound_names_the_line_that_launches_the_most(report):
+    found = report(rows_of_launches(50))
+    launches = only(found, "launch-bound")
+
+    assert (launches["severity"], launches["site"]["line"]) == ("warning", 5)
+    assert launches["evidence"].startswith("50 launches a step, one every ")
+    assert 0.6 < launches["saving_ns"] / found["budget"]["span_ns"] < 0.9
+    assert found["predicted_saving_ns"] == launches["saving_ns"]
+
+
+def test_launch_bound_is_advised_in_the_frameworks_terms(report):
+    run = rows_of_launches(10, source="train.py", via=LINEAR)
+    assert "torch.compile" in only(report(run), "launch-bound")["fix"]
+
+
+@either_side("length", 3, 4)
+def test_a_graph_is_advised_for_four_launches_in_a_row(report, length, above):
+    assert bool(findings(report(rows_of_launches(length)), "launch-bound")) == above
+
+
+@either_side("gap_ns", 2_200, 2_600)
+def test_launch_bound_needs_5_percent_beyond_the_recorders_cost(report, gap_ns, above):
+    run = rows_of_launches(1000, kernel_ns=20 * US - gap_ns, rounds=4)
+    assert bool(findings(report(run), "launch-bound")) == above
+
+
+# slow-call and slow-copy
+
+
+def test_a_slow_call_in_a_loop(report):
+    run = loop_with(lambda p, _: p.call("cuMemGetInfo", takes=2 * MS, at=5))
+    call = only(report(run), "slow-call")
+    assert (call["severity"], call["site"]["line"], call["count"]) == ("warning", 5, 20)
+    assert call["saving_ns"] == near(40 * MS)
+
+
+@either_side("calls", 2, 3)
+def test_a_slow_call_repeats_three_times(report, calls, above):
+    run = loop_with(lambda p, _: p.call("cuMemGetInfo", takes=2 * MS, at=5), steps=calls)
+    assert bool(findings(report(run), "slow-call")) == above
+
+
+@either_side("call_ns", 1_900, 2_100)
+def test_a_slow_call_takes_2_us(report, call_ns, above):
+    def pause(p, _):
+        for _ in range(200):
+            p.call("cuMemGetInfo", takes=call_ns, at=5)
+
+    assert bool(findings(report(loop_with(pause)), "slow-call")) == above
+
+
+def test_a_large_pageable_copy_that_waits_for_nothing(report):
+    run = loop_with(lambda p, _: p.upload(64 * MiB, ns=10 * MS, at=5))
+    copy = only(report(run), "slow-copy")
+
+    assert (copy["severity"], copy["site"]["line"]) == ("warning", 5)
+    assert "pageable" in copy["message"]
+    assert 150 * MS < copy["saving_ns"] < 180 * MS  # pinned, each still takes over a millisecond
+
+
+@either_side("size", 1 << 16, (1 << 16) + 1)
+def test_rows_of_uploads_are_many_and_small_up_to_64_kib(report, size, above):
+    def pause(p, _):
+        for _ in range(100):
+            p.upload(size, ns=8 * US, at=5)
+
+    assert bool(findings(report(loop_with(pause)), "slow-copy")) != above
+
+
+# One problem is one finding.
+
+
+def test_waits_that_only_pay_together_are_one_finding(report, whywait):
+    p = Program()
+    for _ in range(10):
+        for line in range(1, 9):
+            p.launch("part", MS, at=20)
+            p.free(at=line)
+        p.launch("short", US, at=21)
+        p.compute(8 * MS)
+    p.launch("last")
+    p.sync()
+    run = p.save()
+
+    lead, *parts = findings(report(run), "free")
+    assert (lead["severity"], lead["site"]["line"]) == ("warning", 1)
+    assert lead["saving_ns"] == near(80 * MS)
+    assert [(f["severity"], f["saving_ns"], f["part_of"]) for f in parts] == [("note", 0, 1)] * 7
+
+    text = whywait("report", run).stdout
+    assert (text.count("warning["), text.count("  and[free]")) == (1, 7)
+    assert "together with the 7 lines below" in text
+
+
+@either_side("first_ns", 2_400 * US, 2_600 * US)
+def test_the_first_line_leads_if_it_waits_a_quarter_of_the_longest(report, first_ns, above):
+    p = Program()
+    for line, ns in [(1, first_ns), (2, 10 * MS)]:
+        p.launch("part", ns, at=20)
+        p.free(at=line)
+    p.compute(2 * MS)
+    p.launch("last")
+    p.free(at=1)
+    p.compute(20 * MS)
+    p.launch("last")
+    p.sync()
+
+    (lead,) = [f for f in findings(report(p.save()), "free") if not f["part_of"]]
+    assert lead["site"]["line"] == (1 if above else 2)

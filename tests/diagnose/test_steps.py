@@ -1,0 +1,161 @@
+"""Finding the loop, setting warm-up apart, and explaining slow steps."""
+
+from made_up import MS, SECOND, US, Program, either_side
+
+
+def step(p, ns=2 * MS):
+    p.launch("forward", ns, at=10)
+    p.download(4, at=11)
+
+
+def loop(lengths_ns, start_up_ns=0):
+    p = Program()
+    p.compute(start_up_ns)
+    for ns in lengths_ns:
+        step(p, ns)
+    return p
+
+
+def steps_of(report, p):
+    return report(p.save())["steps"]
+
+
+def test_the_steps_of_a_plain_loop(report):
+    steps = steps_of(report, loop([10 * MS] * 18 + [15 * MS] * 2, start_up_ns=SECOND))
+
+    assert (steps["count"], steps["warm_up"], steps["outliers"]) == (20, 0, [])
+    assert (steps["median_ns"] // MS, steps["p95_ns"] // MS) == (10, 15)
+    assert steps["start_up_ns"] == SECOND
+    assert steps["site"]["line"] == 10
+
+
+@either_side("rounds", 2, 3)
+def test_a_loop_has_three_rounds(report, rounds, above):
+    assert (steps_of(report, loop([2 * MS] * rounds)) is not None) == above
+
+
+@either_side("rounds", 99, 100)
+def test_a_loop_that_only_launches_has_100_rounds(report, rounds, above):
+    p = Program()
+    for _ in range(rounds):
+        p.launch("layer", MS)
+    p.sync()
+    assert (steps_of(report, p) is not None) == above
+
+
+def test_steps_are_timed_by_the_gpu_where_the_host_runs_ahead(report):
+    p = Program()
+    for _ in range(200):
+        p.launch("step", MS)
+    p.sync()
+    assert steps_of(report, p)["median_ns"] == MS
+
+
+@either_side("first_ns", 190 * MS, 210 * MS)
+def test_a_loop_that_queues_for_longer_than_it_runs_is_not_the_main_one(report, first_ns, above):
+    p = Program()
+    p.launch("first", first_ns, at=1)
+    for _ in range(200):
+        p.launch("step", MS, at=2)
+    p.sync()
+    assert (steps_of(report, p) is None) == above
+
+
+def test_of_nested_loops_the_step_is_the_batch(report):
+    p = Program()
+    for _epoch in range(4):
+        for _batch in range(25):
+            p.upload(4096)
+            for _layer in range(12):
+                p.launch("layer", 100 * US)
+            p.launch("update", 100 * US)
+        p.download(4)
+    assert steps_of(report, p)["count"] == 100
+
+
+def test_a_second_phase_is_an_outlier(report):
+    p = loop([2 * MS] * 30)
+    for _ in range(5):
+        p.launch("validate", 4 * MS, at=20)
+    for _ in range(30):
+        step(p)
+
+    steps = steps_of(report, p)
+    (outlier,) = steps["outliers"]
+    assert steps["count"] == 60
+    assert (outlier["step"], outlier["cause"], outlier["site"]["line"]) == (30, "gpu-work", 20)
+
+
+def test_prefill_is_start_up_to_decoding(report):
+    p = Program()
+    p.launch("prefill", 30 * MS, at=1)
+    for _ in range(40):
+        step(p)
+
+    steps = steps_of(report, p)
+    assert steps["count"] == 40 and steps["start_up_ns"] // MS == 30
+
+
+def test_ranges_mark_the_steps(report):
+    p = Program()
+    for number in range(4):
+        with p.range(f"step {number}"):
+            for _ in range(10):
+                step(p)
+    assert steps_of(report, p)["count"] == 4
+
+
+def test_a_range_around_a_part_of_each_round_marks_no_step(report):
+    p = Program()
+    for _ in range(10):
+        step(p, 9 * MS)
+        with p.range("optimizer.step"):
+            p.compute(MS)
+    assert steps_of(report, p)["site"]["line"] == 10
+
+
+@either_side("slow_step", 5, 6)
+def test_a_slow_step_among_the_first_five_is_warm_up(report, slow_step, above):
+    lengths_ns = [2 * MS] * 30
+    lengths_ns[slow_step - 1] = 9 * MS
+
+    steps = steps_of(report, loop(lengths_ns))
+    assert (steps["warm_up"], steps["outlier_count"]) == ((0, 1) if above else (5, 0))
+
+
+def test_warm_up_is_a_third_of_the_steps_at_most(report):
+    assert steps_of(report, loop([9 * MS] * 14 + [2 * MS] * 16))["warm_up"] == 10
+
+
+@either_side("slow_ns", 19_900 * US, 20_100 * US)
+def test_an_outlier_takes_twice_the_median(report, slow_ns, above):
+    steps = steps_of(report, loop([10 * MS] * 10 + [slow_ns] + [10 * MS] * 10))
+    assert steps["outlier_count"] == above
+
+
+@either_side("slow_ns", 1_090 * US, 1_110 * US)
+def test_an_outlier_takes_1_ms_more_than_the_median(report, slow_ns, above):
+    steps = steps_of(report, loop([100 * US] * 10 + [slow_ns] + [100 * US] * 10))
+    assert steps["outlier_count"] == above
+
+
+def test_the_ten_slowest_outliers_are_listed_in_order(report):
+    lengths_ns = [2 * MS] * 200
+    for index in range(1, 13):
+        lengths_ns[index * 10] = (10 + index) * MS
+
+    steps = steps_of(report, loop(lengths_ns))
+    assert steps["outlier_count"] == 12
+    assert [outlier["step"] for outlier in steps["outliers"]] == list(range(31, 122, 10))
+
+
+def test_an_outlier_has_the_cause_of_its_idling(report, whywait):
+    p = loop([2 * MS] * 20)
+    p.sleep(50 * MS, at=30)
+    for _ in range(20):
+        step(p)
+    run = p.save()
+
+    (outlier,) = report(run)["steps"]["outliers"]
+    assert (outlier["cause"], outlier["site"]["line"]) == ("host-code", 30)
+    assert "step 20 took 52 ms (host-code at main.cu:30)" in whywait("report", run).stdout
