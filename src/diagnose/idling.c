@@ -55,8 +55,10 @@ static enum cause cause_of_segment(const struct tallier *t, uint32_t index)
     const struct diagnosis *d = t->d;
     enum segment_kind kind = d->m->segments.list.at[index].kind;
 
+    if (d->fix_of_segment[index] != NONE)
+        return d->groups.at[d->fix_of_segment[index]].worst.cause;
     if (kind == SEGMENT_AWAIT)
-        return d->fix_of_segment[index] == NONE ? CAUSE_SYNC : CAUSE_READBACK;
+        return CAUSE_SYNC;
     return t->cause_of_segment[kind];
 }
 
@@ -231,13 +233,18 @@ static uint64_t line_of(const struct diagnosis *d, const struct segment *segment
     return site_of(&d->sites, segment->blamed)->user_key;
 }
 
+static bool is_unclaimed(const struct diagnosis *d, uint32_t segment, enum segment_kind kind)
+{
+    return d->m->segments.list.at[segment].kind == kind && d->fix_of_segment[segment] == NONE;
+}
+
 static line_sums sum_by_line(const struct diagnosis *d, enum segment_kind kind, struct map *index)
 {
     const struct segments *all = &d->m->segments;
     line_sums sums = {0};
 
     for (uint32_t i = 0; i < all->list.count; i++) {
-        if (all->list.at[i].kind != kind)
+        if (!is_unclaimed(d, i, kind))
             continue;
 
         uint64_t line = line_of(d, &all->list.at[i]);
@@ -281,7 +288,7 @@ void detect_segments(struct diagnosis *d, enum cause cause, enum grouping groupi
     }
 
     for (uint32_t i = 0; i < all->list.count; i++) {
-        if (all->list.at[i].kind != kind)
+        if (!is_unclaimed(d, i, kind))
             continue;
 
         uint32_t group = sums.at[map_get(&index, line_of(d, &all->list.at[i]))].group;

@@ -178,7 +178,7 @@ static void rate_call_fixes(struct rating *r)
             rate_problem(r, i);
 }
 
-/* Time that a fix with a known remedy wins as well is left to that fix. */
+/* If a fix with a known remedy wins most of the same time, that time is left to it. */
 static void rate_idling(struct rating *r, uint32_t group, int64_t all_fixed_ns)
 {
     struct diagnosis *d = r->d;
@@ -190,7 +190,9 @@ static void rate_idling(struct rating *r, uint32_t group, int64_t all_fixed_ns)
 
     choose_all_fixes(d, r->edits);
     r->edits[group] = g->edit;
-    g->saving_ns = min64(g->saving_ns, max64(0, all_fixed_ns - replayed_ns(d, r->edits)));
+    g->saving_last_ns = max64(0, all_fixed_ns - replayed_ns(d, r->edits));
+    if (g->saving_last_ns <= g->saving_ns * DEPENDENT_PERCENT / 100)
+        g->saving_ns = g->saving_last_ns;
 }
 
 static void rate_fixes(struct diagnosis *d)

@@ -11,7 +11,7 @@
 /* What a copy from or to pinned memory takes on the GPU, however small it is. */
 #define COPY_SETUP_NS (2 * US)
 
-/* A copy that no longer stages its data starts within the time of so many launches. */
+/* A copy that no longer stages its data, or a graph, starts within the time of so many launches. */
 enum { MAX_ASYNC_LATENCY_IN_LAUNCHES = 2 };
 
 /* Longer than any run, and still safe to convert to an integer. */
@@ -132,7 +132,9 @@ int64_t latency_of(const struct model *m, const struct scenario *s, const struct
     if (s->without_recorder)
         ns = max64(0, ns - call_wait(m, node->call)->tool_us * US);
 
-    if (skips_staging(edit_of(s, node->call)))
+    enum replay_edit edit = edit_of(s, node->call);
+
+    if (skips_staging(edit) || edit == EDIT_GRAPH)
         ns = min64(ns, MAX_ASYNC_LATENCY_IN_LAUNCHES * m->profile.launch_ns);
     return ns;
 }

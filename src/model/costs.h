@@ -29,6 +29,13 @@ int64_t profiler_cost_ns(const struct model *m, uint32_t call);
 /* From the submission of work to its start on an idle GPU. */
 int64_t latency_of(const struct model *m, const struct scenario *s, const struct node *node);
 
+/* From the end of the work before it to its start. A graph's kernels follow each other as closely
+ * as their recorded lengths allow, which already hold the GPU's time to start one. */
+static inline int64_t gap_of(const struct scenario *s, const struct node *node)
+{
+    return edit_of(s, node->call) == EDIT_GRAPH ? 0 : node_gap_ns(node);
+}
+
 /* From its start to its end, with its unit to itself. */
 int64_t length_of(const struct model *m, const struct scenario *s, const struct node *node);
 

@@ -194,3 +194,31 @@ void find_handovers(struct model *m)
     free(o.of_pair);
     free(o.calls);
 }
+
+static bool downloads_before(const struct model *m, uint32_t call, uint32_t end)
+{
+    for (; call < end; call = m->next_call[call])
+        if (m->trace->calls.at[call].direction == COPY_D2H)
+            return true;
+    return false;
+}
+
+void hand_over_to_fetchers(struct model *m, uint32_t before, uint32_t after)
+{
+    const struct call *calls = m->trace->calls.at;
+    struct map is_seen = {0};
+
+    call_own_wait(m, after)->handovers = 0;
+
+    for (uint32_t call = before + 1; call < after; call++) {
+        if (map_get(&is_seen, calls[call].thread) != NONE)
+            continue;
+        map_set(&is_seen, calls[call].thread, call);
+
+        if (calls[call].start_ns >= calls[before].end_ns && downloads_before(m, call, after)) {
+            call_own_wait(m, call)->handovers = 0;
+            add_handover(m, call, before);
+        }
+    }
+    map_free(&is_seen);
+}

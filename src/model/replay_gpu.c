@@ -46,7 +46,7 @@ static void end_node(struct gpu *gpu, uint32_t node, int64_t ns)
     for (uint32_t i = g->first_after[node]; i < g->first_after[node + 1]; i++) {
         uint32_t successor = g->after[i];
 
-        meet_condition(gpu, successor, ns + node_gap_ns(&gpu->m->nodes.at[successor]));
+        meet_condition(gpu, successor, ns + gap_of(gpu->scenario, &gpu->m->nodes.at[successor]));
     }
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "frames/activities.h"
+#include "model/handovers.h"
 #include "model/samples.h"
 
 /* The way from one launch to the next takes a microsecond or two in compiled code, and 5 to 50 in
@@ -218,29 +219,37 @@ static void cut_pause(struct cutter *c, uint32_t call, const outside_waits *wait
     cut_piece(c, call, rest, pause);
 }
 
+/* The thread's last call before an outside wait ends. */
+static uint32_t call_before(const struct model *m, const struct outside_wait *wait)
+{
+    uint32_t call = wait->launch;
+
+    while (m->next_call[call] != NONE &&
+           model_call(m, m->next_call[call])->start_ns < wait->span.end_ns)
+        call = m->next_call[call];
+    return call;
+}
+
 /* The call that ends the pause in which an outside wait lies, or NONE. A wait for work that was
  * launched after that call would make a circle in the replay. */
 static uint32_t call_after(const struct model *m, const struct outside_wait *wait)
 {
-    uint32_t call = wait->launch;
+    uint32_t call = m->next_call[call_before(m, wait)];
 
-    while (call != NONE && model_call(m, call)->start_ns < wait->span.end_ns)
-        call = m->next_call[call];
-    return call != NONE && call > wait->awaited ? call : NONE;
+    return call > wait->awaited ? call : NONE;
 }
 
-/* By call: the first of the outside waits before it, which follow each other in the list. What the
- * thread waited for there is known, so the handovers that were inferred in its place go. */
+/* By call: the first of the outside waits before it, which follow each other in the list. */
 static struct map place_outside_waits(struct model *m, const outside_waits *waits)
 {
     struct map first_of = {0};
 
-    for (uint32_t i = waits->count; i-- > 0;) {
+    for (uint32_t i = 0; i < waits->count; i++) {
         uint32_t call = call_after(m, &waits->at[i]);
 
-        if (call != NONE) {
+        if (call != NONE && map_get(&first_of, call) == NONE) {
             map_set(&first_of, call, i);
-            call_own_wait(m, call)->handovers = 0;
+            hand_over_to_fetchers(m, call_before(m, &waits->at[i]), call);
         }
     }
     return first_of;

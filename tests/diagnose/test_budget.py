@@ -235,11 +235,11 @@ def test_where_workers_set_the_pace_another_fix_is_promised_nothing(report):
 
 def test_collections_are_one_finding_at_the_line_that_sets_off_the_most(report):
     def pause(p, step):
-        p.compute(20 * MS if step % 2 else 4 * MS, at=5 if step % 2 else 6, in_gc=True)
+        p.compute(12 * MS if step % 2 else 4 * MS, at=5 if step % 2 else 6, in_gc=True)
 
     collector = only(report(loop_with(pause, "train.py")), "gc-pause")
     assert (collector["severity"], collector["site"]["line"]) == ("warning", 5)
-    assert collector["saving_ns"] == near(240 * MS)
+    assert collector["saving_ns"] == near(160 * MS)
 
 
 def test_compiling_counts_only_after_warm_up(report):
@@ -284,7 +284,7 @@ def test_launch_bound_names_the_line_that_launches_the_most(report):
 
     assert (launches["severity"], launches["site"]["line"]) == ("warning", 5)
     assert launches["evidence"].startswith("50 launches a step, one every ")
-    assert 0.6 < launches["saving_ns"] / found["budget"]["span_ns"] < 0.9
+    assert 0.8 < launches["saving_ns"] / found["budget"]["span_ns"] < 0.85
     assert found["predicted_saving_ns"] == launches["saving_ns"]
 
 

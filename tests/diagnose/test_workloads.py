@@ -14,9 +14,9 @@ def at(report, cause, code):
 
 
 def test_a_large_copy_shows_its_transfer(report):
-    copy = at(report(SPECTRA, "--range", "steady"), "blocking-copy", "block.data()")
+    copy = at(report(SPECTRA, "--range", "steady"), "slow-copy", "block.data()")
     assert (copy["id"], copy["count"]) == (1, BLOCKS)
-    assert "whole transfer" in copy["message"] and "copying 1.2 GiB" in copy["evidence"]
+    assert "pageable" in copy["message"] and "copying 1.2 GiB" in copy["evidence"]
 
 
 def test_the_host_is_not_free_during_its_blocking_copies(report):
@@ -40,6 +40,6 @@ def test_a_librarys_kernel_gets_no_advice_on_its_shape(report):
 
 def test_jax_waits_for_the_download_of_a_worker_thread(report, whywait):
     found = report(HEAT)
-    assert at(found, "sync", "if change < 1e-6")["count"] > 450
+    assert at(found, "readback", "if change < 1e-6")["count"] > 450
     assert found["overlap_ns"] > found["gpu_busy_ns"] - found["host_wait_ns"]
     assert "XLA is timing" not in whywait("report", HEAT).stdout

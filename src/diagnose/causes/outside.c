@@ -19,6 +19,22 @@ static struct map index_segments(const struct segments *all)
     return index;
 }
 
+/* The wait goes, and so does the rest of the time that its line takes to fetch the value. */
+static void add_fetch(struct diagnosis *d, uint32_t group, uint32_t wait)
+{
+    const struct segments *all = &d->m->segments;
+    uint32_t call = all->list.at[wait].call;
+    uint64_t line = site_of(&d->sites, all->list.at[wait].stack)->user_key;
+
+    for (uint32_t i = first_segment(all, call); is_segment_of(all, i, call); i++) {
+        const struct segment *segment = &all->list.at[i];
+        bool is_on_line = line && site_of(&d->sites, segment->stack)->user_key == line;
+
+        if (i == wait || (segment->kind == SEGMENT_OTHER && is_on_line))
+            add_segment_to_group(d, group, i);
+    }
+}
+
 void detect_outside_waits(struct diagnosis *d, enum cause cause)
 {
     struct map segment_of = index_segments(&d->m->segments);
@@ -39,7 +55,7 @@ void detect_outside_waits(struct diagnosis *d, enum cause cause)
 
         tally_chain(d, group, d->m->work_of[wait->awaited], wait->span);
         if (cause == CAUSE_READBACK && segment != NONE)
-            add_segment_to_group(d, group, segment);
+            add_fetch(d, group, segment);
     }
     map_free(&segment_of);
 }

@@ -9,11 +9,15 @@
  *   pays_with: string[], message: string, evidence: string, details: string[], fix: string,
  *   command: ?string, site: ?Site, source: ?string, source_before: ?string, library: ?string,
  *   inside: ?string, range: ?string, processes: number, worst_process: string, stack: Site[],
- *   saving_alone_ns: number, waited_for: Work[]} & Extras} Finding
+ *   part_of: ?number, saving_alone_ns: number, waited_for: Work[]} & Extras} Finding
+ * @typedef {{count: number, mean_ns: number, start_up_ns: number}} Steps
+ * @typedef {{span_ns: number, compute_ns: number, transfer_ns: number, communication_ns: number,
+ *   idle_ns: number, unexplained_ns: number, gpus: number,
+ *   idle: {cause: string, ns: number, site: ?Site}[]}} Budget
  * @typedef {{command: ?string, device: ?string, processes: number, wall_ns: number,
  *   judged_ns: number, host_wait_ns: number, gpu_busy_ns: number, overlap_ns: number,
  *   predicted_saving_ns: number, notices: string[], doubts: string[],
- *   findings: Finding[]} & Contents} Analysis
+ *   steps: ?Steps, budget: Budget, findings: Finding[]} & Contents} Analysis
  */
 
 /** From html.c. A LocalFinding is a finding with the figures of one process.

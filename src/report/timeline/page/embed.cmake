@@ -1,6 +1,6 @@
 # Joins the page's files into one text, and writes that as a C array to OUTPUT.
 file(READ ${CMAKE_CURRENT_LIST_DIR}/page.css STYLE)
-foreach(name format data paint lanes pane overview findings view input main)
+foreach(name format data paint lanes pane overview budget findings view input main)
   file(READ ${CMAKE_CURRENT_LIST_DIR}/${name}.js part)
   string(APPEND SCRIPT "${part}\n")
 endforeach()

@@ -162,17 +162,26 @@ function footnotesOf(a) {
   return notes;
 }
 
+/** A finding's card, and those of its further lines.
+ * @param {Analysis} a @param {Finding} f */
+function cardsOf(a, f) {
+  const parts = a.findings.filter((part) => part.part_of === f.id).map(cardOf);
+  for (const card of parts) card.classList.add("part");
+  return [cardOf(f), ...parts];
+}
+
 /** @param {Analysis} a */
 function showFindings(a) {
   const list = byId("findings");
   if (a.findings.every((f) => f.severity === "note")) list.append(element("p", `${a.health}.`));
 
-  for (const f of a.findings) if (f.shown) list.append(cardOf(f));
+  const whole = a.findings.filter((f) => !f.part_of);
+  for (const f of whole) if (f.shown) list.append(...cardsOf(a, f));
 
-  const hidden = a.findings.filter((f) => !f.shown);
+  const hidden = whole.filter((f) => !f.shown);
   if (hidden.length) {
     const folded = element("details", element("summary", counted(hidden.length, "more note")));
-    for (const f of hidden) folded.append(cardOf(f));
+    for (const f of hidden) folded.append(...cardsOf(a, f));
     list.append(folded);
   }
 

@@ -28,6 +28,7 @@ async function openPage() {
 
   const analysis = await loadAnalysis();
   showHeadline(analysis);
+  showBudget(analysis);
   showFindings(analysis);
   if (analysis.charts.length) return openTimeline(analysis);
 
