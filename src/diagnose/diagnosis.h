@@ -49,6 +49,8 @@ struct group {
     uint64_t occurrences, bytes; /* all of them, and what their calls copy or allocate */
     uint64_t count;              /* those that took time, or count anyway */
     int64_t blocked_ns;          /* that those lost */
+    uint64_t short_count;        /* the others that waited at all */
+    int64_t short_ns;            /* that those lost */
     int64_t own_ns;              /* its calls' time, less their waits */
     int64_t edited_own_ns;       /* the part of that in calls which its fix changes */
     int64_t locked_out_ns;       /* that other threads waited for the lock which its calls held */

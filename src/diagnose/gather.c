@@ -103,6 +103,20 @@ static void gather_awaited(const struct diagnosis *d, uint32_t group, struct fin
     }
 }
 
+/* Waits of a few microseconds are noise beside a long one. But where they make up most of the loss,
+ * as in a loop of tiny kernels, they are the finding. */
+static bool is_mostly_short(const struct group *g)
+{
+    return g->short_ns > max64(g->blocked_ns, MIN_WAIT_NS);
+}
+
+static int64_t total_blocked_ns(const struct group *g)
+{
+    if (is_mostly_short(g))
+        return g->blocked_ns + g->short_ns;
+    return g->blocked_ns;
+}
+
 /* The calls that wait now, or will after other fixes. */
 static uint64_t count_calls(const struct group *g)
 {
@@ -111,6 +125,8 @@ static uint64_t count_calls(const struct group *g)
         return g->count;
 
     int64_t waiting = (int64_t)(g->count + g->hidden_count);
+    if (is_mostly_short(g))
+        waiting = max64(waiting, (int64_t)(g->count + g->short_count));
     return (uint64_t)min64(max64(1, waiting), (int64_t)g->occurrences);
 }
 
@@ -120,7 +136,7 @@ static enum wait_state wait_state_of(const struct group *g, bool has_awaited)
     bool only_asked =
         is_listed_wait && !has_awaited && g->blocked_ns < MIN_WAIT_NS * (int64_t)g->count;
 
-    if (g->blocked_ns && !only_asked)
+    if (total_blocked_ns(g) && !only_asked)
         return WAIT_STATE_WAITED;
     if (!g->count || (g->hidden_ns && has_awaited))
         return WAIT_STATE_HIDDEN;
@@ -199,7 +215,7 @@ struct finding gather_finding(const struct diagnosis *d, uint32_t group)
         .severity = cause->min_severity,
         .is_start_up = g->worst.is_start_up,
         .count = count_calls(g),
-        .blocked_ns = g->blocked_ns,
+        .blocked_ns = total_blocked_ns(g),
         .idle_after_ns = g->idle_after_ns,
         .locked_out_ns = g->locked_out_ns,
         .process = process_text(d->t),

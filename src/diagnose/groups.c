@@ -109,6 +109,9 @@ uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
     if (o.always_counts || o.lost_ns >= MIN_WAIT_NS) {
         g->count++;
         g->blocked_ns += o.lost_ns;
+    } else if (o.lost_ns > 0) {
+        g->short_count++;
+        g->short_ns += o.lost_ns;
     }
     return index;
 }

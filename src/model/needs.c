@@ -1,6 +1,7 @@
 /* A wait is needed for what precedes it or for what follows it. One pass forwards finds the work
  * that each wait is the first to cover. One pass backwards finds what the program does next. */
 #include "model/needs.h"
+#include "model/unknown_calls.h"
 
 #include <stdlib.h>
 
@@ -250,6 +251,8 @@ static void find_needs_of_earlier_work(struct search *s)
         if (covers_work(m, i))
             need = cover(s, i);
         need = carry_need(need, is_deliberate, &carried[call->thread]);
+        if (is_unknown_call(s->t, call) && carried[call->thread] == NEED_NONE)
+            carried[call->thread] = NEED_UNKNOWN;
 
         /* Any kernel may have written to shared memory, which the host may read next. */
         if (need == NEED_NONE && shared.count && (is_deliberate || model_kind(m, i) == API_FREE))

@@ -1,4 +1,4 @@
-"""Flawed files that profilers write. Each gives the right result, or a message that names the flaw."""
+"""Flawed files of profilers. Each gives the right result, or a message that names the flaw."""
 
 import json
 

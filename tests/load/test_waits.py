@@ -131,3 +131,32 @@ def test_a_wait_of_the_newest_cuda_is_explained(read):
 def test_an_unknown_call_is_named(read):
     found = read(*launch("step", 1, 10, 100), runtime("cudaTeleportAsync", 20, 5, 2))
     assert "but not cudaTeleportAsync;" in str(found["notices"])
+
+
+@pytest.mark.parametrize(
+    ("api", "cause"), [("cudaGetDevice", "needless-sync"), ("cudaNew", "sync")]
+)
+def test_the_wait_after_an_unknown_call_is_not_needless(read, api, cause):
+    events = []
+    for at in range(1, 200_000, 20_000):
+        events += launch("step", at, at + 10, 10_000)
+        events += [runtime(api, at + 10, 5, at + 1)]
+        events += [runtime("cudaDeviceSynchronize", at + 20, 9995, at + 2)]
+    assert max(read(*events)["findings"], key=lambda f: f["count"])["cause"] == cause
+
+
+@pytest.mark.parametrize(("first_ns", "counted"), [(1_100_000, 199), (1_300_000, 0)])
+def test_short_waits_count_where_they_are_most_of_the_loss(report, tmp_path, first_ns, counted):
+    x, at = Export(), 0
+    for step in range(200):
+        end = at + 5000 + (6000 if step else first_ns)
+        x.call("cudaLaunchKernel", at, at + 4000, 2 * step + 1)
+        x.on_gpu("KERNEL", at + 5000, end, 2 * step + 1, demangledName=x.string("step"))
+        x.call("cudaMemcpy", at + 5000, end + 3000, 2 * step + 2)
+        copy = dict(bytes=4, copyKind=2, srcKind=2, dstKind=0)
+        x.on_gpu("MEMCPY", end + 500, end + 1500, 2 * step + 2, **copy)
+        at = end + 4000
+    findings = report(x.write(tmp_path / "t.sqlite"))["findings"]
+    (readback,) = [f for f in findings if f["cause"] == "readback"]
+    assert readback["blocked_ns"] == first_ns + counted * 6000
+    assert readback["count"] > counted
