@@ -257,7 +257,7 @@ struct anchor_record {
 /* What recording added to some of a thread's calls, in sum. */
 struct cost_record {
     int64_t own_ns;   /* in the recorder's callbacks, outside the calls' times */
-    int64_t cupti_ns; /* in CUPTI, mostly inside them */
+    int64_t cupti_ns; /* an estimate of the rest, mostly inside them */
     uint32_t calls, calls_with_stack;
 };
 

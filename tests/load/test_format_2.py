@@ -16,6 +16,7 @@ from made_up import (
     findings,
     only,
 )
+from paths import DATA
 
 COST, GRAPH, GRAPH_RUN = 33, 34, 35
 UPLOADS, DOWNLOADS, FROM_PAGEABLE, TO_PAGEABLE, HOST_NODE, UNREAD = 1, 2, 4, 8, 16, 32
@@ -176,3 +177,11 @@ def test_tracing_a_graph_costs_what_its_launch_shows_up_to_a_limit(call_us, trac
         p.recording.add(GRAPH_RUN, "qq4I", start, end, p.correlation, 1, 7, 0)
         p.sync(p.legacy)
     assert taken_out_ns(whywait, p) == pytest.approx(10 * tracing_us * US, abs=US)
+
+
+def test_format_2_opens_whole(report):
+    found = report(DATA / "format_2.wwt")
+    assert (found["counts"]["kernels"], found["counts"]["dropped"]) == (1 + 500 + 20 * 4, 0)
+
+    copy = only(found, "pageable-copy")
+    assert (copy["api"], copy["count"], copy["site"]["line"]) == ("cudaGraphLaunch", 20, 34)

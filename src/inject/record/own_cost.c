@@ -1,7 +1,7 @@
-/* Our own share is timed on some of the program's calls, where caches are as cold as the program
- * leaves them. CUPTI's share cannot be timed, since it lies inside the driver's calls. It grows and
- * shrinks with the rest of a launch, from machine to machine and from program to program, so it is
- * taken as a part of what launches are seen to take. docs/recording.md has the measurements. */
+/* Our own share is timed on some of the program's calls. CUPTI's cannot be, since it lies inside
+ * the driver's calls. It is estimated from two times that are seen: a launch's, which tells how
+ * fast the machine is, and our own, which tells how cold the program leaves the caches. The two
+ * percentages are fitted to bare runs; docs/recording.md has those. */
 #include "inject/record/own_cost.h"
 
 #include "api/api.h"
@@ -13,11 +13,10 @@
 enum { CALLS_PER_TIMED_CALL = 13 };
 enum { TIMED_CALLS_PER_RECORD = 32 };
 
-/* Of a launch as it is recorded. */
-enum { CUPTI_PERCENT_OF_LAUNCH = 33 };
+enum { PERCENT_OF_LAUNCH = 20, PERCENT_OF_OWN_TIME = 150 };
 
-/* The program pays again for our time, to get back what we have pushed out of its caches. */
-enum { EVICTION_PERCENT = 50 };
+/* Cold caches explain no more of a call's cost. If we took longer, we had more to do. */
+#define MAX_COLD_NS (3 * US)
 
 /* A launch that takes longer has waited, or has loaded code. */
 #define MAX_PLAIN_LAUNCH_NS (20 * US)
@@ -48,9 +47,14 @@ static void record_timed_calls(struct timed_calls *timed)
     if (timed->plain_launches > 0)
         meter.launch_ns = timed->plain_launch_ns / timed->plain_launches;
 
-    timed->sum.own_ns += timed->sum.own_ns * EVICTION_PERCENT / 100;
-    timed->sum.cupti_ns = timed->with_gpu_record * meter.launch_ns * CUPTI_PERCENT_OF_LAUNCH / 100;
-    log_record(RECORD_COST, 0, &timed->sum, sizeof timed->sum);
+    struct cost_record *sum = &timed->sum;
+    int64_t warm_ns = timed->with_gpu_record * meter.launch_ns * PERCENT_OF_LAUNCH / 100;
+    int64_t cold_ns = sum->own_ns * PERCENT_OF_OWN_TIME / 100;
+    if (cold_ns > sum->calls * MAX_COLD_NS)
+        cold_ns = sum->calls * MAX_COLD_NS;
+
+    sum->cupti_ns = warm_ns + cold_ns;
+    log_record(RECORD_COST, 0, sum, sizeof *sum);
 
     *timed = (struct timed_calls){0};
 }

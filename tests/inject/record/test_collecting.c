@@ -209,12 +209,14 @@ TEST(a_locking_wait_collects_first_unless_another_came_within_250_ms)
     assert_int_equal(flushes, 2);
 }
 
-/* The recorder takes 400 ns before each call, and 200 ns after it. */
+/* The recorder takes this long before each call, and 200 ns after it. */
+static int64_t entry_ns = 400;
+
 static void make_calls(int count, enum api_kind kind, int64_t takes_ns)
 {
     for (int i = 0; i < count; i++) {
         own_cost_enter();
-        int64_t start_ns = clock_ns + 400;
+        int64_t start_ns = clock_ns + entry_ns;
         struct call_record call = {
             .start_ns = start_ns, .end_ns = start_ns + takes_ns, .stack = kind != API_OTHER};
 
@@ -231,13 +233,13 @@ TEST(the_cost_of_one_call_in_13_is_recorded_in_sums_of_32)
     make_calls(1, API_LAUNCH, 6 * US);
     assert_int_equal(flush_and_take(RECORD_COST), 1);
     assert_int_equal(last_written_cost.calls_with_stack, 32);
-    assert_int_equal(last_written_cost.own_ns, 32 * 900);
-    assert_int_equal(last_written_cost.cupti_ns, 32 * 1980);
+    assert_int_equal(last_written_cost.own_ns, 32 * 600);
+    assert_int_equal(last_written_cost.cupti_ns, 32 * (1200 + 900));
 
     make_calls(13 * 32, API_OTHER, 6 * US);
     assert_int_equal(flush_and_take(RECORD_COST), 1);
     assert_int_equal(last_written_cost.calls_with_stack, 0);
-    assert_int_equal(last_written_cost.cupti_ns, 0);
+    assert_int_equal(last_written_cost.cupti_ns, 32 * 900);
 }
 
 TEST(a_launch_of_over_20_us_tells_nothing_about_cupti)
@@ -246,7 +248,20 @@ TEST(a_launch_of_over_20_us_tells_nothing_about_cupti)
     make_calls(13 * 32, API_LAUNCH, 21 * US);
 
     assert_int_equal(flush_and_take(RECORD_COST), 2);
-    assert_int_equal(last_written_cost.cupti_ns, 32 * 6600);
+    assert_int_equal(last_written_cost.cupti_ns, 32 * (4000 + 900));
+}
+
+TEST(cold_caches_explain_up_to_3_us_of_a_call)
+{
+    entry_ns = 1790;
+    make_calls(13 * 32, API_OTHER, US);
+    writer_flush();
+    assert_int_equal(last_written_cost.cupti_ns, 32 * 2985);
+
+    entry_ns = 1810;
+    make_calls(13 * 32, API_OTHER, US);
+    writer_flush();
+    assert_int_equal(last_written_cost.cupti_ns, 32 * 3000);
 }
 
 int main(void)
@@ -259,6 +274,7 @@ int main(void)
         cmocka_unit_test(a_locking_wait_collects_first_unless_another_came_within_250_ms),
         cmocka_unit_test(the_cost_of_one_call_in_13_is_recorded_in_sums_of_32),
         cmocka_unit_test(a_launch_of_over_20_us_tells_nothing_about_cupti),
+        cmocka_unit_test(cold_caches_explain_up_to_3_us_of_a_call),
     };
     return cmocka_run_group_tests(tests, start_recorder, NULL);
 }
