@@ -249,8 +249,9 @@ void ticks_forget(void)
     ticks_detach();
 }
 
-/* The program sees no signal stack of ours, and its own replaces it. */
-HOOK(int, sigaltstack, (const stack_t *wanted, stack_t *old))
+/* The program sees no signal stack of ours, and its own replaces it. A sanitizer calls this before
+ * it is ready to check anything. */
+HOOK(UNSANITIZED int, sigaltstack, (const stack_t *wanted, stack_t *old))
 {
     /* After vfork(), the child runs this in its parent's memory. */
     if (wanted && own.signal_stack && own.thread == syscall(SYS_gettid)) {

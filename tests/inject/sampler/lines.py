@@ -1,4 +1,4 @@
-"""Makes calls from code with awkward tables of lines, and writes down where Python says they are."""
+"""Makes calls from code with awkward tables of lines, and notes where Python says they are."""
 
 import sys
 

@@ -29,7 +29,10 @@ PYTHONS = (os.environ.get("WHYWAIT_PYTHONS") or sys.executable).split(":")
 KERNEL = tuple(int(number) for number in re.findall(r"\d+", platform.release())[:2])
 
 # A thread with a signal stack of its own gets no ticks.
-WITH_TICKS = {"ASAN_OPTIONS": "detect_leaks=0:use_sigaltstack=0"}
+WITH_TICKS = {
+    "ASAN_OPTIONS": "detect_leaks=0:use_sigaltstack=0",
+    "TSAN_OPTIONS": os.environ.get("TSAN_OPTIONS", "") + ":use_sigaltstack=0",
+}
 needs_ticks = pytest.mark.skipif(
     KERNEL < (5, 10) or platform.machine() != "x86_64", reason="this kernel gives no ticks"
 )

@@ -10,7 +10,6 @@
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #include "standin.h"
@@ -179,10 +178,16 @@ static void children(void)
 
 static volatile bool has_spun;
 
-static void spin_without_calls(void)
+static void spin_on_stack(const char *top)
 {
-    while (!has_spun)
-        continue;
+#ifdef __x86_64__
+    __asm__ volatile("xchg %0, %%rsp; 1: cmpb $0, (%1); je 1b; xchg %0, %%rsp"
+                     : "+&r"(top)
+                     : "r"(&has_spun)
+                     : "cc", "memory");
+#else
+    (void)top;
+#endif
 }
 
 static void *end_spinning(void *clock)
@@ -207,13 +212,7 @@ static void small_stack(void)
     pthread_getcpuclockid(pthread_self(), &clock);
     EXPECT(pthread_create(&thread, NULL, end_spinning, &clock) == 0);
 
-    ucontext_t outer, inner;
-    getcontext(&inner);
-    inner.uc_stack = (stack_t){.ss_sp = pages + PAGE_BYTES, .ss_size = STACK_BYTES};
-    inner.uc_link = &outer;
-    makecontext(&inner, spin_without_calls, 0);
-    swapcontext(&outer, &inner);
-
+    spin_on_stack(pages + PAGE_BYTES + STACK_BYTES);
     pthread_join(thread, NULL);
     spin(BUSY_NS);
 }
