@@ -34,7 +34,7 @@ static bool frame_matches(const struct trace *t, const struct frame *f, const wo
 }
 
 /* NULL for the user's own code. */
-static const struct library *library_at(const struct sites *s, uint32_t frame)
+static const struct library *find_library(const struct sites *s, uint32_t frame)
 {
     static const struct library unnamed = {0};
     const struct trace *t = s->t;
@@ -58,6 +58,18 @@ static const struct library *library_at(const struct sites *s, uint32_t frame)
     if (has_no_source || frame_matches(t, f, s->libraries))
         return &unnamed;
     return NULL;
+}
+
+/* Many stacks share a frame, and matching its names is slow. */
+static const struct library *library_at(const struct sites *s, uint32_t frame)
+{
+    struct site *site = &s->by_stack[frame];
+
+    if (!site->knows_own_library) {
+        site->own_library = find_library(s, frame);
+        site->knows_own_library = true;
+    }
+    return site->own_library;
 }
 
 bool frame_is_users(const struct sites *s, uint32_t frame)

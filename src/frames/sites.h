@@ -33,6 +33,9 @@ struct site {
     uint64_t user_key; /* the same, whatever lies inside */
 
     struct activity activity; /* see activity_of() */
+
+    const struct library *own_library; /* of the innermost frame itself */
+    bool knows_own_library;
 };
 
 struct sites {

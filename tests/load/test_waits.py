@@ -145,11 +145,11 @@ def test_the_wait_after_an_unknown_call_is_not_needless(read, api, cause):
     assert max(read(*events)["findings"], key=lambda f: f["count"])["cause"] == cause
 
 
-@pytest.mark.parametrize(("first_ns", "counted"), [(1_100_000, 199), (1_300_000, 0)])
-def test_short_waits_count_where_they_are_most_of_the_loss(report, tmp_path, first_ns, counted):
+@pytest.mark.parametrize(("long_ns", "counted"), [(590_000, 199), (600_000, 0)])
+def test_short_waits_count_where_they_are_most_of_the_loss(report, tmp_path, long_ns, counted):
     x, at = Export(), 0
     for step in range(200):
-        end = at + 5000 + (6000 if step else first_ns)
+        end = at + 5000 + (long_ns if step == 100 else 3000)
         x.call("cudaLaunchKernel", at, at + 4000, 2 * step + 1)
         x.on_gpu("KERNEL", at + 5000, end, 2 * step + 1, demangledName=x.string("step"))
         x.call("cudaMemcpy", at + 5000, end + 3000, 2 * step + 2)
@@ -158,5 +158,5 @@ def test_short_waits_count_where_they_are_most_of_the_loss(report, tmp_path, fir
         at = end + 4000
     findings = report(x.write(tmp_path / "t.sqlite"))["findings"]
     (readback,) = [f for f in findings if f["cause"] == "readback"]
-    assert readback["blocked_ns"] == first_ns + counted * 6000
+    assert readback["blocked_ns"] == long_ns + counted * 3000
     assert readback["count"] > counted
