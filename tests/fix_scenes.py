@@ -35,6 +35,20 @@ SCENES = {
 # The rules that the random programs lean on.
 CHECKSUM_RULES = ["pinned", "managed", "host-function", "order", "finish"]
 
+# Those that they lean on with `queued`, and the scene of servers.c that leans on each of the others.
+QUEUE_RULES = [
+    "drain", "refusal", "setting", "bounds", "source", "adjacent", "event", "node-arguments",
+    "finish", "clock", "one-stream", "same-stream", "pinned", "managed", "host-function",
+]  # fmt: skip
+SERVER_RULES = {
+    "hopeless_allocation": "hopeless",
+    "after_a_wait": "mark",
+    "with_a_backlog": None,
+    "released_by_a_thread": "threads",
+    "with_a_full_stream": "overtake",
+}
+ALL_FIXES = "free,upload,sync,launch"
+
 
 def output(*command, env):
     done = subprocess.run(
@@ -57,6 +71,11 @@ def without_rule(build, rule):
         "WHYWAIT_FIX": "free,upload",
         "WHYWAIT_BREAK": rule,
     }
+
+
+def eagerly(build, rule="none"):
+    """Likewise with all fixes. All that may be is queued, and the submit thread is always late."""
+    return without_rule(build, rule) | {"WHYWAIT_FIX": ALL_FIXES, "WHYWAIT_EAGER": "1"}
 
 
 def run_fixed(whywait, folder, *command, options=("--fix", "--no-record"), **how):

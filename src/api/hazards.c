@@ -17,8 +17,12 @@ enum { LAST_VOUCHABLE = KEEP_UNREAD_CODE };
 static const char *const hazardous_libraries[] = {
     "libmpi*",     "libucp.*",     "libuct.*",           "libnccl*",
     "libcufile*",  "libnvshmem*",  "libfabric.*",        "libibverbs.*",
-    "libgdrapi.*", "libnvcuvid.*", "libnvidia-encode.*", "libnvoptix.*",
+    "libgdrapi.*",
 };
+
+/* They do that too, and parts of the driver that no hook sees put their work into streams. */
+static const char *const hiding_libraries[] = {"libnvcuvid.*", "libnvidia-encode.*", "libnvoptix.*",
+                                               "libnvidia-opticalflow.*"};
 
 static const struct {
     const char *word;
@@ -39,14 +43,25 @@ const char *keep_reason_sentence(enum keep_reason reason)
     return reasons[reason].sentence;
 }
 
-bool is_hazardous_library(const char *path)
+static bool is_among(const char *path, const char *const *patterns, size_t count)
 {
     const char *name = basename(path);
 
-    for (size_t i = 0; i < COUNT_OF(hazardous_libraries); i++)
-        if (fnmatch(hazardous_libraries[i], name, 0) == 0)
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
             return true;
     return false;
+}
+
+bool library_hides_work(const char *path)
+{
+    return is_among(path, hiding_libraries, COUNT_OF(hiding_libraries));
+}
+
+bool is_hazardous_library(const char *path)
+{
+    return is_among(path, hazardous_libraries, COUNT_OF(hazardous_libraries)) ||
+           library_hides_work(path);
 }
 
 enum keep_reason hazard_of_call(const struct api *api)
@@ -131,6 +146,9 @@ static enum keep_reason obstacle(const struct wait_facts *facts)
     case SAFETY_UPLOAD:
     case SAFETY_ANY_COPY:
         return obstacle_to_upload(facts);
+    case SAFETY_SYNC_CONTEXT:
+    case SAFETY_SYNC_STREAM:
+        return KEEP_NONE;
     case SAFETY_UNREGISTER: /* the program may unmap the memory as soon as the call returns */
         return KEEP_PINNED;
     default:

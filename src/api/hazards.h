@@ -30,6 +30,7 @@ enum { FIX_UPLOAD_BYTES = 1 << 20 };
     X(LIMIT, "limit", "the cap on what is held back was reached") \
     X(LARGE, "large", "the copy is larger than 1 MiB") \
     X(OTHER_CONTEXT, "other-context", "the memory may be in use in another context") \
+    X(THREADS, "threads", "several threads call CUDA") \
     X(EXITING, "exiting", "the program was exiting") \
     X(UNKNOWN_CALL, "unknown-call", "the program made a call that whywait does not know") \
     X(DRIVER, "driver", "the driver refused a call that the remedy needs (CUDA 12.5 has them all)") \
@@ -108,5 +109,7 @@ enum keep_reason hazard_of_call(const struct api *api);
 enum keep_reason hazard_of_memory(enum memory memory);
 /* Whether the library at this path raises KEEP_LIBRARY. */
 bool is_hazardous_library(const char *path);
+/* Whether it also puts work into streams through private interfaces, so that none may be queued. */
+bool library_hides_work(const char *path);
 
 #endif

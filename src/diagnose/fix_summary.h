@@ -5,6 +5,7 @@
 #include "api/hazards.h"
 #include "base/text.h"
 #include "frames/location.h"
+#include "wire/fix_stats.h"
 
 /* The calls at one site whose waits had the same outcome, for the same reason. */
 struct fixed_wait {
@@ -27,6 +28,7 @@ struct fixes {
     uint64_t reused; /* of those, from the cache */
     bool cleared_blocking;
     const char *fault_at_exit; /* its name, or NULL */
+    struct queue_stats queue;   /* summed over the processes */
     VEC(struct fixed_wait) waits;
 };
 

@@ -180,8 +180,26 @@ static bool load_file(const char *path, struct fix_stats *stats)
     return true;
 }
 
+static void add_queue(struct queue_stats *sum, const struct queue_stats *one)
+{
+    sum->queued_launches += one->queued_launches & COUNT_MASK;
+    sum->direct_launches += one->direct_launches & COUNT_MASK;
+    sum->queued_uploads += one->queued_uploads & COUNT_MASK;
+    sum->deferred_waits += one->deferred_waits & COUNT_MASK;
+    sum->kept_waits += one->kept_waits & COUNT_MASK;
+    sum->trials += one->trials & COUNT_MASK;
+    sum->graphed_launches += one->graphed_launches & COUNT_MASK;
+    sum->graphs_built += one->graphs_built & COUNT_MASK;
+
+    if (one->aside_for != ASIDE_NONE && one->aside_for < ASIDE_REASON_COUNT)
+        sum->aside_for = one->aside_for;
+    if (one->sync_kept_for != KEEP_NONE && one->sync_kept_for < KEEP_REASON_COUNT)
+        sum->sync_kept_for = one->sync_kept_for;
+}
+
 static void add_process(struct reader *r, const struct fix_stats *stats)
 {
+    add_queue(&r->fixes->queue, &stats->queue);
     r->fixes->allocations += stats->allocations;
     r->fixes->reused += stats->reused;
     if (stats->cleared_blocking)

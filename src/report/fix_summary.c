@@ -2,6 +2,7 @@
 #include "report/fix_summary.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "diagnose/significance.h"
@@ -16,6 +17,116 @@ static const char *const outcome_words[WAIT_OUTCOME_COUNT] = {
     [WAIT_KEPT] = "kept",
     [WAIT_FINISHED_LATER] = "paid",
 };
+
+/* Why `launch` or `sync` did nothing. */
+struct excuse {
+    const char *word; /* in the JSON */
+    const char *sentence;
+};
+
+static const struct excuse aside_excuses[ASIDE_REASON_COUNT] = {
+    [ASIDE_RECORDING] = {"recording",
+                         "a recording must show each call where it was made; add --no-record"},
+    [ASIDE_BLOCKING] = {"blocking", "CUDA_LAUNCH_BLOCKING is set"},
+    [ASIDE_ONE_CORE] = {"one-core", "the process has no second core for a submit thread"},
+    [ASIDE_LIBRARY] = {"library", "OptiX or a video codec is loaded, whose work cannot be seen"},
+    [ASIDE_ERROR] = {"error", "a kernel or a queued call failed"},
+};
+
+static const struct excuse no_excuse;
+static const struct excuse too_few = {"few", "the program made too few to gain anything"};
+static const struct excuse no_gain = {
+    "no-gain", "it was tried and gained nothing: the program soon needs the GPU's results"};
+
+static bool was_asked_for(const struct fixes *fixes, const char *remedy)
+{
+    for (uint32_t i = 0; i < fixes->remedies.count; i++)
+        if (strcmp(fixes->remedies.at[i], remedy) == 0)
+            return true;
+    return false;
+}
+
+/* Trials queue a few calls even where nothing is to be gained. */
+static bool is_mostly(uint64_t done, uint64_t not_done)
+{
+    return done > not_done;
+}
+
+static struct excuse launch_excuse(const struct queue_stats *q)
+{
+    if (q->aside_for != ASIDE_NONE)
+        return aside_excuses[q->aside_for];
+    if (is_mostly(q->queued_launches, q->direct_launches))
+        return no_excuse;
+    return q->trials > 1 ? no_gain : too_few;
+}
+
+static struct excuse sync_excuse(const struct queue_stats *q)
+{
+    if (q->aside_for != ASIDE_NONE && q->aside_for != ASIDE_ONE_CORE)
+        return aside_excuses[q->aside_for];
+    if (is_mostly(q->deferred_waits, q->kept_waits))
+        return no_excuse;
+    if (q->sync_kept_for != KEEP_NONE)
+        return (struct excuse){keep_reason_word(q->sync_kept_for),
+                               keep_reason_sentence(q->sync_kept_for)};
+    return q->trials > 1 && q->kept_waits > q->trials ? no_gain : too_few;
+}
+
+/* Frees the text. */
+static void print_remedy(const struct screen *s, const char *name, char *text, struct excuse excuse)
+{
+    char *lead = xasprintf("  %-8s", name);
+
+    if (excuse.sentence)
+        append(&text, ": %s", excuse.sentence);
+    screen_paragraph(s, INK_FRAME, lead, INK_PLAIN, "%s", text);
+    free(lead);
+    free(text);
+}
+
+static char *queued_text(const struct queue_stats *q)
+{
+    if (!q->queued_launches || q->aside_for == ASIDE_ONE_CORE)
+        return xstrdup("no launches queued");
+
+    char *text = xasprintf("%s of %s launches queued", grouped(q->queued_launches).text,
+                           grouped(q->queued_launches + q->direct_launches).text);
+    if (q->graphed_launches)
+        append(&text, ", %s of them through %s graph%s", grouped(q->graphed_launches).text,
+               grouped(q->graphs_built).text, plural(q->graphs_built));
+    return text;
+}
+
+static char *deferred_text(const struct queue_stats *q)
+{
+    if (!q->deferred_waits)
+        return xstrdup("no explicit waits deferred");
+    return xasprintf("%s of %s explicit waits deferred", grouped(q->deferred_waits).text,
+                     grouped(q->deferred_waits + q->kept_waits).text);
+}
+
+static void print_queue(const struct screen *s, const struct fixes *fixes)
+{
+    const struct queue_stats *q = &fixes->queue;
+    bool has_launch = was_asked_for(fixes, FIX_LAUNCH);
+    bool has_sync = was_asked_for(fixes, FIX_SYNC);
+
+    if (has_launch && has_sync && q->aside_for == ASIDE_RECORDING) {
+        print_remedy(s, "off", xstrdup(FIX_SYNC " and " FIX_LAUNCH), launch_excuse(q));
+        return;
+    }
+
+    if (has_launch)
+        print_remedy(s, FIX_LAUNCH, queued_text(q), launch_excuse(q));
+    if (has_sync)
+        print_remedy(s, FIX_SYNC, deferred_text(q), sync_excuse(q));
+    if (q->queued_uploads)
+        print_remedy(s, FIX_UPLOAD,
+                     xasprintf("%s small upload%s queued", grouped(q->queued_uploads).text,
+                               plural(q->queued_uploads)),
+                     no_excuse);
+}
 
 /* Allocated. NULL unless the wait was kept. */
 static char *why_kept(const struct fixed_wait *wait)
@@ -113,6 +224,7 @@ void print_fixes(const struct screen *s, const struct fixes *fixes, bool all)
     print_totals(s, fixes);
     print_waits(s, fixes, all);
     suggest_vouching(s, fixes);
+    print_queue(s, fixes);
 
     if (fixes->cleared_blocking)
         screen_paragraph(s, INK_WARNING, "caution: ", INK_PLAIN,
@@ -141,6 +253,36 @@ static void write_wait(json *j, const struct fixed_wait *wait)
     free(why);
 }
 
+static void write_excuse(json *j, struct excuse excuse)
+{
+    json_text(j, "reason", excuse.word);
+    json_text(j, "message", excuse.sentence);
+}
+
+static void write_queue(json *j, const struct fixes *fixes)
+{
+    const struct queue_stats *q = &fixes->queue;
+
+    json_integer(j, "queued_uploads", (int64_t)q->queued_uploads);
+    if (was_asked_for(fixes, FIX_LAUNCH)) {
+        json_object(j, FIX_LAUNCH);
+        json_integer(j, "queued", (int64_t)q->queued_launches);
+        json_integer(j, "direct", (int64_t)q->direct_launches);
+        json_integer(j, "graphed", (int64_t)q->graphed_launches);
+        json_integer(j, "graphs", (int64_t)q->graphs_built);
+        write_excuse(j, launch_excuse(q));
+        json_object_end(j);
+    }
+
+    if (was_asked_for(fixes, FIX_SYNC)) {
+        json_object(j, FIX_SYNC);
+        json_integer(j, "deferred", (int64_t)q->deferred_waits);
+        json_integer(j, "kept", (int64_t)q->kept_waits);
+        write_excuse(j, sync_excuse(q));
+        json_object_end(j);
+    }
+}
+
 void write_fixes(json *j, const struct fixes *fixes)
 {
     json_object(j, "fix");
@@ -151,6 +293,7 @@ void write_fixes(json *j, const struct fixes *fixes)
     json_integer(j, "reused", (int64_t)fixes->reused);
     json_bool(j, "cleared_launch_blocking", fixes->cleared_blocking);
     json_text(j, "fault_at_exit", fixes->fault_at_exit);
+    write_queue(j, fixes);
 
     json_array(j, "waits");
     for (uint32_t i = 0; i < fixes->waits.count; i++)

@@ -9,7 +9,7 @@
 #include "api/hazards.h"
 #include "wire/environment.h"
 
-#define FIX_STATS_MAGIC "whyfix2"
+#define FIX_STATS_MAGIC "whyfix3"
 
 enum {
     FIX_MAX_SITES = 1024,
@@ -39,6 +39,33 @@ struct fix_site {
     uint64_t offsets[FIX_MAX_FRAMES];
 };
 
+/* Why nothing is queued, whatever it would gain. */
+enum aside_reason {
+    ASIDE_NONE,
+    ASIDE_RECORDING,
+    ASIDE_BLOCKING,
+    ASIDE_ONE_CORE, /* explicit waits are still deferred */
+    ASIDE_LIBRARY,
+    ASIDE_ERROR,
+    ASIDE_REASON_COUNT
+};
+
+/* The fixes `launch` and `sync`. They have no sites: a stack costs more than they save on a call. */
+struct queue_stats {
+    uint64_t queued_launches;
+    uint64_t direct_launches;
+    uint64_t queued_uploads;
+    uint64_t deferred_waits;
+    uint64_t kept_waits;
+    uint64_t trials;        /* how often the queue was switched on */
+    uint32_t aside_for;     /* enum aside_reason */
+    uint32_t sync_kept_for; /* the latest enum keep_reason */
+    char rest_of_line[64];  /* the submit thread writes what follows */
+
+    uint64_t graphed_launches; /* of those that were queued */
+    uint64_t graphs_built;
+};
+
 struct fix_stats {
     char magic[8];
     uint32_t site_count;
@@ -48,6 +75,8 @@ struct fix_stats {
     uint64_t reused;           /* of those, from the cache */
     uint32_t cleared_blocking; /* whether CUDA_LAUNCH_BLOCKING was set */
     uint32_t fault_at_exit;    /* the result code that a removed wait would have returned */
+
+    struct queue_stats queue;
 
     char library[FIX_NAME_BYTES];      /* that raised KEEP_LIBRARY */
     char unknown_call[FIX_NAME_BYTES]; /* that raised KEEP_UNKNOWN_CALL */

@@ -48,6 +48,7 @@ struct CUevent_st {
 
 struct CUfunc_st {
     char *name;
+    int max_shared_bytes;
 };
 
 /* What is set is done, in this order. */

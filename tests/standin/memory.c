@@ -241,6 +241,15 @@ static CUresult describe_all(unsigned count, const CUpointer_attribute *which, v
     return CUDA_SUCCESS;
 }
 
+static CUresult get_range(CUdeviceptr *start, size_t *bytes, const struct block *block)
+{
+    if (!block)
+        return CUDA_ERROR_NOT_FOUND;
+
+    *start = (CUdeviceptr)block->start;
+    return ANSWER(bytes, block->bytes);
+}
+
 /* A module's variables are 256 bytes each, and managed if their name starts with "managed". */
 static CUresult get_global(CUdeviceptr *address, size_t *bytes, const char *name)
 {
@@ -306,6 +315,8 @@ API(cuModuleGetGlobal_v2, CONTEXT,
     get_global(dptr, bytes, name))
 API(cuIpcGetMemHandle, CONTEXT, (CUipcMemHandle *pHandle, CUdeviceptr dptr), (pHandle, dptr),
     ANSWER(pHandle, (CUipcMemHandle){{0}}))
+API(cuMemGetAddressRange_v2, CONTEXT, (CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr),
+    (pbase, psize, dptr), get_range(pbase, psize, block_at((void *)dptr)))
 API(cuPointerGetAttribute, DRIVER, (void *data, CUpointer_attribute attribute, CUdeviceptr ptr),
     (data, attribute, ptr),
     block_at((void *)ptr) ? describe(data, attribute, block_at((void *)ptr))

@@ -3,6 +3,7 @@
 #include "inject/fix/cache.h"
 
 #include "inject/common/driver.h"
+#include "inject/common/guest.h"
 #include "inject/fix/clock.h"
 #include "inject/fix/fences.h"
 #include "inject/fix/settings.h"
@@ -11,6 +12,13 @@
 /* An event on an idle context completes within IDLE_WITHIN_NS, once the cached blocks are zeroed,
  * which goes at about 1 TB/s. */
 enum { IDLE_WITHIN_NS = 500000, ZEROED_BYTES_PER_NS = 1000 };
+
+/* Giving memory back waits for all work, and a kernel may be waiting for the program. So a call that
+ * has run out of memory fails after this long, which few other kernels take, and does not hang. */
+#define PATIENCE_NS (30 * SECOND)
+#define POLL_NS (100 * US)
+
+enum { DEVICE_PAGE_BYTES = 2 << 20 };
 
 static atomic_int blocks_in_all_caches;
 
@@ -257,14 +265,63 @@ size_t cache_release_if_idle(struct gpu *gpu)
     return cached_bytes;
 }
 
-bool cache_release_all(void)
+/* The cache of any context may hold memory of the current one's device. */
+static bool could_make_room(size_t device_bytes)
+{
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    if (driver.MemGetInfo_v2(&free_bytes, &total_bytes) != CUDA_SUCCESS)
+        return true;
+
+    /* A small block may be all that keeps the driver from giving up a whole page. */
+    for (struct gpu *gpu = gpus; gpu < gpus + gpus_used; gpu++) {
+        pthread_mutex_lock(&gpu->lock);
+        struct usage usage = usage_of(gpu, MEMORY_DEVICE);
+        pthread_mutex_unlock(&gpu->lock);
+        free_bytes += usage.bytes + usage.blocks * DEVICE_PAGE_BYTES;
+    }
+    return device_bytes <= free_bytes;
+}
+
+/* Whether all the work that the context has now ends within PATIENCE_NS. */
+static bool finishes_in_time(struct gpu *gpu)
+{
+    CUcontext context = gpu->context;
+    CUevent all_work = NULL;
+    if (!context || driver.CtxPushCurrent_v2(context) != CUDA_SUCCESS)
+        return false;
+
+    pthread_mutex_lock(&gpu->lock);
+    bool is_recorded = gpu->cached && !gpus_paused &&
+                       driver.EventCreate(&all_work, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS &&
+                       driver.CtxRecordEvent(context, all_work) == CUDA_SUCCESS;
+    pthread_mutex_unlock(&gpu->lock);
+
+    int64_t until_ns = unhooked_now_ns() + PATIENCE_NS;
+    bool is_in_time = true;
+    while (is_recorded && is_in_time && driver.EventQuery(all_work) == CUDA_ERROR_NOT_READY) {
+        guest_sleep(POLL_NS);
+        is_in_time = unhooked_now_ns() < until_ns;
+    }
+
+    if (all_work)
+        driver.EventDestroy_v2(all_work);
+    driver.CtxPopCurrent_v2(&context);
+    return is_in_time;
+}
+
+bool cache_release_all(size_t device_bytes)
 {
     if (!blocks_in_all_caches)
+        return false;
+    if (rule_is_on("hopeless") && !could_make_room(device_bytes))
         return false;
 
     bool released = false;
     for (struct gpu *gpu = gpus; gpu < gpus + gpus_used; gpu++) {
         struct block *list = NULL;
+        if (!finishes_in_time(gpu))
+            continue;
 
         pthread_mutex_lock(&gpu->lock);
         if (!gpus_paused)

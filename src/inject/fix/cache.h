@@ -48,7 +48,8 @@ bool cache_contains(uintptr_t address);
 void cache_trim(struct gpu *gpu, enum memory memory, size_t bytes);
 /* When it would not wait. Returns the bytes of device memory that are still cached. */
 size_t cache_release_if_idle(struct gpu *gpu);
-/* When memory has run out. Returns whether there was any to give back. */
-bool cache_release_all(void);
+/* When memory has run out, unless that cannot make room for `device_bytes`, which is 0 if it is not
+ * known. Returns whether any was given back. */
+bool cache_release_all(size_t device_bytes);
 
 #endif

@@ -2,6 +2,7 @@
  * place in the order, and the driver stages pageable memory before that one returns. */
 #include "inject/fix/copies.h"
 
+#include "base/macros.h"
 #include "inject/common/driver.h"
 #include "inject/fix/clock.h"
 #include "inject/fix/contexts.h"
@@ -148,9 +149,17 @@ static bool is_busy(struct gpu *gpu, CUstream stream)
     return driver.StreamQuery(stream) == CUDA_ERROR_NOT_READY;
 }
 
+/* Asking costs a fifth of a small upload. So after this many in a row that had little to wait for,
+ * only one in so many asks. */
+enum { SHORT_WAITS_IN_A_ROW = 64, UPLOADS_PER_QUESTION = 16 };
+
 static bool would_wait_long(struct gpu *gpu, CUstream stream)
 {
+    static THREAD_LOCAL unsigned short_waits;
     bool busy;
+
+    if (++short_waits > SHORT_WAITS_IN_A_ROW && short_waits % UPLOADS_PER_QUESTION != 0)
+        return false;
 
     pthread_mutex_lock(&gpu->lock);
     int64_t until_ns = unhooked_now_ns() + SHORT_WAIT_NS;
@@ -159,6 +168,8 @@ static bool would_wait_long(struct gpu *gpu, CUstream stream)
     while (busy && unhooked_now_ns() < until_ns);
     pthread_mutex_unlock(&gpu->lock);
 
+    if (busy)
+        short_waits = 0;
     return busy;
 }
 

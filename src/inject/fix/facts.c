@@ -4,6 +4,7 @@
 #include <link.h>
 #include <stdio.h>
 
+#include "inject/common/driver.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/stats.h"
 
@@ -11,10 +12,40 @@ static _Atomic hazard_set lasting_hazards;
 static _Atomic int64_t pinned_blocks;
 static _Atomic int64_t managed_blocks;
 static atomic_bool has_mappings;
+static atomic_bool has_unseen_work;
+static _Atomic uintptr_t driver_start, driver_end;
 
 void facts_raise(enum keep_reason reason)
 {
     lasting_hazards |= HAZARD(reason);
+}
+
+hazard_set facts_lasting(void)
+{
+    return lasting_hazards;
+}
+
+bool facts_have_unseen_work(void)
+{
+    return has_unseen_work;
+}
+
+bool is_driver_code(const void *address)
+{
+    return driver_start <= (uintptr_t)address && (uintptr_t)address < driver_end;
+}
+
+static void look_for_driver(const struct dl_phdr_info *library)
+{
+    for (int i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+
+        if (segment->p_type == PT_LOAD && (uintptr_t)driver.Init - start < segment->p_memsz) {
+            driver_start = start;
+            driver_end = start + segment->p_memsz;
+        }
+    }
 }
 
 void facts_count_block(enum memory memory, int change)
@@ -42,19 +73,21 @@ static int check_library(struct dl_phdr_info *library, size_t size, void *closur
     *is_first = false;
     checked_loads = library->dlpi_adds;
 
-    if (!is_hazardous_library(library->dlpi_name))
+    look_for_driver(library);
+    if (library_hides_work(library->dlpi_name))
+        has_unseen_work = true;
+    if ((lasting_hazards & HAZARD(KEEP_LIBRARY)) || !is_hazardous_library(library->dlpi_name))
         return 0;
 
     snprintf(fix_stats()->library, FIX_NAME_BYTES, "%s", basename(library->dlpi_name));
     facts_raise(KEEP_LIBRARY);
-    return 1;
+    return 0;
 }
 
 void facts_check_libraries(void)
 {
     bool is_first = true;
-    if (!(lasting_hazards & HAZARD(KEEP_LIBRARY)))
-        dl_iterate_phdr(check_library, &is_first);
+    dl_iterate_phdr(check_library, &is_first);
 }
 
 /* Empty, but in the build for tests. */

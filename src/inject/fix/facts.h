@@ -7,6 +7,7 @@
 
 /* The hazard holds for the rest of the process. */
 void facts_raise(enum keep_reason reason);
+hazard_set facts_lasting(void);
 /* The program has gained (1) or given up (-1) a block of this memory. */
 void facts_count_block(enum memory memory, int change);
 /* The program has made mappings, which other contexts may come to use. */
@@ -15,6 +16,11 @@ void facts_note_mappings(void);
 /* Looks at the libraries that were loaded since the last time. It takes the loader's lock, so the
  * caller must hold none of ours. */
 void facts_check_libraries(void);
+
+/* Whether one of those libraries puts work into streams where no hook sees it. */
+bool facts_have_unseen_work(void);
+/* Whether the address lies in the driver, as last seen among those libraries. */
+bool is_driver_code(const void *address);
 
 /* Adds the facts of the process and the device to those of the call, and asks the policy. Needs the
  * context's lock. */

@@ -160,7 +160,7 @@ CUresult finish_deferred_after(struct gpu *gpu, const struct call *call, CUresul
 }
 
 /* A signal is blocked while its handler runs, which is the only sign of being in one. */
-static bool is_in_signal_handler(void)
+bool is_in_signal_handler(void)
 {
     sigset_t blocked;
     pthread_sigmask(SIG_SETMASK, NULL, &blocked);
@@ -175,6 +175,8 @@ static bool is_in_signal_handler(void)
     return false;
 }
 
+static void (*_Atomic before_exit)(void);
+
 static void finish_before_exit(enum exit_kind kind, const char *call)
 {
     /* Destructors that run after this handler free memory too. */
@@ -187,10 +189,20 @@ static void finish_before_exit(enum exit_kind kind, const char *call)
         return;
 
     int host_errno = guest_enter();
+    if (before_exit)
+        before_exit();
+
     CUresult result = finish_deferred(NULL, call);
     if (api_is_fault((int)result))
         fix_stats()->fault_at_exit = result;
     guest_leave(host_errno);
+}
+
+void fences_watch_exits(void (*before)(void))
+{
+    if (before)
+        before_exit = before;
+    exits_watch(finish_before_exit);
 }
 
 bool fence_defer_wait(struct gpu *gpu, uint64_t fence)
@@ -200,6 +212,6 @@ bool fence_defer_wait(struct gpu *gpu, uint64_t fence)
         return false;
 
     gpu->deferred_wait = fence;
-    exits_watch(finish_before_exit); /* this is late enough for it to run before CUDA's own */
+    fences_watch_exits(NULL); /* this is late enough for it to run before CUDA's own */
     return true;
 }

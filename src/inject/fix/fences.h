@@ -35,4 +35,11 @@ void finish_all_deferred(const char *call);
  * that way the time stays the program's own. Other contexts' waits must not hold it up. */
 CUresult finish_deferred_after(struct gpu *gpu, const struct call *call, CUresult result);
 
+/* Has deferred waits finished when the process ends, after a call of `before` unless that is NULL.
+ * Call it once CUDA has started. */
+void fences_watch_exits(void (*before)(void));
+
+/* There the driver is not safe to call, so no wait is finished. */
+bool is_in_signal_handler(void);
+
 #endif

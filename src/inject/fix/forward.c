@@ -8,6 +8,16 @@
 
 typedef CUresult any_function(ANY_PARAMETERS);
 
+/* 0 unless the call is known to ask for that much of the current device's memory. */
+static size_t device_bytes_wanted(const struct call *call)
+{
+    if (call->api->safety != SAFETY_ALLOC || call->api->memory != MEMORY_DEVICE)
+        return 0;
+    if (call_has(call, ARG_HEIGHT))
+        return call_arg(call, ARG_WIDTH) * call_arg(call, ARG_HEIGHT);
+    return call_arg(call, ARG_BYTES);
+}
+
 /* A recorded call is known as the program's by having this function as its innermost frame. So it
  * is not inlined, and it calls the driver itself: even an inlined helper would show as a frame. */
 EXPORTED __attribute__((noinline)) CUresult whywait_forward(struct call *call)
@@ -23,7 +33,7 @@ EXPORTED __attribute__((noinline)) CUresult whywait_forward(struct call *call)
         if (result != CUDA_ERROR_OUT_OF_MEMORY || is_retry)
             return result;
 
-        if (!cache_release_all() || !rule_is_on("give-up"))
+        if (!cache_release_all(device_bytes_wanted(call)) || !rule_is_on("give-up"))
             return result;
         is_retry = true;
     }

@@ -10,7 +10,9 @@
 #include "inject/common/driver.h"
 #include "inject/common/guest.h"
 #include "inject/fix/forward.h"
+#include "inject/fix/gate.h"
 #include "inject/fix/libc_dlsym.h"
+#include "inject/fix/queue_driver.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/stats.h"
 #include "inject/fix/thunks.h"
@@ -29,6 +31,7 @@ static struct slot {
 
     /* Set at the first call, `handle` last. Threads that race there store the same values. */
     _Atomic(const struct api *) api;
+    _Atomic(const struct role *) role;
     _Atomic(handler *) handle;
 
     /* Only in spare slots. */
@@ -97,6 +100,9 @@ static struct slot *find_or_add_slot(void *function, const char *name, enum name
 
 void *hooks_wrap(void *function, const char *name, enum name_form form, bool per_thread)
 {
+    if (needs_no_hook(name))
+        return function;
+
     pthread_mutex_lock(&spare_slots_lock);
     const struct slot *slot = find_or_add_slot(function, name, form, per_thread);
     pthread_mutex_unlock(&spare_slots_lock);
@@ -144,13 +150,16 @@ static CUresult on_get_proc_address(struct call *call)
 
 static void prepare_slot(struct slot *slot, const char *name)
 {
-    if (!driver_is_bound())
+    if (!driver_is_bound()) {
+        queue_driver_bind();
         driver_bind(driver_library(), find_symbol);
+    }
     if (api_is_per_thread(name))
         slot->per_thread = true;
 
     const struct api *api = rule_row(name, slot->form);
     slot->api = api;
+    slot->role = role_of(name, slot->form, api);
     if (api->safety == SAFETY_LOOKUP)
         slot->handle = on_get_proc_address;
     else
@@ -174,8 +183,7 @@ static CUresult intercept(ANY_PARAMETERS)
         .word = {a0, a1, a2, a3, a4, a5, b0, b1, b2, b3, b4, b5, c0, c1, c2, c3, c4, c5},
         .real = {x, y},
     };
-    handler *handle = slot->handle;
-    CUresult result = handle(&call);
+    CUresult result = gate_call(&call, slot->role, slot->handle);
 
     guest_leave(host_errno);
     return result;

@@ -16,6 +16,7 @@
 #include "inject/fix/facts.h"
 #include "inject/fix/fences.h"
 #include "inject/fix/forward.h"
+#include "inject/fix/launches.h"
 #include "inject/fix/table.h"
 #include "inject/fix/visible_work.h"
 
@@ -335,9 +336,12 @@ CUresult on_launch(struct call *call)
     enum keep_reason reason = hazard_of_launch(call_arg(call, ARG_KERNEL));
     if (reason == KEEP_NONE)
         return whywait_forward(call);
+    return submit_visible(call, launch_stream(call), reason);
+}
 
-    const CUlaunchConfig *config = call_pointer(call, ARG_LAUNCH_CONFIG);
-    if (config)
-        return submit_visible(call, call_resolve_stream(call, config->hStream), reason);
-    return submit_visible(call, call_stream(call), reason);
+void kernels_note_queued(const struct call *call, CUstream stream)
+{
+    enum keep_reason reason = hazard_of_launch(call_arg(call, ARG_KERNEL));
+    if (reason != KEEP_NONE)
+        note_queued_visible(stream, reason);
 }

@@ -8,6 +8,9 @@ handler on_load_image, on_load_file, on_unload;
 handler on_get_kernel, on_get_alias, on_get_global;
 handler on_launch;
 
+/* The launch has gone into the queue, and not through on_launch(). */
+void kernels_note_queued(const struct call *call, CUstream stream);
+
 /* Forgets the modules and functions that went with a context. */
 void kernels_sweep(CUcontext context);
 

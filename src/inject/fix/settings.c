@@ -16,6 +16,8 @@ static void after_fork(void)
 
     settings.fixes_free = false;
     settings.fixes_upload = false;
+    settings.fixes_launch = false;
+    settings.fixes_sync = false;
 }
 
 static char *copy_of(const char *variable)
@@ -32,6 +34,8 @@ static void read_environment(void)
 
     settings.fixes_free = strstr(list, FIX_FREE) != NULL;
     settings.fixes_upload = strstr(list, FIX_UPLOAD) != NULL;
+    settings.fixes_launch = strstr(list, FIX_LAUNCH) != NULL;
+    settings.fixes_sync = strstr(list, FIX_SYNC) != NULL;
     settings.stats_folder = copy_of(ENV_FIX_STATS);
     settings.vouched_ranges = copy_of(ENV_FIX_VOUCHED);
     pthread_atfork(NULL, NULL, after_fork);

@@ -9,6 +9,8 @@
 struct settings {
     bool fixes_free;
     bool fixes_upload;
+    bool fixes_launch;
+    bool fixes_sync;
     bool cleared_blocking; /* CUDA_LAUNCH_BLOCKING was set, and is no longer */
 
     /* Copies, since the program may change its environment. Either may be NULL. */
@@ -26,7 +28,8 @@ void settings_read(void);
 static inline bool settings_are_active(void)
 {
     settings_read();
-    return settings.fixes_free || settings.fixes_upload;
+    return settings.fixes_free || settings.fixes_upload || settings.fixes_launch ||
+           settings.fixes_sync;
 }
 
 /* Tests show that each safety rule is needed by switching it off, in a build of their own. */
@@ -38,6 +41,16 @@ static inline bool rule_is_on(const char *name)
 #else
     (void)name;
     return true;
+#endif
+}
+
+/* In that build, WHYWAIT_EAGER has everything queued that may be, whatever it gains. */
+static inline bool is_eager(void)
+{
+#ifdef WHYWAIT_FIX_BREAKABLE
+    return getenv("WHYWAIT_EAGER") != NULL;
+#else
+    return false;
 #endif
 }
 

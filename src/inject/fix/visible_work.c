@@ -7,6 +7,7 @@
 #include "inject/fix/contexts.h"
 #include "inject/fix/fences.h"
 #include "inject/fix/forward.h"
+#include "inject/fix/queue.h"
 
 static _Atomic enum keep_reason reason_of_graphs = KEEP_NONE;
 
@@ -47,6 +48,23 @@ static void note_begun(struct gpu *gpu, CUstream stream, enum keep_reason reason
     pthread_mutex_unlock(&gpu->lock);
 }
 
+static void note_submitted(struct gpu *gpu)
+{
+    pthread_mutex_lock(&gpu->lock);
+    gpu->visible.submitted++;
+    pthread_mutex_unlock(&gpu->lock);
+}
+
+void note_queued_visible(CUstream stream, enum keep_reason reason)
+{
+    struct gpu *gpu = gpu_current();
+    if (!gpu)
+        return;
+
+    note_begun(gpu, stream, reason);
+    note_submitted(gpu);
+}
+
 CUresult submit_visible(struct call *call, CUstream stream, enum keep_reason reason)
 {
     /* The legacy stream is never captured, and asking about it would spoil another's capture. */
@@ -65,10 +83,7 @@ CUresult submit_visible(struct call *call, CUstream stream, enum keep_reason rea
 
     note_begun(gpu, stream, reason);
     CUresult result = whywait_forward(call);
-
-    pthread_mutex_lock(&gpu->lock);
-    gpu->visible.submitted++;
-    pthread_mutex_unlock(&gpu->lock);
+    note_submitted(gpu);
     return result;
 }
 
@@ -80,7 +95,7 @@ static uint64_t covered_by_wait(struct gpu *gpu, CUstream stream)
 
     pthread_mutex_lock(&gpu->lock);
     /* Work that another thread is submitting right now may slip in behind the wait. */
-    bool is_all_submitted = work->begun == work->submitted;
+    bool is_all_submitted = work->begun == work->submitted && queue_is_empty();
     if (is_all_submitted && (!stream || stream == work->stream))
         covered = work->begun;
     pthread_mutex_unlock(&gpu->lock);

@@ -8,6 +8,8 @@
 
 /* Forwards a call that puts such work into the stream. */
 CUresult submit_visible(struct call *call, CUstream stream, enum keep_reason reason);
+/* Such work has been queued for a stream of the current context. */
+void note_queued_visible(CUstream stream, enum keep_reason reason);
 /* Forwards a call that waits for the stream, or with NULL for the whole context. `gpu` is NULL if
  * it is not sure what the call waits for. */
 CUresult forward_wait(struct call *call, struct gpu *gpu, CUstream stream);

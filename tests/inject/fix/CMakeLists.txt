@@ -9,7 +9,7 @@ target_compile_definitions(whywait-fix-breakable PRIVATE WHYWAIT_FIX_BREAKABLE)
 set_target_properties(whywait-fix-breakable PROPERTIES OUTPUT_NAME whywait-fix)
 
 # With no run path, LD_LIBRARY_PATH chooses between the stand-in driver and a real one.
-foreach(name advice checksums scenes)
+foreach(name advice checksums scenes servers)
   add_executable(fix_${name} ${name}.c)
   target_link_libraries(fix_${name} standin_cuda)
   target_compile_options(fix_${name} PRIVATE -g -fno-optimize-sibling-calls)
@@ -23,3 +23,5 @@ foreach(name mpi nccl)
 endforeach()
 
 whywait_unit_test(fix ww_fix)
+whywait_unit_test(pacing)
+target_sources(test_pacing PRIVATE ${PROJECT_SOURCE_DIR}/src/inject/fix/pacing.c)

@@ -1,0 +1,101 @@
+/* Hands commands to the driver. */
+#include "inject/fix/command.h"
+
+#include <string.h>
+
+#include "inject/common/driver.h"
+#include "inject/fix/settings.h"
+
+void launch_parameters(struct command *command, void *parameters[MAX_PARAMETERS])
+{
+    const uint16_t *offsets = (uint16_t *)(command->data + launch_offsets_at(&command->launch));
+
+    for (unsigned i = 0; i < command->launch.parameter_count; i++)
+        parameters[i] = command->data + offsets[i];
+}
+
+static CUresult launch_with_attributes(struct command *command, void **parameters, void **extra)
+{
+    const struct queued_launch *l = &command->launch;
+    CUlaunchConfig config = {
+        .gridDimX = l->grid[0],
+        .gridDimY = l->grid[1],
+        .gridDimZ = l->grid[2],
+        .blockDimX = l->block[0],
+        .blockDimY = l->block[1],
+        .blockDimZ = l->block[2],
+        .sharedMemBytes = l->shared_bytes,
+        .hStream = command->stream,
+        .attrs = (CUlaunchAttribute *)(command->data + launch_attributes_at(l)),
+        .numAttrs = l->attribute_count,
+    };
+
+    return ((__typeof__(cuLaunchKernelEx) *)command->entry)(&config, l->handle, parameters, extra);
+}
+
+static CUresult submit_launch(struct command *command)
+{
+    const struct queued_launch *l = &command->launch;
+    size_t packed_bytes = l->argument_bytes;
+    void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, command->data, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                      &packed_bytes, CU_LAUNCH_PARAM_END};
+    void *each[MAX_PARAMETERS];
+    launch_parameters(command, each);
+
+    void **parameters = l->parameter_count ? each : NULL;
+    void **extra = l->is_packed ? packed : NULL;
+    if (l->attribute_count)
+        return launch_with_attributes(command, parameters, extra);
+    return driver.LaunchKernel(l->handle, l->grid[0], l->grid[1], l->grid[2], l->block[0],
+                               l->block[1], l->block[2], l->shared_bytes, command->stream,
+                               parameters, extra);
+}
+
+CUresult command_submit(struct command *command)
+{
+    typedef CUresult plain_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+    const uintptr_t *w = command->word;
+
+    if (command->kind == COMMAND_LAUNCH)
+        return submit_launch(command);
+    if (command->kind == COMMAND_PLAIN)
+        return ((plain_function *)command->entry)(w[0], w[1], w[2], w[3]);
+
+    /* The ring is pageable memory, which the driver has read by the time it returns. */
+    return driver.MemcpyHtoDAsync_v2(command->upload.to, command->data, command->upload.bytes,
+                                     command->stream);
+}
+
+/* One copy cannot span two allocations, though they may lie end to end. Each starts at a multiple
+ * of this; only a module's variables do not, and the driver then refuses the copy. */
+enum { ALLOCATION_ALIGNMENT = 256 };
+
+static bool continues(const struct command *first, size_t bytes, const struct command *next)
+{
+    if (next->kind != COMMAND_UPLOAD || bytes + next->upload.bytes > MAX_PAYLOAD_BYTES)
+        return false;
+    if (!rule_is_on("adjacent"))
+        return true;
+    return next->upload.to == first->upload.to + bytes && next->upload.to % ALLOCATION_ALIGNMENT;
+}
+
+CUresult uploads_submit(struct command *const *commands, unsigned count, unsigned *taken)
+{
+    struct command *first = commands[0];
+    char joined[MAX_PAYLOAD_BYTES];
+    size_t bytes = 0;
+
+    *taken = 0;
+    do {
+        const struct command *upload = commands[(*taken)++];
+        memcpy(joined + bytes, upload->data, upload->upload.bytes);
+        bytes += upload->upload.bytes;
+    } while (*taken < count && continues(first, bytes, commands[*taken]));
+
+    CUresult result = driver.MemcpyHtoDAsync_v2(first->upload.to, joined, bytes, first->stream);
+    if (result == CUDA_SUCCESS || *taken == 1)
+        return result;
+
+    *taken = 1;
+    return command_submit(first);
+}

@@ -1,0 +1,148 @@
+/* The place of a deferred wait is the queue's mark. A later wait replaces an earlier one. */
+#include "inject/fix/explicit_waits.h"
+
+#include "inject/common/driver.h"
+#include "inject/fix/facts.h"
+#include "inject/fix/queue.h"
+#include "inject/fix/settings.h"
+#include "inject/fix/stats.h"
+
+atomic_bool explicit_wait_is_deferred;
+
+/* The stream of the latest work, which is also that of a deferred wait. NULL if it is not known. */
+static CUcontext last_context;
+static CUstream last_stream;
+
+/* Where the work lies that has come since the last wait for the whole context. */
+static enum { IN_ANY_STREAM, IN_NO_STREAM, IN_LAST_STREAM } pending = IN_ANY_STREAM;
+
+/* A kernel may be waiting for another thread's call, which cannot both follow the deferred wait and
+ * end it. So waits stay once there is such a thread, and after a kernel that has not yet been seen
+ * to end without one. */
+static bool has_second_thread;
+static bool has_new_kernel;
+
+static CUevent mark_event;
+static CUcontext mark_context;
+
+void explicit_waits_note_work(CUcontext context, CUstream stream)
+{
+    bool is_same = stream == last_stream && context == last_context;
+
+    if (stream && (pending == IN_NO_STREAM || (pending == IN_LAST_STREAM && is_same)))
+        pending = IN_LAST_STREAM;
+    else
+        pending = IN_ANY_STREAM;
+
+    last_context = context;
+    last_stream = stream;
+}
+
+void explicit_waits_note_new_kernel(void)
+{
+    has_new_kernel = true;
+}
+
+void explicit_waits_note_second_thread(void)
+{
+    has_second_thread = true;
+}
+
+void explicit_waits_note_kept(bool was_for_context)
+{
+    has_new_kernel = false;
+
+    if (was_for_context && !gpus_are_several()) {
+        pending = IN_NO_STREAM;
+        last_stream = NULL;
+    }
+}
+
+static enum keep_reason reason_to_keep(struct gpu *gpu, const struct call *call)
+{
+    if (has_second_thread && rule_is_on("threads"))
+        return KEEP_THREADS;
+
+    /* An upload gets this far only from ordinary memory, and only if it is small. */
+    struct wait_facts facts = {.api = call->api, .direction = COPY_H2D, .memory = MEMORY_PAGEABLE};
+
+    pthread_mutex_lock(&gpu->lock);
+    struct wait_verdict verdict = facts_decide(gpu, facts);
+    pthread_mutex_unlock(&gpu->lock);
+    return verdict.reason;
+}
+
+/* The queue may still be about to record the event of another context, so that one is kept until
+ * everything is forgotten, and waits are deferred in one context only. */
+static bool has_mark_event(CUcontext context)
+{
+    if (!mark_event && driver.EventCreate(&mark_event, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
+        mark_context = context;
+        queue_set_mark_event(mark_event);
+    }
+    return mark_event && mark_context == context;
+}
+
+bool explicit_wait_may_defer(struct gpu *gpu, const struct call *call, CUstream stream)
+{
+    /* The newer form of a wait for a context names it, and may mean another than the current. */
+    bool covers_one_stream = stream || (pending == IN_LAST_STREAM && !gpus_are_several());
+    if (!covers_one_stream && rule_is_on("one-stream"))
+        return false;
+
+    bool is_upload = call->api->kind == API_COPY;
+    bool follows_work = last_stream && last_context == gpu->context &&
+                        (!stream || stream == last_stream) && last_stream != CU_STREAM_PER_THREAD;
+    if (!is_upload && !follows_work)
+        return false;
+
+    enum keep_reason reason = reason_to_keep(gpu, call);
+    if (reason != KEEP_NONE && !is_upload)
+        fix_stats()->queue.sync_kept_for = reason;
+    return reason == KEEP_NONE && !has_new_kernel && has_mark_event(gpu->context);
+}
+
+void explicit_wait_defer(void)
+{
+    atomic_store_explicit(&explicit_wait_is_deferred, true, memory_order_release);
+}
+
+/* A launch's attributes may let it start before the kernel ahead of it has ended. */
+bool explicit_wait_admits(const struct command *command)
+{
+    if (!explicit_wait_is_deferred || !rule_is_on("same-stream"))
+        return true;
+    if (command->kind == COMMAND_LAUNCH && command->launch.attribute_count)
+        return false;
+    return command->stream == last_stream && command->context == last_context;
+}
+
+/* It must not wait for what came after the mark, which may itself be waiting for the program. The
+ * lock is held throughout: without --fix, no call could have come until this wait was over. */
+CUresult explicit_wait_finish(void)
+{
+    uint64_t mark = queue_marked_position();
+    bool is_followed = queue_end() > mark;
+    queue_wait(mark + is_followed, NO_LIMIT);
+
+    CUcontext context = mark_context;
+    CUresult result = driver.CtxPushCurrent_v2(context);
+    if (result == CUDA_SUCCESS) {
+        if (is_followed && rule_is_on("mark"))
+            result = driver.EventSynchronize(mark_event);
+        else
+            result = driver.StreamSynchronize(last_stream);
+        driver.CtxPopCurrent_v2(&context);
+    }
+
+    queue_set_mark_event(mark_event);
+    explicit_wait_is_deferred = false;
+    return result;
+}
+
+void explicit_waits_forget(void)
+{
+    if (mark_event)
+        driver.EventDestroy_v2(mark_event);
+    mark_event = NULL;
+}

@@ -1,0 +1,21 @@
+/* Graphs without asking. A backlog of launches whose kernels have come in that order before goes
+ * out as one graph, a chain whose nodes get their arguments and grids anew each time. All of this
+ * needs the queue's submitting lock. */
+#ifndef WHYWAIT_INJECT_FIX_GRAPHS_H
+#define WHYWAIT_INJECT_FIX_GRAPHS_H
+
+#include "inject/fix/command.h"
+
+enum { LONGEST_GRAPH = 128 };
+
+/* The commands are of one stream, whose context is current. Returns how many of the first went out
+ * as a graph. If that is 0, nothing has reached the GPU. */
+unsigned graphs_submit(struct command *const *commands, unsigned count);
+
+/* The time that has gone into building graphs. Needs no lock. */
+int64_t graphs_building_ns(void);
+
+/* Call it before a graph's kernels or its context can go away. */
+void graphs_forget(void);
+
+#endif

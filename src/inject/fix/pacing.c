@@ -1,0 +1,80 @@
+/* Each command is credited with what the driver would have taken for it. A program that then waits
+ * for the queue as long as that has gained nothing, and pays for the hand-over besides. */
+#include "inject/fix/pacing.h"
+
+/* Enough for a step of a large model, whose launches are then all proven when the trial starts. */
+enum { LEARNING_CALLS = 1024 };
+
+/* A launch that takes longer has waited for something, and says nothing about the driver's cost. */
+enum { USUAL_CALL_NS = 2500, SLOWEST_CALL_NS = 10000, AVERAGED_CALLS = 16 };
+
+static uint64_t pause_calls(const struct pacing *p)
+{
+    return (uint64_t)FIRST_PAUSE_CALLS << p->failures;
+}
+
+bool pacing_is_learning(const struct pacing *p)
+{
+    return p->is_on || p->calls_aside + LEARNING_CALLS >= pause_calls(p);
+}
+
+static int64_t call_ns(const struct pacing *p)
+{
+    return p->call_ns ? p->call_ns : USUAL_CALL_NS;
+}
+
+bool pacing_note_direct(struct pacing *p, int64_t took_ns)
+{
+    if (took_ns > 0 && took_ns <= SLOWEST_CALL_NS && !p->is_on)
+        p->call_ns = call_ns(p) + (took_ns - call_ns(p)) / AVERAGED_CALLS;
+
+    if (p->is_on || ++p->calls_aside < pause_calls(p))
+        return false;
+
+    p->is_on = true;
+    p->balance_ns = TRIAL_CREDIT_NS;
+    return true;
+}
+
+void pacing_note_queued(struct pacing *p)
+{
+    p->run_length++;
+    p->balance_ns += call_ns(p) - ADDING_NS;
+}
+
+void pacing_note_deferred_wait(struct pacing *p)
+{
+    p->balance_ns += ROUND_TRIP_NS;
+}
+
+void pacing_note_finished_wait(struct pacing *p)
+{
+    p->balance_ns -= ROUND_TRIP_NS;
+}
+
+void pacing_charge(struct pacing *p, int64_t lost_ns)
+{
+    p->balance_ns -= lost_ns;
+    if (!p->is_on || p->balance_ns >= 0)
+        return;
+
+    p->is_on = false;
+    p->calls_aside = 0;
+    if (p->failures < MAX_DOUBLINGS)
+        p->failures++;
+}
+
+/* The balance is capped only here: within a run it also stands for the work that is still queued. */
+void pacing_end_run(struct pacing *p, int64_t lost_ns)
+{
+    if (p->run_length == 0)
+        return;
+
+    p->run_length = 0;
+    pacing_charge(p, lost_ns + HAND_OVER_NS);
+
+    if (p->balance_ns > MAX_BALANCE_NS) {
+        p->balance_ns = MAX_BALANCE_NS;
+        p->failures = 0;
+    }
+}

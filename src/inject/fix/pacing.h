@@ -1,0 +1,44 @@
+/* Never slower: the queue keeps an account of the time that it saves the program and the time that
+ * it costs, and stands aside for a while when that is overdrawn. A run is the commands between two
+ * calls that had to drain the queue. All of this needs queue_lock. */
+#ifndef WHYWAIT_INJECT_FIX_PACING_H
+#define WHYWAIT_INJECT_FIX_PACING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct pacing {
+    uint64_t calls_aside; /* that have gone straight to the driver since the queue was last on */
+    unsigned failures;    /* trials in a row that ended overdrawn */
+    bool is_on;
+    int64_t balance_ns;
+    int64_t call_ns; /* what the driver takes for a launch; 0 until one was timed */
+    unsigned run_length;
+};
+
+/* The queue stands aside for FIRST_PAUSE_CALLS, and twice as long after each failed trial. A trial
+ * loses little more than its credit, which is a thousandth of the longest pause. */
+enum { FIRST_PAUSE_CALLS = 32, MAX_DOUBLINGS = 9, TRIAL_CREDIT_NS = 40000 };
+/* Savings up to this are remembered, to carry a program over a phase that gains nothing. */
+enum { MAX_BALANCE_NS = 2000000 };
+
+/* Measured on an H100: what it costs the program's thread to add a command; how much slower a call
+ * is after another core has used the driver; and how much longer a launch takes with a wait. */
+enum { ADDING_NS = 150, HAND_OVER_NS = 3000, ROUND_TRIP_NS = 5000 };
+
+/* Whether the queue is on, or soon will be. Only then is it worth collecting proofs and times. */
+bool pacing_is_learning(const struct pacing *p);
+
+/* Work has gone straight to the driver. `took_ns` is 0 unless it was a launch, and was timed.
+ * Returns true if a trial starts now. */
+bool pacing_note_direct(struct pacing *p, int64_t took_ns);
+
+void pacing_note_queued(struct pacing *p);
+void pacing_note_deferred_wait(struct pacing *p);
+void pacing_note_finished_wait(struct pacing *p);
+/* The program's thread has spent this long on the queue's work, or waiting for it. */
+void pacing_charge(struct pacing *p, int64_t lost_ns);
+/* Likewise, at the end of a run. */
+void pacing_end_run(struct pacing *p, int64_t lost_ns);
+
+#endif

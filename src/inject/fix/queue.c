@@ -1,0 +1,315 @@
+/* One writer at a time, under queue_lock, and one reader at a time, under submitting_lock. */
+#include "inject/fix/queue.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "inject/common/driver.h"
+#include "inject/common/guest.h"
+#include "inject/fix/clock.h"
+#include "inject/fix/cores.h"
+#include "inject/fix/graphs.h"
+#include "inject/fix/settings.h"
+#include "inject/fix/stats.h"
+
+/* The ring holds about 2,000 ordinary launches, twice what a stream does. */
+enum { RING_BYTES = 256 << 10, CACHE_LINE = 64 };
+
+/* Waking the thread takes tens of microseconds, so it looks for work this long before it sleeps.
+ * That bridges the pauses between a framework's launches. */
+#define IDLE_SPIN_NS (200 * US)
+
+/* A thread that waits for the queue spins, as the driver's own waits do, then yields, then naps. */
+#define WAIT_SPIN_NS (50 * US)
+#define WAIT_YIELD_NS (20 * MS)
+#define WAIT_NAP_NS (100 * US)
+
+/* In the tests' eager mode the thread is this late for its work, so that races are lost. */
+#define EAGER_DELAY_NS (300 * US)
+
+#define NO_MARK UINT64_MAX
+
+pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t submitting_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* A command is never split: one that starts near the end runs on into the spare bytes. */
+static _Alignas(CACHE_LINE) char ring[RING_BYTES + MAX_COMMAND_BYTES];
+
+/* Each has a cache line of its own, since different threads write them. */
+static _Alignas(CACHE_LINE) struct {
+    _Atomic uint64_t end; /* its release makes the commands and the mark visible to the reader */
+    _Atomic uint64_t mark;
+    _Atomic(CUevent) mark_event;
+    char rest_of_line[CACHE_LINE];
+} added = {.mark = NO_MARK};
+
+static _Alignas(CACHE_LINE) struct {
+    _Atomic uint64_t end; /* its release gives the bytes back to the writer */
+    char rest_of_line[CACHE_LINE];
+} submitted;
+
+enum thread_state { THREAD_ABSENT, THREAD_ASLEEP, THREAD_WAKING, THREAD_AWAKE };
+
+static _Alignas(CACHE_LINE) struct {
+    atomic_int state; /* a futex */
+    _Atomic CUresult first_error;
+    char rest_of_line[CACHE_LINE];
+} submitter;
+
+static struct command *command_at(uint64_t position)
+{
+    return (struct command *)&ring[position % RING_BYTES];
+}
+
+uint64_t queue_end(void)
+{
+    return added.end;
+}
+
+bool queue_has_reached(uint64_t position)
+{
+    return submitted.end >= position;
+}
+
+bool queue_is_empty(void)
+{
+    return queue_has_reached(queue_end());
+}
+
+uint64_t queue_half_way(void)
+{
+    return queue_end() - RING_BYTES / 2;
+}
+
+CUresult queue_error(void)
+{
+    return submitter.first_error;
+}
+
+struct command *queue_reserve(void)
+{
+    static uint64_t known_submitted; /* spares most calls a look at the reader's cache line */
+    uint64_t end = atomic_load_explicit(&added.end, memory_order_relaxed);
+
+    if (end + MAX_COMMAND_BYTES > known_submitted + RING_BYTES)
+        known_submitted = submitted.end;
+    if (end + MAX_COMMAND_BYTES > known_submitted + RING_BYTES)
+        return NULL;
+    return command_at(end);
+}
+
+void queue_push(struct command *command, size_t data_bytes, bool is_waited_for)
+{
+    command->bytes = (sizeof *command + data_bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    uint64_t end = atomic_load_explicit(&added.end, memory_order_relaxed) + command->bytes;
+
+    if (is_waited_for)
+        atomic_store_explicit(&added.mark, end, memory_order_relaxed);
+    added.end = end;
+}
+
+void queue_mark(void)
+{
+    atomic_store_explicit(&added.mark, queue_end(), memory_order_relaxed);
+}
+
+void queue_set_mark_event(CUevent event)
+{
+    added.mark = NO_MARK;
+    added.mark_event = event;
+}
+
+uint64_t queue_marked_position(void)
+{
+    return added.mark;
+}
+
+bool queue_holds(bool (*test)(const struct command *command, void *closure), void *closure)
+{
+    for (uint64_t at = submitted.end; at < added.end; at += command_at(at)->bytes)
+        if (test(command_at(at), closure))
+            return true;
+    return false;
+}
+
+static void note_result(CUresult result)
+{
+    if (result != CUDA_SUCCESS && submitter.first_error == CUDA_SUCCESS)
+        submitter.first_error = result;
+}
+
+/* Collects the commands from `from` on that are in one stream, and returns their number. */
+static unsigned gather(struct command **commands, uint64_t from, uint64_t to)
+{
+    const struct command *first = command_at(from);
+    unsigned count = 0;
+
+    for (uint64_t at = from; at < to && count < LONGEST_GRAPH; at += command_at(at)->bytes) {
+        struct command *command = command_at(at);
+        if (command->stream != first->stream || command->context != first->context)
+            break;
+        commands[count++] = command;
+    }
+    return count;
+}
+
+/* Submits as many of the commands as can go out in one call, and returns their number. */
+static unsigned submit_together(struct command *const *commands, unsigned count)
+{
+    unsigned taken = 0;
+
+    if (commands[0]->kind == COMMAND_UPLOAD)
+        note_result(uploads_submit(commands, count, &taken));
+    else if (commands[0]->kind == COMMAND_LAUNCH)
+        taken = graphs_submit(commands, count);
+    if (taken)
+        return taken;
+
+    note_result(command_submit(commands[0]));
+    return 1;
+}
+
+/* Returns the position after what it has submitted, which never reaches across the mark. */
+static uint64_t submit_next(uint64_t from, uint64_t to)
+{
+    uint64_t mark = atomic_load_explicit(&added.mark, memory_order_relaxed);
+    if (mark == from)
+        note_result(driver.EventRecord(added.mark_event, command_at(from)->stream));
+    else if (from < mark && mark < to)
+        to = mark;
+
+    struct command *commands[LONGEST_GRAPH] = {command_at(from)};
+    unsigned taken = submit_together(commands, gather(commands, from, to));
+
+    for (unsigned i = 0; i < taken; i++)
+        from += commands[i]->bytes;
+    return from;
+}
+
+/* The context is pushed and popped, since the caller may be a thread of the program's. */
+static void submit_all(void)
+{
+    CUcontext pushed = NULL;
+
+    pthread_mutex_lock(&submitting_lock);
+    for (uint64_t at = submitted.end, end; at < (end = added.end);) {
+        CUcontext context = command_at(at)->context;
+        if (context != pushed) {
+            if (pushed)
+                driver.CtxPopCurrent_v2(&pushed);
+            pushed = driver.CtxPushCurrent_v2(context) == CUDA_SUCCESS ? context : NULL;
+        }
+
+        at = submit_next(at, end);
+        atomic_store_explicit(&submitted.end, at, memory_order_release);
+    }
+
+    if (pushed)
+        driver.CtxPopCurrent_v2(&pushed);
+    pthread_mutex_unlock(&submitting_lock);
+}
+
+static bool work_comes_soon(void)
+{
+    int64_t until_ns = unhooked_now_ns() + IDLE_SPIN_NS;
+
+    while (queue_is_empty()) {
+        if (unhooked_now_ns() > until_ns)
+            return false;
+        __builtin_ia32_pause();
+    }
+    return true;
+}
+
+/* The state is stored before the last look at the ring, and a writer adds its command before it
+ * reads the state. So one of the two submits it. */
+static void sleep_until_woken(void)
+{
+    submitter.state = THREAD_ASLEEP;
+
+    while (queue_is_empty() && submitter.state == THREAD_ASLEEP)
+        syscall(SYS_futex, &submitter.state, FUTEX_WAIT_PRIVATE, THREAD_ASLEEP, NULL, NULL, 0);
+    submitter.state = THREAD_AWAKE;
+}
+
+static void run_submit_thread(void)
+{
+    for (;;) {
+        if (!work_comes_soon())
+            sleep_until_woken();
+        if (is_eager())
+            guest_sleep(EAGER_DELAY_NS);
+        submit_all();
+    }
+}
+
+bool queue_start_thread(void)
+{
+    if (!is_eager() && !has_spare_core())
+        return false;
+    if (!guest_spawn("whywait-submit", run_submit_thread))
+        return false;
+
+    int absent = THREAD_ABSENT;
+    atomic_compare_exchange_strong(&submitter.state, &absent, THREAD_AWAKE);
+    return true;
+}
+
+static void wake_thread(void)
+{
+    int asleep = THREAD_ASLEEP;
+
+    if (atomic_compare_exchange_strong(&submitter.state, &asleep, THREAD_WAKING))
+        syscall(SYS_futex, &submitter.state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
+/* The GPU is not kept waiting for the thread to wake up. Nor is the thread woken for commands that
+ * come so far apart that it would fall asleep between them. */
+int64_t queue_start_work(void)
+{
+    static _Atomic int64_t last_start_ns;
+
+    if (submitter.state == THREAD_AWAKE)
+        return 0;
+    if (is_eager() && submitter.state != THREAD_ABSENT) {
+        wake_thread();
+        return 0;
+    }
+
+    int64_t start_ns = unhooked_now_ns();
+    submit_all();
+    if (start_ns - atomic_exchange(&last_start_ns, start_ns) < IDLE_SPIN_NS)
+        wake_thread();
+    return unhooked_now_ns() - start_ns;
+}
+
+bool queue_wait(uint64_t position, int64_t limit_ns)
+{
+    if (queue_has_reached(position))
+        return true;
+
+    int64_t start_ns = unhooked_now_ns();
+    while (!queue_has_reached(position)) {
+        int64_t waited_ns = unhooked_now_ns() - start_ns;
+        if (waited_ns > limit_ns)
+            return false;
+
+        if (waited_ns < WAIT_SPIN_NS)
+            __builtin_ia32_pause();
+        else if (waited_ns < WAIT_YIELD_NS && !is_eager())
+            sched_yield();
+        else
+            guest_sleep(WAIT_NAP_NS);
+    }
+    return true;
+}
+
+void queue_forget_graphs(void)
+{
+    pthread_mutex_lock(&submitting_lock);
+    graphs_forget();
+    pthread_mutex_unlock(&submitting_lock);
+}

@@ -1,0 +1,237 @@
+/* servers SCENE MS: a kernel waits up to that long for the program to release it, and the program
+ * prints whether it did. Each scene makes a call meanwhile that --fix must not hold up. They run on
+ * the stand-in driver and on a real one; those that end the program with work queued, only on the
+ * stand-in. */
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fold.h"
+
+/* Enough for the queue to be on, and for no kernel to be new. */
+enum { WARM_UP_LAUNCHES = 100 };
+
+/* It waits until *from is set or task.ns have passed, and copies *from to *to. */
+#define SERVER_PTX                                                                     \
+    ".version 7.0\n.target sm_75\n.address_size 64\n"                                  \
+    ".visible .entry fold(.param .align 8 .b8 task[56]) {\n"                           \
+    "  .reg .u64 ns, start, now, to, from, x; .reg .pred p, q;\n"                      \
+    "  ld.param.u64 to, [task+32];\n"                         \
+    "  ld.param.u64 from, [task+40]; ld.param.u64 ns, [task+48];\n"                    \
+    "  mov.u64 start, %globaltimer;\n"                                                 \
+    "spin: mov.u64 now, %globaltimer; sub.u64 now, now, start;\n"                      \
+    "  ld.volatile.u64 x, [from]; setp.eq.u64 q, x, 0; setp.lt.and.u64 p, now, ns, q;\n" \
+    "  @p bra spin;\n"                                                                 \
+    "  st.u64 [to], x; ret;\n}\n"
+
+static CUcontext context;
+static CUfunction fold, server;
+static CUstream serving, control;
+static CUdeviceptr flag, answer, counter;
+static int64_t patience_ns;
+
+static void serve_on_host(const struct task *task)
+{
+    const uint64_t *is_released = (const uint64_t *)task->from;
+
+    for (int64_t ns = 0; ns < task->value && !__atomic_load_n(is_released, __ATOMIC_SEQ_CST);
+         ns += MS)
+        host_work(MS);
+    *(uint64_t *)task->to = __atomic_load_n(is_released, __ATOMIC_SEQ_CST);
+}
+
+static void release_on_host(const struct task *task)
+{
+    __atomic_store_n((uint64_t *)task->to, 1, __ATOMIC_SEQ_CST);
+}
+
+static void serve(int64_t ns)
+{
+    struct task task = {.body = serve_on_host, .to = answer, .from = flag, .value = ns};
+    CHECK(standin_launch(server, serving, task));
+}
+
+static void release(void)
+{
+    struct task task = {.body = release_on_host, .to = flag, .value = 1};
+    CHECK(standin_launch(fold, control, task));
+}
+
+static void count(int launches)
+{
+    for (int i = 0; i < launches; i++)
+        launch_fold(fold, serving, (struct task){.to = counter, .value = i});
+}
+
+static void warm_up(void)
+{
+    for (int i = 0; i < WARM_UP_LAUNCHES; i++) {
+        serve(0);
+        count(1);
+        CHECK(cuStreamSynchronize(serving));
+    }
+}
+
+static void *release_later(void *unused)
+{
+    CHECK(cuCtxSetCurrent(context));
+    host_work(100 * MS);
+    release();
+    return unused;
+}
+
+static void hopeless_allocation(void)
+{
+    CUdeviceptr memory;
+    CHECK(cuMemAlloc(&memory, 1 << 20));
+    CHECK(cuMemFree(memory));
+
+    serve(patience_ns);
+    printf("%d\n", cuMemAlloc(&memory, (size_t)1 << 42));
+    release();
+}
+
+/* The deferred wait is finished by the release, and must not cover the server. */
+static void after_a_wait(void)
+{
+    warm_up();
+    serve(patience_ns);
+    release();
+}
+
+/* So many that they go out as graphs, each of which is launched again while the last is pending. */
+static void with_a_backlog(void)
+{
+    warm_up();
+    count(5000);
+    CHECK(cuCtxSynchronize());
+
+    serve(patience_ns);
+    count(900);
+    release();
+}
+
+static void *free_nothing(void *unused)
+{
+    CHECK(cuCtxSetCurrent(context));
+    CHECK(cuMemFree(0));
+    return unused;
+}
+
+static void released_by_a_thread(void)
+{
+    pthread_t thread;
+    CHECK((CUresult)pthread_create(&thread, NULL, free_nothing, NULL));
+    pthread_join(thread, NULL);
+    warm_up();
+
+    CHECK((CUresult)pthread_create(&thread, NULL, release_later, NULL));
+    serve(patience_ns);
+    CHECK(cuStreamSynchronize(serving));
+    pthread_join(thread, NULL);
+}
+
+/* The memsets keep the launches out of graphs, so that the stream does fill up. */
+static void with_a_full_stream(void)
+{
+    pthread_t thread;
+    warm_up();
+
+    serve(patience_ns);
+    CHECK((CUresult)pthread_create(&thread, NULL, release_later, NULL));
+    for (int i = 0; i < 1000; i++) {
+        count(1);
+        CHECK(cuMemsetD8Async(counter, 1, 1, serving));
+    }
+    pthread_join(thread, NULL);
+}
+
+static void say_finished(const struct task *task)
+{
+    (void)task;
+    dprintf(STDOUT_FILENO, "finished\n");
+}
+
+/* Leaves a launch in the queue, and the wait for it deferred. */
+static void leave_work(void)
+{
+    warm_up();
+    CHECK(standin_launch(fold, serving, (struct task){.ns = 20 * MS, .body = say_finished}));
+    CHECK(cuStreamSynchronize(serving));
+}
+
+static void ends_by_return(void)
+{
+    leave_work();
+    exit(0);
+}
+
+static void ends_by__exit(void)
+{
+    leave_work();
+    _exit(0);
+}
+
+/* The child has no submit thread, and must not wait for one. */
+static void ends_by_fork(void)
+{
+    struct timespec now;
+
+    leave_work();
+    if (fork() == 0) {
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        cuStreamSynchronize(serving);
+        _exit(0);
+    }
+    wait(NULL);
+    exit(0);
+}
+
+static void ends_by_reset(void)
+{
+    leave_work();
+    CHECK(cuDevicePrimaryCtxReset(0));
+    exit(0);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenes[] = {
+        {"hopeless_allocation", hopeless_allocation}, {"after_a_wait", after_a_wait},
+        {"with_a_backlog", with_a_backlog},           {"released_by_a_thread", released_by_a_thread},
+        {"with_a_full_stream", with_a_full_stream}, {"ends_by_return", ends_by_return}, {"ends_by__exit", ends_by__exit},
+{"ends_by_fork", ends_by_fork}, {"ends_by_reset", ends_by_reset},
+    };
+    if (argc != 3)
+        return 2;
+
+    patience_ns = strtoll(argv[2], NULL, 10) * MS;
+    context = standin_start(0);
+    fold = fold_from(QUIET_PTX);
+    server = fold_from(SERVER_PTX);
+    CHECK(cuStreamCreate(&serving, CU_STREAM_NON_BLOCKING));
+    CHECK(cuStreamCreate(&control, CU_STREAM_NON_BLOCKING));
+
+    uint64_t words[3] = {0};
+    CHECK(cuMemAlloc(&flag, sizeof words));
+    CHECK(cuMemcpyHtoD(flag, words, sizeof words));
+    answer = flag + sizeof *words;
+    counter = answer + sizeof *words;
+
+    /* Loading a kernel would wait for the server. */
+    serve(0);
+    count(1);
+    CHECK(cuCtxSynchronize());
+
+    for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
+        if (strcmp(argv[1], scenes[i].name) == 0)
+            scenes[i].run();
+
+    CHECK(cuCtxSynchronize());
+    CHECK(cuMemcpyDtoH(words, flag, sizeof words));
+    printf("released %d\n", (int)words[1]);
+    return 0;
+}

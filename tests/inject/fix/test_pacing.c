@@ -1,0 +1,83 @@
+/* When the queue is on, and when it stands aside. */
+#include "inject/fix/pacing.h"
+#include "unit.h"
+
+enum { LAUNCH_NS = 2500 };
+
+/* Returns how many calls went straight to the driver before the next trial. */
+static unsigned wait_for_trial(struct pacing *p)
+{
+    unsigned calls = 1;
+    while (!pacing_note_direct(p, LAUNCH_NS))
+        calls++;
+    return calls;
+}
+
+static void run(struct pacing *p, int launches, int64_t waited_ns)
+{
+    for (int i = 0; i < launches; i++)
+        pacing_note_queued(p);
+    pacing_end_run(p, waited_ns);
+}
+
+static void lose_until_aside(struct pacing *p)
+{
+    while (p->is_on)
+        run(p, 1, LAUNCH_NS);
+}
+
+TEST(a_wait_after_every_launch_doubles_the_pause_up_to_a_limit)
+{
+    struct pacing p = {0};
+
+    for (int trial = 0; trial <= MAX_DOUBLINGS; trial++) {
+        assert_int_equal(wait_for_trial(&p), FIRST_PAUSE_CALLS << trial);
+        lose_until_aside(&p);
+    }
+    assert_int_equal(wait_for_trial(&p), FIRST_PAUSE_CALLS << MAX_DOUBLINGS);
+}
+
+TEST(runs_that_just_pay_keep_the_queue_on_and_others_do_not)
+{
+    const int64_t gain_ns = 10 * (LAUNCH_NS - ADDING_NS) - HAND_OVER_NS;
+
+    for (int excess_ns = 0; excess_ns <= 100; excess_ns += 100) {
+        struct pacing p = {0};
+        wait_for_trial(&p);
+        for (int i = 0; i < 1000 && p.is_on; i++)
+            run(&p, 10, gain_ns + excess_ns);
+        assert_int_equal(p.is_on, excess_ns == 0);
+    }
+}
+
+TEST(earlier_savings_cover_a_loss_only_up_to_the_cap)
+{
+    for (int excess_ns = 0; excess_ns <= 1; excess_ns++) {
+        struct pacing p = {0};
+        wait_for_trial(&p);
+        run(&p, 100000, 0);
+        pacing_charge(&p, MAX_BALANCE_NS + excess_ns);
+        assert_int_equal(p.is_on, excess_ns == 0);
+    }
+}
+
+TEST(a_wait_that_is_finished_at_once_earns_nothing)
+{
+    struct pacing p = {0};
+    wait_for_trial(&p);
+
+    pacing_note_deferred_wait(&p);
+    pacing_note_finished_wait(&p);
+    assert_int_equal(p.balance_ns, TRIAL_CREDIT_NS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_wait_after_every_launch_doubles_the_pause_up_to_a_limit),
+        cmocka_unit_test(runs_that_just_pay_keep_the_queue_on_and_others_do_not),
+        cmocka_unit_test(earlier_savings_cover_a_loss_only_up_to_the_cap),
+        cmocka_unit_test(a_wait_that_is_finished_at_once_earns_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
