@@ -15,9 +15,8 @@ enum { LAST_VOUCHABLE = KEEP_UNREAD_CODE };
 
 /* They move GPU memory through networks, disks or other engines, or tell other processes to. */
 static const char *const hazardous_libraries[] = {
-    "libmpi*",     "libucp.*",     "libuct.*",           "libnccl*",
-    "libcufile*",  "libnvshmem*",  "libfabric.*",        "libibverbs.*",
-    "libgdrapi.*",
+    "libmpi*",     "libucp.*",    "libuct.*",     "libnccl*",    "libcufile*",
+    "libnvshmem*", "libfabric.*", "libibverbs.*", "libgdrapi.*",
 };
 
 /* They do that too, and parts of the driver that no hook sees put their work into streams. */

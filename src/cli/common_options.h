@@ -60,14 +60,15 @@
     DIAGNOSE_HELP
 
 /* For a struct fix. */
-#define DEFAULT_FIXES FIX_FREE "," FIX_UPLOAD
+#define DEFAULT_FIXES FIX_FREE "," FIX_UPLOAD "," FIX_SYNC "," FIX_LAUNCH
 
 #define FIX_OPTIONS(fix) \
     {"--fix", .value = &(fix)->list, .implied = DEFAULT_FIXES}, \
     {"--vouch", .values = &(fix)->vouched}
 
 #define FIX_HELP \
-    "  --fix[=LIST]       remove the waits that can safely go: free, upload (the default is both);\n" \
+    "  --fix[=LIST]       speed the program up: free, upload, sync, launch (the default is all four;\n" \
+    "                     the last two work only with --no-record);\n" \
     "                     env clears CUDA_LAUNCH_BLOCKING, on which a program may depend\n" \
     "  --vouch SITE       nothing relies on the waits at FILE:LINE or FUNCTION, or SITE@LIBRARY\n"
 

@@ -61,6 +61,13 @@ struct fix_advice advise_clearing_setting(const struct diagnosis *d, struct find
     return advice_of(d, f, FIX_COMMAND_ENV, KEEP_NONE);
 }
 
+const char *program_to_fix(const struct diagnosis *d, struct finding *f)
+{
+    if (!may_advise(d, f))
+        return NULL;
+    return advice_of(d, f, FIX_COMMAND_PLAIN, KEEP_NONE).program;
+}
+
 /* Allocated. It completes "--fix keeps this wait". */
 static char *why_it_stays(const struct fix_advice *advice)
 {

@@ -27,6 +27,10 @@ struct fix_advice advise_removal(const struct diagnosis *d, const struct group *
 /* For launches that CUDA_LAUNCH_BLOCKING makes wait. */
 struct fix_advice advise_clearing_setting(const struct diagnosis *d, struct finding *f);
 
+/* The words of the program for such a command, which the finding keeps; NULL if none is suggested.
+ */
+const char *program_to_fix(const struct diagnosis *d, struct finding *f);
+
 void word_fix_advice(const struct fix_advice *advice, const struct finding *f, struct words *words);
 
 #endif

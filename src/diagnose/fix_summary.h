@@ -28,7 +28,7 @@ struct fixes {
     uint64_t reused; /* of those, from the cache */
     bool cleared_blocking;
     const char *fault_at_exit; /* its name, or NULL */
-    struct queue_stats queue;   /* summed over the processes */
+    struct queue_stats queue;  /* summed over the processes */
     VEC(struct fixed_wait) waits;
 };
 

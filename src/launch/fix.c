@@ -39,8 +39,8 @@ static bool read_names(struct fix *fix, struct error *err)
 
     for (uint32_t i = 0; i < fix->names.count; i++)
         if (!is_fix_name(fix->names.at[i]))
-            return fail(err, "--fix takes %s, %s, %s, %s and %s, separated by commas, not '%s'", FIX_FREE,
-                        FIX_UPLOAD, FIX_SYNC, FIX_LAUNCH, FIX_ENV, fix->names.at[i]);
+            return fail(err, "--fix takes %s, %s, %s, %s and %s, separated by commas, not '%s'",
+                        FIX_FREE, FIX_UPLOAD, FIX_SYNC, FIX_LAUNCH, FIX_ENV, fix->names.at[i]);
     return true;
 }
 

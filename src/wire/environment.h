@@ -7,7 +7,7 @@
 #define ENV_TRACE "WHYWAIT_TRACE"             /* what the path of each recording starts with */
 #define ENV_PINPOINT "WHYWAIT_PINPOINT"       /* if set, wait after each launch */
 #define ENV_GRAPH_NODES "WHYWAIT_GRAPH_NODES" /* if set, trace each node of a graph */
-#define ENV_NO_SAMPLES "WHYWAIT_NO_SAMPLES" /* if set, do not sample the host */
+#define ENV_NO_SAMPLES "WHYWAIT_NO_SAMPLES"   /* if set, do not sample the host */
 #define ENV_CUPTI "WHYWAIT_CUPTI"             /* the user's choice of a CUPTI library */
 
 /* The library of --fix. */

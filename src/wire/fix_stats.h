@@ -50,7 +50,8 @@ enum aside_reason {
     ASIDE_REASON_COUNT
 };
 
-/* The fixes `launch` and `sync`. They have no sites: a stack costs more than they save on a call. */
+/* The fixes `launch` and `sync`. They have no sites: a stack costs more than they save on a call.
+ */
 struct queue_stats {
     uint64_t queued_launches;
     uint64_t direct_launches;

@@ -77,16 +77,17 @@ static CUresult get_function(CUfunction *function, const char *name)
         return CUDA_ERROR_OUT_OF_MEMORY;
 
     functions[count].name = strdup(name);
+    functions[count].max_shared_bytes = MAX_SHARED_BYTES;
     return ANSWER(function, &functions[count++]);
 }
 
-static int function_attribute(CUfunction_attribute which)
+static int function_attribute(CUfunction f, CUfunction_attribute which)
 {
     switch (which) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
         return MAX_THREADS;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-        return MAX_SHARED_BYTES;
+        return f->max_shared_bytes;
     case CU_FUNC_ATTRIBUTE_NUM_REGS:
         return REGISTERS_PER_THREAD;
     default:
@@ -105,20 +106,28 @@ static CUresult parameter_info(size_t index, size_t *offset, size_t *bytes)
 }
 #endif
 
-static bool is_valid(const CUlaunchConfig *c)
+static CUresult set_attribute(CUfunction f, CUfunction_attribute which, int value)
+{
+    if (which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        f->max_shared_bytes = value;
+    return CUDA_SUCCESS;
+}
+
+static bool is_valid(CUfunction f, const CUlaunchConfig *c)
 {
     uint64_t threads = (uint64_t)c->blockDimX * c->blockDimY * c->blockDimZ;
     bool has_blocks = c->gridDimX && c->gridDimY && c->gridDimZ;
 
     return has_blocks && threads > 0 && threads <= MAX_THREADS &&
-           c->sharedMemBytes <= MAX_SHARED_BYTES;
+           c->sharedMemBytes <= (unsigned)f->max_shared_bytes;
 }
 
-static CUresult launch(CUfunction f, const CUlaunchConfig *c, void **parameters, bool per_thread)
+static CUresult launch(CUfunction f, const CUlaunchConfig *c, void **parameters, void **extra,
+                       bool per_thread)
 {
     if (!f)
         return CUDA_ERROR_INVALID_HANDLE;
-    if (!is_valid(c))
+    if (!is_valid(f, c))
         return CUDA_ERROR_INVALID_VALUE;
 
     union activity activity = {.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
@@ -134,6 +143,8 @@ static CUresult launch(CUfunction f, const CUlaunchConfig *c, void **parameters,
     struct op op = {0};
     if (parameters)
         op.task = *(struct task *)parameters[0];
+    else if (extra)
+        op.task = *(struct task *)extra[1];
 
     CUstream stream = stream_of(c->hStream, per_thread);
     submit(stream, op, &activity);
@@ -152,7 +163,9 @@ API(cuModuleGetFunction, CONTEXT, (CUfunction *hfunc, CUmodule hmod, const char 
 API(cuFuncGetName, CONTEXT, (const char **name, CUfunction hfunc), (name, hfunc),
     ANSWER(name, hfunc->name))
 API(cuFuncGetAttribute, CONTEXT, (int *pi, CUfunction_attribute attrib, CUfunction hfunc),
-    (pi, attrib, hfunc), ANSWER(pi, function_attribute(attrib)))
+    (pi, attrib, hfunc), ANSWER(pi, function_attribute(hfunc, attrib)))
+API(cuFuncSetAttribute, CONTEXT, (CUfunction hfunc, CUfunction_attribute attrib, int value),
+    (hfunc, attrib, value), set_attribute(hfunc, attrib, value))
 #if CUDA_VERSION >= 12040
 API(cuFuncGetParamInfo, CONTEXT, (CUfunction func, size_t index, size_t *offset, size_t *bytes),
     (func, index, offset, bytes), parameter_info(index, offset, bytes))
@@ -164,10 +177,10 @@ LAUNCHES(cuLaunchKernel,
     (f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream,
      kernelParams, extra),
     launch(f, &(CUlaunchConfig){gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ,
-                                sharedMemBytes, hStream, NULL, 0}, kernelParams, per_thread))
+                                sharedMemBytes, hStream, NULL, 0}, kernelParams, extra, per_thread))
 LAUNCHES(cuLaunchKernelEx,
     (const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra),
-    (config, f, kernelParams, extra), launch(f, config, kernelParams, per_thread))
+    (config, f, kernelParams, extra), launch(f, config, kernelParams, extra, per_thread))
 TWINS(cuLaunchHostFunc, _ptsz, (CUstream hStream, CUhostFn fn, void *userData),
     (hStream, fn, userData),
     submit(STREAM, (struct op){.function = fn, .argument = userData}, NULL))

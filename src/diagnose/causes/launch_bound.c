@@ -1,6 +1,7 @@
 /* launch-bound: the GPU idles between short kernels, since the host launches them no faster. */
 #include "diagnose/causes/cause.h"
 #include "diagnose/idling.h"
+#include "diagnose/queue_advice.h"
 #include "model/pauses.h"
 
 /* Every launch has its latency, which no fix removes. Less idling than this is just that. */
@@ -27,6 +28,7 @@ struct launch_bound_evidence {
     int64_t kernel_ns; /* the mean */
     int64_t launch_ns; /* from one launch to the next, with the GPU idle */
     const struct call_summary *other_lines[MAX_OTHER_LINES];
+    struct queue_advice advice;
 };
 
 struct search {
@@ -182,6 +184,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->steps = step_count(&d->steps);
     evidence->kernel_ns = details->work_ns / launches;
     evidence->launch_ns = evidence->kernel_ns + g->blocked_ns / launches;
+    evidence->advice = advise_queueing(d, g, f, details->launches, details->rows);
 
     for (int i = 0; i < MAX_OTHER_LINES && details->lines[i + 1].launches; i++)
         evidence->other_lines[i] = finding_keep_call(f, d, details->lines[i + 1].call);
@@ -231,6 +234,7 @@ static void word(const struct finding *f, struct words *words)
                "the saving is for one graph in place of each row of launches between two "
                "waits, %s in the mean",
                grouped(evidence->launches / evidence->rows).text);
+    word_queue_advice(&evidence->advice, words);
 }
 
 const struct cause_info launch_bound_cause = {

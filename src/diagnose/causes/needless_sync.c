@@ -1,11 +1,14 @@
 /* needless-sync: an explicit wait that nothing relies on. model/needs.c decides that. */
 #include "diagnose/causes/cause.h"
+#include "diagnose/queue_advice.h"
 
 /* What could rely on the wait, unseen by the trace. */
 struct needless_sync_evidence {
     bool may_have_timer;
     bool has_other_threads;
     bool waits_for_ranks;
+
+    struct queue_advice advice;
 };
 
 static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
@@ -22,7 +25,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
 {
     struct needless_sync_evidence *evidence = f->evidence;
 
-    (void)g;
+    evidence->advice = advise_deferring(d, g, f);
     evidence->may_have_timer = !(d->t->evidence & SHOWS_CLOCKS);
     evidence->has_other_threads = d->m->free_threads > 0;
     evidence->waits_for_ranks = d->t->waits_for_ranks;
@@ -53,6 +56,7 @@ static void word(const struct finding *f, struct words *words)
         add_detail(words, "keep it if another thread is told to use the results after it");
     if (evidence->waits_for_ranks)
         add_detail(words, "inferred: keep it if device memory is handed to MPI after it");
+    word_queue_advice(&evidence->advice, words);
 }
 
 const struct cause_info needless_sync_cause = {

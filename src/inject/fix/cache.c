@@ -13,8 +13,9 @@
  * which goes at about 1 TB/s. */
 enum { IDLE_WITHIN_NS = 500000, ZEROED_BYTES_PER_NS = 1000 };
 
-/* Giving memory back waits for all work, and a kernel may be waiting for the program. So a call that
- * has run out of memory fails after this long, which few other kernels take, and does not hang. */
+/* Giving memory back waits for all work, and a kernel may be waiting for the program. So a call
+ * that has run out of memory fails after this long, which few other kernels take, and does not
+ * hang. */
 #define PATIENCE_NS (30 * SECOND)
 #define POLL_NS (100 * US)
 

@@ -108,6 +108,15 @@ struct gpu *gpu_current(void)
     return gpu_of(current_context());
 }
 
+struct gpu *gpu_in_use(void)
+{
+    bool is_quiet = !gpus[0].deferred_wait && !gpu_has_visible_work(&gpus[0]);
+
+    if (gpus_used == 1 && gpus_alive == 1 && is_quiet)
+        return &gpus[0];
+    return gpu_current();
+}
+
 void gpu_forget(struct gpu *gpu)
 {
     pthread_mutex_lock(&gpu->lock);

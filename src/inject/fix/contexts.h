@@ -8,6 +8,10 @@
 struct gpu *gpu_of(CUcontext context);
 struct gpu *gpu_current(void);
 
+/* For a call that only waits. Where there is one context, with nothing that a wait could end, it
+ * does not matter whether that is the current one, and the driver is not asked. */
+struct gpu *gpu_in_use(void);
+
 /* Its context is gone, and our stream, events and cached blocks with it. */
 void gpu_forget(struct gpu *gpu);
 

@@ -75,7 +75,7 @@ static void finish_before_copy(struct gpu *gpu, const struct call *call, enum ap
 
 CUresult on_download(struct call *call)
 {
-    struct gpu *gpu = gpu_current();
+    struct gpu *gpu = gpu_in_use();
     if (gpus_are_several())
         finish_before_copy(gpu, call, ARG_SOURCE);
 

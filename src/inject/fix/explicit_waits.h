@@ -24,7 +24,8 @@ void explicit_waits_note_second_thread(void);
 void explicit_waits_note_kept(bool was_for_context);
 
 /* Whether the wait of this call may be deferred. It is for the stream, or with NULL for the whole
- * context, which is current. If so, the caller must move the queue's mark and then call the next. */
+ * context, which is current. If so, the caller must move the queue's mark and then call the next.
+ */
 bool explicit_wait_may_defer(struct gpu *gpu, const struct call *call, CUstream stream);
 void explicit_wait_defer(void);
 

@@ -40,6 +40,10 @@ static bool has_tried_thread;
 static _Atomic CUresult untold_error;
 static atomic_bool has_failed;
 
+/* Above 0, the queue is empty, nothing is deferred, and work goes straight to the driver with no
+ * lock taken. Each piece of work counts it down. */
+static _Atomic int64_t dormant_calls;
+
 static THREAD_LOCAL unsigned this_thread; /* from 1 */
 
 static void lock(void)
@@ -56,6 +60,12 @@ static void lock(void)
 static void unlock(void)
 {
     pthread_mutex_unlock(&queue_lock);
+}
+
+/* A count that two threads race for may lose one. That costs less than a locked addition. */
+static void count_roughly(uint64_t *counter)
+{
+    __atomic_store_n(counter, __atomic_load_n(counter, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
 }
 
 /* Nothing is queued after an error, so that the driver can tell the next one itself. */
@@ -301,8 +311,9 @@ static void learn(const struct work *work)
         driver.StreamGetCtx(work->stream, &context) == CUDA_SUCCESS)
         proof_set(PROOF_STREAM, (uintptr_t)work->stream, (uintptr_t)context);
 
-    bool is_own_stream = work->stream == CU_STREAM_LEGACY ||
-                         proof_get(PROOF_STREAM, (uintptr_t)work->stream) == (uintptr_t)work->context;
+    bool is_own_stream =
+        work->stream == CU_STREAM_LEGACY ||
+        proof_get(PROOF_STREAM, (uintptr_t)work->stream) == (uintptr_t)work->context;
     if (!is_own_stream)
         return;
 
@@ -340,28 +351,31 @@ static CUresult make_directly(const struct work *work, handler *handle)
     explicit_waits_note_work(work->context, work->stream);
     if (is_launch) {
         explicit_waits_note_new_kernel();
-        fix_stats()->queue.direct_launches++;
+        count_roughly(&fix_stats()->queue.direct_launches);
     }
 
-    bool learns = (pacing_is_learning(&pacing) || is_eager()) && !forgetting_calls;
+    /* What goes by meanwhile may be in any stream. */
+    if (!pacing_is_learning(&pacing) && !is_eager() && queue_is_empty()) {
+        explicit_waits_note_work(NULL, NULL);
+        explicit_waits_note_new_kernel();
+        dormant_calls = (int64_t)pacing_skip_pause(&pacing);
+    }
+
+    bool may_learn = !forgetting_calls;
     uint64_t generation_before = generation;
-    bool starts_trial = !learns && pacing_note_direct(&pacing, 0);
     unlock();
 
-    int64_t start_ns = learns ? unhooked_now_ns() : 0;
+    int64_t start_ns = unhooked_now_ns();
     CUresult result = handle(work->call);
+    int64_t took_ns = is_launch ? unhooked_now_ns() - start_ns : 0;
 
-    if (learns) {
-        int64_t took_ns = is_launch ? unhooked_now_ns() - start_ns : 0;
-
-        lock();
-        if (result == CUDA_SUCCESS && generation == generation_before)
-            learn(work);
-        if (work->role->kind == ROLE_COPY && !work->call->api->async)
-            explicit_waits_note_kept(false);
-        starts_trial = pacing_note_direct(&pacing, took_ns);
-        unlock();
-    }
+    lock();
+    if (result == CUDA_SUCCESS && may_learn && generation == generation_before)
+        learn(work);
+    if (work->role->kind == ROLE_COPY && !work->call->api->async)
+        explicit_waits_note_kept(false);
+    bool starts_trial = dormant_calls <= 0 && pacing_note_direct(&pacing, took_ns);
+    unlock();
 
     if (starts_trial)
         start_trial();
@@ -410,7 +424,7 @@ static CUresult on_explicit_wait(struct call *call, const struct role *role, han
     /* Only the one thread's waits are ever deferred, so none can come between this and the call. */
     settle(call, role);
     explicit_waits_note_kept(is_for_context);
-    fix_stats()->queue.kept_waits++;
+    count_roughly(&fix_stats()->queue.kept_waits);
     unlock();
     return handle(call);
 }
@@ -489,8 +503,8 @@ static CUresult on_kernel_setting(struct call *call, const struct role *role, ha
 {
     unsigned attribute = call->word[role->attribute];
     uint64_t value = (unsigned)call->word[role->attribute + 1] + UINT64_C(1);
-    uint64_t setting = hash_word(hash_word(attribute, (uintptr_t)current_context()),
-                                 call->word[role->subject]);
+    uint64_t setting =
+        hash_word(hash_word(attribute, (uintptr_t)current_context()), call->word[role->subject]);
 
     lock();
     if (proof_get(PROOF_SETTING, setting) == value) {
@@ -593,11 +607,42 @@ static bool must_stay_aside(void)
     return reason != ASIDE_NONE;
 }
 
+/* Calls that may void a proof take the lock even then. */
+static bool passes_while_dormant(const struct role *role)
+{
+    if (dormant_calls <= 0 || !this_thread)
+        return false;
+
+    switch (role->kind) {
+    case ROLE_LAUNCH:
+        count_roughly(&fix_stats()->queue.direct_launches);
+        dormant_calls--;
+        return true;
+    case ROLE_MEMSET:
+    case ROLE_COPY:
+    case ROLE_RECORD:
+    case ROLE_FOLLOW:
+        dormant_calls--;
+        return true;
+    case ROLE_SYNC_CONTEXT:
+    case ROLE_SYNC_STREAM:
+        count_roughly(&fix_stats()->queue.kept_waits);
+        return true;
+    case ROLE_OBSERVES:
+    case ROLE_EVENT_QUERY:
+        return true;
+    default:
+        return false;
+    }
+}
+
 CUresult gate_call(struct call *call, const struct role *role, handler *handle)
 {
     if (role->kind == ROLE_UNRELATED || !(settings.fixes_launch || settings.fixes_sync) ||
         must_stay_aside())
         return handle(call);
 
+    if (passes_while_dormant(role))
+        return tell_error(call, handle(call));
     return tell_error(call, dispatch_by_role(call, role, handle));
 }

@@ -17,9 +17,9 @@ enum { MAX_FENCES = 1024 };
 /* Work whose effects the host can see without asking the driver, such as a kernel that prints.
  * The three counters only grow: begun >= submitted, and begun >= waited_for. */
 struct visible_work {
-    uint64_t begun;
+    _Atomic uint64_t begun;
     uint64_t submitted;
-    uint64_t waited_for;
+    _Atomic uint64_t waited_for;
     CUstream stream;         /* the one that holds all that is pending, or NULL */
     enum keep_reason reason; /* of the latest */
 };

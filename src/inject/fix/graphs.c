@@ -12,9 +12,7 @@
 #include "inject/fix/stats.h"
 
 /* Longest first. The GPU pauses between two graphs, so the long one is for a deep backlog. */
-static unsigned lengths[] = {LONGEST_GRAPH, 32};
-#include <stdio.h> //SCRATCH
-__attribute__((constructor)) static void tune(void) { if (getenv("WW_LEN")) sscanf(getenv("WW_LEN"), "%u,%u", lengths, lengths + 1); } //SCRATCH
+static const unsigned lengths[] = {LONGEST_GRAPH, 32};
 
 enum { MAX_GRAPHS = 64, SIGHTING_SLOTS = 4096 };
 
@@ -94,12 +92,13 @@ static bool build(struct graph *graph, struct command *const *commands, unsigned
         CUDA_KERNEL_NODE_PARAMS node = node_of(commands[i], parameters);
         const CUgraphNode *previous = i > 0 ? &graph->nodes[i - 1] : NULL;
 
-        if (queue_driver.GraphAddKernelNode_v2(&graph->nodes[i], graph->graph, previous, i > 0, &node) !=
-            CUDA_SUCCESS)
+        if (queue_driver.GraphAddKernelNode_v2(&graph->nodes[i], graph->graph, previous, i > 0,
+                                               &node) != CUDA_SUCCESS)
             return false;
     }
 
-    return queue_driver.GraphInstantiateWithFlags(&graph->executable, graph->graph, 0) == CUDA_SUCCESS;
+    return queue_driver.GraphInstantiateWithFlags(&graph->executable, graph->graph, 0) ==
+           CUDA_SUCCESS;
 }
 
 /* It takes the place of the one that has gone unused for longest. */
@@ -147,8 +146,8 @@ static bool launch(const struct graph *graph, struct command *const *commands, u
         void *parameters[MAX_PARAMETERS];
         CUDA_KERNEL_NODE_PARAMS node = node_of(commands[i], parameters);
 
-        if (queue_driver.GraphExecKernelNodeSetParams_v2(graph->executable, graph->nodes[i], &node) !=
-            CUDA_SUCCESS)
+        if (queue_driver.GraphExecKernelNodeSetParams_v2(graph->executable, graph->nodes[i],
+                                                         &node) != CUDA_SUCCESS)
             return false;
     }
 

@@ -82,9 +82,10 @@ static bool read_request(const struct call *call, struct launch_request *r)
                                      .extra = (void **)w[EX_EXTRA]};
     } else {
         /* The grid, the block and the shared memory come in the order of the struct. */
-        *r = (struct launch_request){.config = {w[1], w[2], w[3], w[4], w[5], w[6], w[7], NULL, NULL, 0},
-                                     .parameters = (void **)w[PLAIN_PARAMETERS],
-                                     .extra = (void **)w[PLAIN_EXTRA]};
+        *r = (struct launch_request){
+            .config = {w[1], w[2], w[3], w[4], w[5], w[6], w[7], NULL, NULL, 0},
+            .parameters = (void **)w[PLAIN_PARAMETERS],
+            .extra = (void **)w[PLAIN_EXTRA]};
     }
 
     r->handle = call_pointer(call, ARG_KERNEL);
@@ -238,7 +239,7 @@ bool launch_describe(const struct call *call, struct command *command, bool *is_
 static CUfunction function_of(CUfunction handle)
 {
     size_t offset, bytes;
-    if (queue_driver.FuncGetParamInfo(handle, 0, &offset, &bytes) == CUDA_SUCCESS)
+    if (driver.FuncGetParamInfo(handle, 0, &offset, &bytes) == CUDA_SUCCESS)
         return handle;
 
     CUfunction function = NULL;
@@ -252,7 +253,7 @@ static bool read_parameters(struct layout *layout, CUfunction function)
 {
     for (;;) {
         size_t offset, bytes;
-        CUresult result = queue_driver.FuncGetParamInfo(function, layout->count, &offset, &bytes);
+        CUresult result = driver.FuncGetParamInfo(function, layout->count, &offset, &bytes);
         if (result != CUDA_SUCCESS)
             return result == CUDA_ERROR_INVALID_VALUE;
         if (layout->count == MAX_PARAMETERS || offset + bytes > MAX_PAYLOAD_BYTES)

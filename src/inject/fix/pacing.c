@@ -8,6 +8,9 @@ enum { LEARNING_CALLS = 1024 };
 /* A launch that takes longer has waited for something, and says nothing about the driver's cost. */
 enum { USUAL_CALL_NS = 2500, SLOWEST_CALL_NS = 10000, AVERAGED_CALLS = 16 };
 
+/* What it costs to find that work cannot be queued. */
+enum { REFUSING_NS = 2 * ADDING_NS };
+
 static uint64_t pause_calls(const struct pacing *p)
 {
     return (uint64_t)FIRST_PAUSE_CALLS << p->failures;
@@ -16,6 +19,14 @@ static uint64_t pause_calls(const struct pacing *p)
 bool pacing_is_learning(const struct pacing *p)
 {
     return p->is_on || p->calls_aside + LEARNING_CALLS >= pause_calls(p);
+}
+
+uint64_t pacing_skip_pause(struct pacing *p)
+{
+    uint64_t calls = pause_calls(p) - LEARNING_CALLS - p->calls_aside;
+
+    p->calls_aside += calls;
+    return calls;
 }
 
 static int64_t call_ns(const struct pacing *p)
@@ -28,7 +39,11 @@ bool pacing_note_direct(struct pacing *p, int64_t took_ns)
     if (took_ns > 0 && took_ns <= SLOWEST_CALL_NS && !p->is_on)
         p->call_ns = call_ns(p) + (took_ns - call_ns(p)) / AVERAGED_CALLS;
 
-    if (p->is_on || ++p->calls_aside < pause_calls(p))
+    if (p->is_on) {
+        pacing_charge(p, REFUSING_NS);
+        return false;
+    }
+    if (++p->calls_aside < pause_calls(p))
         return false;
 
     p->is_on = true;
@@ -64,7 +79,8 @@ void pacing_charge(struct pacing *p, int64_t lost_ns)
         p->failures++;
 }
 
-/* The balance is capped only here: within a run it also stands for the work that is still queued. */
+/* The balance is capped only here: within a run it also stands for the work that is still queued.
+ */
 void pacing_end_run(struct pacing *p, int64_t lost_ns)
 {
     if (p->run_length == 0)

@@ -18,16 +18,20 @@ struct pacing {
 
 /* The queue stands aside for FIRST_PAUSE_CALLS, and twice as long after each failed trial. A trial
  * loses little more than its credit, which is a thousandth of the longest pause. */
-enum { FIRST_PAUSE_CALLS = 32, MAX_DOUBLINGS = 9, TRIAL_CREDIT_NS = 40000 };
+enum { FIRST_PAUSE_CALLS = 32, MAX_DOUBLINGS = 9, TRIAL_CREDIT_NS = 60000 };
 /* Savings up to this are remembered, to carry a program over a phase that gains nothing. */
 enum { MAX_BALANCE_NS = 2000000 };
 
-/* Measured on an H100: what it costs the program's thread to add a command; how much slower a call
- * is after another core has used the driver; and how much longer a launch takes with a wait. */
-enum { ADDING_NS = 150, HAND_OVER_NS = 3000, ROUND_TRIP_NS = 5000 };
+/* Measured on an H100: what it costs the program's thread to add a command; how much slower the
+ * calls are that follow when another core has used the driver; and how much longer a launch takes
+ * with a wait. */
+enum { ADDING_NS = 150, HAND_OVER_NS = 8000, ROUND_TRIP_NS = 5000 };
 
 /* Whether the queue is on, or soon will be. Only then is it worth collecting proofs and times. */
 bool pacing_is_learning(const struct pacing *p);
+
+/* While it is not learning: takes all calls until it will be as made, and returns their number. */
+uint64_t pacing_skip_pause(struct pacing *p);
 
 /* Work has gone straight to the driver. `took_ns` is 0 unless it was a launch, and was timed.
  * Returns true if a trial starts now. */

@@ -16,7 +16,7 @@
 #include "inject/fix/stats.h"
 
 /* The ring holds about 2,000 ordinary launches, twice what a stream does. */
-enum { RING_BYTES = 256 << 10, CACHE_LINE = 64 };
+enum { RING_BYTES = 256 << 10, CACHE_LINE = 64, PREFETCHED_BYTES = 4 * CACHE_LINE };
 
 /* Waking the thread takes tens of microseconds, so it looks for work this long before it sleeps.
  * That bridges the pauses between a framework's launches. */
@@ -109,6 +109,10 @@ void queue_push(struct command *command, size_t data_bytes, bool is_waited_for)
     if (is_waited_for)
         atomic_store_explicit(&added.mark, end, memory_order_relaxed);
     added.end = end;
+
+    /* The reader has had these lines last, and taking them back would hold up the next push. */
+    for (size_t ahead = 0; ahead < PREFETCHED_BYTES; ahead += CACHE_LINE)
+        __asm__("prefetchw %0" : : "m"(((char *)command_at(end))[ahead]));
 }
 
 void queue_mark(void)

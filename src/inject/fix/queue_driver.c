@@ -23,5 +23,4 @@ static void *function_named(const char *symbol)
 void queue_driver_bind(void)
 {
     QUEUE_DRIVER_CALLS(BIND)
-    BIND(FuncGetParamInfo)
 }

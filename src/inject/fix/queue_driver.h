@@ -17,9 +17,6 @@
 
 extern struct queue_driver {
     QUEUE_DRIVER_CALLS(AS_QUEUE_DRIVER_MEMBER)
-
-    /* New in CUDA 12.4, so the headers of a build may lack it. Without it no launch is queued. */
-    CUresult (*FuncGetParamInfo)(CUfunction, size_t, size_t *, size_t *);
 } queue_driver;
 
 /* Threads may race in here. */

@@ -105,7 +105,7 @@ static uint64_t covered_by_wait(struct gpu *gpu, CUstream stream)
 
 CUresult forward_wait(struct call *call, struct gpu *gpu, CUstream stream)
 {
-    if (!gpu)
+    if (!gpu || !gpu_has_visible_work(gpu))
         return whywait_forward(call);
 
     uint64_t covered = covered_by_wait(gpu, stream);
@@ -143,14 +143,14 @@ CUresult on_stream_destroy(struct call *call)
 /* Its newer form names a context, which is surely the current one only if there is no other. */
 CUresult on_sync_context(struct call *call)
 {
-    struct gpu *gpu = gpu_current();
+    struct gpu *gpu = gpu_in_use();
     CUresult result = forward_wait(call, gpus_are_several() ? NULL : gpu, NULL);
     return finish_deferred_after(gpu, call, result);
 }
 
 CUresult on_sync_stream(struct call *call)
 {
-    struct gpu *gpu = gpu_current();
+    struct gpu *gpu = gpu_in_use();
     CUresult result = forward_wait(call, gpu, call_stream(call));
     return finish_deferred_after(gpu, call, result);
 }

@@ -5,6 +5,8 @@
 
 #include <dlfcn.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -18,6 +20,7 @@
 #include "inject/record/nvidia.h"
 #include "inject/record/stack.h"
 #include "inject/record/writer.h"
+#include "wire/environment.h"
 
 #define CALLER __builtin_return_address(0)
 #define UNKNOWN_TIME INT64_C(0)
@@ -139,6 +142,13 @@ bool clock_reads_are_hooked(void)
 
     if (!dladdr(dlsym(RTLD_DEFAULT, "gettimeofday"), &programs_clock))
         return false;
+
+    /* The hooks of --fix come first, and pass each read on to the next library that is preloaded.
+     */
+    if (strstr(programs_clock.dli_fname, FIX_LIBRARY)) {
+        const char *preloaded = getenv("LD_PRELOAD");
+        return preloaded && strstr(preloaded, RECORD_LIBRARY);
+    }
     return dladdr(&next_gettimeofday, &recorder) && programs_clock.dli_fbase == recorder.dli_fbase;
 }
 

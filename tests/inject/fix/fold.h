@@ -17,9 +17,9 @@ _Static_assert(sizeof(struct task) == 56 && offsetof(struct task, to) == 32, "as
     "  .reg .u64 ns, start, now, to, from, value, x; .reg .pred p;\n"                         \
     "  ld.param.u64 ns, [task]; ld.param.u64 to, [task+32];\n"                                \
     "  ld.param.u64 from, [task+40]; ld.param.u64 value, [task+48];\n"                        \
-    "  .reg .u32 block; mov.u32 block, %ctaid.x; setp.ne.u32 p, block, 0; @p ret;\n" \
-    "  mov.u32 block, %nctaid.x; sub.u32 block, block, 1; cvt.u64.u32 x, block;\n" \
-    "  add.u64 value, value, x;\n" \
+    "  .reg .u32 block; mov.u32 block, %ctaid.x; setp.ne.u32 p, block, 0; @p ret;\n"          \
+    "  mov.u32 block, %nctaid.x; sub.u32 block, block, 1; cvt.u64.u32 x, block;\n"            \
+    "  add.u64 value, value, x;\n"                                                            \
     "  mov.u64 start, %globaltimer;\n"                                                        \
     "spin: mov.u64 now, %globaltimer; sub.u64 now, now, start;\n"                             \
     "  setp.lt.u64 p, now, ns; @p bra spin;\n"                                                \

@@ -12,16 +12,16 @@
 enum { WARM_UP_LAUNCHES = 100 };
 
 /* It waits until *from is set or task.ns have passed, and copies *from to *to. */
-#define SERVER_PTX                                                                     \
-    ".version 7.0\n.target sm_75\n.address_size 64\n"                                  \
-    ".visible .entry fold(.param .align 8 .b8 task[56]) {\n"                           \
-    "  .reg .u64 ns, start, now, to, from, x; .reg .pred p, q;\n"                      \
-    "  ld.param.u64 to, [task+32];\n"                         \
-    "  ld.param.u64 from, [task+40]; ld.param.u64 ns, [task+48];\n"                    \
-    "  mov.u64 start, %globaltimer;\n"                                                 \
-    "spin: mov.u64 now, %globaltimer; sub.u64 now, now, start;\n"                      \
+#define SERVER_PTX                                                                       \
+    ".version 7.0\n.target sm_75\n.address_size 64\n"                                    \
+    ".visible .entry fold(.param .align 8 .b8 task[56]) {\n"                             \
+    "  .reg .u64 ns, start, now, to, from, x; .reg .pred p, q;\n"                        \
+    "  ld.param.u64 to, [task+32];\n"                                                    \
+    "  ld.param.u64 from, [task+40]; ld.param.u64 ns, [task+48];\n"                      \
+    "  mov.u64 start, %globaltimer;\n"                                                   \
+    "spin: mov.u64 now, %globaltimer; sub.u64 now, now, start;\n"                        \
     "  ld.volatile.u64 x, [from]; setp.eq.u64 q, x, 0; setp.lt.and.u64 p, now, ns, q;\n" \
-    "  @p bra spin;\n"                                                                 \
+    "  @p bra spin;\n"                                                                   \
     "  st.u64 [to], x; ret;\n}\n"
 
 static CUcontext context;
@@ -200,10 +200,15 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenes[] = {
-        {"hopeless_allocation", hopeless_allocation}, {"after_a_wait", after_a_wait},
-        {"with_a_backlog", with_a_backlog},           {"released_by_a_thread", released_by_a_thread},
-        {"with_a_full_stream", with_a_full_stream}, {"ends_by_return", ends_by_return}, {"ends_by__exit", ends_by__exit},
-{"ends_by_fork", ends_by_fork}, {"ends_by_reset", ends_by_reset},
+        {"hopeless_allocation", hopeless_allocation},
+        {"after_a_wait", after_a_wait},
+        {"with_a_backlog", with_a_backlog},
+        {"released_by_a_thread", released_by_a_thread},
+        {"with_a_full_stream", with_a_full_stream},
+        {"ends_by_return", ends_by_return},
+        {"ends_by__exit", ends_by__exit},
+        {"ends_by_fork", ends_by_fork},
+        {"ends_by_reset", ends_by_reset},
     };
     if (argc != 3)
         return 2;
