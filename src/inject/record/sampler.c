@@ -26,7 +26,8 @@
 enum { MAX_THREADS = 64 };
 
 /* A thread that has made no call for so long, while another has, does not feed the GPU at present.
- * A pool may have dozens of those, so they are sampled only in every so many rounds. */
+ * A pool may have dozens of those, so while they stay blocked they are sampled only in every so
+ * many rounds. */
 #define DORMANT_NS SECOND
 enum { ROUNDS_PER_DORMANT_SAMPLE = 64 };
 
@@ -306,6 +307,14 @@ static void free_slot(struct slot *slot)
     slot->state = SLOT_FREE;
 }
 
+static bool is_still_blocked(const struct slot *slot)
+{
+    const struct history *history = &slot->history;
+
+    return history->sample.at_ns && !is_runnable(history->sample.state) &&
+           cpu_ns_of(slot) == history->cpu_ns;
+}
+
 static void visit(struct slot *slot, uint64_t round, int64_t at_ns)
 {
     static int64_t last_call_ns; /* of any thread */
@@ -327,7 +336,7 @@ static void visit(struct slot *slot, uint64_t round, int64_t at_ns)
     }
 
     bool is_dormant = last_call_ns - history->last_call_ns > DORMANT_NS;
-    if (is_dormant && round % ROUNDS_PER_DORMANT_SAMPLE != 0) {
+    if (is_dormant && round % ROUNDS_PER_DORMANT_SAMPLE != 0 && is_still_blocked(slot)) {
         ticks_arm(&slot->ticks, false);
     } else if (is_in_call(slot)) {
         ticks_arm(&slot->ticks, true);

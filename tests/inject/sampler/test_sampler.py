@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from collections import Counter, namedtuple
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -155,6 +156,17 @@ def test_lines_are_the_interpreters_own(events, python, tmp_path):
 def test_a_touchy_program_is_sampled_and_notices_nothing(events, what):
     found = events(PROGRAMS / "touchy", what)
     assert any(event.state == RUNNING and event.stack for event in found)
+
+
+@needs_ticks
+def test_a_blocked_thread_is_seldom_sampled_after_a_second_without_calls(events):
+    found = events(PROGRAMS / "touchy", "dormant")
+    times = [e.at_ns for e in at(found, "touchy.c", "dormant") if e.state == LOCK]
+    gaps = [(start - times[0], end - start) for start, end in pairwise(times)]
+
+    assert min(gap for since, gap in gaps if 500 * MS < since < 900 * MS) < 64 * MS
+    assert all(gap >= 64 * MS for since, gap in gaps if since > 1200 * MS)
+    assert at(found, "touchy.c", "awake")
 
 
 def test_sampling_can_be_turned_off(events):

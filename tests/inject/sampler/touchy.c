@@ -271,6 +271,25 @@ static void stopped(void)
     wait(NULL);
 }
 
+static void *call_often(void *unused)
+{
+    for (int64_t end_ns = ns_of(CLOCK_MONOTONIC) + 1400 * MS; ns_of(CLOCK_MONOTONIC) < end_ns;) {
+        call_and_spin(unused);
+        host_work(20 * MS);
+    }
+    return NULL;
+}
+
+/* The first thread leaves the calls to another for a while. */
+static void dormant(void)
+{
+    pthread_t thread;
+
+    EXPECT(pthread_create(&thread, NULL, call_often, NULL) == 0);
+    pthread_join(thread, NULL); /* mark: dormant */
+    spin(BUSY_NS);              /* mark: awake */
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -287,6 +306,7 @@ int main(int argc, char **argv)
         {"own_signal_stack", own_signal_stack},
         {"descriptors", descriptors},
         {"stopped", stopped},
+        {"dormant", dormant},
     };
 
     self = argv[0];
