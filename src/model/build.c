@@ -8,6 +8,7 @@
 #include "model/handovers.h"
 #include "model/lockouts.h"
 #include "model/model.h"
+#include "model/pools.h"
 #include "model/queues.h"
 #include "model/timing.h"
 #include "model/untimed.h"
@@ -87,6 +88,7 @@ struct model *model_new(struct trace *t, const struct profile *profile)
 
     /* What else can delay a thread in a replay. */
     find_handovers(m);
+    find_pool_refills(m);
     m->queue_limits = find_queue_limits(m, m->queue_depth);
     return m;
 }
@@ -103,6 +105,7 @@ void model_free(struct model *m)
     free(m->next_call);
     free(m->handovers.at);
     lockouts_free(&m->lockouts);
+    map_free(&m->refill_of);
     free(m->segments.list.at);
     free(m->segments.call_bits);
 

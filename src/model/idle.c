@@ -75,7 +75,8 @@ static void charge_call(const struct walk *w, uint32_t call, struct span pause, 
 
     charge(w, IDLE_IN_RECORDER, call, in_pause_ns + in_call_ns, gap);
     charge(w, IDLE_IN_DISPATCH, call, dispatch_ns - in_pause_ns, gap);
-    charge(w, IDLE_IN_CALL, call, call_ns - in_call_ns, intersection(own, gap));
+    charge(w, IDLE_IN_CALL, map_get_or(&m->refill_of, call, call), call_ns - in_call_ns,
+           intersection(own, gap));
     charge(w, IDLE_IN_CALL, call_lock_owner(m, call), overlap_ns(locked_out, gap),
            intersection(locked_out, gap));
 }

@@ -4,6 +4,8 @@
  *     thread 1    |-------- cudaFree --------|
  *     thread 2          |.. locked out ......|- cudaLaunchKernel -|
  *
+ * A call that loads code or pins memory holds it too, and may go on for a while after it unlocks.
+ *
  * The launch takes effect only when the free has ended, so that is its place in the driver's order.
  * The trace keeps the recorded start and order; model.h has accessors for the driver's. */
 #include "model/lockouts.h"
@@ -21,6 +23,18 @@
 /* Its work cannot start before it has the lock, but may seem to by this much, since the times come
  * from two clocks and the lock's owner returns a little after it unlocks. */
 #define MAX_EARLY_START_NS (50 * US)
+
+/* A call that loads or pins returns within this after the calls that it locked out. Loading a small
+ * module took 0.3 ms after its wait. */
+#define MAX_WORK_AFTER_UNLOCK_NS (2 * MS)
+
+static bool loads_or_pins(const struct trace *t, const struct call *call)
+{
+    enum api_kind kind = call_kind(t, call);
+
+    return kind == API_LOAD || call->flags & CALL_LOADED ||
+           (kind == API_ALLOC && call_api(t, call)->memory == MEMORY_PINNED);
+}
 
 /* The calls that are slow enough to be locked out or to lock another out, sorted by end. Here and
  * below, the `node` of a struct due is a call. */
@@ -62,6 +76,28 @@ static bool was_locked_out(const struct trace *t, uint32_t index, const struct c
     return call->end_ns - unlock_ns < MAX_RETURN_AFTER_UNLOCK_NS;
 }
 
+/* The call that locked out the nth of the slow calls, and yet ended after it; or NONE. */
+static uint32_t outlasting_owner(const struct trace *t, const heap *slow, uint32_t nth)
+{
+    uint32_t index = slow->at[nth].node;
+    const struct call *call = &t->calls.at[index];
+    int64_t limit_ns = min64(MAX_WORK_AFTER_UNLOCK_NS, call->end_ns - call->start_ns);
+
+    bool ran_early = call_ops(t, index) &&
+                     t->ops.at[call->first_op].start_ns < call->end_ns - MAX_RETURN_AFTER_UNLOCK_NS;
+    if (ran_early || api_is_explicit_wait(call_kind(t, call)) || call->flags & CALL_POLLED)
+        return NONE;
+
+    for (nth++; nth < slow->count && slow->at[nth].ns - call->end_ns < limit_ns; nth++) {
+        const struct call *owner = &t->calls.at[slow->at[nth].node];
+
+        if (loads_or_pins(t, owner) && owner->start_ns < call->start_ns &&
+            owner->context == call->context && owner->thread != call->thread)
+            return slow->at[nth].node;
+    }
+    return NONE;
+}
+
 static void add_lockout(struct model *m, struct trace *t, uint32_t call, uint32_t owner)
 {
     struct lockouts *lockouts = &m->lockouts;
@@ -74,7 +110,7 @@ static void add_lockout(struct model *m, struct trace *t, uint32_t call, uint32_
         total = VEC_PUSH(&lockouts->totals_ns, 0);
         map_set(&lockouts->total_of, owner, total);
     }
-    lockouts->totals_ns.at[total] += t->calls.at[owner].end_ns - t->calls.at[call].start_ns;
+    lockouts->totals_ns.at[total] += call_start_ns(m, call) - t->calls.at[call].start_ns;
 
     /* A replay keeps the end of a call only if it has a wait_info of its own. */
     call_own_wait(m, owner);
@@ -125,11 +161,19 @@ void find_lockouts(struct model *m, struct trace *t)
         const struct call *call = &t->calls.at[index];
         uint32_t owner = last_owner[call->context];
 
-        if (owner != NONE && was_locked_out(t, index, &t->calls.at[owner])) {
+        /* One that has locked another out had the lock first, whatever else ended meanwhile. */
+        if (call_locked_out_ns(m, index))
+            owner = NONE;
+        else if (owner == NONE || !was_locked_out(t, index, &t->calls.at[owner]))
+            owner = outlasting_owner(t, &slow, i);
+
+        if (owner != NONE) {
             add_lockout(m, t, index, owner);
-            heap_push(&locked_out, t->calls.at[owner].end_ns, index);
+            heap_push(&locked_out, call_start_ns(m, index), index);
         }
-        if (api_may_hold_lock(call_kind(t, call)))
+
+        bool had_lock = owner == NONE || t->calls.at[owner].end_ns < call->end_ns;
+        if (had_lock && (api_may_hold_lock(call_kind(t, call)) || loads_or_pins(t, call)))
             last_owner[call->context] = index;
     }
 

@@ -127,6 +127,7 @@ struct model {
     uint32_t *next_call;     /* by call: the next of the same thread, or NONE */
     VEC(uint32_t) handovers; /* calls; see struct wait_info */
     struct lockouts lockouts;
+    struct map refill_of;     /* see call_refill() */
     struct segments segments; /* none until segments_find() */
     int64_t host_end_ns;
     bool launches_block; /* each launch waits for its kernel */
@@ -193,7 +194,7 @@ static inline int64_t call_start_ns(const struct model *m, uint32_t call)
     const struct call *calls = m->trace->calls.at;
 
     if (calls[call].flags & CALL_LOCKED_OUT)
-        return calls[call_lock_owner(m, call)].end_ns;
+        return min64(calls[call_lock_owner(m, call)].end_ns, calls[call].end_ns);
     return calls[call].start_ns;
 }
 
@@ -222,6 +223,12 @@ static inline int64_t call_locked_out_ns(const struct model *m, uint32_t call)
     if (total == NONE)
         return 0;
     return m->lockouts.totals_ns.at[total];
+}
+
+/* If a pool gave its memory back in this wait, the allocation that mapped it again. Else NONE. */
+static inline uint32_t call_refill(const struct model *m, uint32_t call)
+{
+    return map_get(&m->refill_of, call);
 }
 
 static inline const struct wait_info *call_wait(const struct model *m, uint32_t call)

@@ -1,4 +1,4 @@
-"""No gate passes blind, no report gives an all-clear without evidence, and each agrees with itself."""
+"""No gate passes blind, no all-clear lacks evidence, and a report agrees with itself."""
 
 import json
 import re

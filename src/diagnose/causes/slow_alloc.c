@@ -1,8 +1,9 @@
-/* slow-alloc: memory is allocated and freed again and again, which costs time without any wait. */
+/* slow-alloc: memory is allocated and freed again and again, which costs time without any wait.
+ * So does a pool that gives its memory back, and pinning that stalls other threads. */
 #include "diagnose/causes/cause.h"
 
 struct slow_alloc_evidence {
-    bool frees, is_pinned;
+    bool frees, is_pinned, refills_pool;
     uint64_t bytes; /* or 0 */
 };
 
@@ -47,7 +48,8 @@ static void take_call(const struct diagnosis *d, uint32_t index, struct history 
     }
 }
 
-static void add_repeated_call(struct diagnosis *d, uint32_t call)
+/* `more_ns` is what it costs outside the call itself. */
+static void add_repeated_call(struct diagnosis *d, uint32_t call, int64_t more_ns)
 {
     /* A free that waits, now or after other fixes, stays a `free`. */
     if (d->group_of[call] != NONE && group_is_finding(&d->groups.at[d->group_of[call]]))
@@ -56,31 +58,66 @@ static void add_repeated_call(struct diagnosis *d, uint32_t call)
     struct occurrence occurrence = {
         .cause = CAUSE_SLOW_ALLOC,
         .call = call,
-        .lost_ns = call_duration_ns(d->m, call),
+        .lost_ns = call_duration_ns(d->m, call) + more_ns,
         .always_counts = true,
     };
     uint32_t group = add_occurrence(d, occurrence);
 
-    if (group != NONE)
-        add_call_to_group(d, group, call, EDIT_REMOVE);
+    if (group == NONE)
+        return;
+
+    add_call_to_group(d, group, call, EDIT_REMOVE);
+    d->groups.at[group].locked_out_ns += call_locked_out_ns(d->m, call);
+}
+
+static bool stalls_others_by_pinning(const struct diagnosis *d, uint32_t call)
+{
+    return kind_at(d, call) == API_ALLOC && call_locked_out_ns(d->m, call) > 0;
+}
+
+/* By stack: whether it stalls other threads more than once. Its buffers need not be freed. */
+static struct map find_repeated_stalls(const struct diagnosis *d)
+{
+    struct map is_repeated = {0};
+
+    for (uint32_t i = 0; i < d->first_fault; i++) {
+        uint32_t stack = call_at(d, i)->stack;
+
+        if (stalls_others_by_pinning(d, i))
+            map_set(&is_repeated, stack, map_get(&is_repeated, stack) != NONE);
+    }
+    return is_repeated;
+}
+
+static void add_pool_refill(struct diagnosis *d, uint32_t wait)
+{
+    uint32_t refill = call_refill(d->m, wait);
+
+    if (refill < d->first_fault)
+        add_repeated_call(d, refill, call_duration_ns(d->m, wait) - blocked_ns_at(d, wait));
 }
 
 static void detect(struct diagnosis *d)
 {
     struct history history = {.is_repeated = xcalloc(d->t->calls.count, sizeof(bool))};
+    struct map stalls_again = find_repeated_stalls(d);
 
     for (uint32_t i = 0; i < d->first_fault; i++) {
         const struct call *call = call_at(d, i);
         enum api_kind kind = kind_at(d, i);
 
+        if (api_is_explicit_wait(kind))
+            add_pool_refill(d, i);
         if ((kind != API_ALLOC && kind != API_FREE) || call->result || call->flags & CALL_POOLED)
             continue;
 
         take_call(d, i, &history);
-        if (history.is_repeated[i])
-            add_repeated_call(d, i);
+        if (history.is_repeated[i] ||
+            (stalls_others_by_pinning(d, i) && map_get(&stalls_again, call->stack)))
+            add_repeated_call(d, i, 0);
     }
 
+    map_free(&stalls_again);
     map_free(&history.allocation_at);
     map_free(&history.freed_at);
     free(history.is_repeated);
@@ -94,13 +131,17 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->frees = kind_at(d, g->worst.call) == API_FREE;
     evidence->is_pinned = call->memory == MEMORY_PINNED;
     evidence->bytes = call_bytes(d->t, call);
-    f->is_inferred = !(d->t->evidence & SHOWS_ADDRESSES);
+    evidence->refills_pool = kind_at(d, g->worst.call) == API_POOL_ALLOC;
+    f->is_inferred =
+        !(d->t->evidence & SHOWS_ADDRESSES) && !evidence->refills_pool && !g->locked_out_ns;
 }
 
 static const char *verb_of(const struct slow_alloc_evidence *evidence)
 {
     if (evidence->frees)
         return "frees";
+    if (evidence->refills_pool)
+        return "maps";
     return evidence->is_pinned ? "pins" : "allocates";
 }
 
@@ -110,6 +151,11 @@ static void word(const struct finding *f, struct words *words)
     struct quantity amount = evidence->bytes ? size(evidence->bytes) : (struct quantity){"memory"};
 
     set_text(&words->message, "%s %s %s again and again", f->api, verb_of(evidence), amount.text);
+    if (evidence->refills_pool) {
+        add_detail(words, "its pool gives the memory back in each wait; that time is included");
+        set_text(&words->fix, "let the pool keep it: raise cudaMemPoolAttrReleaseThreshold with "
+                              "cudaMemPoolSetAttribute");
+    }
     if (f->is_inferred)
         add_detail(words, "inferred: the trace has no addresses, so any earlier free counts as "
                           "this buffer's");
@@ -124,7 +170,8 @@ const struct cause_info slow_alloc_cause = {
 
     .calls = CALLS(ALLOC) | CALLS(FREE),
     .why = "Memory is allocated, or pinned, and freed again and again. That takes time even when "
-           "the GPU is idle.",
+           "the GPU is idle, and pinning stalls other threads' calls. A pool does the same if it "
+           "gives its memory back in each wait.",
     .fix = "allocate once and reuse the buffer",
     .before = "for (...) {\n"
               "    cudaMallocHost(&p, n);\n"
