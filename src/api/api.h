@@ -77,6 +77,7 @@ enum { POLL_PAUSE_NS = 2000000 };
 /* Result codes. The runtime and the driver give these the same numbers. */
 enum {
     RESULT_INVALID_VALUE = 1,
+    RESULT_SHUTTING_DOWN = 4, /* for a call from a static destructor */
     RESULT_NO_CODE_FOR_GPU = 209,
     RESULT_NOT_READY = 600,
     RESULT_OUT_OF_RESOURCES = 701,

@@ -35,6 +35,7 @@
     X(SLOW_CALL, slow_call)                 \
     X(SLOW_COPY, slow_copy)                 \
     X(LAUNCH_FAILED, launch_failed)         \
+    X(CALL_FAILED, call_failed)             \
     X(DEVICE_FAULT, device_fault)           \
     X(EXIT_PENDING, exit_pending)           \
     X(HANG, hang)                           \

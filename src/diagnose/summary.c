@@ -124,6 +124,7 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
         .all_are_ranks = t->rank >= 0,
         .pinpointed = t->pinpointed,
         .signal = t->signal,
+        .exit_status = t->exit_status,
         .api_calls = t->api_records,
         .kernels = t->kernel_records,
         .dropped = t->dropped_records,

@@ -1,10 +1,9 @@
-/* The trace shows that a clock was read, and not what became of the value. So where the signs point
- * both ways, a read is taken for no timer's: a missed timer is better than a false alarm. */
+/* A wait before a timer's read must stay. So a read counts as a timer's unless it is seen to serve
+ * something else: a date, a deadline, a polling loop, or a library's work on the GPU. What the
+ * user's functions are called plays no part. */
 #include "model/clock_reads.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 #include "wire/trace_format.h"
 
@@ -30,41 +29,6 @@ bool has_only_caller(const struct trace *t, uint32_t stack)
     return !frame_at(t, stack)->outer && frame_at(t, stack)->kind == FRAME_NATIVE;
 }
 
-static bool is_clock_function(const struct trace *t, uint32_t frame)
-{
-    return contains_any(frame_function(t, frame),
-                        LIST("clock::now", "wtime", "Wtime", "WTIME", "cpu_time", "system_clock",
-                             "_gfortran_second", "gettimeofday", "clock_gettime"));
-}
-
-/* The interpreter also reads the clock for sleeps and for the GIL. Only the source tells. */
-static bool python_line_reads_clock(const struct trace *t, const struct frame *f)
-{
-    const char *line = trace_source(t, f->file, f->line);
-
-    if (!line || strstr(line, "sleep("))
-        return false;
-    return contains_any(line, LIST("time()", "time_ns()", "perf_counter", "monotonic", "timer()",
-                                   "clock()", "now()"));
-}
-
-static bool is_named_as_logger(const struct trace *t, uint32_t frame)
-{
-    const char *function = frame_function(t, frame);
-    const char *name = unqualified_name(function);
-
-    if (contains_any(function, LIST("logger", "Logger", "logging", "Logging", "LogMessage",
-                                    "progress", "Progress", "heartbeat")))
-        return true;
-
-    /* "log" is also mathematics. It must be a whole word, of a function that returns nothing. */
-    bool has_word = strcasecmp(name, "log") == 0 ||
-                    strncasecmp(name, "log_", strlen("log_")) == 0 || ends_with(name, "_log") ||
-                    ends_with(name, "Log");
-
-    return has_word && frame_at(t, frame)->flags & FRAME_RETURNS_NOTHING;
-}
-
 static bool has_python_frames(const struct trace *t)
 {
     for (uint32_t i = 0; i < t->frames.count; i++)
@@ -73,8 +37,32 @@ static bool has_python_frames(const struct trace *t)
     return false;
 }
 
-/* Whether the user's own code asked for the time, rather than a library that it called. */
-static bool is_users_read(const struct sites *sites, const struct clock_read *read, bool has_python)
+/* By frame of the user's: what CUDA calls are made under it. */
+enum { MAKES_CALL = 1 << 0, MAKES_WAIT = 1 << 1 };
+
+static uint8_t *find_calls_under_frames(const struct sites *sites)
+{
+    const struct trace *t = sites->t;
+    uint8_t *calls_under = xcalloc(t->frames.count, sizeof *calls_under);
+
+    for (uint32_t i = 0; t->reads.count && i < t->calls.count; i++) {
+        const struct call *call = &t->calls.at[i];
+        uint32_t user = site_of(sites, call->stack)->user;
+
+        calls_under[user] |= api_is_explicit_wait(call_kind(t, call)) ? MAKES_WAIT : MAKES_CALL;
+    }
+    return calls_under;
+}
+
+/* The standard library's timed waits, which read the clock for their deadline. */
+static bool is_in_timed_wait(const struct sites *sites, const struct clock_read *read)
+{
+    return passes_through(site_route(sites, read->stack),
+                          LIST("sleep_until", "wait_until", "wait_for", "try_lock_"));
+}
+
+static bool may_be_timer(const struct sites *sites, const struct clock_read *read, bool has_python,
+                         const uint8_t *calls_under)
 {
     const struct trace *t = sites->t;
     const struct site *site = site_of(sites, read->stack);
@@ -82,19 +70,21 @@ static bool is_users_read(const struct sites *sites, const struct clock_read *re
 
     if (read->for_calendar || !read->stack)
         return false;
-    if (!site->user)
-        return has_only_caller(t, read->stack) && is_clock_function(t, read->stack);
-    if (user->kind == FRAME_PYTHON)
-        return !site->callee && frame_is_users(sites, site->user) &&
-               python_line_reads_clock(t, user);
+    if (read->is_scripts)
+        return true;
 
     /* The interpreter's own read, on no line of the script. */
-    if (has_python && contains_any(frame_function(t, read->stack), LIST("PyTime_", "py_get_")))
+    if (has_python && !user->line)
         return false;
+    if (!site->user)
+        return has_only_caller(t, read->stack);
+    if (!site->callee)
+        return frame_is_users(sites, site->user);
 
-    bool is_direct = !site->callee || is_clock_function(t, site->callee);
-
-    return is_direct && !is_named_as_logger(t, site->user) && !is_named_as_logger(t, user->outer);
+    /* A library may keep a timer for the user, unless it was called to give the GPU work. In a
+     * recording that does not mark a script's reads, those on a library's line are for locks. */
+    return frame_at(t, read->stack)->kind == FRAME_NATIVE &&
+           calls_under[site->user] != MAKES_CALL && !is_in_timed_wait(sites, read);
 }
 
 /* Whether two reads are made by one function, through the same helpers. */
@@ -158,6 +148,7 @@ bool *find_timer_reads(const struct sites *sites)
     bool *is_timer = xcalloc(t->reads.count, sizeof *is_timer);
     struct read_run *runs = xcalloc(t->threads.count, sizeof *runs);
     bool has_python = has_python_frames(t);
+    uint8_t *calls_under = find_calls_under_frames(sites);
     uint32_t call = 0;
 
     for (uint32_t i = 0; i < t->reads.count; i++) {
@@ -167,13 +158,14 @@ bool *find_timer_reads(const struct sites *sites)
         for (; call < t->calls.count && t->calls.at[call].start_ns < read->at_ns; call++)
             end_run(sites, &runs[t->calls.at[call].thread], is_timer);
 
-        is_timer[i] = is_users_read(sites, read, has_python);
+        is_timer[i] = may_be_timer(sites, read, has_python, calls_under);
         if (run->count < COUNT_OF(run->reads))
             run->reads[run->count++] = i;
     }
 
     for (uint32_t i = 0; i < t->threads.count; i++)
         end_run(sites, &runs[i], is_timer);
+    free(calls_under);
     free(runs);
     return is_timer;
 }

@@ -4,7 +4,7 @@
 
 #include "frames/sites.h"
 
-/* Allocated, by clock read: whether it may belong to a timer of the user's. */
+/* Allocated, by clock read: whether it may belong to a timer. What is unknown may. */
 bool *find_timer_reads(const struct sites *sites);
 
 /* Of many reads between two calls, the recorder keeps only the caller's frame of the last. */

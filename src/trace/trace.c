@@ -56,6 +56,7 @@ void trace_close(struct trace *t)
     free(t->threads.at);
     free(t->frames.at);
 
+    map_free(&t->uses);
     map_free(&t->call_name_index);
     map_free(&t->kernel_index);
     map_free(&t->stream_index);

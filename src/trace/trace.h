@@ -23,6 +23,10 @@ enum call_flag {
     CALL_POOLED = 1 << 3,     /* it freed nothing: a null pointer, or memory from a pool */
     CALL_PINPOINTED = 1 << 4, /* whywait waited for its work; `result` is the outcome of that */
 
+    /* If it failed, and the trace shows whether the program looked at that: */
+    CALL_CHECKED = 1 << 11,
+    CALL_UNCHECKED = 1 << 12,
+
     /* Set by trace_finish(), from what the driver reported: */
     CALL_QUEUE_FULL = 1 << 5, /* its stream's queue was full */
     CALL_LOADED = 1 << 6,     /* the driver loaded or compiled code in it */
@@ -141,7 +145,8 @@ enum frame_kind { FRAME_NATIVE, FRAME_PYTHON, FRAME_OPERATOR /* such as aten::it
 enum frame_flag {
     FRAME_LINE_IS_FIRST = 1 << 0, /* `line` is the function's first, not the call's */
     FRAME_RETURNS_NOTHING = 1 << 1,
-    FRAME_IS_RANGE = 1 << 2, /* a FRAME_OPERATOR that is an annotation or an NVTX range */
+    FRAME_DROPS_RESULT = 1 << 2, /* of the function that it is calling */
+    FRAME_IS_RANGE = 1 << 2,     /* a FRAME_OPERATOR that is an annotation or an NVTX range */
 };
 
 /* One frame of a stack, linked to its caller. Frame 0 is "no frame". */
@@ -179,7 +184,11 @@ struct clock_read {
     uint32_t stack;
     uint16_t thread;
     bool for_calendar; /* the value was turned into a date or a time of day */
+    bool is_scripts;   /* Python code asked for the time; false if that is unknown */
 };
+
+/* Whether the program's code is seen to use a value; see trace_use(). */
+enum use { USE_UNKNOWN, USE_NONE, USE_MADE };
 
 /* What a thread is doing. Stored in traces: add at the end. */
 enum host_state {
@@ -242,6 +251,7 @@ struct trace {
     enum ending ending;
     int64_t exit_ns;         /* when the program began to exit, or 0 if the trace does not say */
     int signal;              /* that stopped it, if known */
+    int exit_status;         /* 0 if unknown */
     bool timed_out;          /* whywait sent that signal */
     bool was_interrupted;    /* it was told to stop, whether or not it died of that */
     int late_fault;          /* a fault that only whywait saw, after the program's last call */
@@ -264,6 +274,8 @@ struct trace {
     VEC(struct sample) samples;   /* finished: by thread, then by time; none overlap */
     VEC(uint32_t) settings;       /* "CUDA_NAME=value" */
     VEC(uint32_t) notices;        /* what the trace lacks, in sentences for the user */
+
+    struct map uses; /* enum use, by key_pair() of the arguments of trace_use() */
 
     /* Tables that events refer to. Each entry stands once. */
     VEC(struct call_name) call_names;
@@ -325,6 +337,13 @@ const char *trace_text(const struct trace *t, uint32_t name);
 const char *trace_setting(const struct trace *t, const char *variable);
 /* NULL if the line was not saved. */
 const char *trace_source(const struct trace *t, uint32_t file, uint32_t line);
+
+/* With a `start` of 0: whether the result of the call at `stack` is read. Else both are stacks of
+ * clock reads: whether the time at `start` is subtracted from that at `stack`. */
+static inline enum use trace_use(const struct trace *t, uint32_t stack, uint32_t start)
+{
+    return map_get_or(&t->uses, key_pair(stack, start), USE_UNKNOWN);
+}
 
 static inline const struct api *call_api(const struct trace *t, const struct call *call)
 {

@@ -81,6 +81,9 @@ enum record_kind {
     RECORD_GRAPH = 34,     /* graph_record; a graph_kernel for each of its distinct kernels */
     RECORD_GRAPH_RUN = 35, /* op_record, as of a kernel: all the work of one launch of a graph */
 
+    RECORD_ERROR_READ = 46, /* time_record: the thread asked for the last error, after a failure */
+    RECORD_USE = 47,        /* use_record; appended with the symbols */
+
     RECORD_SNAPSHOT = 49, /* time_record: this file is a copy, made then, and the program went on */
     RECORD_ADDRESSES = 38, /* addresses_record; the addresses, 8 bytes each */
     RECORD_CONTENT = 39,   /* content_record */
@@ -106,6 +109,10 @@ enum record_flag {
     OUTCOME_TIMED_OUT = 1 << 0,
     OUTCOME_INTERRUPTED = 1 << 1,
     SYMBOL_RETURNS_NOTHING = 1 << 0,
+    PYTHON_DROPS_RESULT = 1 << 0,   /* of the Python function that the frame is calling */
+    CLOCK_IS_SCRIPTS = 1 << 0,      /* a clock of Python's module `time` was called */
+    ERROR_READ_IS_AWAITED = 1 << 0, /* it is no read: it says that the next one will be recorded */
+    USE_IS_MADE = 1 << 0,           /* without it, the code is known to make none */
 };
 
 /* Ids of names, stacks, Python frames and shapes share one space, in which 0 is "none". An id may
@@ -284,7 +291,7 @@ struct graph_kernel {
 };
 
 enum addresses_flag {
-    ADDRESSES_OF_HOST = 1 << 0,    /* another word points to ordinary host memory, and GPUs reach it */
+    ADDRESSES_OF_HOST = 1 << 0, /* another word points to ordinary host memory, and GPUs reach it */
     ADDRESSES_INCOMPLETE = 1 << 1, /* there are more */
 };
 
@@ -313,6 +320,12 @@ struct migration_record {
 struct outcome_record {
     int64_t at_ns;
     int32_t status, signal;
+};
+
+/* Whether the program's code reads the result of the call at `stack`. With a `start`, both stacks
+ * are of clock reads, and the use is to subtract that one from this. */
+struct use_record {
+    uint32_t stack, start;
 };
 
 struct symbol_record {

@@ -5,14 +5,13 @@
 
 /* The limits of every GPU since compute capability 3.0. */
 enum { MAX_GRID_X = INT32_MAX, MAX_GRID_YZ = 65535, MAX_BLOCK_Z = 64 };
-/* What a launch from a static destructor gets, when the program is over anyway. */
-enum { RESULT_SHUTTING_DOWN = 4 };
 /* Halving a block from 1,024 threads takes ten tries, each with a query or two. */
 enum { MAX_CALLS_TO_RETRY = 32 };
 
 struct launch_failed_evidence {
     int code;
     bool has_shape;
+    bool is_timed;        /* unchecked, beside launches from its line that ran */
     struct kernel kernel; /* its shape and its limits */
     struct device device;
 };
@@ -62,22 +61,97 @@ static bool was_retried(const struct diagnosis *d, uint32_t index)
     return does_the_same_work && asks_for_less;
 }
 
+/* The kernels that did run, and the lines that launched them. */
+struct successes {
+    struct map kernels, lines;
+    uint32_t last; /* launch, or 0 */
+};
+
+static struct successes find_successes(const struct diagnosis *d)
+{
+    struct successes ran = {0};
+
+    for (uint32_t i = 0; i < d->first_fault; i++) {
+        const struct call *call = call_at(d, i);
+
+        if (call->kernel != NONE && !call->result) {
+            map_set(&ran.kernels, call_kernel_name(d->t, call), true);
+            map_set(&ran.lines, site_at(d, i)->key, true);
+            ran.last = i;
+        }
+    }
+    return ran;
+}
+
+/* A tuner checks each launch, skips what is refused, and runs the kernel in another shape. A check
+ * after which the kernel never runs, or the program gives up, has handled nothing. */
+static bool was_handled(const struct diagnosis *d, uint32_t index, const struct successes *ran)
+{
+    const struct trace *t = d->t;
+    const struct call *call = call_at(d, index);
+
+    if (call->flags & CALL_UNCHECKED)
+        return false;
+    if (!(call->flags & CALL_CHECKED))
+        return was_retried(d, index);
+
+    uint32_t kernel = call_kernel_name(t, call);
+    uint64_t line = site_at(d, index)->key;
+    bool ran_otherwise = (kernel && map_get(&ran->kernels, kernel) != NONE) ||
+                         (line && map_get(&ran->lines, line) != NONE);
+
+    return ran_otherwise && (ran->last > index || (!t->signal && !t->exit_status));
+}
+
 static void detect(struct diagnosis *d)
 {
-    for (uint32_t i = 0; i < d->first_fault; i++) {
-        struct occurrence refusal = {CAUSE_LAUNCH_FAILED, i, .always_counts = true};
+    uint32_t first = 0;
+    while (first < d->first_fault && !is_refused_launch(d, first))
+        first++;
+    if (first == d->first_fault)
+        return;
 
-        if (is_refused_launch(d, i) && !was_retried(d, i))
-            d->group_of[i] = add_occurrence(d, refusal);
+    struct successes ran = find_successes(d);
+
+    for (uint32_t i = first; i < d->first_fault; i++) {
+        if (!is_refused_launch(d, i) || was_handled(d, i, &ran))
+            continue;
+
+        bool line_ran = map_get(&ran.lines, site_at(d, i)->key) != NONE;
+        struct occurrence refusal = {CAUSE_LAUNCH_FAILED, i, .always_counts = true,
+                                     OCCURRENCE_DETAILS(line_ran)};
+
+        d->group_of[i] = add_occurrence(d, refusal);
     }
+
+    map_free(&ran.kernels);
+    map_free(&ran.lines);
+}
+
+/* Whether the thread reads a timer before its next launch that succeeds. */
+static bool is_followed_by_timer(const struct diagnosis *d, uint32_t index)
+{
+    const struct trace *t = d->t;
+    const struct call *call = call_at(d, index);
+    const struct call *next = next_good_launch(d, index);
+    int64_t until_ns = next ? next->start_ns : t->end_ns;
+
+    for (uint32_t i = VEC_BELOW(&t->reads, at_ns, call->end_ns);
+         i < t->reads.count && t->reads.at[i].at_ns <= until_ns; i++)
+        if (d->is_timer[i] && t->reads.at[i].thread == call->thread)
+            return true;
+    return false;
 }
 
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     struct launch_failed_evidence *evidence = f->evidence;
     const struct call *call = call_at(d, g->worst.call);
+    bool line_ran = *(const bool *)g->worst.details;
 
     evidence->code = call->result;
+    evidence->is_timed =
+        line_ran && call->flags & CALL_UNCHECKED && is_followed_by_timer(d, g->worst.call);
     evidence->device = *call_device(d->t, call);
     evidence->has_shape = call->kernel != NONE;
     if (evidence->has_shape)
@@ -195,6 +269,10 @@ static void word(const struct finding *f, struct words *words)
         add_detail(words, "%s", result->meaning);
     else if (!evidence->has_shape || !word_broken_limit(f, words))
         add_detail(words, "the trace does not show which limit it broke");
+
+    if (evidence->is_timed)
+        add_detail(words, "it is timed and not checked: having done nothing, it looks faster than "
+                          "the launches from this line that ran");
 
     if (evidence->code == RESULT_NO_CODE_FOR_GPU)
         word_missing_code(&evidence->device, words);

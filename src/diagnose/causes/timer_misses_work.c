@@ -1,5 +1,6 @@
 /* timer-misses-work: a host timer stops before the GPU work inside it has ended. A timer is two
- * reads of one clock by one thread, with launches between them and no other read of that clock. */
+ * reads by one thread, of which the program subtracts one from the other. Where its code could not
+ * be followed, as in Python, the places and the order of the reads must leave no other reading. */
 #include "diagnose/causes/cause.h"
 #include "model/clock_reads.h"
 
@@ -7,6 +8,9 @@
  * a clock read are placed to within a few tens of microseconds of each other. */
 #define MIN_MISSED_NS (50 * US)
 enum { MIN_MISSED_PERCENT = 10 };
+
+/* A timer's start is sought so many reads back, past those of loggers and of inner timers. */
+enum { MAX_READS_INSIDE = 4 };
 
 /* The details of an occurrence, whose call is `longest`. */
 struct timer {
@@ -56,34 +60,55 @@ static void find_missed_work(const struct diagnosis *d, struct timer *timer)
     }
 }
 
-/* Whether both reads come through one helper that returns nothing, and so can only print or
- * throttle. A stopwatch's methods return nothing either, but have telling names. */
+/* The clocks of C++, Fortran, OpenMP and MPI, which call libc's. */
+static bool is_standard_clock(const struct trace *t, uint32_t frame)
+{
+    return contains_any(frame_function(t, frame),
+                        LIST("clock::now", "omp_get_wtime", "MPI_Wtime", "mpi_wtime", "MPI_WTIME",
+                             "_gfortran_cpu_time", "_gfortran_system_clock", "_gfortran_second",
+                             "gettimeofday", "clock_gettime"));
+}
+
+/* Recordings of format 1 do not tell a script's reads from the interpreter's. */
+static bool unmarked_line_reads_clock(const struct trace *t, const struct frame *f)
+{
+    const char *line = trace_source(t, f->file, f->line);
+
+    return line && contains_any(line, LIST("time()", "perf_counter", "monotonic"));
+}
+
+/* Whether the user's own code asked for the time, rather than a library that it called. */
+static bool is_users_read(const struct diagnosis *d, const struct clock_read *read)
+{
+    const struct site *site = site_of(&d->sites, read->stack);
+    const struct frame *user = frame_at(d->t, site->user);
+
+    if (!site->user)
+        return is_standard_clock(d->t, read->stack);
+    if (user->kind != FRAME_PYTHON)
+        return !site->callee || is_standard_clock(d->t, site->callee);
+
+    return !site->callee && frame_is_users(&d->sites, site->user) &&
+           (read->is_scripts || unmarked_line_reads_clock(d->t, user));
+}
+
+/* Whether both reads come through one helper that hands its caller nothing, as a logger does. */
 static bool is_logger(const struct diagnosis *d, const struct timer *timer, struct fork fork)
 {
-    const char *const *stopwatch_words = LIST("time", "Time", "now", "clock", "lap", "split", "toc",
-                                              "stop", "Stop", "Watch", "watch");
     const struct trace *t = d->t;
     uint32_t a = site_of(&d->sites, timer->start->stack)->user;
     uint32_t b = site_of(&d->sites, timer->stop->stack)->user;
 
     while (a && b && a != fork.a && same_line(frame_at(t, a), frame_at(t, b))) {
-        if (frame_at(t, a)->flags & FRAME_RETURNS_NOTHING &&
-            !contains_any(frame_function(t, a), stopwatch_words))
+        const struct frame *helper = frame_at(t, a);
+
+        if (helper->flags & FRAME_RETURNS_NOTHING ||
+            frame_at(t, helper->outer)->flags & FRAME_DROPS_RESULT)
             return true;
-        a = frame_at(t, a)->outer;
+        a = helper->outer;
         b = frame_at(t, b)->outer;
     }
     return false;
-}
-
-static bool line_starts_a_timer(const struct trace *t, const struct frame *f)
-{
-    const char *const *starts =
-        LIST("start =", "start=", "&start", "start(", "Start(", "begin =", "&begin", "tic(");
-    const char *const *stops = LIST("-", "stop", "Stop", "end", "End", "lapsed", "since");
-    const char *line = trace_source(t, f->file, f->line);
-
-    return line && contains_any(line, starts) && !contains_any(line, stops);
 }
 
 /* Both reads are on one line, as in a macro. That is a timer if the launch is on that line too. */
@@ -119,7 +144,7 @@ static bool is_start_and_stop(const struct diagnosis *d, const struct timer *tim
         return is_around_launch(d, timer);
 
     return fork.in_one_function && precedes_in_source(frame_at(t, fork.a), frame_at(t, fork.b)) &&
-           !line_starts_a_timer(t, frame_at(t, fork.b)) && !is_logger(d, timer, fork);
+           !is_logger(d, timer, fork);
 }
 
 static void add_if_wrong(struct diagnosis *d, struct timer timer)
@@ -137,40 +162,144 @@ static void add_if_wrong(struct diagnosis *d, struct timer timer)
         add_occurrence(d, occurrence);
 }
 
-static void detect(struct diagnosis *d)
+/* Whether `b` is read further down than `a` in the same function, through as many helpers. */
+static bool follows_in_function(const struct trace *t, const struct clock_read *a,
+                                const struct clock_read *b)
+{
+    struct fork fork = stacks_fork(t, a->stack, b->stack);
+
+    return fork.in_one_function && stack_depth(t, a->stack) == stack_depth(t, b->stack) &&
+           precedes_in_source(frame_at(t, fork.a), frame_at(t, fork.b));
+}
+
+static bool times_kernels_rightly(const struct diagnosis *d, struct timer timer)
+{
+    uint32_t call = first_call_after(d->t, timer.start->at_ns);
+
+    while (is_before(d, call, timer.stop->at_ns) && !launches_kernels(kind_at(d, call)))
+        call++;
+
+    find_missed_work(d, &timer);
+    return is_before(d, call, timer.stop->at_ns) && timer.longest == NONE;
+}
+
+/* Neighbours among one thread's reads that may be a timer's, each NONE if there is none. */
+struct neighbours {
+    uint32_t before;                    /* of any clock */
+    uint32_t users_before, users_after; /* of the same clock, by the user's own code */
+};
+
+/* The two reads may just as well be one timer's stop and the next one's start. */
+static bool may_lie_between_timers(const struct diagnosis *d, const struct neighbours *of_read,
+                                   uint32_t start, uint32_t stop)
+{
+    const struct clock_read *reads = d->t->reads.at;
+    uint32_t before = of_read[start].users_before;
+    uint32_t after = of_read[stop].users_after;
+
+    if (before == NONE || after == NONE || !follows_in_function(d->t, &reads[stop], &reads[after]))
+        return false;
+
+    struct timer earlier = {.start = &reads[before], .stop = &reads[start], .longest = NONE};
+
+    return follows_in_function(d->t, earlier.start, earlier.stop) &&
+           times_kernels_rightly(d, earlier);
+}
+
+static struct neighbours *find_neighbours(const struct diagnosis *d)
 {
     const struct trace *t = d->t;
-    struct map last_read = {0};   /* by thread and clock */
-    struct map is_periodic = {0}; /* by stack: it follows itself, as a progress bar's read does */
-    VEC(struct timer) timers = {0};
+    struct neighbours *of_read = xcalloc(t->reads.count, sizeof *of_read);
+    uint32_t *last_read = new_indices(t->threads.count);
+    struct map last_users_read = {0}; /* by thread and clock */
 
     for (uint32_t i = 0; i < t->reads.count; i++) {
         const struct clock_read *read = &t->reads.at[i];
         uint64_t clock = key_pair(read->thread, read->function);
-        uint32_t before = map_get(&last_read, clock);
 
+        of_read[i] = (struct neighbours){NONE, NONE, NONE};
         if (!d->is_timer[i])
             continue;
-        map_set(&last_read, clock, i);
-        if (before == NONE)
+
+        of_read[i].before = last_read[read->thread];
+        last_read[read->thread] = i;
+        if (!is_users_read(d, read))
             continue;
 
-        struct timer timer = {.start = &t->reads.at[before], .stop = read, .longest = NONE};
-
-        if (timer.start->stack == read->stack)
-            map_set(&is_periodic, read->stack, true);
-        find_missed_work(d, &timer);
-        if (timer.longest != NONE && is_start_and_stop(d, &timer))
-            VEC_PUSH(&timers, timer);
+        of_read[i].users_before = map_get(&last_users_read, clock);
+        map_set(&last_users_read, clock, i);
+        if (of_read[i].users_before != NONE)
+            of_read[of_read[i].users_before].users_after = i;
     }
 
-    for (uint32_t i = 0; i < timers.count; i++)
-        if (map_get(&is_periodic, timers.at[i].stop->stack) == NONE)
-            add_if_wrong(d, timers.at[i]);
+    free(last_read);
+    map_free(&last_users_read);
+    return of_read;
+}
 
-    free(timers.at);
-    map_free(&last_read);
-    map_free(&is_periodic);
+/* The latest read that the program's code subtracts from this one, or NONE. */
+static uint32_t subtracted_read(const struct trace *t, const struct neighbours *of_read,
+                                uint32_t stop)
+{
+    uint32_t start = of_read[stop].before;
+
+    for (int back = 0; back < MAX_READS_INSIDE && start != NONE; back++) {
+        if (trace_use(t, t->reads.at[stop].stack, t->reads.at[start].stack) == USE_MADE)
+            return start;
+        start = of_read[start].before;
+    }
+    return NONE;
+}
+
+static void examine_stop(struct diagnosis *d, const struct neighbours *of_read, uint32_t stop)
+{
+    const struct trace *t = d->t;
+    uint32_t start = subtracted_read(t, of_read, stop);
+    bool is_subtracted = start != NONE;
+
+    if (!is_subtracted)
+        start = of_read[stop].users_before;
+    if (start == NONE)
+        return;
+
+    struct timer timer = {
+        .start = &t->reads.at[start], .stop = &t->reads.at[stop], .longest = NONE};
+
+    if (!is_subtracted && trace_use(t, timer.stop->stack, timer.start->stack) == USE_NONE)
+        return;
+
+    find_missed_work(d, &timer);
+    if (timer.longest == NONE)
+        return;
+
+    if (is_subtracted ||
+        (is_start_and_stop(d, &timer) && !may_lie_between_timers(d, of_read, start, stop)))
+        add_if_wrong(d, timer);
+}
+
+static void detect(struct diagnosis *d)
+{
+    const struct trace *t = d->t;
+    struct neighbours *of_read = find_neighbours(d);
+
+    /* By stack: it follows itself, as the read of a progress bar does. */
+    bool *is_periodic = xcalloc(t->frames.count, sizeof *is_periodic);
+
+    for (uint32_t i = 0; i < t->reads.count; i++) {
+        uint32_t stack = t->reads.at[i].stack;
+        uint32_t before =
+            is_users_read(d, &t->reads.at[i]) ? of_read[i].users_before : of_read[i].before;
+
+        if (before != NONE && t->reads.at[before].stack == stack)
+            is_periodic[stack] = true;
+    }
+
+    for (uint32_t i = 0; i < t->reads.count; i++)
+        if (!is_periodic[t->reads.at[i].stack])
+            examine_stop(d, of_read, i);
+
+    free(is_periodic);
+    free(of_read);
 }
 
 /* The call that waits longest while the missed work still runs looks slow in its place. */

@@ -10,6 +10,7 @@
 #include "inject/record/arguments.h"
 #include "inject/record/clock_reads.h"
 #include "inject/record/contexts.h"
+#include "inject/record/error_reads.h"
 #include "inject/record/graphs.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
@@ -39,7 +40,7 @@ struct function {
     const char *name;                  /* NULL if its calls are not recorded */
     const struct arguments *arguments; /* NULL if it has none that matter */
     const struct api *api;
-    _Atomic uint32_t name_id;          /* 0 until its first call */
+    _Atomic uint32_t name_id; /* 0 until its first call */
     enum api_kind kind;
     enum graph_use graph_use;
     bool is_query;
@@ -309,8 +310,10 @@ static void record_call(unsigned flags)
     if (!current.is_in_polling_loop)
         log_open_call(NULL);
 
-    if (call->result != CUDA_SUCCESS)
+    if (call->result != CUDA_SUCCESS) {
+        error_reads_note_failure(call->result);
         flush_if_evidence(call);
+    }
 }
 
 static void leave_call(const struct function *function, const CUpti_CallbackData *data)

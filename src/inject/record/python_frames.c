@@ -6,6 +6,7 @@
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 #include "inject/record/python_lines.h"
+#include "inject/record/python_results.h"
 
 /* What PyCompactUnicodeObject adds to PyASCIIObject. Before 3.12 it had one more word. */
 enum { COMPACT_HEAD_BYTES = 16, OLD_COMPACT_HEAD_BYTES = 24, FIRST_WITH_SHORT_HEAD = 12 };
@@ -145,7 +146,8 @@ uint32_t python_place_id(memory_reader *read, const struct python_place *place)
         .id = id,
         .line = python_line(read, layout, lines, first_line, offset),
     };
-    bool was_logged = log_texts(RECORD_PYTHON, 0, &record, sizeof record, file_text, name_text);
+    unsigned flags = python_drops_result(place, offset) ? PYTHON_DROPS_RESULT : 0;
+    bool was_logged = log_texts(RECORD_PYTHON, flags, &record, sizeof record, file_text, name_text);
     id_note_definition(id, was_logged);
 
     /* A stack that uses an undefined id would lack the frame for good. */

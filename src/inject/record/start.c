@@ -17,6 +17,7 @@
 #include "inject/record/calls.h"
 #include "inject/record/collector.h"
 #include "inject/record/contexts.h"
+#include "inject/record/error_reads.h"
 #include "inject/record/handover.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
@@ -24,6 +25,7 @@
 #include "inject/record/now.h"
 #include "inject/record/printing.h"
 #include "inject/record/process.h"
+#include "inject/record/python_clocks.h"
 #include "inject/record/sampler.h"
 #include "inject/record/stack.h"
 #include "inject/record/writer.h"
@@ -74,6 +76,8 @@ static void CUPTIAPI on_callback(void *closure, CUpti_CallbackDomain domain, CUp
 
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
         calls_on_callback(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+        error_reads_on_callback(id, data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
 }
@@ -85,6 +89,7 @@ static bool start_cupti(bool pinpoint)
     if (!nvidia_subscribe(&subscriber, on_callback))
         return false;
 
+    error_reads_start(subscriber);
     CUptiResult result = activity_start();
     if (result == CUPTI_SUCCESS)
         result = calls_start(subscriber, pinpoint);
@@ -124,6 +129,7 @@ static void start_recording(const char *path_prefix)
     }
 
     stack_start();
+    python_clocks_start();
     collector_start();
     sampler_start();
     calls_enter_init(start_ns);

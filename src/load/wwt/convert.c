@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "load/wwt/calls.h"
+#include "load/wwt/checks.h"
 #include "load/wwt/own_cost.h"
 #include "load/wwt/samples.h"
 #include "load/wwt/stacks.h"
@@ -58,6 +59,7 @@ static void convert_events(struct recording *r)
     struct converted_ids ids = convert_definitions(r);
 
     convert_calls(r, &ids);
+    convert_uses(r, &ids);
 
     for (uint32_t i = 0; i < t->reads.count; i++) {
         struct clock_read *read = &t->reads.at[i];

@@ -30,6 +30,8 @@ void recording_close(struct recording *r)
     free(r->graphs.at);
     free(r->graph_kernels.at);
     free(r->costs.at);
+    free(r->uses.at);
+    free(r->error_reads.at);
     free(r->appendix.at);
 
     map_free(&r->name_of);

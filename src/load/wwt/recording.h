@@ -47,6 +47,16 @@ struct range_edge {
     bool opens;
 };
 
+struct raw_use {
+    struct use_record record;
+    bool is_made;
+};
+
+struct error_read {
+    int64_t at_ns;
+    uint16_t thread;
+};
+
 /* Texts are ids in the trace's names, and threads are indices in the trace's threads. */
 struct recording {
     /* Ops, marks and clock reads go straight into it, still with the file's ids. */
@@ -58,6 +68,7 @@ struct recording {
     bool is_sealed;        /* the file has its symbols */
     bool is_snapshot;      /* it ends where the program asked for a report on a part */
     bool is_cut;           /* the program went on after the last record */
+    bool sees_error_reads; /* those that follow a failure */
     uint32_t fatal_notice; /* why the recorder could not work, or 0 */
     struct anchor_record anchor;
     int64_t exit_ns;
@@ -74,6 +85,8 @@ struct recording {
     VEC(struct raw_graph) graphs;
     VEC(struct graph_kernel) graph_kernels;
     VEC(struct cost_record) costs;
+    VEC(struct raw_use) uses;
+    VEC(struct error_read) error_reads;
     VEC(char) appendix; /* records that are not in the file yet */
 
     /* From the file's ids to names and indices. */

@@ -87,8 +87,10 @@ static void take_notice(struct recording *r, struct record *record)
 {
     uint32_t text = next_text(r, record);
 
-    if (record->flags & NOTICE_IS_LAST)
+    if (record->flags & NOTICE_IS_LAST) {
+        trace_incomplete(r->trace, "%s", trace_text(r->trace, text));
         r->is_cut = true;
+    }
 
     if (record->flags & NOTICE_IS_FATAL)
         r->fatal_notice = text;
@@ -199,6 +201,8 @@ static void take_python_frame(struct recording *r, struct record *record)
     struct symbol symbol = {.line = frame.line};
     symbol.file = next_text(r, record);
     symbol.function = next_text(r, record);
+    if (record->flags & PYTHON_DROPS_RESULT)
+        symbol.flags = FRAME_DROPS_RESULT;
     map_set(&r->python_symbol_of, frame.id, VEC_PUSH(&r->symbols, symbol));
 }
 
@@ -303,6 +307,7 @@ static void take_clock_read(struct recording *r, struct record *record)
         .function = fields.function,
         .stack = fields.stack,
         .thread = thread_of(r, record),
+        .is_scripts = record->flags & CLOCK_IS_SCRIPTS,
     };
     map_set(&r->last_read_of, record->thread_id, VEC_PUSH(&r->trace->reads, read));
 }
@@ -337,6 +342,17 @@ static void take_sample(struct recording *r, struct record *record)
         sample.flags = SAMPLE_IN_GC;
 
     VEC_PUSH(&r->trace->samples, sample);
+}
+
+static void take_error_read(struct recording *r, struct record *record)
+{
+    struct time_record read;
+    next_fields(record, &read, sizeof read);
+
+    if (record->flags & ERROR_READ_IS_AWAITED)
+        r->sees_error_reads = true;
+    else
+        VEC_PUSH(&r->error_reads, (struct error_read){read.at_ns, thread_of(r, record)});
 }
 
 /* Work on the GPU. */
@@ -439,6 +455,7 @@ static void take_outcome(struct recording *r, struct record *record)
     next_fields(record, &outcome, sizeof outcome);
 
     r->trace->signal = outcome.signal;
+    r->trace->exit_status = outcome.status;
     r->trace->was_interrupted = record->flags & (OUTCOME_TIMED_OUT | OUTCOME_INTERRUPTED);
     r->trace->timed_out = record->flags & OUTCOME_TIMED_OUT;
 }
@@ -474,6 +491,13 @@ static void take_source_line(struct recording *r, struct record *record)
     uint32_t file = next_text(r, record);
     uint32_t text = next_text(r, record);
     trace_set_source(r->trace, file, line.id, trace_text(r->trace, text));
+}
+
+static void take_use(struct recording *r, struct record *record)
+{
+    struct raw_use use = {.is_made = record->flags & USE_IS_MADE};
+    next_fields(record, &use.record, sizeof use.record);
+    VEC_PUSH(&r->uses, use);
 }
 
 static void take_sealed(struct recording *r, struct record *record)
@@ -515,6 +539,8 @@ static record_reader *const readers[RECORD_KIND_COUNT] = {
     [RECORD_SYMBOL] = take_symbol,
     [RECORD_SOURCE] = take_source_line,
     [RECORD_SEALED] = take_sealed,
+    [RECORD_ERROR_READ] = take_error_read,
+    [RECORD_USE] = take_use,
     [RECORD_DEVICE] = take_device,
     [RECORD_MANAGED_VARIABLE] = take_managed_variable,
     [RECORD_ANCHOR] = take_anchor,

@@ -7,6 +7,7 @@
 #include "base/progress.h"
 #include "load/wwt/append.h"
 #include "load/wwt/tail_calls.h"
+#include "load/wwt/value_uses.h"
 #include "symbols/binary.h"
 #include "symbols/source.h"
 
@@ -198,7 +199,9 @@ void recording_symbolize(struct recording *r)
 {
     struct binary **binaries = open_binaries(r);
 
-    /* This comes first, since the restored frames need symbols too. */
+    find_value_uses(r, binaries);
+
+    /* This comes before the symbols, since the restored frames need symbols too. */
     restore_tail_calls(r, binaries);
     add_symbols(r, binaries);
     close_binaries(r, binaries);

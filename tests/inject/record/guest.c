@@ -192,6 +192,7 @@ static void timer(void)
     gettimeofday(&from, NULL);
     CHECK(standin_launch(work, NULL, (struct task){.ns = 300 * MS}));
     gettimeofday(&to, NULL); /* mark: timer */
+    fprintf(stderr, "%ld\n", (long)(to.tv_usec - from.tv_usec));
     CHECK(cuCtxSynchronize());
 }
 

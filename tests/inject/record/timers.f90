@@ -18,6 +18,7 @@ program timers
   call system_clock(first)
   call launch()
   call system_clock(last) ! misses
+  print *, last - first
   call finish()
   call system_clock(first)
   call launch()

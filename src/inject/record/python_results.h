@@ -1,0 +1,12 @@
+/* Whether Python code throws away what the function that it is calling will return. That tells a
+ * logger, log("text"), from a helper of a timer, start = now(). */
+#ifndef WHYWAIT_INJECT_RECORD_PYTHON_RESULTS_H
+#define WHYWAIT_INJECT_RECORD_PYTHON_RESULTS_H
+
+#include "inject/record/python_frames.h"
+
+/* `offset` is the place's in its bytecode. False if unknown. Only calls of Python functions count.
+ */
+bool python_drops_result(const struct python_place *place, int64_t offset);
+
+#endif

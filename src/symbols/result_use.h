@@ -1,0 +1,16 @@
+/* What the code after a call does with the number that the call returned. */
+#ifndef WHYWAIT_SYMBOLS_RESULT_USE_H
+#define WHYWAIT_SYMBOLS_RESULT_USE_H
+
+#include "symbols/binary.h"
+
+enum result_fate {
+    FATE_UNKNOWN,
+    FATE_READ,     /* on some path */
+    FATE_RETURNED, /* on some path it is left for the caller, and on none read */
+    FATE_DROPPED,  /* on every path it is overwritten unread */
+};
+
+enum result_fate result_fate_at(const struct binary *b, uint64_t return_address);
+
+#endif
