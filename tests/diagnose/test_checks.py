@@ -8,7 +8,7 @@ INVALID_VALUE = 1
 
 
 def fails(p, call, *words, line=10, result_is_read=False, via=(), **options):
-    """Makes a call that fails, as the recorder has it. With None, the code could not be followed."""
+    """Makes a call that fails. With None, the code that made it could not be followed."""
     call(*words, result=options.pop("result", INVALID_VALUE), at=line, via=via, **options)
     p.recording.add(ERROR_READ, "q", p.now, flags=1)
     if result_is_read is not None:

@@ -1,4 +1,4 @@
-"""Calls that hold the driver's lock without a wait of their own, and pools that give memory back."""
+"""Loads and pinning that hold the lock of the driver, and pools that give memory back."""
 
 import pytest
 from made_up import LOADING, MS, PINNED, US, MiB, Program, either_side, findings, mentions, only

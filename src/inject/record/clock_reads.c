@@ -18,6 +18,7 @@
 #include "inject/record/log.h"
 #include "inject/record/now.h"
 #include "inject/record/nvidia.h"
+#include "inject/record/python_clocks.h"
 #include "inject/record/stack.h"
 #include "inject/record/writer.h"
 #include "wire/environment.h"
@@ -25,8 +26,13 @@
 #define CALLER __builtin_return_address(0)
 #define UNKNOWN_TIME INT64_C(0)
 
+/* The interpreter reads the clock for each lock that it takes. So many reads of a gap are looked
+ * at, to find the script's among them. */
+enum { MAX_INTERPRETER_READS = 64 };
+
 static THREAD_LOCAL struct {
     unsigned stacks_left;
+    unsigned interpreter_reads;
     bool last_is_recorded; /* and not yet known to have become a date */
 
     /* The last read, if it is not recorded yet. Else `function` is NULL. */
@@ -56,11 +62,11 @@ static void *next_function(void *_Atomic *cache, const char *name)
 
 #define NEXT(name, cache) ((__typeof__(name) *)next_function(cache, #name))
 
-static void log_read(const char *function, int64_t at_ns, uint32_t stack)
+static void log_read(const char *function, int64_t at_ns, uint32_t stack, unsigned flags)
 {
     struct clock_record read = {.at_ns = at_ns, .function = id_for_name(function), .stack = stack};
 
-    log_record(RECORD_CLOCK, 0, &read, sizeof read);
+    log_record(RECORD_CLOCK, flags, &read, sizeof read);
 }
 
 static bool is_on_signal_stack(void)
@@ -70,7 +76,19 @@ static bool is_on_signal_stack(void)
     return sigaltstack(NULL, &signal_stack) == 0 && (signal_stack.ss_flags & SS_ONSTACK);
 }
 
-static __attribute__((noinline)) void record_with_stack(const char *function)
+/* Such a read is not recorded, and within limits leaves the gap its stack. */
+static bool skip_interpreters_read(void)
+{
+    if (python_clocks_is_in_one())
+        return false;
+
+    if (gap.interpreter_reads++ < MAX_INTERPRETER_READS)
+        gap.stacks_left++;
+    gap.last_is_recorded = false;
+    return true;
+}
+
+static __attribute__((noinline)) void record_with_stack(const char *function, void *caller)
 {
     gap.stacks_left--;
 
@@ -79,11 +97,15 @@ static __attribute__((noinline)) void record_with_stack(const char *function)
         return;
 
     int host_errno = guest_enter();
-    int64_t at_ns = now_ns();
-    log_read(function, at_ns, stack_here());
+    bool is_pythons = python_clocks_cover((uintptr_t)caller);
 
-    gap.function = NULL;
-    gap.last_is_recorded = true;
+    if (!is_pythons || !skip_interpreters_read()) {
+        int64_t at_ns = now_ns();
+        log_read(function, at_ns, stack_here(), is_pythons ? CLOCK_IS_SCRIPTS : 0);
+
+        gap.function = NULL;
+        gap.last_is_recorded = true;
+    }
     guest_leave(host_errno);
 }
 
@@ -102,7 +124,7 @@ static inline void note_read(const char *function, void *caller, int64_t at_ns)
         return;
 
     if (gap.stacks_left > 0 && writer_is_open() && !nvidia_owns(caller)) {
-        record_with_stack(function);
+        record_with_stack(function, caller);
     } else if (gap.function && gap.caller == caller) {
         gap.at_ns = at_ns;
     } else if (gap.stacks_left == 0) {
@@ -118,13 +140,14 @@ static void start_gap(unsigned stacks)
     gap.function = NULL;
     gap.last_is_recorded = false;
     gap.stacks_left = stacks;
+    gap.interpreter_reads = 0;
 }
 
 void clock_reads_end_gap(void)
 {
     if (gap.function && !nvidia_owns(gap.caller)) {
         int64_t at_ns = known_or_now(gap.at_ns);
-        log_read(gap.function, at_ns, stack_of_caller(gap.caller));
+        log_read(gap.function, at_ns, stack_of_caller(gap.caller), 0);
     }
 
     start_gap(READS_WITH_STACKS);

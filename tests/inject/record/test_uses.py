@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from marks import assert_marks_are_found
 
 HERE = Path(__file__).parent
+PYTHONS = (os.environ.get("WHYWAIT_PYTHONS") or sys.executable).split(":")
 
 
 @pytest.fixture
@@ -31,3 +33,14 @@ def test_compiled_code_is_followed(judge, guest, tmp_path, level):
     command = ["g++", "-g", level, source, *libraries, f"-Wl,-rpath,{guest.parent}"]
     subprocess.run(command, cwd=tmp_path, check=True)
     judge(source, "./a.out")
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_pythons_clocks_are_known_under_any_name(judge, standin, python):
+    source = HERE / "aliased_timers.py"
+    waits = {
+        f["source"].split("# ")[-1]: f["cause"]
+        for f in judge(source, python, source)["findings"]
+        if f["api"] == "cuCtxSynchronize"
+    }
+    assert (waits["is timed"], waits["is not timed"]) == ("sync", "needless-sync")
