@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "load/nsys/chains.h"
+#include "trace/finish.h"
 
 /* In ENUM_SAMPLING_THREAD_STATE. */
 enum { THREAD_RUNNING = 1 };
@@ -41,6 +42,19 @@ static bool waits_for_gil(const struct trace *t, uint32_t stack)
     return starts_with_any(trace_text(t, caller), LIST("take_gil", "PyEval_RestoreThread"));
 }
 
+/* Reading a chain is slow, and most lie inside CUDA calls, where they are left out anyway. This
+ * finds those cheaply, unless another thread has made a call since. */
+static bool is_in_latest_call(const struct trace *t, uint32_t thread, int64_t start_ns,
+                              int64_t end_ns)
+{
+    uint32_t started = VEC_BELOW(&t->calls, start_ns, start_ns);
+    if (!started)
+        return false;
+
+    const struct call *call = &t->calls.at[started - 1];
+    return call->thread == thread && end_ns < call->end_ns;
+}
+
 static void read_system_calls(struct nsys_reader *reader)
 {
     enum { START, END, THREAD, NAME, NESTING, CHAIN };
@@ -58,6 +72,8 @@ static void read_system_calls(struct nsys_reader *reader)
         uint32_t thread = nsys_find_thread(reader, row, THREAD);
         struct sample sample = {.start_ns = column_i64(row, START), .end_ns = column_i64(row, END)};
         if (thread == NONE || column_i64(row, NESTING) > 0 || sample.end_ns <= sample.start_ns)
+            continue;
+        if (is_in_latest_call(t, thread, sample.start_ns, sample.end_ns))
             continue;
 
         /* Only long calls have a chain. Of the others, the name is all that is known. */
@@ -95,12 +111,13 @@ static void read_cpu_samples(struct nsys_reader *reader)
         /* A row without cycles was taken at a context switch, and stands for no time. */
         bool is_periodic = column_is_null(row, CYCLES) || column_i64(row, CYCLES);
         uint32_t thread = nsys_find_thread(reader, row, THREAD);
-        if (thread == NONE || !is_periodic)
+        int64_t at_ns = column_i64(row, TIME);
+        if (thread == NONE || !is_periodic || is_in_latest_call(t, thread, at_ns, at_ns))
             continue;
 
         struct sample sample = {
-            .start_ns = column_i64(row, TIME),
-            .end_ns = column_i64(row, TIME),
+            .start_ns = at_ns,
+            .end_ns = at_ns,
             .stack = chains_stack(&chains, row, ID),
             .thread = (uint16_t)thread,
         };
@@ -114,6 +131,7 @@ static void read_cpu_samples(struct nsys_reader *reader)
 
 void nsys_read_host_samples(struct nsys_reader *reader)
 {
+    trace_sort_calls(reader->builder.trace);
     read_system_calls(reader);
     read_cpu_samples(reader);
 }
