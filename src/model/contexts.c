@@ -104,7 +104,7 @@ static uint16_t context_of_wait(const struct inference *in, uint32_t index)
 
 void infer_contexts_of_waits(struct trace *t)
 {
-    if (t->contexts.count < 2)
+    if (t->contexts.count < 2 || !t->ops.count)
         return;
 
     struct inference in = {

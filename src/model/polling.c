@@ -147,7 +147,7 @@ void fold_polling_loops(struct trace *t)
 {
     if (!has_queries(t))
         return;
-    if (!(t->evidence & SHOWS_RESULTS))
+    if (!(t->evidence & SHOWS_RESULTS) && t->ops.count)
         infer_results(t);
 
     struct latest_call *latest_of_thread = xcalloc(t->threads.count, sizeof *latest_of_thread);

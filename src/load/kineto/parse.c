@@ -264,7 +264,7 @@ static void take_tag_from_name(struct parser *p, struct kineto_event *e)
 {
     const struct kineto_processes *merged = p->reader->merged;
     bool may_be_tagged = e->category == CATEGORY_CALL || (merged && merged->list.at[0].tag.text[0]);
-    if (!may_be_tagged || e->tag.text[0])
+    if (!may_be_tagged || !e->name.length || !p->name.at || e->tag.text[0])
         return;
 
     e->tag = tag_after(e->name);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "load/kineto/events.h"
+#include "load/builder.h"
 
 #define DIGITS "0123456789"
 

@@ -2,16 +2,8 @@
 #ifndef WHYWAIT_LOAD_KINETO_PROCESSES_H
 #define WHYWAIT_LOAD_KINETO_PROCESSES_H
 
-#include "base/json_token.h"
+#include "load/kineto/event.h"
 #include "trace/trace.h"
-
-enum { TAG_BYTES = 32 };
-
-/* What merging tools add to each event of a rank, such as "[TP03]". It stands after the event's
- * name or before its pid. "" if there is none. */
-struct rank_tag {
-    char text[TAG_BYTES];
-};
 
 struct kineto_process {
     int64_t pid;
@@ -30,8 +22,6 @@ struct kineto_processes {
     struct map index;
     struct map by_correlation; /* after processes_index_calls() */
 };
-
-struct kineto_event;
 
 struct rank_tag tag_before(struct json_token pid);
 struct rank_tag tag_after(struct json_token name);
