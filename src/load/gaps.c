@@ -6,8 +6,13 @@
 
 #include "base/text.h"
 
+/* A launch that was refused has no kernel either, and not every trace says so. From this share of
+ * the launches on, kernels were lost. */
+enum { LOST_KERNELS_PERCENT = 5 };
+
 struct gaps {
-    uint32_t launches_without_kernel;
+    uint32_t launches, launches_without_kernel;
+    uint32_t lost_kernels; /* those of them that cannot have outlasted the capture */
     uint32_t ops_without_launch;
     uint32_t calls_without_arguments;
 };
@@ -32,8 +37,14 @@ static struct gaps count_gaps(const struct trace *t)
         if ((call->flags & CALL_CAPTURED) || call->result)
             continue;
 
-        if (call_kind(t, call) == API_LAUNCH && !call_ops(t, i))
+        enum api_kind kind = call_kind(t, call);
+        if (kind == API_LAUNCH)
+            gaps.launches++;
+        if (kind == API_LAUNCH && !call_ops(t, i))
             gaps.launches_without_kernel++;
+        if (kind == API_SYNC_DEVICE || kind == API_SYNC_STREAM)
+            gaps.lost_kernels = gaps.launches_without_kernel;
+
         if (lacks_arguments(t, call))
             gaps.calls_without_arguments++;
     }
@@ -65,15 +76,31 @@ static void note_missing_arguments(struct trace *t, const char *option)
         trace_notice(t, "%s", gap);
 }
 
+#define MISSING_KERNELS                                                                     \
+    "it has no kernel record for %s of its launches, so waits for those kernels cannot be " \
+    "explained"
+
+static void note_missing_kernels(struct trace *t, const struct gaps *gaps, bool warned_of_loss)
+{
+    struct quantity count = grouped(gaps->launches_without_kernel);
+    bool lost_many =
+        gaps->lost_kernels * UINT64_C(100) >= gaps->launches * (uint64_t)LOST_KERNELS_PERCENT;
+
+    if (warned_of_loss || lost_many || !t->ops.count)
+        trace_incomplete(t, MISSING_KERNELS, count.text);
+    else
+        trace_notice(t, MISSING_KERNELS, count.text);
+}
+
 void note_gaps(struct trace *t, const struct capture_options *options)
 {
     struct gaps gaps = count_gaps(t);
 
+    /* Whole traces carry that warning too, so by itself it is only passed on. */
+    if (options->warned_of_loss)
+        trace_notice(t, "the profiler warns that it may not have collected all CUDA events");
     if (gaps.launches_without_kernel)
-        trace_notice(t,
-                     "it has no kernel record for %s of its launches, so waits for those kernels "
-                     "cannot be explained",
-                     grouped(gaps.launches_without_kernel).text);
+        note_missing_kernels(t, &gaps, options->warned_of_loss);
     if (gaps.ops_without_launch)
         trace_notice(t,
                      "it has no launch record for %s of its GPU operations, as when a capture "

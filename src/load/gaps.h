@@ -8,6 +8,7 @@
 struct capture_options {
     const char *for_stacks;
     const char *for_arguments; /* NULL if the capture already used it */
+    bool warned_of_loss;       /* the profiler said that it may have lost records */
 };
 
 /* Whether a call of this kind cannot be explained without knowing its stream. */

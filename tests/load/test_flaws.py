@@ -133,6 +133,26 @@ def test_a_kernel_cannot_outlast_the_next_in_its_stream(read):
     assert "1 of its kernels outlast" in t["why_incomplete"]
 
 
+@pytest.mark.parametrize(("lost", "is_incomplete"), [(1, False), (2, True)])
+def test_kernels_that_are_missing_before_a_wait(read, lost, is_incomplete):
+    events = [e for n, e in enumerate(steps(40)) if e["cat"] != "kernel" or n > 3 * lost]
+    assert bool(read(*events)["why_incomplete"]) == is_incomplete
+
+
+@pytest.mark.parametrize("warns", [False, True])
+@pytest.mark.parametrize("lacks_last_kernel", [False, True])
+def test_nsights_warning_counts_if_kernels_are_missing(tmp_path, warns, lacks_last_kernel):
+    x = Export()
+    x.launch(100, 1)
+    if lacks_last_kernel:
+        x.call("cudaLaunchKernel", 300, 305, 2)
+    if warns:
+        x.add("DIAGNOSTIC_EVENT", text="Not all CUDA events might have been collected.")
+    t = trace(x.write(tmp_path / "t.sqlite"))
+    assert noted(t, "profiler warns") == warns
+    assert bool(t["why_incomplete"]) == (warns and lacks_last_kernel)
+
+
 def test_counters_take_the_place_of_the_timeline(read):
     t = read(runtime("cudaLaunchKernel", 1, 9000, 1), event("cuda_profiler_range", "k", 1, 100))
     assert "hardware counters" in t["why_incomplete"]

@@ -65,6 +65,23 @@ bool nsys_traced_cuda(struct database *db)
     return traced;
 }
 
+bool nsys_warned_of_loss(struct nsys_reader *reader)
+{
+    enum { TEXT, PROCESS };
+    static const column_names columns[] = {[TEXT] = {"text"}, [PROCESS] = {"globalPid"}};
+    bool warned = false;
+
+    sqlite3_stmt *row =
+        database_select(reader->db, (struct select){.table = "DIAGNOSTIC_EVENT", COLUMNS(columns)});
+    while (database_next(reader->db, row)) {
+        bool is_own = column_is_null(row, PROCESS) ||
+                      column_i64(row, PROCESS) >> NSYS_ID_BITS == reader->process_key;
+
+        warned |= is_own && strstr(column_text(row, TEXT), "Not all CUDA events");
+    }
+    return warned;
+}
+
 /* Removes the quotes around a text, if it has them, in place. */
 static char *unquote(char *text)
 {

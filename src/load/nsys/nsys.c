@@ -153,7 +153,10 @@ static struct trace *read_process(struct nsys_reader *reader, struct error *err)
         note_cut_off(t);
     set_start(reader, t);
     set_end(reader, t);
-    return builder_finish(&reader->builder, &capture_options);
+
+    struct capture_options options = capture_options;
+    options.warned_of_loss = nsys_warned_of_loss(reader);
+    return builder_finish(&reader->builder, &options);
 }
 
 static bool read_processes(struct database *db, const process_keys *keys, trace_sink *sink,
