@@ -6,7 +6,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from fix_scenes import CHECKSUM_RULES, SCENES, outcomes, output, run_fixed, without_rule
+from fix_scenes import (
+    CHECKSUM_RULES,
+    QUEUE_RULES,
+    SCENES,
+    SERVER_RULES,
+    eagerly,
+    outcomes,
+    output,
+    run_fixed,
+    without_rule,
+)
 
 RUNTIME_SCENES = {
     "symbols": {"removed"},
@@ -87,3 +97,35 @@ def test_random_programs_notice_a_missing_rule(build, built, rule):
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
 def test_pytorch_gives_the_same_losses(same):
     assert same(sys.executable, Path(__file__).parent / "programs/fix_torch.py")
+
+
+@pytest.mark.parametrize(("mode", "first"), [("queued", 0), ("threads", 1000)])
+def test_queued_programs_keep_their_checksums(build, built, mode, first):
+    command = built / "checksums", first, 1000, mode
+    assert output(*command, env=eagerly(build)) == (0, output(*command, env={})[1])
+
+
+@pytest.mark.parametrize("rule", QUEUE_RULES)
+def test_queued_programs_notice_a_missing_rule(build, built, rule):
+    command = built / "checksums", 0, 100, "queued"
+    assert output(*command, env=eagerly(build, rule)) != output(*command, env={})
+
+
+@pytest.mark.parametrize("scene", SERVER_RULES)
+def test_a_kernel_that_waits_for_the_program_is_released(build, built, scene):
+    assert output(built / "servers", scene, 5000, env=eagerly(build))[1].endswith("released 1\n")
+
+
+def test_every_form_of_launch_is_queued_or_refused_as_before(whywait, tmp_path, program):
+    binary = program("fix_launches")
+    done, section = run_fixed(whywait, tmp_path, binary)
+    assert (0, done.stdout) == output(binary, env={})
+    assert section["launch"]["graphed"] > 0
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
+def test_a_transformer_trains_to_the_same_bits(whywait, tmp_path):
+    command = sys.executable, Path(__file__).parent / "programs/fix_transformer.py"
+    done, section = run_fixed(whywait, tmp_path, *command)
+    assert (0, done.stdout) == output(*command, env={})
+    assert section["launch"]["queued"] > 0

@@ -271,17 +271,18 @@ static bool enqueue(const struct work *work)
     if (waits && !(work->gpu && explicit_wait_may_defer(work->gpu, work->call, work->stream)))
         return false;
 
+    bool is_event = work->role->kind == ROLE_RECORD || work->role->kind == ROLE_FOLLOW;
     author = this_thread;
     explicit_waits_note_work(work->context, work->stream);
     count_queued(command);
-    pacing_note_queued(&pacing);
+    pacing_note_queued(&pacing, is_event);
     queue_push(command, data_bytes, waits);
 
     if (waits) {
         explicit_wait_defer();
         pacing_note_deferred_wait(&pacing);
     }
-    if (work->role->kind == ROLE_RECORD || work->role->kind == ROLE_FOLLOW)
+    if (is_event)
         proof_set(PROOF_EVENT_USE, call_arg(work->call, ARG_OBJECT), queue_end() + 1);
     return true;
 }

@@ -12,7 +12,7 @@
 #include "inject/fix/stats.h"
 
 /* Longest first. The GPU pauses between two graphs, so the long one is for a deep backlog. */
-static const unsigned lengths[] = {LONGEST_GRAPH, 32};
+static const unsigned lengths[] = {LONGEST_GRAPH, 16};
 
 enum { MAX_GRAPHS = 64, SIGHTING_SLOTS = 4096 };
 

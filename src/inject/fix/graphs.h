@@ -6,7 +6,7 @@
 
 #include "inject/fix/command.h"
 
-enum { LONGEST_GRAPH = 128 };
+enum { LONGEST_GRAPH = 64 };
 
 /* The commands are of one stream, whose context is current. Returns how many of the first went out
  * as a graph. If that is 0, nothing has reached the GPU. */

@@ -6,7 +6,7 @@
 enum { LEARNING_CALLS = 1024 };
 
 /* A launch that takes longer has waited for something, and says nothing about the driver's cost. */
-enum { USUAL_CALL_NS = 2500, SLOWEST_CALL_NS = 10000, AVERAGED_CALLS = 16 };
+enum { USUAL_CALL_NS = 2500, SLOWEST_CALL_NS = 7000, AVERAGED_CALLS = 16 };
 
 /* What it costs to find that work cannot be queued. */
 enum { REFUSING_NS = 2 * ADDING_NS };
@@ -51,10 +51,12 @@ bool pacing_note_direct(struct pacing *p, int64_t took_ns)
     return true;
 }
 
-void pacing_note_queued(struct pacing *p)
+void pacing_note_queued(struct pacing *p, bool is_event)
 {
     p->run_length++;
-    p->balance_ns += call_ns(p) - ADDING_NS;
+    p->balance_ns -= ADDING_NS;
+    if (!is_event)
+        p->balance_ns += call_ns(p);
 }
 
 void pacing_note_deferred_wait(struct pacing *p)

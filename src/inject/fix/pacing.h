@@ -37,7 +37,8 @@ uint64_t pacing_skip_pause(struct pacing *p);
  * Returns true if a trial starts now. */
 bool pacing_note_direct(struct pacing *p, int64_t took_ns);
 
-void pacing_note_queued(struct pacing *p);
+/* An event costs the driver so little that it earns nothing. */
+void pacing_note_queued(struct pacing *p, bool is_event);
 void pacing_note_deferred_wait(struct pacing *p);
 void pacing_note_finished_wait(struct pacing *p);
 /* The program's thread has spent this long on the queue's work, or waiting for it. */

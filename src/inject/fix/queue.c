@@ -19,8 +19,8 @@
 enum { RING_BYTES = 256 << 10, CACHE_LINE = 64, PREFETCHED_BYTES = 4 * CACHE_LINE };
 
 /* Waking the thread takes tens of microseconds, so it looks for work this long before it sleeps.
- * That bridges the pauses between a framework's launches. */
-#define IDLE_SPIN_NS (200 * US)
+ * That bridges the pauses between a framework's launches, and a short wait for the GPU. */
+#define IDLE_SPIN_NS (2 * MS)
 
 /* A thread that waits for the queue spins, as the driver's own waits do, then yields, then naps. */
 #define WAIT_SPIN_NS (50 * US)

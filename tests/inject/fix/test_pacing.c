@@ -16,7 +16,7 @@ static unsigned wait_for_trial(struct pacing *p)
 static void run(struct pacing *p, int launches, int64_t waited_ns)
 {
     for (int i = 0; i < launches; i++)
-        pacing_note_queued(p);
+        pacing_note_queued(p, false);
     pacing_end_run(p, waited_ns);
 }
 
@@ -71,6 +71,15 @@ TEST(a_wait_that_is_finished_at_once_earns_nothing)
     assert_int_equal(p.balance_ns, TRIAL_CREDIT_NS);
 }
 
+TEST(events_earn_nothing)
+{
+    struct pacing p = {0};
+    wait_for_trial(&p);
+
+    pacing_note_queued(&p, true);
+    assert_int_equal(p.balance_ns, TRIAL_CREDIT_NS - ADDING_NS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -78,6 +87,7 @@ int main(void)
         cmocka_unit_test(runs_that_just_pay_keep_the_queue_on_and_others_do_not),
         cmocka_unit_test(earlier_savings_cover_a_loss_only_up_to_the_cap),
         cmocka_unit_test(a_wait_that_is_finished_at_once_earns_nothing),
+        cmocka_unit_test(events_earn_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
