@@ -35,7 +35,7 @@ SCENES = {
 # The rules that the random programs lean on.
 CHECKSUM_RULES = ["pinned", "managed", "host-function", "order", "finish"]
 
-# Those that they lean on with `queued`, and the scene of servers.c that leans on each of the others.
+# Those that they lean on with `queued`; and the scenes of servers.c, each with its rule.
 QUEUE_RULES = [
     "drain", "refusal", "setting", "bounds", "source", "adjacent", "event", "node-arguments",
     "finish", "clock", "one-stream", "same-stream", "pinned", "managed", "host-function",

@@ -31,7 +31,7 @@ def suggests_fix(finding):
 
 
 @pytest.mark.parametrize(
-    ("rows", "length", "gains"), [(20, 100, True), (19, 100, False), (400, 8, False)]
+    ("rows", "length", "gains"), [(22, 100, True), (19, 100, False), (400, 8, False)]
 )
 def test_launch_takes_many_launches_in_long_rows(report, rows, length, gains):
     assert suggests_fix(only(report(launch_in_rows(rows, length).save()), "launch-bound")) == gains

@@ -284,6 +284,8 @@ static bool enqueue(const struct work *work)
     }
     if (is_event)
         proof_set(PROOF_EVENT_USE, call_arg(work->call, ARG_OBJECT), queue_end() + 1);
+    if (pacing_owes_rent(&pacing))
+        pacing_pay_rent(&pacing, unhooked_now_ns());
     return true;
 }
 

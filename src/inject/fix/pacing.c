@@ -48,15 +48,27 @@ bool pacing_note_direct(struct pacing *p, int64_t took_ns)
 
     p->is_on = true;
     p->balance_ns = TRIAL_CREDIT_NS;
+    p->billed_at_ns = 0;
     return true;
 }
 
 void pacing_note_queued(struct pacing *p, bool is_event)
 {
     p->run_length++;
+    p->unbilled++;
     p->balance_ns -= ADDING_NS;
     if (!is_event)
         p->balance_ns += call_ns(p);
+}
+
+void pacing_pay_rent(struct pacing *p, int64_t now_ns)
+{
+    int64_t rent_ns = (now_ns - p->billed_at_ns) / RENT_SHARE;
+
+    if (p->billed_at_ns)
+        pacing_charge(p, rent_ns < MAX_RENT_NS ? rent_ns : MAX_RENT_NS);
+    p->billed_at_ns = now_ns;
+    p->unbilled = 0;
 }
 
 void pacing_note_deferred_wait(struct pacing *p)

@@ -14,6 +14,9 @@ struct pacing {
     int64_t balance_ns;
     int64_t call_ns; /* what the driver takes for a launch; 0 until one was timed */
     unsigned run_length;
+
+    unsigned unbilled; /* commands since the last rent */
+    int64_t billed_at_ns; /* 0 at the start of a trial */
 };
 
 /* The queue stands aside for FIRST_PAUSE_CALLS, and twice as long after each failed trial. A trial
@@ -27,6 +30,11 @@ enum { MAX_BALANCE_NS = 2000000 };
  * with a wait. */
 enum { ADDING_NS = 150, HAND_OVER_NS = 8000, ROUND_TRIP_NS = 5000 };
 
+/* The account does not see all that a busy second thread costs, such as contention for the driver's
+ * locks. So the queue must also save a share of all the time that passes: its rent, which is due
+ * after so many commands. One long pause of the program's raises it only up to a limit. */
+enum { RENT_SHARE = 8, COMMANDS_PER_RENT = 64, MAX_RENT_NS = 800000 };
+
 /* Whether the queue is on, or soon will be. Only then is it worth collecting proofs and times. */
 bool pacing_is_learning(const struct pacing *p);
 
@@ -39,6 +47,14 @@ bool pacing_note_direct(struct pacing *p, int64_t took_ns);
 
 /* An event costs the driver so little that it earns nothing. */
 void pacing_note_queued(struct pacing *p, bool is_event);
+
+static inline bool pacing_owes_rent(const struct pacing *p)
+{
+    return p->unbilled >= COMMANDS_PER_RENT;
+}
+
+void pacing_pay_rent(struct pacing *p, int64_t now_ns);
+
 void pacing_note_deferred_wait(struct pacing *p);
 void pacing_note_finished_wait(struct pacing *p);
 /* The program's thread has spent this long on the queue's work, or waiting for it. */

@@ -80,6 +80,23 @@ TEST(events_earn_nothing)
     assert_int_equal(p.balance_ns, TRIAL_CREDIT_NS - ADDING_NS);
 }
 
+TEST(launches_must_save_a_share_of_the_time_between_them)
+{
+    for (int excess_ns = 0; excess_ns <= 1000; excess_ns += 1000) {
+        struct pacing p = {0};
+        int64_t now_ns = 1;
+        wait_for_trial(&p);
+
+        for (int i = 0; i < 10000 && p.is_on; i++) {
+            now_ns += RENT_SHARE * (LAUNCH_NS - ADDING_NS) + excess_ns;
+            pacing_note_queued(&p, false);
+            if (pacing_owes_rent(&p))
+                pacing_pay_rent(&p, now_ns);
+        }
+        assert_int_equal(p.is_on, excess_ns == 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -88,6 +105,7 @@ int main(void)
         cmocka_unit_test(earlier_savings_cover_a_loss_only_up_to_the_cap),
         cmocka_unit_test(a_wait_that_is_finished_at_once_earns_nothing),
         cmocka_unit_test(events_earn_nothing),
+        cmocka_unit_test(launches_must_save_a_share_of_the_time_between_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
