@@ -15,7 +15,7 @@ struct pacing {
     int64_t call_ns; /* what the driver takes for a launch; 0 until one was timed */
     unsigned run_length;
 
-    unsigned unbilled; /* commands since the last rent */
+    unsigned unbilled;    /* commands since the last rent */
     int64_t billed_at_ns; /* 0 at the start of a trial */
 };
 

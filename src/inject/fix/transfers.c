@@ -67,10 +67,10 @@ static bool is_ordinary(uintptr_t address)
 {
     uintptr_t page = address / PAGE_BYTES;
 
-    if (page != ordinary_page && buffer_id(address))
+    if (page == 0 || (page != ordinary_page && buffer_id(address)))
         return false;
     ordinary_page = page;
-    return page != 0;
+    return true;
 }
 
 static void describe_plainly(const struct call *call, struct command *command)
@@ -105,7 +105,7 @@ static bool upload_describe(const struct call *call, struct command *command)
     size_t bytes = call_arg(call, ARG_BYTES);
     if (!settings.fixes_upload && !call->api->async)
         return false;
-    if (bytes > MAX_PAYLOAD_BYTES || any_device_reaches_pageable())
+    if (!from || bytes > MAX_PAYLOAD_BYTES || any_device_reaches_pageable())
         return false;
     if (!is_ordinary(from) && rule_is_on("source"))
         return false;
