@@ -15,7 +15,7 @@ struct call_summary {
     struct location site;
 };
 
-struct call_summary summarize_call(const struct diagnosis *d, uint32_t call);
+struct call_summary summarize_call(const struct diagnosis *d, uint32_t index);
 void call_summary_free(struct call_summary *summary);
 
 char *summary_as_call(const struct call_summary *summary);   /* "cudaFree at solver.cu:15" */
