@@ -146,7 +146,9 @@ uint32_t python_place_id(memory_reader *read, const struct python_place *place)
         .id = id,
         .line = python_line(read, layout, lines, first_line, offset),
     };
-    unsigned flags = python_drops_result(place, offset) ? PYTHON_DROPS_RESULT : 0;
+    unsigned flags = python_drops_result(layout, place->code, offset, place->instruction)
+                         ? PYTHON_DROPS_RESULT
+                         : 0;
     bool was_logged = log_texts(RECORD_PYTHON, flags, &record, sizeof record, file_text, name_text);
     id_note_definition(id, was_logged);
 

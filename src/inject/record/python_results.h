@@ -3,10 +3,12 @@
 #ifndef WHYWAIT_INJECT_RECORD_PYTHON_RESULTS_H
 #define WHYWAIT_INJECT_RECORD_PYTHON_RESULTS_H
 
-#include "inject/record/python_frames.h"
+#include "inject/record/python_layout.h"
 
-/* `offset` is the place's in its bytecode. False if unknown. Only calls of Python functions count.
+/* `offset` and `instruction` are the frame's place in `code`. False if unknown. Only calls of
+ * Python functions count.
  */
-bool python_drops_result(const struct python_place *place, int64_t offset);
+bool python_drops_result(const struct python_layout *layout, uint64_t code, int64_t offset,
+                         uint64_t instruction);
 
 #endif
