@@ -13,6 +13,7 @@ enum subject_kind {
     /* On a thread: */
     SUBJECT_RANGE,
     SUBJECT_CALL,
+    SUBJECT_SEGMENTS, /* time between calls that a finding is about */
     /* On a stream: */
     SUBJECT_KERNEL,
     SUBJECT_COPY,

@@ -8,6 +8,7 @@
 #include "diagnose/causes/default_stream.h"
 #include "diagnose/chart_replays.h"
 #include "diagnose/typical_wait.h"
+#include "model/pauses.h"
 #include "symbols/demangle.h"
 
 /* An explicit wait returns within microseconds of its work. One that lasts this much longer than
@@ -26,6 +27,7 @@ struct builder {
     uint32_t *event_of_call;
     uint32_t *work_event_of_node; /* of several, as a graph has, the one that ends last */
     uint32_t *delay_event_of_node;
+    uint32_t *longest_segments_of_group;
 
     uint32_t *finding_of_group; /* in c->findings, or NONE */
     struct map subject_index;   /* by subject_key() */
@@ -102,6 +104,49 @@ static void add_calls(struct builder *b)
                      (struct unexplained_wait){.event = event, .gpu = gpu});
         }
     }
+}
+
+/* Makes one event of the segments from `first` on that touch and have one group. Returns the next.
+ */
+static uint32_t add_segments(struct builder *b, const struct pauses *pauses, uint32_t first)
+{
+    const struct diagnosis *d = b->d;
+    const struct segments *all = &d->m->segments;
+    uint32_t call = all->list.at[first].call;
+    uint32_t group = d->fix_of_segment[first];
+    struct span span = all->list.at[first].span;
+    uint32_t next = first + 1;
+
+    if (group == NONE)
+        return next;
+
+    for (; is_segment_of(all, next, call) && d->fix_of_segment[next] == group; next++) {
+        if (all->list.at[next].span.start_ns != span.end_ns)
+            break;
+        span.end_ns = all->list.at[next].span.end_ns;
+    }
+
+    struct event_source source = {
+        .kind = SUBJECT_SEGMENTS,
+        .call = call,
+        .segments = {.before = previous_call(pauses, call), .group = group},
+    };
+    uint32_t event = add_event(b, source, call_at(d, call)->thread, span);
+    uint32_t *longest = &b->longest_segments_of_group[group];
+
+    b->times.at[event].waited_ns = span.end_ns - span.start_ns;
+    if (*longest == NONE || b->times.at[event].waited_ns > b->times.at[*longest].waited_ns)
+        *longest = event;
+    return next;
+}
+
+static void add_all_segments(struct builder *b)
+{
+    struct pauses pauses = pauses_new(b->d->m);
+
+    for (uint32_t i = 0; i < b->d->m->segments.list.count;)
+        i = add_segments(b, &pauses, i);
+    pauses_free(&pauses);
 }
 
 /* A range may begin before the first CUDA call and end after the last. It is cut to the run. */
@@ -292,6 +337,7 @@ static void add_events(struct builder *b)
     const struct diagnosis *d = b->d;
 
     add_calls(b);
+    add_all_segments(b);
     add_ranges(b);
     add_ops(b);
     add_untimed_work(b);
@@ -308,11 +354,11 @@ static void add_events(struct builder *b)
     VEC_PUSH(&b->c->runs, (struct chart_run){.times = b->times.at, .end_ns = d->t->end_ns});
 }
 
-/* The event that shows a finding best: the delay, the work, or else the call. */
+/* The event that shows a finding best: the pause, the delay, the work, or else the call. */
 static uint32_t typical_event(const struct builder *b, const struct finding *f, uint32_t call)
 {
     const struct diagnosis *d = b->d;
-    uint32_t event = NONE;
+    uint32_t event = b->longest_segments_of_group[f->group];
 
     if (has_trait(f->cause, TRAIT_DELAYS_STREAMS)) {
         uint32_t node = d->m->work_of[delayed_launch(&d->groups.at[f->group])];
@@ -351,9 +397,9 @@ static void add_findings(struct builder *b, const struct analysis *a)
     free(typical);
 }
 
-static uint32_t site_name(struct builder *b, uint32_t call)
+static uint32_t site_name(struct builder *b, uint32_t stack)
 {
-    struct location where = location_of(b->d->t, site_at(b->d, call)->user);
+    struct location where = site_location(&b->d->sites, stack);
     uint32_t name = 0;
 
     if (where.is_known)
@@ -391,13 +437,20 @@ static void describe_kernel(struct builder *b, const struct op *op, struct subje
         subject->shape = keep_name(b, shape_text(kernel));
 }
 
+static void describe_segments(struct builder *b, const struct occurrence *worst,
+                              struct subject *subject)
+{
+    subject->name = names_add(&b->c->names, cause_info(worst->cause)->name);
+    subject->site = site_name(b, worst->stack);
+}
+
 static struct subject describe(struct builder *b, const struct event_source *source)
 {
     const struct trace *t = b->d->t;
     struct subject subject = {.kind = source->kind};
 
     if (source->call != NONE)
-        subject.site = site_name(b, source->call);
+        subject.site = site_name(b, t->calls.at[source->call].stack);
 
     switch (source->kind) {
     case SUBJECT_RANGE:
@@ -405,6 +458,9 @@ static struct subject describe(struct builder *b, const struct event_source *sou
         break;
     case SUBJECT_CALL:
         describe_call(b, source->call, &subject);
+        break;
+    case SUBJECT_SEGMENTS:
+        describe_segments(b, &b->d->groups.at[source->segments.group].worst, &subject);
         break;
     case SUBJECT_KERNEL:
         describe_kernel(b, &t->ops.at[source->op], &subject);
@@ -434,6 +490,8 @@ static uint64_t subject_key(const struct trace *t, const struct event_source *so
     uint64_t key = hash_word(0, key_pair(source->kind, finding));
     if (source->kind == SUBJECT_RANGE)
         return hash_word(key, t->ranges.at[source->range].name);
+    if (source->kind == SUBJECT_SEGMENTS)
+        return key;
 
     const struct call *call = &t->calls.at[source->call];
     key = hash_word(key, key_pair(call->stack, call->kernel));
@@ -459,6 +517,8 @@ static uint32_t finding_of(const struct builder *b, const struct event_source *s
         group = b->d->group_of[source->call];
     else if (source->kind == SUBJECT_STREAM_DELAY)
         group = source->delay.group;
+    else if (source->kind == SUBJECT_SEGMENTS)
+        group = source->segments.group;
 
     if (group == NONE)
         return NONE;
@@ -483,7 +543,7 @@ static uint32_t subject_of(struct builder *b, const struct event_source *source)
 
 static uint32_t link_of(const struct builder *b, const struct event_source *source)
 {
-    if (source->kind == SUBJECT_RANGE)
+    if (source->kind == SUBJECT_RANGE || source->kind == SUBJECT_SEGMENTS)
         return NONE;
     if (source->kind == SUBJECT_STREAM_DELAY)
         return b->work_event_of_node[source->delay.by];
@@ -507,6 +567,7 @@ static void complete_events(struct builder *b)
     free(b->event_of_call);
     free(b->work_event_of_node);
     free(b->delay_event_of_node);
+    free(b->longest_segments_of_group);
     free(b->finding_of_group);
     map_free(&b->subject_index);
 }
@@ -520,6 +581,7 @@ struct chart *chart_new(const struct diagnosis *d, const struct analysis *a)
         .event_of_call = new_indices(d->t->calls.count),
         .work_event_of_node = new_indices(d->m->nodes.count),
         .delay_event_of_node = new_indices(d->m->nodes.count),
+        .longest_segments_of_group = new_indices(d->groups.count),
         .finding_of_group = new_indices(d->groups.count),
     };
 

@@ -115,6 +115,28 @@ static struct event_times delay_times(const struct replayed *r, const struct eve
     };
 }
 
+/* Segments keep their place within their pause, whatever its new length. */
+static struct event_times segment_times(const struct replayed *r, const struct event_source *source,
+                                        const struct event_times *recorded)
+{
+    uint32_t before = source->segments.before;
+    struct span was = {.end_ns = call_start_ns(r->d->m, source->call)};
+    struct span is = {.end_ns = r->timeline.call_start_ns[source->call]};
+
+    if (before != NONE) {
+        was.start_ns = call_at(r->d, before)->end_ns;
+        is.start_ns = r->timeline.call_end_ns[before];
+    }
+
+    double scale = (double)(is.end_ns - is.start_ns) / (double)max64(1, was.end_ns - was.start_ns);
+    int64_t start_ns = is.start_ns + (int64_t)((double)(recorded->start_ns - was.start_ns) * scale);
+    int64_t ns = (int64_t)((double)recorded->waited_ns * scale);
+
+    if (is_fixed(r, source->segments.group))
+        ns = 0;
+    return (struct event_times){.start_ns = start_ns, .end_ns = start_ns + ns, .waited_ns = ns};
+}
+
 static struct event_times replayed_times(const struct replayed *r,
                                          const struct event_source *source,
                                          const struct event_times *recorded)
@@ -124,6 +146,8 @@ static struct event_times replayed_times(const struct replayed *r,
         return (struct event_times){0};
     case SUBJECT_CALL:
         return call_times(r, source->call);
+    case SUBJECT_SEGMENTS:
+        return segment_times(r, source, recorded);
     case SUBJECT_UNTIMED:
         return untimed_times(r, source, recorded);
     case SUBJECT_STREAM_DELAY:

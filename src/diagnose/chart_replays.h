@@ -21,6 +21,10 @@ struct event_source {
             uint32_t by;    /* the node that the work had to wait for */
             uint32_t group; /* that is to blame */
         } delay;
+        struct {
+            uint32_t before; /* the thread's call before their pause, or NONE */
+            uint32_t group;
+        } segments; /* `call` ends their pause */
     };
 };
 

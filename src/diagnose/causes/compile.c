@@ -59,6 +59,7 @@ const struct cause_info compile_cause = {
     .name = "compile",
     .traits = TRAIT_IS_IDLING,
     .topic = TOPIC_COMPILE,
+    .verb = "takes",
 
     .why = "A framework traces, compiles or tunes a function anew for each shape, type or constant "
            "that it has not seen. In the steady state that stops the GPU for up to seconds.",

@@ -19,6 +19,7 @@ static void word(const struct finding *f, struct words *words)
 const struct cause_info gc_pause_cause = {
     .name = "gc-pause",
     .traits = TRAIT_IS_IDLING,
+    .verb = "takes",
 
     .why = "Python collects garbage whenever enough new containers have stayed alive, and now and "
            "then visits the whole heap for that. No kernel is launched meanwhile.",

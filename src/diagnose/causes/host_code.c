@@ -40,6 +40,7 @@ static void word(const struct finding *f, struct words *words)
 const struct cause_info host_code_cause = {
     .name = "host-code",
     .traits = TRAIT_IS_IDLING | TRAIT_HAS_NO_REMEDY,
+    .verb = "takes",
 
     .why = "The GPU idles while the thread that feeds it computes, sleeps, or waits for a lock or "
            "for I/O. whywait cannot know whether that time can go, so this is always a note, and "

@@ -53,6 +53,7 @@ const struct cause_info input_bound_cause = {
     .name = "input-bound",
     .traits = TRAIT_IS_IDLING,
     .topic = TOPIC_INPUT,
+    .verb = "takes",
 
     .why = "The GPU idles while the host fetches or prepares the next input, or waits for the "
            "workers that do. Until that is mended, nothing else that speeds the loop up gains "

@@ -110,7 +110,8 @@ static uint32_t add_label(struct labels *labels, const struct subject *subject)
     const struct chart *c = labels->chart;
     char *detail = subject_detail(c, subject);
     struct label label = {
-        .kind = subject->kind,
+        /* Segments are drawn as a call that only waits. */
+        .kind = subject->kind == SUBJECT_SEGMENTS ? SUBJECT_CALL : subject->kind,
         .state = state_of(subject),
         .name = names_add(&labels->texts, name_of(c, subject)),
         .site = names_add(&labels->texts, chart_text(c, subject->site)),

@@ -24,6 +24,7 @@ static enum lane_kind lane_kind_of(const struct chart *c, uint32_t event)
     case SUBJECT_RANGE:
         return LANE_RANGES;
     case SUBJECT_CALL:
+    case SUBJECT_SEGMENTS:
         return LANE_THREAD;
     default:
         return LANE_STREAM;

@@ -429,3 +429,18 @@ def test_an_occurrence_waits_for_5_us(show):
 
     tab = show(p.save())
     assert tab.run("view.occurrences.map(bar => waitedIn(view.chart.recorded, bar))") == [1e7, 5000]
+
+
+def test_it_opens_with_the_budget_and_on_the_pause_that_keeps_the_gpu_idle(show):
+    p = Program("train.py")
+    for _ in range(10):
+        p.launch("step", 10_000_000)
+        p.sync()
+        p.read_clock()
+        p.compute(30_000_000, at=5, in_gc=True)
+    tab = show(p.save())
+
+    assert "idle: gc-pause train.py:5" in tab.text("#budget")
+    pauses = bars(tab, "gc-pause")
+    assert tab.run("view.focus") in [pause["bar"] for pause in pauses]
+    assert [round(pause["waited"] / MS) for pause in pauses] == [30] * 9

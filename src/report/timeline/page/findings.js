@@ -202,7 +202,10 @@ function openCard(a, f) {
   card.append(element("div.detail", sourceOf(f), adviceOf(f), factsOf(a, f), why, stackOf(f)));
 
   if (card.parentElement instanceof HTMLDetailsElement) card.parentElement.open = true;
-  card.scrollIntoView({ block: "nearest" });
+
+  // The budget stays in sight above the first finding.
+  if (f.id === 1) byId("findings").scrollTo(0, 0);
+  else card.scrollIntoView({ block: "nearest" });
 }
 
 /** The first sentence of a title: what happens, with the call's name marked.
