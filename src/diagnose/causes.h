@@ -18,6 +18,7 @@
     X(BLOCKING_COPY, blocking_copy)         \
     X(PAGEABLE_COPY, pageable_copy)         \
     X(NEEDLESS_SYNC, needless_sync)         \
+    X(WIDE_SYNC, wide_sync)                 \
     X(SYNC, sync)                           \
     X(LAUNCH_BLOCKING, launch_blocking)     \
     X(QUEUE_FULL, queue_full)               \
@@ -33,7 +34,11 @@
     X(COMPILE, compile)                     \
     X(HOST_CODE, host_code)                 \
     X(SLOW_CALL, slow_call)                 \
+    X(REPEATED_COPY, repeated_copy)         \
     X(SLOW_COPY, slow_copy)                 \
+    X(PAGE_FAULT, page_fault)               \
+    X(SERIALIZED, serialized)               \
+    X(RACE, race)                           \
     X(LAUNCH_FAILED, launch_failed)         \
     X(CALL_FAILED, call_failed)             \
     X(DEVICE_FAULT, device_fault)           \

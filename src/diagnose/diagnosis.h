@@ -9,6 +9,7 @@
 #include "diagnose/idle_time.h"
 #include "diagnose/options.h"
 #include "model/busy.h"
+#include "model/changes.h"
 #include "model/needs.h"
 #include "model/outside_waits.h"
 #include "model/regions.h"
@@ -104,6 +105,7 @@ struct diagnosis {
     uint32_t *group_of;       /* by call: the group that its time counts for, or NONE */
     uint32_t *fix_of;         /* by call: the group whose fix changes it, or NONE */
     uint32_t *fix_of_segment; /* likewise */
+    struct changes changes;
 
     VEC(int64_t) replays_ns; /* the length of the run with each set of fixes tried so far */
     struct map replay_index;

@@ -29,7 +29,9 @@ static bool may_ask_to_vouch(const struct diagnosis *d, uint32_t call, hazard_se
 {
     if (hazards & (HAZARD(KEEP_PRINTS) | HAZARD(KEEP_HOST_WORK)))
         return false;
-    if (d->needs.of_call[call] == NEED_SHARED_MEMORY)
+
+    enum need need = d->needs.of_call[call];
+    if (need == NEED_SHARED_MEMORY || need == NEED_PEER || need == NEED_UNREAD_ARGUMENTS)
         return false;
 
     /* --vouch finds only lines of compiled code. */

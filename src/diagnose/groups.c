@@ -230,5 +230,6 @@ void groups_free(struct diagnosis *d)
     map_free(&d->tally_index);
     free(d->group_of);
     free(d->fix_of);
+    changes_free(&d->changes);
     free(d->fix_of_segment);
 }

@@ -46,6 +46,7 @@ struct scenario scenario_of(const struct diagnosis *d, const uint8_t *edits)
         .fix_of = d->fix_of,
         .fix_of_segment = d->fix_of_segment,
         .edits = edits,
+        .changes = &d->changes,
     };
 }
 

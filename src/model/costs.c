@@ -2,6 +2,7 @@
  * that is all zero, each keeps its recorded length. */
 #include "model/costs.h"
 
+#include "model/changes.h"
 #include "model/timing.h"
 
 /* What recording adds to a call with a stack, as measured by bench/overhead.py. It stands in where
@@ -74,7 +75,8 @@ static bool still_waits(const struct scenario *s, const struct wait_info *wait,
     /* With another depth, the replay finds by itself which launches meet a full queue. */
     if (wait->block_reason == BLOCK_QUEUE_FULL && s->queue_depth)
         return false;
-    return edit == EDIT_NONE || edit == EDIT_OWN_STREAM || edit == EDIT_PINNED;
+    return edit == EDIT_NONE || edit == EDIT_OWN_STREAM || edit == EDIT_PINNED ||
+           edit == EDIT_TAILORED;
 }
 
 void cost_of_call(const struct model *m, const struct scenario *s, uint32_t index,
@@ -95,7 +97,7 @@ void cost_of_call(const struct model *m, const struct scenario *s, uint32_t inde
         pause_ns = max64(0, pause_ns - cost_ns);
     }
 
-    if (edit == EDIT_REMOVE || edit == EDIT_GRAPH || edit == EDIT_MERGE)
+    if (edit == EDIT_REMOVE || edit == EDIT_NO_COPY || edit == EDIT_GRAPH || edit == EDIT_MERGE)
         own_ns = 0;
     else if (skips_staging(edit))
         own_ns = min64(own_ns, m->profile.launch_ns);
@@ -126,6 +128,9 @@ void cost_of_call(const struct model *m, const struct scenario *s, uint32_t inde
 
 int64_t latency_of(const struct model *m, const struct scenario *s, const struct node *node)
 {
+    if (edit_of(s, node->call) == EDIT_NO_COPY)
+        return 0;
+
     int64_t ns = node_latency_ns(node);
 
     /* The profiler's work inside a call also delayed what the call submitted. */
@@ -155,6 +160,11 @@ static int64_t pinned_transfer_ns(const struct model *m, const struct call *call
 
 int64_t length_of(const struct model *m, const struct scenario *s, const struct node *node)
 {
+    if (edit_of(s, node->call) == EDIT_NO_COPY)
+        return 0;
+    if (edit_of(s, node->call) == EDIT_TAILORED)
+        return max64(0, node->work_ns - change_of(s, node->call)->work_cut_ns);
+
     /* A faster GPU shortens neither host functions nor transfers. */
     if (!(node->flags & NODE_TIMED))
         return node->work_ns;

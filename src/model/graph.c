@@ -378,7 +378,7 @@ static void link_nodes(struct linker *l)
 }
 
 /* Turns the edges round, by a counting sort on their sources. */
-static void index_successors(struct graph *g, uint32_t node_count)
+void graph_index_successors(struct graph *g, uint32_t node_count)
 {
     g->first_after = xcalloc(node_count + 2, sizeof *g->first_after);
     g->after = new_indices(g->edges.count);
@@ -416,7 +416,7 @@ void graph_complete(struct model *m)
         link_nodes(&(struct linker){.g = &m->graph, .m = m});
     }
 
-    index_successors(&m->graph, m->nodes.count);
+    graph_index_successors(&m->graph, m->nodes.count);
 }
 
 void graph_relink(struct graph *g, const struct model *m, leaves_legacy_test *leaves_legacy,
@@ -425,7 +425,7 @@ void graph_relink(struct graph *g, const struct model *m, leaves_legacy_test *le
     struct linker l = {.g = g, .m = m, .leaves_legacy = leaves_legacy, .closure = closure};
 
     link_nodes(&l);
-    index_successors(g, m->nodes.count);
+    graph_index_successors(g, m->nodes.count);
 }
 
 void graph_free(struct graph *g)

@@ -19,6 +19,9 @@ typedef bool leaves_legacy_test(const void *closure, uint32_t call);
 void graph_relink(struct graph *g, const struct model *m, leaves_legacy_test *leaves_legacy,
                   const void *closure);
 
+/* Makes a graph that has its edges ready for a replay. */
+void graph_index_successors(struct graph *g, uint32_t node_count);
+
 void graph_free(struct graph *g);
 
 #endif

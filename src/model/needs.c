@@ -1,25 +1,17 @@
 /* A wait is needed for what precedes it or for what follows it. One pass forwards finds the work
- * that each wait is the first to cover. One pass backwards finds what the program does next. */
+ * that each wait is the first of its thread to cover, and asks the account who else can see that
+ * work's memory. One pass backwards finds what the host does next, and order_needs.c what the GPU
+ * does. A wait is needless only if all three have nothing against that, in every round. */
 #include "model/needs.h"
-#include "model/unknown_calls.h"
 
 #include <stdlib.h>
 
-/* In place of a stream or a thread: more than one. */
-#define SEVERAL (NONE - 1)
+#include "model/order_needs.h"
+#include "model/unknown_calls.h"
 
-/* A wait that finds nothing pending returns within microseconds, so one that is blocked for longer
- * than the first, or lasts longer than the second, has waited for work that the trace lacks. */
-#define UNSEEN_WORK_BLOCKED_NS (50 * US)
+/* A wait that finds nothing pending returns within microseconds, so one that lasts longer than this
+ * has waited for work that the trace lacks. */
 #define UNSEEN_WORK_CALL_NS (1 * MS)
-
-/* A set of streams, reduced to what the rules of the legacy stream ask about it. */
-struct stream_set {
-    uint32_t only;        /* NONE if it is empty, or SEVERAL */
-    bool has_independent; /* a stream that the legacy stream does not order */
-};
-
-static const struct stream_set no_streams = {.only = NONE};
 
 struct search {
     const struct model *m;
@@ -28,39 +20,16 @@ struct search {
     uint32_t first_fault;
 
     struct needs needs;
-    struct stream_set *waited_on; /* by call: the streams whose work it is the first to cover */
-    VEC(uint32_t) todo;           /* nodes */
+    uint64_t *covered_for; /* by node: see thread_bit() */
+    VEC(uint32_t) todo;    /* nodes */
 };
 
-static void add_stream(const struct trace *t, struct stream_set *set, uint32_t stream)
-{
-    enum stream_kind kind = t->streams.at[stream].kind;
-
-    if (set->only == NONE)
-        set->only = stream;
-    else if (set->only != stream)
-        set->only = SEVERAL;
-
-    if (kind == STREAM_NON_BLOCKING || kind == STREAM_UNKNOWN || t->contexts.count > 1)
-        set->has_independent = true;
-}
-
-static bool is_legacy_only(const struct trace *t, struct stream_set set)
-{
-    return set.only < SEVERAL && t->streams.at[set.only].kind == STREAM_LEGACY;
-}
-
-/* Whether work on the streams `after` would follow that on `before` without a wait between. */
-static bool follows_anyway(const struct trace *t, struct stream_set before, struct stream_set after)
-{
-    if (before.only == NONE || after.only == NONE)
-        return true;
-    if (before.only == after.only && before.only != SEVERAL)
-        return true;
-    if (before.has_independent || after.has_independent)
-        return false;
-    return is_legacy_only(t, before) || is_legacy_only(t, after);
-}
+/* What the work that a wait covers needs of it. */
+struct coverage {
+    enum need need;
+    uint32_t last_needed; /* node, or NONE */
+    bool needs_several_streams;
+};
 
 static bool kernel_prints(const struct trace *t, uint32_t kernel)
 {
@@ -102,33 +71,79 @@ static enum need need_of_graph(const struct trace *t, uint32_t launch)
     return NEED_NONE;
 }
 
-/* What makes it matter to the host that a call's work is done. */
-static enum need need_of_work(const struct model *m, uint32_t index)
+static enum need need_of_reach(enum reach reach)
 {
+    static const enum need needs[] = {
+        [REACH_NOTHING] = NEED_NONE,
+        [REACH_HOST] = NEED_SHARED_MEMORY,
+        [REACH_PEER] = NEED_PEER,
+        [REACH_STORED] = NEED_STORED_ADDRESS,
+        [REACH_PAGEABLE] = NEED_PAGEABLE_ACCESS,
+        [REACH_UNREAD] = NEED_UNREAD_ARGUMENTS,
+    };
+
+    return needs[reach];
+}
+
+/* The reason to name, of two. */
+static enum need first_need(enum need a, enum need b)
+{
+    if (a == NEED_NONE || b == NEED_NONE)
+        return a == NEED_NONE ? b : a;
+    return a < b ? a : b;
+}
+
+/* What makes it matter to the host, or to another process, that a call's work is done. */
+static enum need need_of_work(const struct search *s, uint32_t index)
+{
+    const struct model *m = s->m;
     const struct call *call = model_call(m, index);
     enum api_kind kind = model_kind(m, index);
+    enum need of_memory = need_of_reach(s->needs.account.reach[index]);
     bool touches_host_memory = (kind == API_COPY || kind == API_MEMSET) &&
                                (call->memory == MEMORY_PINNED || call->memory == MEMORY_MANAGED);
 
     if (kind == API_HOST_FUNCTION)
         return NEED_HOST_FUNCTION;
     if (kind == API_GRAPH_LAUNCH)
-        return need_of_graph(m->trace, index);
+        return first_need(need_of_graph(m->trace, index), of_memory);
 
     /* A blocking copy has waited for itself. */
-    if (touches_host_memory && call_wait(m, index)->scope != WAIT_OWN)
+    if (call_wait(m, index)->scope == WAIT_OWN && kind != API_LAUNCH &&
+        !call_api(m->trace, call)->async)
+        return NEED_NONE;
+    if (touches_host_memory)
         return call->direction == COPY_H2D ? NEED_UPLOAD : NEED_DOWNLOAD;
 
     /* An Async download to pageable memory blocks too, but no program may rely on that. */
     if (is_download(m, index) && call_api(m->trace, call)->async)
         return NEED_DOWNLOAD;
 
+    /* A stream may write a flag for the host. */
+    if (kind == API_STREAM_TASK && call_api(m->trace, call)->safety != SAFETY_HARMLESS)
+        return NEED_UNREAD_WORK;
+
     if (kernel_prints(m->trace, call->kernel))
-        return NEED_PRINTF;
-    return NEED_NONE;
+        return first_need(NEED_PRINTF, of_memory);
+    return of_memory;
 }
 
-/* Marks the nodes right before `node` that no wait covers yet, and queues them. */
+/* Whether the thread can take for granted that the node has ended. It can if it has waited for the
+ * node itself, or if another thread had done so before this one began. */
+static bool is_covered_for(const struct search *s, uint32_t node, uint32_t wait)
+{
+    uint32_t first_wait = s->needs.covered_by[node];
+    uint32_t first_call = s->m->first_call[model_call(s->m, wait)->thread];
+
+    if (first_wait == NONE)
+        return false;
+    if (s->covered_for[node] & thread_bit(s->m, wait))
+        return true;
+    return s->needs.of_call[first_wait] != NEED_NONE &&
+           model_call(s->m, first_wait)->end_ns < model_call(s->m, first_call)->start_ns;
+}
+
+/* Marks the nodes right before `node` that are not covered yet, and queues them. */
 static void cover_predecessors(struct search *s, uint32_t node, uint32_t wait)
 {
     const struct graph *g = &s->m->graph;
@@ -136,50 +151,54 @@ static void cover_predecessors(struct search *s, uint32_t node, uint32_t wait)
     for (uint32_t e = g->first_edge[node]; e < g->first_edge[node + 1]; e++) {
         uint32_t from = g->edges.at[e].from;
 
-        if (s->needs.covered_by[from] == NONE) {
+        if (is_covered_for(s, from, wait))
+            continue;
+
+        if (s->needs.covered_by[from] == NONE)
             s->needs.covered_by[from] = wait;
-            VEC_PUSH(&s->todo, from);
-        }
+        s->covered_for[from] |= thread_bit(s->m, wait);
+        VEC_PUSH(&s->todo, from);
     }
 }
 
-static bool waited_for_unseen_work(const struct model *m, uint32_t wait)
+static void add_need(const struct search *s, struct coverage *coverage, uint32_t node)
 {
-    return call_wait(m, wait)->blocked_ns > UNSEEN_WORK_BLOCKED_NS ||
-           call_duration_ns(m, wait) > UNSEEN_WORK_CALL_NS;
+    const struct node *nodes = s->m->nodes.at;
+    enum need need = need_of_work(s, nodes[node].call);
+    uint32_t last = coverage->last_needed;
+
+    if (need == NEED_NONE)
+        return;
+    coverage->need = first_need(coverage->need, need);
+
+    if (last != NONE &&
+        model_call(s->m, nodes[last].call)->stream != model_call(s->m, nodes[node].call)->stream)
+        coverage->needs_several_streams = true;
+    if (last == NONE || node > last)
+        coverage->last_needed = node;
 }
 
-/* Marks all the work that `wait` is the first to cover, and returns what that work needs. */
-static enum need cover(struct search *s, uint32_t wait)
+/* Marks all the work that `wait` is the first of its thread to cover. */
+static struct coverage cover(struct search *s, uint32_t wait)
 {
     const struct model *m = s->m;
     uint32_t root = call_waits_at(m, wait);
-    enum need need = NEED_NONE;
+    struct coverage coverage = {.need = NEED_NONE, .last_needed = NONE};
 
     s->needs.covered_by[root] = wait;
+    s->covered_for[root] |= thread_bit(m, wait);
     cover_predecessors(s, root, wait);
-    if (!s->todo.count && waited_for_unseen_work(m, wait))
-        return NEED_UNKNOWN;
-
-    for (uint32_t i = 0; i < s->todo.count; i++) {
-        const struct node *last = &m->nodes.at[s->todo.at[i]];
-
-        if (!(last->flags & NODE_SYNC))
-            add_stream(s->t, &s->waited_on[wait], model_call(m, last->call)->stream);
-    }
+    if (!s->todo.count && call_duration_ns(m, wait) > UNSEEN_WORK_CALL_NS)
+        coverage.need = NEED_UNKNOWN;
 
     while (s->todo.count) {
         uint32_t node = s->todo.at[--s->todo.count];
 
-        if (m->nodes.at[node].flags & NODE_HAS_DURATION) {
-            enum need own = need_of_work(m, m->nodes.at[node].call);
-
-            if (own != NEED_NONE && (need == NEED_NONE || own < need))
-                need = own;
-        }
+        if (m->nodes.at[node].flags & NODE_HAS_DURATION)
+            add_need(s, &coverage, node);
         cover_predecessors(s, node, wait);
     }
-    return need;
+    return coverage;
 }
 
 /* Only calls that are sure to wait in every run of the program cover work. */
@@ -189,32 +208,6 @@ static bool covers_work(const struct model *m, uint32_t call)
 
     return (reason == BLOCK_BY_RULE || reason == BLOCK_SYNC_LAUNCH) &&
            call_waits_at(m, call) != NONE;
-}
-
-/* The live allocations through which kernels and the host share memory without a copy. */
-struct shared_memory {
-    struct map addresses;
-    uint32_t count;
-};
-
-static void track_shared_memory(const struct trace *t, const struct call *call,
-                                struct shared_memory *shared)
-{
-    enum api_kind kind = call_kind(t, call);
-
-    if (call->result || (kind != API_ALLOC && kind != API_SHARE && kind != API_FREE))
-        return;
-
-    uint64_t address = call_object(t, call);
-    bool is_shared = call_api(t, call)->memory == MEMORY_MANAGED || call->flags & CALL_MAPPED;
-
-    if ((kind == API_ALLOC && is_shared) || (kind == API_SHARE && !address)) {
-        map_set(&shared->addresses, address, true);
-        shared->count++;
-    } else if (kind == API_FREE && address && map_get(&shared->addresses, address) != NONE) {
-        map_set(&shared->addresses, address, NONE);
-        shared->count--;
-    }
 }
 
 /* A hidden wait, such as a free, may be removed. So the thread's next deliberate wait is needed for
@@ -231,45 +224,50 @@ static enum need carry_need(enum need need, bool is_deliberate, uint8_t *carried
     return need;
 }
 
+/* MPI reads the device's memory behind the driver's back, and a recording names every library. */
+static bool may_hand_to_mpi(const struct trace *t)
+{
+    return t->waits_for_ranks && t->touches.shows_handed && t->hazards & HAZARD(KEEP_LIBRARY);
+}
+
+/* An event after the last needed work would do in the wait's place. Only a recording of launch
+ * arguments can show that the rest is not needed, and printf is flushed by whatever wait comes. */
+static bool can_be_narrowed(const struct search *s, uint32_t wait, struct coverage coverage)
+{
+    bool is_for_memory = coverage.need != NEED_PRINTF && !need_is_unknown(coverage.need);
+
+    return s->t->touches.shows_handed && !may_hand_to_mpi(s->t) && is_for_memory &&
+           api_is_explicit_wait(model_kind(s->m, wait)) && coverage.last_needed != NONE &&
+           !coverage.needs_several_streams;
+}
+
 static void find_needs_of_earlier_work(struct search *s)
 {
     const struct model *m = s->m;
-    struct shared_memory shared = {0};
     uint8_t *carried = xcalloc(s->t->threads.count, sizeof *carried);
 
     for (uint32_t nth = 0; nth < s->t->calls.count; nth++) {
         uint32_t i = call_in_driver_order(m, nth);
-        const struct call *call = model_call(m, i);
-        bool is_deliberate = is_deliberate_wait(m, i);
-        enum need need = NEED_NONE;
+        uint8_t *own_carried = &carried[model_call(m, i)->thread];
+        struct coverage coverage = {.need = NEED_NONE, .last_needed = NONE};
 
         if (i >= s->first_fault)
             continue;
 
-        if (call_wait(m, i)->block_reason != BLOCK_NONE)
-            s->waited_on[i] = no_streams;
         if (covers_work(m, i))
-            need = cover(s, i);
-        need = carry_need(need, is_deliberate, &carried[call->thread]);
-        if (is_unknown_call(s->t, call) && carried[call->thread] == NEED_NONE)
-            carried[call->thread] = NEED_UNKNOWN;
+            coverage = cover(s, i);
+        if (can_be_narrowed(s, i, coverage) && *own_carried == NEED_NONE)
+            map_set(&s->needs.enough, i, coverage.last_needed);
 
-        /* Any kernel may have written to shared memory, which the host may read next. */
-        if (need == NEED_NONE && shared.count && (is_deliberate || model_kind(m, i) == API_FREE))
-            need = NEED_SHARED_MEMORY;
-
-        s->needs.of_call[i] = need;
-        track_shared_memory(s->t, call, &shared);
+        s->needs.of_call[i] = carry_need(coverage.need, is_deliberate_wait(m, i), own_carried);
+        if (is_unknown_call(s->t, model_call(m, i)) && *own_carried == NEED_NONE)
+            *own_carried = NEED_UNKNOWN;
     }
-
     free(carried);
-    map_free(&shared.addresses);
 }
 
 /* What follows some point in the run, on one thread or on all. */
 struct future {
-    struct stream_set next; /* the streams that get work before the host waits again */
-    bool wait_comes_first;  /* before that work */
     bool has_launch, has_wait;
     bool reads_timer; /* before the next launch or wait for the whole device */
 };
@@ -278,20 +276,12 @@ struct future {
 static void prepend_call(const struct model *m, uint32_t index, struct future *future)
 {
     const struct call *call = model_call(m, index);
-    const struct node *work = call_work(m, index);
     enum api_kind kind = model_kind(m, index);
 
     if (is_deliberate_wait(m, index))
-        future->wait_comes_first = future->has_wait = true;
+        future->has_wait = true;
     if (call->direction == COPY_D2H && call_wait(m, index)->scope == WAIT_OWN)
         future->has_wait = true;
-
-    if (work && work->flags & NODE_HAS_DURATION) {
-        if (future->wait_comes_first)
-            future->next = no_streams;
-        future->wait_comes_first = false;
-        add_stream(m->trace, &future->next, call->stream);
-    }
 
     if (launches_kernels(kind))
         future->has_launch = true;
@@ -299,30 +289,6 @@ static void prepend_call(const struct model *m, uint32_t index, struct future *f
         future->reads_timer = false;
     if (kind == API_EVENT_ELAPSED)
         future->reads_timer = true;
-}
-
-/* By site: the thread that waits there, or SEVERAL. Threads that wait at one site are peers, each
- * at its own work. Any other thread may be consuming what the waiting one has produced. */
-static struct map find_waiting_threads(const struct search *s)
-{
-    struct map threads = {0};
-
-    if (s->t->threads.count == 1)
-        return threads;
-
-    for (uint32_t i = 0; i < s->first_fault; i++) {
-        if (!is_deliberate_wait(s->m, i))
-            continue;
-
-        const struct call *call = model_call(s->m, i);
-        uint64_t site = site_of(s->sites, call->stack)->key;
-        uint32_t known = map_get(&threads, site);
-
-        if (site)
-            map_set(&threads, site,
-                    known == NONE || known == call->thread ? call->thread : SEVERAL);
-    }
-    return threads;
 }
 
 static enum need need_of_hidden_wait(const struct search *s, uint32_t index,
@@ -338,34 +304,37 @@ static enum need need_of_hidden_wait(const struct search *s, uint32_t index,
 }
 
 static enum need need_of_deliberate_wait(const struct search *s, uint32_t index,
-                                         const struct future *all, const struct future *own,
-                                         bool has_peers)
+                                         const struct future *all, const struct future *own)
 {
     enum need need = s->needs.of_call[index];
 
     /* After its last wait, a thread may be joined for its results. */
     if (!own->has_wait || (need == NEED_DOWNLOAD && !all->has_launch))
         return NEED_LAST;
-    if (need != NEED_NONE)
-        return need;
     if (own->reads_timer)
-        return NEED_TIMER;
-    if (!follows_anyway(s->t, s->waited_on[index], has_peers ? own->next : all->next))
-        return NEED_ORDER;
-    return NEED_NONE;
+        return first_need(need, NEED_TIMER);
+    if (need == NEED_NONE && may_hand_to_mpi(s->t))
+        return NEED_MPI;
+    return need;
+}
+
+/* A timer, or the end of the thread, relies on all that the wait covers. */
+static void judge_deliberate_wait(struct search *s, uint32_t index, const struct future *all,
+                                  const struct future *own)
+{
+    s->needs.of_call[index] = need_of_deliberate_wait(s, index, all, own);
+
+    if ((own->reads_timer || !own->has_wait) && map_get(&s->needs.enough, index) != NONE)
+        map_set(&s->needs.enough, index, NONE);
 }
 
 static void find_needs_of_later_work(struct search *s, const bool *is_timer)
 {
     const struct model *m = s->m;
     const struct trace *t = s->t;
-    struct map waiting_threads = find_waiting_threads(s);
-    struct future all = {.next = no_streams};
+    struct future all = {0};
     struct future *threads = xcalloc(t->threads.count, sizeof *threads);
     uint32_t read = t->reads.count;
-
-    for (uint32_t i = 0; i < t->threads.count; i++)
-        threads[i] = all;
 
     for (uint32_t nth = t->calls.count; nth-- > 0;) {
         uint32_t i = call_in_driver_order(m, nth);
@@ -380,54 +349,78 @@ static void find_needs_of_later_work(struct search *s, const bool *is_timer)
             if (is_timer[read - 1])
                 threads[t->reads.at[read - 1].thread].reads_timer = true;
 
-        if (waits && is_deliberate_wait(m, i)) {
-            uint64_t site = site_of(s->sites, call->stack)->key;
-            bool has_peers = map_get(&waiting_threads, site) == SEVERAL;
-
-            s->needs.of_call[i] = need_of_deliberate_wait(s, i, &all, own, has_peers);
-        } else if (waits) {
+        if (waits && is_deliberate_wait(m, i))
+            judge_deliberate_wait(s, i, &all, own);
+        else if (waits)
             s->needs.of_call[i] = need_of_hidden_wait(s, i, &all);
-        }
 
         prepend_call(m, i, &all);
         prepend_call(m, i, own);
     }
 
-    map_free(&waiting_threads);
     free(threads);
 }
 
-/* A line cannot be removed for only some of its rounds, so one that is mostly needed is needed. */
+/* What all rounds of one line of the user's have in common. */
+struct rounds {
+    enum need need;
+    uint64_t enough_site; /* of the work that each needed round could wait for instead */
+    bool is_narrow;       /* some round needs more than that, or other work */
+};
+
+/* A line is one wherever it is called from. Without a stack, only the call's name is left. */
+static uint64_t line_of(const struct search *s, uint32_t index)
+{
+    const struct call *call = model_call(s->m, index);
+    uint64_t site = site_of(s->sites, call->stack)->key;
+
+    return site ? site : key_pair(call->name, call->stack);
+}
+
+static void add_round(const struct search *s, struct rounds *rounds, uint32_t wait)
+{
+    uint32_t node = map_get(&s->needs.enough, wait);
+    uint64_t site = node == NONE ? 0 : line_of(s, s->m->nodes.at[node].call);
+
+    if (node == NONE || (rounds->need != NEED_NONE && site != rounds->enough_site))
+        rounds->is_narrow = true;
+    rounds->enough_site = site;
+    rounds->need = first_need(rounds->need, s->needs.of_call[wait]);
+}
+
+/* A line cannot be changed for only some of its rounds, so one that is ever needed is needed. The
+ * last wait of a thread is no such round: the advice is to keep that one, after the loop. */
 static void unify_rounds(struct search *s)
 {
-    struct votes {
-        int32_t surplus; /* rounds that need the wait, less those that do not */
-        enum need need;
-    } *by_stack = xcalloc(s->t->frames.count, sizeof *by_stack);
+    VEC(struct rounds) lines = {0};
+    struct map index_of = {0};
     uint8_t *needs = s->needs.of_call;
 
     for (uint32_t i = 0; i < s->first_fault; i++) {
-        struct votes *votes = &by_stack[model_call(s->m, i)->stack];
-
-        if (!is_deliberate_wait(s->m, i) || needs[i] == NEED_LAST)
+        if (!is_deliberate_wait(s->m, i) || needs[i] == NEED_NONE || needs[i] == NEED_LAST)
             continue;
 
-        if (needs[i] == NEED_NONE) {
-            votes->surplus--;
-        } else {
-            votes->surplus++;
-            votes->need = needs[i];
+        uint32_t line = map_get(&index_of, line_of(s, i));
+        if (line == NONE) {
+            line = VEC_PUSH(&lines, (struct rounds){0});
+            map_set(&index_of, line_of(s, i), line);
         }
+        add_round(s, &lines.at[line], i);
     }
 
-    for (uint32_t i = 0; i < s->first_fault; i++) {
-        uint32_t stack = model_call(s->m, i)->stack;
-        bool is_mostly_needed = stack && by_stack[stack].surplus > 0;
+    for (uint32_t i = 0; i < s->first_fault && lines.count; i++) {
+        uint32_t line = is_deliberate_wait(s->m, i) ? map_get(&index_of, line_of(s, i)) : NONE;
+        if (line == NONE)
+            continue;
 
-        if (is_mostly_needed && needs[i] == NEED_NONE && is_deliberate_wait(s->m, i))
-            needs[i] = by_stack[stack].need;
+        if (needs[i] == NEED_NONE)
+            needs[i] = lines.at[line].need;
+        if (lines.at[line].is_narrow && map_get(&s->needs.enough, i) != NONE)
+            map_set(&s->needs.enough, i, NONE);
     }
-    free(by_stack);
+
+    map_free(&index_of);
+    free(lines.at);
 }
 
 struct needs needs_find(const struct model *m, const struct sites *sites, const bool *is_timer,
@@ -438,22 +431,28 @@ struct needs needs_find(const struct model *m, const struct sites *sites, const 
         .t = m->trace,
         .sites = sites,
         .first_fault = first_fault,
+        .needs.account = account_find(m),
         .needs.of_call = xcalloc(m->trace->calls.count, sizeof *s.needs.of_call),
         .needs.covered_by = new_indices(m->nodes.count),
-        .waited_on = xcalloc(m->trace->calls.count, sizeof *s.waited_on),
+        .covered_for = xcalloc(m->nodes.count, sizeof *s.covered_for),
     };
 
     find_needs_of_earlier_work(&s);
+    free(s.covered_for);
+    free(s.todo.at);
+
+    /* A line that stays for one round orders work in the others too. */
     find_needs_of_later_work(&s, is_timer);
     unify_rounds(&s);
-
-    free(s.waited_on);
-    free(s.todo.at);
+    find_order_needs(&s.needs, m, sites, first_fault);
+    unify_rounds(&s);
     return s.needs;
 }
 
 void needs_free(struct needs *needs)
 {
+    account_free(&needs->account);
+    map_free(&needs->enough);
     free(needs->of_call);
     free(needs->covered_by);
 }

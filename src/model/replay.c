@@ -16,6 +16,7 @@
 
 #include <stdlib.h>
 
+#include "model/changes.h"
 #include "model/costs.h"
 #include "model/graph.h"
 #include "model/queues.h"
@@ -168,6 +169,10 @@ static uint32_t awaited_first(const struct run *r, const struct host *h)
 {
     if (!h->cost.waits)
         return NONE;
+
+    uint32_t instead = change_of(r->scenario, h->call)->awaits;
+    if (instead != NONE)
+        return instead;
     return awaited_before_work(call_wait(r->m, h->call));
 }
 
@@ -245,7 +250,10 @@ static bool begin_call(struct run *r, struct host *h)
 
     int64_t recorded_pause_ns = m->trace->calls.at[h->call].start_ns - at.recorded_ns;
     cost_of_call(m, r->scenario, h->call, max64(0, recorded_pause_ns), &h->cost);
-    h->start_ns = max64(at.ns + h->cost.pause_ns, unlocked_ns);
+    int64_t start_ns = at.ns + h->cost.pause_ns;
+    if (edit_of(r->scenario, h->call) == EDIT_TAILORED)
+        start_ns = max64(h->last_end_ns, start_ns - change_of(r->scenario, h->call)->pause_cut_ns);
+    h->start_ns = max64(start_ns, unlocked_ns);
 
     if (wait->block_reason == BLOCK_QUEUE_FULL && edit_of(r->scenario, h->call) != EDIT_NONE)
         h->has_endless_queue = true;
@@ -418,6 +426,10 @@ static void init_run(struct run *r, const struct model *m, const struct scenario
     const struct graph *graph = &m->graph;
     if (changes_order(m, scenario)) {
         graph_relink(&r->relinked, m, leaves_legacy, scenario);
+        graph = &r->relinked;
+    }
+    if (scenario->changes && scenario->changes->has_new_order) {
+        changes_reorder(&r->relinked, graph, m, scenario);
         graph = &r->relinked;
     }
     gpu_init(&r->gpu, m, scenario, graph);

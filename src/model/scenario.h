@@ -16,13 +16,18 @@ enum replay_edit {
     EDIT_GRAPH,      /* a graph holds its work, so neither it nor the way to it takes any time */
     EDIT_PINNED,     /* a copy still blocks, and runs at the speed of pinned memory */
     EDIT_MERGE,      /* a copy's bytes travel with the next copy */
+    EDIT_NO_COPY,    /* a copy is deleted, with its transfer */
+    EDIT_TAILORED,   /* as its entry in `changes` says */
 };
+
+struct changes;
 
 /* All zero is the run as recorded. */
 struct scenario {
     const uint32_t *fix_of;         /* by call: an index in `edits`, or NONE */
     const uint32_t *fix_of_segment; /* likewise; any edit removes a segment */
     const uint8_t *edits;           /* enum replay_edit */
+    const struct changes *changes;
 
     bool without_recorder;        /* take the profiler's own cost out */
     bool per_thread_streams;      /* the default stream orders no other */

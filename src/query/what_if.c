@@ -150,6 +150,7 @@ static bool replay_choice(struct choice *choice, const struct what_if *what_if, 
     scenario.fix_of = choice->fix_of;
     scenario.fix_of_segment = choice->d->fix_of_segment;
     scenario.edits = choice->edits;
+    scenario.changes = &choice->d->changes;
     scenario.without_recorder = true;
 
     choice->p->after_ns = replay(choice->d->m, &scenario, NULL);

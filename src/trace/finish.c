@@ -56,6 +56,8 @@ static void start_at_zero(struct trace *t)
         rebase(t, &t->ranges.at[i].start_ns, &t->ranges.at[i].end_ns);
     for (uint32_t i = 0; i < t->samples.count; i++)
         rebase(t, &t->samples.at[i].start_ns, &t->samples.at[i].end_ns);
+    for (uint32_t i = 0; i < t->touches.migrations.count; i++)
+        rebase(t, &t->touches.migrations.at[i].start_ns, &t->touches.migrations.at[i].end_ns);
     for (uint32_t i = 0; i < t->reads.count; i++)
         t->reads.at[i].at_ns = since_start(t, t->reads.at[i].at_ns);
 

@@ -41,6 +41,9 @@ void trace_close(struct trace *t)
     free(t->calls.at);
     free(t->ops.at);
     free(t->operands.at);
+    free(t->touches.of_operands.at);
+    free(t->touches.addresses.at);
+    free(t->touches.migrations.at);
     free(t->marks.at);
     free(t->ranges.at);
     free(t->reads.at);

@@ -15,6 +15,7 @@
 #include "api/hazards.h"
 #include "base/error.h"
 #include "base/names.h"
+#include "trace/touches.h"
 
 enum call_flag {
     CALL_UNFINISHED = 1 << 0, /* it had not returned when the trace ended */
@@ -276,6 +277,7 @@ struct trace {
     VEC(uint32_t) notices;        /* what the trace lacks, in sentences for the user */
 
     struct map uses; /* enum use, by key_pair() of the arguments of trace_use() */
+    struct touches touches;
 
     /* Tables that events refer to. Each entry stands once. */
     VEC(struct call_name) call_names;

@@ -197,23 +197,8 @@ def test_a_wait_of_over_1_ms_for_no_known_work_is_taken_as_needed(report, call_n
     assert mentions(messages, "does not show what it protects") == above
 
 
-@either_side("wait_ns", 50 * US, 50 * US + 1)
-def test_a_wait_of_over_50_us_for_what_another_thread_awaits_is_needed(report, wait_ns, above):
-    p = Program()
-    worker = p.thread()
-    p.launch("step", MS)
-    p.sync()
-    worker.compute_until(p.now - wait_ns)
-    worker.sync()
-    worker.launch("other")
-    worker.sync()
-    p.join(worker)
-    messages = [finding["message"] for finding in report(finish(p))["findings"]]
-    assert mentions(messages, "does not show what it protects") == above
-
-
-@either_side("timed_rounds", 5, 6)
-def test_a_line_whose_wait_is_needed_in_most_rounds_is_needed_in_all(report, timed_rounds, above):
+@either_side("timed_rounds", 0, 1)
+def test_a_line_whose_wait_is_needed_in_one_round_is_needed_in_all(report, timed_rounds, above):
     p = Program()
     for index in range(10):
         p.launch("step", MS)

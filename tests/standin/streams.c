@@ -68,12 +68,24 @@ static struct points ahead_of(CUcontext context, CUstream stream)
     return points;
 }
 
+static void (*usual_body)(const struct task *);
+
+/* For a program whose arguments must hold no address of host code: the body of each task that has a
+ * `to` and no body of its own. */
+__attribute__((visibility("default"))) void standin_set_body(void (*body)(const struct task *));
+void standin_set_body(void (*body)(const struct task *))
+{
+    usual_body = body;
+}
+
 static void perform(const struct op *op)
 {
     if (op->task.ns)
         host_work(op->task.ns);
     if (op->task.body)
         op->task.body(&op->task);
+    else if (op->task.to && usual_body)
+        usual_body(&op->task);
 
     if (op->from)
         memmove(op->to, op->from, op->bytes);

@@ -5,7 +5,7 @@
 struct free_evidence {
     bool is_pinned;
     bool is_last_wait;            /* nothing else waits before the program ends */
-    bool may_guard_shared_memory; /* the program holds managed or mapped memory */
+    bool may_guard_shared_memory; /* its work can reach managed or mapped memory */
     struct fix_advice fix_advice;
 };
 
@@ -52,7 +52,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
 
     evidence->is_pinned = call_at(d, g->worst.call)->memory == MEMORY_PINNED;
     evidence->is_last_wait = need == NEED_LAST;
-    evidence->may_guard_shared_memory = need == NEED_SHARED_MEMORY;
+    evidence->may_guard_shared_memory = need_is_of_memory(need);
     f->is_inferred = evidence->may_guard_shared_memory;
 
     if (f->promises_saving)

@@ -5,6 +5,7 @@
 /* What could rely on the wait, unseen by the trace. */
 struct needless_sync_evidence {
     bool may_have_timer;
+    bool may_use_host_memory; /* the trace lacks what kernels are handed, and they might */
     bool has_other_threads;
     bool waits_for_ranks;
 
@@ -21,15 +22,33 @@ static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
     return true;
 }
 
+/* An import may have begun after such memory was allocated. A recording has every allocation. */
+static bool may_use_host_memory(const struct diagnosis *d, uint32_t wait)
+{
+    const struct account *account = &d->needs.account;
+
+    if (d->t->touches.shows_handed)
+        return false;
+    if (!d->t->own_format || call_device(d->t, call_at(d, wait))->reaches_pageable)
+        return true;
+
+    for (uint32_t i = 0; i < account->allocations.count; i++)
+        if (account->allocations.at[i].memory == MEMORY_PINNED)
+            return true;
+    return false;
+}
+
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     struct needless_sync_evidence *evidence = f->evidence;
 
     evidence->advice = advise_deferring(d, g, f);
     evidence->may_have_timer = !(d->t->evidence & SHOWS_CLOCKS);
-    evidence->has_other_threads = d->m->free_threads > 0;
+    evidence->has_other_threads = d->m->free_threads > 0 && !d->t->touches.shows_handed;
+    evidence->may_use_host_memory = may_use_host_memory(d, g->worst.call);
     evidence->waits_for_ranks = d->t->waits_for_ranks;
-    f->is_inferred = evidence->may_have_timer || evidence->waits_for_ranks;
+    f->is_inferred =
+        evidence->may_have_timer || evidence->waits_for_ranks || evidence->may_use_host_memory;
 }
 
 /* The line is removed for all processes at once, so a doubt in any of them stays. */
@@ -39,6 +58,7 @@ static void merge(struct finding *worst, const struct finding *other)
     const struct needless_sync_evidence *more = other->evidence;
 
     evidence->may_have_timer |= more->may_have_timer;
+    evidence->may_use_host_memory |= more->may_use_host_memory;
     evidence->has_other_threads |= more->has_other_threads;
     evidence->waits_for_ranks |= more->waits_for_ranks;
     worst->is_inferred |= other->is_inferred;
@@ -52,6 +72,9 @@ static void word(const struct finding *f, struct words *words)
     if (evidence->may_have_timer)
         add_detail(words,
                    "inferred: the trace would not show a timer after it, or a kernel's printf");
+    if (evidence->may_use_host_memory)
+        add_detail(words, "inferred: the trace lacks the kernels' arguments, so check that they "
+                          "use no pinned, managed or other host memory");
     if (evidence->has_other_threads)
         add_detail(words, "keep it if another thread is told to use the results after it");
     if (evidence->waits_for_ranks)

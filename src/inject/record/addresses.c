@@ -52,7 +52,8 @@ static inline bool is_near_cuda_memory(uint64_t word)
 {
     uint64_t i = word >> GRANULE_BITS;
 
-    return atomic_load_explicit(&granules[i / WORD_BITS], memory_order_relaxed) >> i % WORD_BITS & 1;
+    return atomic_load_explicit(&granules[i / WORD_BITS], memory_order_relaxed) >> i % WORD_BITS &
+           1;
 }
 
 /* An answer is kept with its page, in the lowest bit. "No" is not kept where it may soon change. */

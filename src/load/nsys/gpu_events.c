@@ -141,9 +141,26 @@ static enum memory memory_of(sqlite3_stmt *row, int column)
     return memory_kinds[kind];
 }
 
+/* The kinds of copy that are migrations, and the causes of those. What CUPTI calls a prefetch is the
+ * driver's own guess, made while it serves a fault. */
+enum { MIGRATION_TO_GPU_KIND = 11, MIGRATION_TO_HOST_KIND = 12 };
+enum { BY_COHERENCE = 2, BY_DRIVERS_PREFETCH = 3, BY_EVICTION = 4 };
+
+static void add_migration(struct trace *t, sqlite3_stmt *row, uint32_t kind, uint32_t cause,
+                          struct migration migration)
+{
+    migration.start_ns = column_i64(row, START);
+    migration.end_ns = column_i64(row, END);
+    migration.is_on_demand = cause == BY_COHERENCE || cause == BY_DRIVERS_PREFETCH;
+    migration.is_to_host = kind == MIGRATION_TO_HOST_KIND;
+    migration.evicts = cause == BY_EVICTION;
+
+    VEC_PUSH(&t->touches.migrations, migration);
+}
+
 static void read_copies(struct nsys_reader *reader)
 {
-    enum { BYTES = COMMON_COLUMN_COUNT, KIND, FROM, TO, FROM_DEVICE, TO_DEVICE };
+    enum { BYTES = COMMON_COLUMN_COUNT, KIND, FROM, TO, FROM_DEVICE, TO_DEVICE, CAUSE, ADDRESS };
     static const column_names columns[] = {
         COMMON_COLUMNS,
         [BYTES] = {"bytes"},
@@ -152,12 +169,18 @@ static void read_copies(struct nsys_reader *reader)
         [TO] = {"dstKind"},
         [FROM_DEVICE] = {"srcDeviceId"},
         [TO_DEVICE] = {"dstDeviceId"},
+        [CAUSE] = {"migrationCause"},
+        [ADDRESS] = {"virtualAddress"},
     };
     struct select copies = {.table = "CUPTI_ACTIVITY_KIND_MEMCPY", COLUMNS(columns)};
 
     sqlite3_stmt *row = nsys_select_by_pid(reader, copies);
     while (database_next(reader->db, row)) {
         uint32_t kind = column_u32(row, KIND);
+        if (kind == MIGRATION_TO_GPU_KIND || kind == MIGRATION_TO_HOST_KIND)
+            add_migration(reader->builder.trace, row, kind, column_u32(row, CAUSE),
+                          (struct migration){.address = column_u64(row, ADDRESS),
+                                             .bytes = column_u64(row, BYTES)});
         if (kind >= COUNT_OF(copy_directions))
             continue;
 

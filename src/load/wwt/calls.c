@@ -8,6 +8,7 @@
 #include "load/wwt/graphs.h"
 #include "load/wwt/memory.h"
 #include "load/wwt/numbers.h"
+#include "load/wwt/touches.h"
 
 /* A loop that still polls leaves a recorded query every 100 ms. If its last one is five times that
  * old when the recording ends, the thread has left the loop. */
@@ -23,6 +24,7 @@ struct converter {
     struct map call_name_of; /* by the file's id of a name */
     struct map stream_of;    /* by handle */
     struct memory_tracker memory;
+    struct touch_tracker touches;
     struct capture_tracker captures;
     struct graph_tracker graphs;
 };
@@ -135,10 +137,14 @@ static void add_call(struct converter *c, const struct raw_call *raw)
     call.thread = raw->thread;
     call.flags = raw->flags;
 
-    struct operands operands = {.object = record->object, .bytes = record->bytes};
-    trace_set_operands(c->trace, &call, operands);
-
     call.name = call_name_of(c, record->name);
+
+    struct operands operands = {.object = record->object, .bytes = record->bytes};
+    if (call_kind(c->trace, &call) == API_LAUNCH)
+        touches_track_launch(&c->touches, c->recording, &call, record->object);
+    else
+        trace_set_operands(c->trace, &call, operands);
+
     call.context = (uint16_t)map_get_or(&c->recording->context_of, record->context, NO_CONTEXT);
     call.stack = map_get_or(&c->ids->frame_of_stack, record->stack, 0);
     call.kernel = map_get(&c->ids->kernel_of_shape, record->shape);
@@ -149,6 +155,8 @@ static void add_call(struct converter *c, const struct raw_call *raw)
         memory_track(&c->memory, &call, record);
     if (!call.result)
         graphs_track(&c->graphs, c->recording, &call, record);
+    if (!call.result)
+        touches_track(&c->touches, c->recording, &call, raw);
     captures_track(&c->captures, c->trace, &call);
 
     VEC_PUSH(&c->trace->calls, call);
@@ -186,6 +194,7 @@ void convert_calls(struct recording *r, const struct converted_ids *ids)
 
     memory_finish(&c.memory);
     graphs_free(&c.graphs);
+    touches_free(&c.touches);
     captures_free(&c.captures);
     map_free(&c.call_name_of);
     map_free(&c.stream_of);

@@ -32,12 +32,16 @@ void recording_close(struct recording *r)
     free(r->costs.at);
     free(r->uses.at);
     free(r->error_reads.at);
+    free(r->address_lists.at);
+    free(r->contents.at);
     free(r->appendix.at);
 
     map_free(&r->name_of);
     map_free(&r->python_symbol_of);
     map_free(&r->context_of);
     map_free(&r->graph_of);
+    map_free(&r->address_list_of);
+    map_free(&r->content_of);
     map_free(&r->open_call_of);
     map_free(&r->last_read_of);
     map_free(&r->printing_kernels);

@@ -29,7 +29,8 @@ struct symbol {
 struct raw_call {
     struct call_record record;
     uint16_t thread;
-    uint16_t flags; /* enum call_flag */
+    uint16_t flags;   /* enum call_flag */
+    uint32_t content; /* of a copy: an index in `contents`, or NONE */
 };
 
 struct raw_graph {
@@ -87,11 +88,15 @@ struct recording {
     VEC(struct cost_record) costs;
     VEC(struct raw_use) uses;
     VEC(struct error_read) error_reads;
+    VEC(struct address_list) address_lists;
+    VEC(struct content_record) contents;
     VEC(char) appendix; /* records that are not in the file yet */
 
     /* From the file's ids to names and indices. */
     struct map name_of, python_symbol_of, context_of, graph_of;
 
+    struct map address_list_of;  /* by key */
+    struct map content_of;       /* by correlation: the latest */
     struct map open_call_of;     /* by thread */
     struct map last_read_of;     /* by the file's id of a thread */
     struct map printing_kernels; /* a set of names */

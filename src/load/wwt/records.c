@@ -244,6 +244,11 @@ static void take_call(struct recording *r, struct record *record)
     if (record->flags & CALL_RECORD_PINPOINTED)
         call.flags = CALL_PINPOINTED;
 
+    /* A copy's content is recorded just before the copy. */
+    call.content = NONE;
+    if (call.record.source)
+        call.content = map_get(&r->content_of, call.record.correlation);
+
     VEC_PUSH(&r->calls, call);
     r->trace->api_records++;
 }
@@ -258,6 +263,7 @@ static void take_open_call(struct recording *r, struct record *record)
         .record = open.call,
         .thread = trace_thread(r->trace, (uint32_t)open.thread),
         .flags = CALL_UNFINISHED,
+        .content = NONE,
     };
 
     uint32_t previous = map_get(&r->open_call_of, call.thread);
@@ -353,6 +359,64 @@ static void take_error_read(struct recording *r, struct record *record)
         r->sees_error_reads = true;
     else
         VEC_PUSH(&r->error_reads, (struct error_read){read.at_ns, thread_of(r, record)});
+}
+
+/* The account of memory. */
+
+static void take_addresses(struct recording *r, struct record *record)
+{
+    struct touches *touches = &r->trace->touches;
+    struct addresses_record head;
+    next_fields(record, &head, sizeof head);
+
+    if (!head.key || head.count > record->rest_bytes / sizeof(uint64_t) ||
+        map_get(&r->address_list_of, head.key) != NONE)
+        return;
+
+    struct address_list list = {
+        .first = touches->addresses.count,
+        .count = head.count,
+        .is_complete = !(head.flags & ADDRESSES_INCOMPLETE),
+        .points_to_host = head.flags & ADDRESSES_OF_HOST,
+    };
+    for (uint32_t i = 0; i < head.count; i++) {
+        uint64_t address;
+        next_fields(record, &address, sizeof address);
+        VEC_PUSH(&touches->addresses, address);
+    }
+
+    map_set(&r->address_list_of, head.key, VEC_PUSH(&r->address_lists, list));
+    touches->shows_handed = true;
+}
+
+static void take_content(struct recording *r, struct record *record)
+{
+    struct content_record content;
+    next_fields(record, &content, sizeof content);
+    map_set(&r->content_of, content.correlation, VEC_PUSH(&r->contents, content));
+}
+
+static void take_migration(struct recording *r, struct record *record)
+{
+    struct migration_record fields;
+    next_fields(record, &fields, sizeof fields);
+
+    struct migration migration = {
+        .start_ns = fields.start_ns,
+        .end_ns = fields.end_ns,
+        .address = fields.address,
+        .bytes = fields.bytes,
+        .is_on_demand = record->flags & MIGRATION_ON_DEMAND,
+        .is_to_host = record->flags & MIGRATION_TO_HOST,
+        .evicts = record->flags & MIGRATION_EVICTS,
+    };
+    VEC_PUSH(&r->trace->touches.migrations, migration);
+}
+
+static void take_variables(struct recording *r, struct record *record)
+{
+    (void)record;
+    r->trace->touches.has_variables = true;
 }
 
 /* Work on the GPU. */
@@ -543,6 +607,10 @@ static record_reader *const readers[RECORD_KIND_COUNT] = {
     [RECORD_USE] = take_use,
     [RECORD_DEVICE] = take_device,
     [RECORD_MANAGED_VARIABLE] = take_managed_variable,
+    [RECORD_ADDRESSES] = take_addresses,
+    [RECORD_CONTENT] = take_content,
+    [RECORD_MIGRATION] = take_migration,
+    [RECORD_VARIABLES] = take_variables,
     [RECORD_ANCHOR] = take_anchor,
     [RECORD_COST] = take_cost,
     [RECORD_GRAPH] = take_graph,

@@ -48,6 +48,7 @@ def run_as_printed(build, tmp_path, printed, env):
         ("beside_pinned", "cuMemFree", "vouched", {}),
         ("upload_beside_pinned", "cuMemcpyHtoD", "vouched", {}),
         ("host_pool", "cuMemFree", "vouched", {}),
+        ("beside_managed", "cuMemFree", "vouched", {}),
         ("managed_variable", "cuMemFree", "vouched", {}),
         ("library", "cuMemFree", "vouched", {}),
         ("peers", "cuMemFree", "vouched", {}),
@@ -83,7 +84,6 @@ def test_the_suggested_command_removes_the_wait(
         ("printing", "cuMemFree", {}),
         ("upload_after_printing", "cuMemcpyHtoD", {}),
         ("host_function", "cuMemFree", {}),
-        ("beside_managed", "cuMemFree", {}),
     ],
 )
 def test_nothing_is_suggested_where_the_wait_would_stay(

@@ -1,0 +1,251 @@
+/* serialized: independent work ran in turn. There are two forms.
+ *
+ *   - One stream takes chunk after chunk, each an upload, kernels and perhaps a download. Chunks
+ *     whose copies have no byte in common could overlap.
+ *   - The driver runs all host functions on one thread, so those of several streams queue up. */
+#include "diagnose/causes/cause.h"
+
+/* With an upload, a kernel and a download under way at once, more streams gain nothing. */
+enum { CHUNKS_AT_ONCE = 3, MAX_COPIES_IN_CHUNK = 8 };
+
+/* A shorter copy gains less by overlapping than the further streams and events cost. */
+#define MIN_OVERLAPPED_COPY_NS (20 * US)
+/* The times of host functions are inferred from the work after them, to about this. */
+#define MIN_QUEUEING_NS (100 * US)
+
+struct chunk {
+    uint32_t copies[MAX_COPIES_IN_CHUNK]; /* calls; the first is an upload */
+    uint32_t copy_count;
+    uint32_t launch;    /* its first, or NONE */
+    uint32_t last_node; /* in its stream */
+    bool is_unfit;      /* it holds other work, or a copy that cannot overlap */
+};
+
+/* The latest chunks of a stream, the newest first. */
+struct pipeline {
+    struct chunk chunks[CHUNKS_AT_ONCE + 1];
+    uint32_t count;
+};
+
+struct serialized_evidence {
+    bool is_host_function;
+};
+
+static bool is_overlappable_copy(const struct diagnosis *d, uint32_t index)
+{
+    const struct call *call = call_at(d, index);
+
+    return kind_at(d, index) == API_COPY && call->memory == MEMORY_PINNED &&
+           call_api(d->t, call)->async && call_touch(d->t, index)->from &&
+           (call->direction == COPY_H2D || call->direction == COPY_D2H);
+}
+
+static bool ranges_meet(uint64_t a, uint64_t a_bytes, uint64_t b, uint64_t b_bytes)
+{
+    return a < b + b_bytes && b < a + a_bytes;
+}
+
+static bool copies_meet(const struct diagnosis *d, uint32_t a, uint32_t b)
+{
+    uint64_t a_bytes = call_bytes(d->t, call_at(d, a));
+    uint64_t b_bytes = call_bytes(d->t, call_at(d, b));
+    bool writes_host = is_download(d->m, a) || is_download(d->m, b);
+
+    if (ranges_meet(copy_device_side(d->t, a), a_bytes, copy_device_side(d->t, b), b_bytes))
+        return true;
+    return writes_host &&
+           ranges_meet(copy_host_side(d->t, a), a_bytes, copy_host_side(d->t, b), b_bytes);
+}
+
+static bool are_independent(const struct diagnosis *d, const struct chunk *a, const struct chunk *b)
+{
+    if (a->is_unfit || b->is_unfit || a->launch == NONE || b->launch == NONE)
+        return false;
+
+    for (uint32_t i = 0; i < a->copy_count; i++)
+        for (uint32_t j = 0; j < b->copy_count; j++)
+            if (copies_meet(d, a->copies[i], b->copies[j]))
+                return false;
+    return true;
+}
+
+/* Lets the newest chunk start once the last one that it may depend on has ended. */
+static void close_chunk(struct diagnosis *d, const struct pipeline *p)
+{
+    const struct chunk *chunk = &p->chunks[0];
+    uint32_t awaited = 1;
+
+    while (awaited + 1 < p->count && are_independent(d, chunk, &p->chunks[awaited]))
+        awaited++;
+    if (awaited == 1)
+        return;
+
+    uint32_t upload = chunk->copies[0];
+    const struct node *work = call_work(d->m, upload);
+    int64_t queued_ns = work->start_ns - call_at(d, upload)->end_ns;
+    int64_t lost_ns = min64(queued_ns, work->end_ns - work->start_ns);
+    if (lost_ns < MIN_OVERLAPPED_COPY_NS)
+        return;
+
+    uint32_t group =
+        add_occurrence(d, (struct occurrence){CAUSE_SERIALIZED, chunk->launch, .lost_ns = lost_ns});
+    if (group == NONE)
+        return;
+
+    changes_add(&d->changes, upload)->follows = p->chunks[awaited].last_node;
+    d->changes.has_new_order = true;
+    edit_call(d, group, upload, EDIT_TAILORED);
+}
+
+static void add_to_pipeline(struct diagnosis *d, struct pipeline *p, uint32_t call)
+{
+    bool is_copy = is_overlappable_copy(d, call);
+    bool is_upload = is_copy && !is_download(d->m, call);
+    struct chunk *chunk = &p->chunks[0];
+
+    if (is_upload && (!p->count || chunk->launch != NONE || chunk->is_unfit)) {
+        if (p->count)
+            close_chunk(d, p);
+
+        memmove(&p->chunks[1], chunk, CHUNKS_AT_ONCE * sizeof *chunk);
+        *chunk = (struct chunk){.launch = NONE};
+        p->count = (uint32_t)min64(p->count + 1, CHUNKS_AT_ONCE + 1);
+    }
+
+    chunk->last_node = d->m->work_of[call];
+    if (is_copy && chunk->copy_count < MAX_COPIES_IN_CHUNK)
+        chunk->copies[chunk->copy_count++] = call;
+    else if (kind_at(d, call) == API_LAUNCH)
+        chunk->launch = (uint32_t)min64(chunk->launch, call);
+    else if (kind_at(d, call) != API_EVENT_RECORD)
+        chunk->is_unfit = true;
+}
+
+static void detect_chunks(struct diagnosis *d)
+{
+    struct pipeline *pipelines = xcalloc(d->t->streams.count, sizeof *pipelines);
+
+    for (uint32_t i = 0; i < d->first_fault; i++)
+        if (call_work(d->m, i))
+            add_to_pipeline(d, &pipelines[call_at(d, i)->stream], i);
+
+    for (uint32_t i = 0; i < d->t->streams.count; i++)
+        if (pipelines[i].count)
+            close_chunk(d, &pipelines[i]);
+    free(pipelines);
+}
+
+struct host_function {
+    int64_t ready_ns, end_ns;
+    uint32_t call;
+};
+
+static int compare_ends(const void *left, const void *right)
+{
+    const struct host_function *a = left, *b = right;
+
+    return compare64(a->end_ns, b->end_ns);
+}
+
+static void add_host_function(struct diagnosis *d, const struct host_function *function,
+                              int64_t own_ns)
+{
+    int64_t queued_ns = function->end_ns - function->ready_ns - own_ns;
+    if (queued_ns < MIN_QUEUEING_NS)
+        return;
+
+    uint32_t group = add_occurrence(
+        d, (struct occurrence){CAUSE_SERIALIZED, function->call, .lost_ns = queued_ns});
+    if (group == NONE)
+        return;
+
+    changes_add(&d->changes, function->call)->work_cut_ns = queued_ns;
+    edit_call(d, group, function->call, EDIT_TAILORED);
+}
+
+/* A host function cannot have started before the one that ended before it. Those that seem to end
+ * together share the time since then. */
+static void detect_host_functions(struct diagnosis *d)
+{
+    VEC(struct host_function) all = {0};
+
+    for (uint32_t i = 0; i < d->first_fault; i++) {
+        const struct node *work = call_work(d->m, i);
+
+        if (work && kind_at(d, i) == API_HOST_FUNCTION && work->end_ns > work->start_ns)
+            VEC_PUSH(&all, (struct host_function){work->start_ns, work->end_ns, i});
+    }
+    VEC_SORT(&all, compare_ends);
+
+    for (uint32_t first = 1, end; first < all.count; first = end) {
+        int64_t end_ns = all.at[first].end_ns;
+
+        for (end = first + 1; end < all.count; end++)
+            if (all.at[end].end_ns - end_ns >= MIN_QUEUEING_NS)
+                break;
+
+        int64_t shared_ns = end_ns - all.at[first - 1].end_ns;
+        for (uint32_t i = first; i < end && shared_ns >= MIN_QUEUEING_NS; i++)
+            if (all.at[i].ready_ns < all.at[first - 1].end_ns)
+                add_host_function(d, &all.at[i], shared_ns / (end - first));
+    }
+    free(all.at);
+}
+
+static void detect(struct diagnosis *d)
+{
+    detect_chunks(d);
+    detect_host_functions(d);
+}
+
+static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    struct serialized_evidence *evidence = f->evidence;
+
+    evidence->is_host_function = kind_at(d, g->worst.call) == API_HOST_FUNCTION;
+    f->is_inferred = true;
+}
+
+static void word(const struct finding *f, struct words *words)
+{
+    const struct serialized_evidence *evidence = f->evidence;
+
+    begin_evidence(f, words);
+    if (evidence->is_host_function) {
+        set_text(&words->message, "host functions of several streams run one at a time");
+        append(&words->evidence, ", %s queued behind other streams' host functions",
+               duration(f->blocked_ns).text);
+        add_detail(words, "inferred from the work after them, since they leave no record");
+        set_text(&words->fix, "give each stream a thread that waits for it and then does this "
+                              "work, if the functions may run side by side");
+        return;
+    }
+
+    set_text(&words->message, "independent chunks share one stream, so copies and kernels never "
+                              "overlap");
+    append(&words->evidence, ", %s of uploads that could have run beside earlier chunks",
+           duration(f->blocked_ns).text);
+    add_detail(words, "inferred from the copies' ranges: check that a chunk's kernels use no other "
+                      "chunk's bytes, and share no scratch memory or sum");
+}
+
+const struct cause_info serialized_cause = {
+    .name = "serialized",
+    .traits = TRAIT_SHOWS_WORK | TRAIT_PER_KERNEL,
+    .colour = COLOUR_LAUNCH,
+
+    .calls = CALLS(LAUNCH) | CALLS(HOST_FUNCTION),
+    .why = "Independent work ran in turn. A stream runs in order, so its copies never overlap its "
+           "kernels; and the driver runs the host functions of all streams on one thread.",
+    .fix = "deal the chunks out to three or four streams, each chunk's copies and kernels to one",
+    .before = "for (int i = 0; i < n; i++)\n"
+              "    upload_compute_download(i, stream);",
+    .after = "for (int i = 0; i < n; i++)\n"
+             "    upload_compute_download(i, streams[i % 4]);",
+
+    .detect = detect,
+    .phase = PHASE_AFTER_WAITS,
+    .evidence_size = sizeof(struct serialized_evidence),
+    .gather = gather,
+    .word = word,
+};

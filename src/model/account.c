@@ -1,0 +1,457 @@
+/* One pass follows the allocations through the calls.
+ *
+ * A kernel may store any address that it has in any memory that it has. So allocations that are
+ * ever handed to one kernel, copied into each other, or named in each other's bytes, form a family,
+ * and work that touches one member may reach all. Variables join all families into one.
+ *
+ * Memory whose bytes the recorder has not seen may hold the address of anything that existed then.
+ * Its family becomes FAMILY_ANY. A pool is one allocation, so its pieces are never told apart. */
+#include "model/account.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A family is a tree of members. Member 0 is FAMILY_ANY, and member n + 1 is allocation n. */
+struct member {
+    uint32_t parent;
+
+    /* Of a root, about its whole family: */
+    uint32_t visible;      /* how many of its allocations are live, and seen by others */
+    uint32_t unread_until; /* it may hold the addresses of the allocations before this one */
+    bool has_unread_bytes, points_to_host;
+};
+
+struct live {
+    int64_t start;
+    uint32_t allocation;
+};
+
+struct tracer {
+    const struct model *m;
+    const struct trace *t;
+    struct account account;
+
+    VEC(struct member) members;
+    VEC(struct live) live;   /* by address */
+    VEC(uint32_t) visible;   /* allocations that others see or saw, the oldest live one first */
+    uint32_t first_visible;  /* those before it are freed */
+    bool has_unseen_sharing; /* others see memory of which the trace has no address */
+};
+
+const struct touch *call_touch(const struct trace *t, uint32_t call)
+{
+    static const struct touch unknown;
+    uint32_t operands = t->calls.at[call].operands;
+
+    if (operands >= t->touches.of_operands.count)
+        return &unknown;
+    return &t->touches.of_operands.at[operands];
+}
+
+uint64_t copy_device_side(const struct trace *t, uint32_t call)
+{
+    const struct touch *touch = call_touch(t, call);
+
+    return t->calls.at[call].direction == COPY_H2D ? touch->to : touch->from;
+}
+
+uint64_t copy_host_side(const struct trace *t, uint32_t call)
+{
+    const struct touch *touch = call_touch(t, call);
+
+    return t->calls.at[call].direction == COPY_H2D ? touch->from : touch->to;
+}
+
+static uint32_t root_of(struct tracer *tr, uint32_t member)
+{
+    struct member *members = tr->members.at;
+
+    while (members[member].parent != member)
+        member = members[member].parent = members[members[member].parent].parent;
+    return member;
+}
+
+static struct member *family_of(struct tracer *tr, uint32_t member)
+{
+    return &tr->members.at[root_of(tr, member)];
+}
+
+/* Either may be NONE. The older root stays, so FAMILY_ANY always does. */
+static uint32_t join(struct tracer *tr, uint32_t a, uint32_t b)
+{
+    if (a == NONE || b == NONE)
+        return (uint32_t)min64(a, b);
+
+    a = root_of(tr, a);
+    b = root_of(tr, b);
+    if (a == b)
+        return a;
+
+    struct member *kept = &tr->members.at[min64(a, b)];
+    struct member *gone = &tr->members.at[max64(a, b)];
+
+    gone->parent = kept->parent;
+    kept->visible += gone->visible;
+    kept->unread_until = (uint32_t)max64(kept->unread_until, gone->unread_until);
+    kept->has_unread_bytes |= gone->has_unread_bytes;
+    kept->points_to_host |= gone->points_to_host;
+    return kept->parent;
+}
+
+static bool is_on_host(const struct allocation *allocation)
+{
+    return allocation->memory == MEMORY_PINNED || allocation->memory == MEMORY_MANAGED;
+}
+
+/* The place in `live` after the last allocation that starts at or before `address`. */
+static uint32_t live_after(const struct tracer *tr, uint64_t address)
+{
+    return VEC_BELOW(&tr->live, start, (int64_t)(address + 1));
+}
+
+/* NONE if the address is in no live allocation, nor just past the end of one. */
+static uint32_t allocation_at(const struct tracer *tr, uint64_t address)
+{
+    uint32_t after = live_after(tr, address);
+    if (!after || !address)
+        return NONE;
+
+    uint32_t index = tr->live.at[after - 1].allocation;
+    const struct allocation *allocation = &tr->account.allocations.at[index];
+    return address - allocation->start <= allocation->bytes ? index : NONE;
+}
+
+static void make_visible(struct tracer *tr, uint32_t allocation)
+{
+    family_of(tr, allocation + 1)->visible++;
+
+    /* An export may come long after the allocation. */
+    uint32_t at = VEC_PUSH(&tr->visible, allocation);
+    for (; at > tr->first_visible && tr->visible.at[at - 1] > allocation; at--)
+        tr->visible.at[at] = tr->visible.at[at - 1];
+    tr->visible.at[at] = allocation;
+}
+
+/* NONE if others see no allocation now. */
+static uint32_t oldest_visible(struct tracer *tr)
+{
+    for (; tr->first_visible < tr->visible.count; tr->first_visible++) {
+        uint32_t index = tr->visible.at[tr->first_visible];
+
+        if (!tr->account.allocations.at[index].is_freed)
+            return index;
+    }
+    return NONE;
+}
+
+static void add_allocation(struct tracer *tr, uint32_t index, enum memory memory)
+{
+    const struct call *call = model_call(tr->m, index);
+    struct allocation allocation = {
+        .start = call_object(tr->t, call),
+        .bytes = call_bytes(tr->t, call),
+        .call = index,
+        .memory = (uint8_t)memory,
+    };
+
+    uint32_t added = VEC_PUSH(&tr->account.allocations, allocation);
+    VEC_PUSH(&tr->members, (struct member){.parent = added + 1});
+    if (is_on_host(&allocation))
+        make_visible(tr, added);
+    if (!allocation.start)
+        return;
+
+    struct live live = {.start = (int64_t)allocation.start, .allocation = added};
+    uint32_t at = live_after(tr, allocation.start);
+    uint32_t last = VEC_PUSH(&tr->live, live);
+
+    memmove(&tr->live.at[at + 1], &tr->live.at[at], (last - at) * sizeof live);
+    tr->live.at[at] = live;
+}
+
+/* A free in stream order is a use of the memory like any other. */
+static void free_allocation(struct tracer *tr, uint32_t call)
+{
+    uint64_t address = call_object(tr->t, model_call(tr->m, call));
+    uint32_t index = allocation_at(tr, address);
+
+    if (model_kind(tr->m, call) == API_POOL_FREE)
+        tr->account.family[call] = index == NONE ? FAMILY_ANY : index + 1;
+    if (index == NONE || tr->account.allocations.at[index].start != address)
+        return;
+
+    struct allocation *allocation = &tr->account.allocations.at[index];
+    allocation->is_freed = true;
+    if (is_on_host(allocation) || allocation->is_exported)
+        family_of(tr, index + 1)->visible--;
+
+    uint32_t after = live_after(tr, address);
+    memmove(&tr->live.at[after - 1], &tr->live.at[after],
+            (tr->live.count - after) * sizeof *tr->live.at);
+    tr->live.count--;
+}
+
+static void share(struct tracer *tr, uint32_t call)
+{
+    const struct api *api = call_api(tr->t, model_call(tr->m, call));
+    const struct touch *touch = call_touch(tr->t, call);
+    uint32_t index = allocation_at(tr, touch->to);
+
+    /* The device's address of pinned memory is that of the host, on all but a few systems. */
+    if (api->safety == SAFETY_POINTER_QUERY) {
+        tr->has_unseen_sharing |= touch->from && touch->from != touch->to;
+        return;
+    }
+
+    if (index == NONE) {
+        tr->has_unseen_sharing = true;
+        return;
+    }
+
+    struct allocation *allocation = &tr->account.allocations.at[index];
+    if (!allocation->is_exported && !is_on_host(allocation))
+        make_visible(tr, index);
+    allocation->is_exported = true;
+}
+
+/* The family may now hold the address of anything that exists. */
+static uint32_t add_unread_bytes(struct tracer *tr, uint32_t member)
+{
+    struct member *any = family_of(tr, join(tr, member, FAMILY_ANY));
+
+    any->unread_until = tr->account.allocations.count;
+    any->has_unread_bytes = true;
+    return FAMILY_ANY;
+}
+
+/* Joins `member`, which may be NONE, with what the list points to. Sets *reach to what that is. */
+static uint32_t join_listed(struct tracer *tr, uint32_t member, struct address_list list,
+                            enum reach *reach)
+{
+    bool points_to_host = list.points_to_host;
+
+    for (uint32_t i = 0; i < list.count; i++) {
+        uint32_t index = allocation_at(tr, tr->t->touches.addresses.at[list.first + i]);
+
+        /* It is stale, or a variable's, or lies in the heap beside registered memory. */
+        if (index == NONE) {
+            points_to_host = true;
+            member = join(tr, member, FAMILY_ANY);
+            continue;
+        }
+
+        struct allocation *allocation = &tr->account.allocations.at[index];
+        member = join(tr, member, index + 1);
+
+        if (is_on_host(allocation)) {
+            allocation->is_written_by_gpu = true;
+            *reach = REACH_HOST;
+        } else if (allocation->is_exported && *reach != REACH_HOST) {
+            *reach = REACH_PEER;
+        }
+    }
+
+    if (points_to_host) {
+        member = join(tr, member, FAMILY_ANY);
+        family_of(tr, member)->points_to_host = true;
+    }
+    return member;
+}
+
+static enum reach reach_of_family(struct tracer *tr, uint32_t member, const struct device *device)
+{
+    if (tr->has_unseen_sharing)
+        return REACH_STORED;
+    if (member == NONE)
+        return REACH_NOTHING;
+
+    const struct member *family = family_of(tr, member);
+    if (family->visible || oldest_visible(tr) < family->unread_until)
+        return REACH_STORED;
+    if (device->reaches_pageable && (family->points_to_host || family->has_unread_bytes))
+        return REACH_PAGEABLE;
+    return REACH_NOTHING;
+}
+
+static void note_handed(struct tracer *tr, uint32_t call, struct address_list handed)
+{
+    for (uint32_t i = 0; i < handed.count; i++) {
+        uint32_t index = allocation_at(tr, tr->t->touches.addresses.at[handed.first + i]);
+
+        if (index != NONE)
+            VEC_PUSH(&tr->account.handed, (struct handing){call, index});
+    }
+}
+
+static void launch(struct tracer *tr, uint32_t call)
+{
+    struct address_list handed = call_touch(tr->t, call)->handed;
+    const struct device *device = call_device(tr->t, model_call(tr->m, call));
+    enum reach reach = REACH_NOTHING;
+
+    if (tr->t->streams.count > 1 && model_kind(tr->m, call) == API_LAUNCH)
+        note_handed(tr, call, handed);
+
+    uint32_t member = tr->t->touches.has_variables ? FAMILY_ANY : NONE;
+    member = join_listed(tr, member, handed, &reach);
+
+    /* The host may have put any address into memory that the kernel reads in place. */
+    if (!handed.is_complete || reach == REACH_HOST)
+        member = add_unread_bytes(tr, member);
+
+    if (reach == REACH_NOTHING) {
+        reach = reach_of_family(tr, member, device);
+        if (reach != REACH_NOTHING && !handed.is_complete)
+            reach = REACH_UNREAD;
+    }
+
+    tr->account.family[call] = member;
+    tr->account.reach[call] = (uint8_t)reach;
+}
+
+/* Adds one side of a copy or a memset. An unknown address on the device is a variable's. */
+static uint32_t add_side(struct tracer *tr, uint32_t call, uint64_t address, bool is_host_side)
+{
+    uint32_t index = allocation_at(tr, address);
+
+    if (is_host_side) {
+        tr->account.host_allocation_of[call] = index;
+        return NONE;
+    }
+
+    tr->account.allocation_of[call] = index;
+    if (index == NONE)
+        return FAMILY_ANY;
+
+    const struct allocation *allocation = &tr->account.allocations.at[index];
+    if (is_on_host(allocation))
+        tr->account.reach[call] = REACH_HOST;
+    else if (allocation->is_exported)
+        tr->account.reach[call] = REACH_PEER;
+    return index + 1;
+}
+
+static void transfer(struct tracer *tr, uint32_t index)
+{
+    const struct call *call = model_call(tr->m, index);
+    const struct touch *touch = call_touch(tr->t, index);
+    bool is_copy = model_kind(tr->m, index) == API_COPY;
+
+    uint32_t member = add_side(tr, index, touch->to, call->direction == COPY_D2H);
+    if (is_copy)
+        member = join(tr, member, add_side(tr, index, touch->from, call->direction == COPY_H2D));
+
+    uint32_t host = tr->account.host_allocation_of[index];
+    struct allocation *pinned = host == NONE ? NULL : &tr->account.allocations.at[host];
+    bool is_async = call_api(tr->t, call)->async;
+    if (pinned && is_async && call->direction == COPY_D2H)
+        pinned->is_written_by_gpu = true;
+
+    /* The recorder read an upload at its call, which may be before its source was written. */
+    bool brings_host_bytes = call->direction == COPY_H2D || tr->account.reach[index] == REACH_HOST;
+    bool was_read = touch->handed.is_complete && !(pinned && is_async && pinned->is_written_by_gpu);
+    bool can_hold_address = call_bytes(tr->t, call) >= sizeof(uint64_t);
+    enum reach named = REACH_NOTHING;
+
+    member = join_listed(tr, member, touch->handed, &named);
+    if (is_copy && brings_host_bytes && can_hold_address && (!was_read || named == REACH_HOST))
+        member = add_unread_bytes(tr, member);
+
+    if (tr->has_unseen_sharing && tr->account.reach[index] == REACH_NOTHING &&
+        call->direction != COPY_D2H)
+        tr->account.reach[index] = REACH_STORED;
+    tr->account.family[index] = member;
+}
+
+static void follow_other_call(struct tracer *tr, uint32_t index)
+{
+    const struct call *call = model_call(tr->m, index);
+    const struct api *api = call_api(tr->t, call);
+    const char *name = trace_text(tr->t, tr->t->call_names.at[call->name].name);
+    bool places_on_host = call->memory == MEMORY_PINNED || call->memory == MEMORY_MANAGED;
+
+    if (api->safety == SAFETY_SHARED || (api->safety == SAFETY_PLACEMENT && places_on_host))
+        tr->has_unseen_sharing = true;
+    else if (call_object(tr->t, call) && strcmp(name, "cuMemMap") == 0)
+        add_allocation(tr, index, MEMORY_DEVICE);
+    else if (strcmp(name, "cuTexObjectCreate") == 0)
+        add_unread_bytes(tr, NONE); /* a kernel is handed only its handle */
+}
+
+static void follow_call(struct tracer *tr, uint32_t index)
+{
+    const struct call *call = model_call(tr->m, index);
+
+    switch (model_kind(tr->m, index)) {
+    case API_ALLOC:
+    case API_POOL_ALLOC:
+        add_allocation(tr, index, call_api(tr->t, call)->memory);
+        break;
+    case API_FREE:
+    case API_POOL_FREE:
+        free_allocation(tr, index);
+        break;
+    case API_SHARE:
+        share(tr, index);
+        break;
+    case API_LAUNCH:
+    case API_GRAPH_LAUNCH:
+        launch(tr, index);
+        break;
+    case API_COPY:
+    case API_MEMSET:
+        transfer(tr, index);
+        break;
+    case API_STREAM_TASK:
+        if (call_api(tr->t, call)->safety != SAFETY_HARMLESS)
+            tr->account.family[index] = FAMILY_ANY;
+        break;
+    case API_OTHER:
+        follow_other_call(tr, index);
+        break;
+    default:
+        break;
+    }
+}
+
+struct account account_find(const struct model *m)
+{
+    uint32_t calls = m->trace->calls.count;
+    struct tracer tr = {
+        .m = m,
+        .t = m->trace,
+        .account.reach = xcalloc(calls, sizeof *tr.account.reach),
+        .account.family = new_indices(calls),
+        .account.allocation_of = new_indices(calls),
+        .account.host_allocation_of = new_indices(calls),
+        .has_unseen_sharing = m->trace->hazards & HAZARD(KEEP_MANAGED),
+    };
+    VEC_PUSH(&tr.members, (struct member){.parent = FAMILY_ANY});
+
+    for (uint32_t nth = 0; nth < calls; nth++) {
+        uint32_t index = call_in_driver_order(m, nth);
+        const struct call *call = model_call(m, index);
+
+        if (!call->result && !(call->flags & CALL_CAPTURED))
+            follow_call(&tr, index);
+    }
+
+    for (uint32_t i = 0; i < calls; i++)
+        if (tr.account.family[i] != NONE)
+            tr.account.family[i] = root_of(&tr, tr.account.family[i]);
+
+    free(tr.members.at);
+    free(tr.live.at);
+    free(tr.visible.at);
+    return tr.account;
+}
+
+void account_free(struct account *account)
+{
+    free(account->allocations.at);
+    free(account->handed.at);
+    free(account->reach);
+    free(account->family);
+    free(account->allocation_of);
+    free(account->host_allocation_of);
+}

@@ -1,0 +1,242 @@
+"""The account of memory, on made-up recordings: which waits can go, and its five causes."""
+
+import pytest
+from made_up import (
+    DEVICE,
+    DOWNLOAD,
+    MANAGED,
+    MS,
+    PAGEABLE,
+    PINNED,
+    UPLOAD,
+    US,
+    KiB,
+    Kind,
+    MiB,
+    Program,
+    either_side,
+    findings,
+    only,
+)
+
+ADDRESSES, CONTENT, MIGRATION, VARIABLES = 38, 39, 40, 41
+ON_DEMAND = 1
+
+
+def key_of(p, addresses):
+    key = hash(tuple(addresses)) % 2**63 | 1
+    p.recording.add(ADDRESSES, f"QII{len(addresses)}Q", key, 0, len(addresses), *addresses)
+    return key
+
+
+def launch(p, ns, *addresses, stream=None, **options):
+    p.launch("step", ns, stream, operands=(key_of(p, addresses), 0, 0, 0), **options)
+
+
+def copy(p, direction, device, host, size, *, ns, stream=None, hashes=(0, 0), holds=(), at=90):
+    """With a stream it is pinned and Async. Else it is pageable, and an upload returns early."""
+    name = "cuMemcpyHtoD" if direction == UPLOAD else "cuMemcpyDtoH"
+    ends = (device, host) if direction == UPLOAD else (host, device)
+    memory = PINNED if stream else PAGEABLE
+    lane = stream or p.legacy
+    span = lane.enqueue(p.now + 2 * US, ns)
+    until = 0 if stream else span[1] - (10 * US if direction == UPLOAD else 0)
+
+    p.recording.add(CONTENT, "4Q", p.correlation + 1, *hashes, key_of(p, holds))
+    p.call(
+        name + "Async" * bool(stream), until=until, stream=lane, operands=(*ends, size, 0), at=at
+    )
+    p._add_work(Kind.COPY, lane, span, size=size, direction=direction, memory=memory)
+
+
+def causes_at(report, p, line):
+    p.sync()
+    return {f["cause"] for f in report(p.save())["findings"] if f["site"]["line"] == line}
+
+
+def wait_in_loop(p, *addresses):
+    for _ in range(4):
+        launch(p, 4 * MS, *addresses)
+        p.sync(at=7)
+        p.compute(3 * MS)
+    launch(p, MS)
+
+
+@pytest.mark.parametrize("memory", [PINNED, MANAGED])
+@pytest.mark.parametrize("is_handed", [False, True])
+def test_only_memory_that_a_kernel_is_handed_keeps_a_wait(report, memory, is_handed):
+    p = Program()
+    field, pool = p.malloc(KiB), p.malloc(MiB, memory)
+    wait_in_loop(p, pool.address + 512 if is_handed else field.address)
+    assert causes_at(report, p, 7) == {"sync" if is_handed else "needless-sync"}
+
+
+@pytest.mark.parametrize("way", ["upload", "launch", "variable"])
+def test_an_address_that_has_escaped_makes_it_unknown(report, way):
+    p = Program()
+    table, pinned = p.malloc(KiB), p.malloc(KiB, PINNED)
+    if way == "upload":
+        copy(p, UPLOAD, table.address, 1 << 20, 8, ns=20 * US, holds=[pinned.address])
+    elif way == "launch":
+        launch(p, US, table.address, pinned.address)
+    else:
+        p.recording.add(VARIABLES)
+        launch(p, US, pinned.address)
+    p.sync()
+
+    wait_in_loop(p, table.address)
+    p.sync()
+    (wait,) = [f for f in findings(report(p.save()), "sync") if f["site"]["line"] == 7]
+    assert "unknown" in wait["message"] and "stored address" in wait["message"]
+
+
+def test_a_line_that_is_needed_once_stays(report):
+    p = Program()
+    field, pinned = p.malloc(KiB), p.malloc(KiB, PINNED)
+    for step in range(9):
+        launch(p, 4 * MS, pinned.address if step == 4 else field.address)
+        p.sync(at=7)
+    launch(p, MS)
+    assert causes_at(report, p, 7) == {"sync"}
+
+
+@pytest.mark.parametrize("shares", [False, True])
+def test_a_wait_orders_streams_only_if_they_share_memory(report, shares):
+    p = Program()
+    x, y = p.malloc(KiB), p.malloc(KiB)
+    a, b = p.stream(blocking=False), p.stream(blocking=False)
+    launch(p, 4 * MS, x.address, stream=a)
+    p.sync(a, at=7)
+    p.sync(b)
+    launch(p, MS, (x if shares else y).address, stream=b)
+    assert causes_at(report, p, 7) == {"sync" if shares else "needless-sync"}
+
+
+def test_a_thread_cannot_rely_on_the_wait_of_another(report):
+    p = Program()
+    field, pinned = p.malloc(KiB), p.malloc(KiB, PINNED)
+    other = p.thread()
+    launch(p, MS, pinned.address)
+    other.compute(10 * US)
+    other.sync()
+    p.compute(2 * MS)
+    launch(p, 4 * MS, field.address)
+    p.sync(at=7)
+    launch(p, MS, field.address)
+    assert "needless-sync" not in causes_at(report, p, 7)
+
+
+@either_side("surplus", 49 * US, 50 * US)
+def test_a_wait_is_wide_from_50_us_of_surplus(report, surplus, above):
+    p = Program()
+    field, halo = p.malloc(KiB), p.malloc(KiB, PINNED)
+    launch(p, MS, halo.address)
+    launch(p, surplus, field.address)
+    p.sync(at=7)
+    launch(p, MS, field.address)
+    assert causes_at(report, p, 7) == {"wide-sync" if above else "sync"}
+
+
+def test_a_narrower_wait_lets_the_host_work_beside_the_rest(report):
+    p = Program()
+    field, halo = p.malloc(KiB), p.malloc(KiB, PINNED)
+    for _ in range(10):
+        launch(p, MS, halo.address, at=5)
+        launch(p, 4 * MS, field.address)
+        p.sync(at=7)
+        p.compute(3 * MS)
+    launch(p, MS, field.address)
+    p.sync()
+
+    wide = only(report(p.save()), "wide-sync")
+    assert "main.cu:5" in wide["fix"]
+    assert wide["saving_ns"] == pytest.approx(30 * MS, rel=0.02)
+
+
+def round_trips(steps, whole_hash_of_upload=lambda step: 0):
+    p = Program()
+    field = p.malloc(MiB).address
+    for step in range(steps):
+        hashes = 10 + step, whole_hash_of_upload(step)
+        copy(p, UPLOAD, field, 1 << 20, MiB, ns=2 * MS, hashes=hashes, at=7)
+        launch(p, 20 * US, field)
+        copy(p, DOWNLOAD, field, 1 << 20, MiB, ns=2 * MS, hashes=(11 + step, 101 + step), at=9)
+    return p.save()
+
+
+@either_side("repeats", 1, 2)
+def test_an_upload_must_repeat_twice(report, repeats, above):
+    assert bool(findings(report(round_trips(repeats + 1)), "repeated-copy")) == above
+
+
+def test_a_round_trip_saves_both_copies(report):
+    repeated = only(report(round_trips(11, lambda step: 100 + step)), "repeated-copy")
+    assert (repeated["site"]["line"], repeated["count"]) == (7, 10)
+    assert repeated["saving_ns"] == pytest.approx(40 * MS, rel=0.02)
+
+
+def test_a_change_that_the_samples_miss_clears_the_line(report):
+    assert not findings(report(round_trips(11, lambda step: 5 * (step == 3))), "repeated-copy")
+
+
+@pytest.mark.parametrize("flags", [0, ON_DEMAND], ids=["prefetched", "on demand"])
+def test_faults_are_blamed_on_their_allocation(report, flags):
+    p = Program()
+    p.malloc(MiB, MANAGED, at=3)
+    array = p.malloc(MiB, MANAGED, at=4).address
+    launch(p, 11 * MS, array)
+    for page in range(101):
+        start = p.now + page * 100 * US
+        p.recording.add(
+            MIGRATION, "qqQQ", start, start + US, array + 4096 * page, 4096, flags=flags
+        )
+    p.sync()
+
+    faults = findings(report(p.save()), "page-fault")
+    assert [f["site"]["line"] for f in faults] == [4] * flags
+    assert all(f["saving_ns"] == pytest.approx(10 * MS, rel=0.01) for f in faults)
+
+
+def pipeline(chunks, streams):
+    p = Program()
+    device, host = p.malloc(8 * MiB, DEVICE).address, p.malloc(8 * MiB, PINNED).address
+    lanes = [p.stream() for _ in range(streams)]
+    for i in range(30):
+        offset, lane = i % chunks * MiB, lanes[i % streams]
+        copy(p, UPLOAD, device + offset, host + offset, MiB, ns=MS, stream=lane)
+        launch(p, MS, device, stream=lane, at=7)
+        copy(p, DOWNLOAD, device + offset, host + offset, MiB, ns=MS, stream=lane)
+    p.sync()
+    return p.save()
+
+
+def test_independent_chunks_in_one_stream_could_overlap(report):
+    serialized = only(report(pipeline(chunks=8, streams=1)), "serialized")
+    assert serialized["site"]["line"] == 7
+    assert serialized["saving_ns"] == pytest.approx(56 * MS, rel=0.05)
+
+
+def test_chunks_that_share_a_buffer_could_not(report):
+    assert not findings(report(pipeline(chunks=1, streams=1)), "serialized")
+
+
+def test_an_arrays_start_is_no_race_with_the_first_chunk(report):
+    assert not findings(report(pipeline(chunks=8, streams=4)), "race")
+
+
+@pytest.mark.parametrize("form", ["racy", "waits", "late", "takes turns"])
+def test_a_race_needs_an_overlap_and_no_kernel_that_waits(report, form):
+    p = Program()
+    data, lane = p.malloc(MiB).address, p.stream(blocking=False)
+    copy(p, UPLOAD, data, 1 << 20, MiB, ns=100 * US, at=7)
+    if form == "waits":
+        p.sync(p.legacy)
+    if form == "late":
+        p.compute(MS)
+    launch(p, MS, data, stream=lane)
+    if form == "takes turns":
+        launch(p, MS, data)
+    p.sync()
+
+    races = findings(report(p.save()), "race")
+    assert [(f["severity"], f["site"]["line"]) for f in races] == [("error", 7)] * (form == "racy")
