@@ -110,6 +110,13 @@ void cost_of_call(const struct model *m, const struct scenario *s, uint32_t inde
     };
     result.waits_for_own = result.waits && wait->scope == WAIT_OWN;
 
+    /* A pool that keeps its memory has nothing to unmap in the wait. */
+    uint32_t refill = call_refill(m, index);
+    if (refill != NONE && edit_of(s, refill) != EDIT_NONE) {
+        result.own_ns = min64(result.own_ns, USUAL_TAIL_NS);
+        result.tail_ns = min64(result.tail_ns, USUAL_TAIL_NS);
+    }
+
     /* With pinned memory, a blocking copy returns as soon as its transfer has ended. */
     if (edit == EDIT_PINNED) {
         result.waits_for_own = true;

@@ -60,6 +60,7 @@ def pool_steps(mapping_ns, unmapping_ns):
 def test_a_pool_that_keeps_its_memory_saves_mapping_and_unmapping(report):
     pool = only(report(pool_steps(MS, 1500 * US)), "slow-alloc")
     assert (pool["site"]["line"], pool["count"]) == (10, 30) and "ReleaseThreshold" in pool["fix"]
+    assert pool["saving_ns"] == pytest.approx(30 * 2500 * US, rel=0.01)
 
 
 @either_side("ns", 100 * US - 1, 100 * US)
