@@ -33,6 +33,9 @@ static const struct excuse aside_excuses[ASIDE_REASON_COUNT] = {
     [ASIDE_ERROR] = {"error", "a kernel or a queued call failed"},
 };
 
+/* Any program waits a few times as it starts and ends. */
+enum { FEW_WAITS = 100 };
+
 static const struct excuse no_excuse;
 static const struct excuse too_few = {"few", "the program made too few to gain anything"};
 static const struct excuse no_gain = {
@@ -70,7 +73,7 @@ static struct excuse sync_excuse(const struct queue_stats *q)
     if (q->sync_kept_for != KEEP_NONE)
         return (struct excuse){keep_reason_word(q->sync_kept_for),
                                keep_reason_sentence(q->sync_kept_for)};
-    return q->trials > 1 && q->kept_waits > q->trials ? no_gain : too_few;
+    return q->trials > 1 && q->kept_waits >= FEW_WAITS ? no_gain : too_few;
 }
 
 /* Frees the text. */
