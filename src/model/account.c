@@ -113,7 +113,7 @@ static uint32_t live_after(const struct tracer *tr, uint64_t address)
 static uint32_t allocation_at(const struct tracer *tr, uint64_t address)
 {
     uint32_t after = live_after(tr, address);
-    if (!after || !address)
+    if (!after || !address || !tr->account.allocations.at)
         return NONE;
 
     uint32_t index = tr->live.at[after - 1].allocation;

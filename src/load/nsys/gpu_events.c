@@ -141,8 +141,8 @@ static enum memory memory_of(sqlite3_stmt *row, int column)
     return memory_kinds[kind];
 }
 
-/* The kinds of copy that are migrations, and the causes of those. What CUPTI calls a prefetch is the
- * driver's own guess, made while it serves a fault. */
+/* The kinds of copy that are migrations, and the causes of those. What CUPTI calls a prefetch is
+ * the driver's own guess, made while it serves a fault. */
 enum { MIGRATION_TO_GPU_KIND = 11, MIGRATION_TO_HOST_KIND = 12 };
 enum { BY_COHERENCE = 2, BY_DRIVERS_PREFETCH = 3, BY_EVICTION = 4 };
 
