@@ -13,8 +13,8 @@ struct rank_variable {
     const char *needs; /* another variable, without which the row does not count; or NULL */
     bool is_local;     /* it counts within one node, so it is not the rank that a report gives */
 
-    /* A batch script gets `rank` too, as 0, and hands it to all its children. So the row counts only
-     * if `size` is there, and above 1. */
+    /* A batch script gets `rank` too, as 0, and hands it to all its children. So the row counts
+     * only if `size` is there, and above 1. */
     bool is_inherited;
 };
 

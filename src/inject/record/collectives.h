@@ -4,8 +4,8 @@
 
 #include "wire/collectives.h"
 
-/* The time, the name and the stack that all records of one call share. The time is 0 while nothing is
- * being recorded. */
+/* The time, the name and the stack that all records of one call share. The time is 0 while nothing
+ * is being recorded. */
 struct collective_record collective_call(uint32_t name);
 
 /* Numbers the collective, and records it. It is numbered even while nothing is recorded, since the

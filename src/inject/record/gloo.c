@@ -70,13 +70,13 @@ static void pass_on(void *next, void *options, const char *name, enum collective
     guest_leave(host_errno);
 }
 
-#define GLOO_HOOK(symbol, function, kind)                                                          \
-    HOOK(void, symbol, (void *options))                                                            \
-    {                                                                                              \
-        static struct interposed real = {.name = #symbol};                                         \
-                                                                                                   \
-        pass_on(interposed_function(&real, __builtin_return_address(0)), options,                  \
-                "gloo::" function, kind);                                                          \
+#define GLOO_HOOK(symbol, function, kind)                                         \
+    HOOK(void, symbol, (void *options))                                           \
+    {                                                                             \
+        static struct interposed real = {.name = #symbol};                        \
+                                                                                  \
+        pass_on(interposed_function(&real, __builtin_return_address(0)), options, \
+                "gloo::" function, kind);                                         \
     }
 
 GLOO_HOOK(_ZN4gloo9allreduceERKNS_16AllreduceOptionsE, "allreduce", COLLECTIVE_ALL_REDUCE)

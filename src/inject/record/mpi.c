@@ -12,8 +12,8 @@
 
 /* Each argument has a register or a slot of the stack to itself, and a function ignores those that
  * it does not have. So one prototype serves for all, with as many as MPI_Sendrecv takes. */
-#define PARAMETERS                                                                                 \
-    (mpi_word a1, mpi_word a2, mpi_word a3, mpi_word a4, mpi_word a5, mpi_word a6, mpi_word a7,    \
+#define PARAMETERS                                                                              \
+    (mpi_word a1, mpi_word a2, mpi_word a3, mpi_word a4, mpi_word a5, mpi_word a6, mpi_word a7, \
      mpi_word a8, mpi_word a9, mpi_word a10, mpi_word a11, mpi_word a12)
 typedef int mpi_function PARAMETERS;
 
@@ -166,14 +166,14 @@ static int pass_on(const struct signature *signature, const char *name, void *ne
     return result;
 }
 
-#define MPI_HOOK(symbol, function)                                                                \
-    HOOK(int, symbol, PARAMETERS)                                                                 \
-    {                                                                                             \
-        static struct interposed real = {.name = #symbol};                                        \
-        const mpi_word arguments[] = {0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12};      \
-                                                                                                  \
-        return pass_on(&signature_##function, "MPI_" #function,                                   \
-                       interposed_function(&real, __builtin_return_address(0)), arguments);       \
+#define MPI_HOOK(symbol, function)                                                           \
+    HOOK(int, symbol, PARAMETERS)                                                            \
+    {                                                                                        \
+        static struct interposed real = {.name = #symbol};                                   \
+        const mpi_word arguments[] = {0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12}; \
+                                                                                             \
+        return pass_on(&signature_##function, "MPI_" #function,                              \
+                       interposed_function(&real, __builtin_return_address(0)), arguments);  \
     }
 
 #define MPI_HOOKS(function, ...)                                                \

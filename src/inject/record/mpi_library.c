@@ -65,19 +65,21 @@ static enum family bind_library(void *library)
     if (!is_whole)
         return FAMILY_UNKNOWN;
 
-    /* MPI 5's own ABI has other handles, whoever implements it, and so may a layer that wraps an MPI
-     * to translate them. */
+    /* MPI 5's own ABI has other handles, whoever implements it, and so may a layer that wraps an
+     * MPI to translate them. */
     if (module_named("libmpi_abi") || module_named("libmpitrampoline") || module_named("libwi4mpi"))
         return FAMILY_UNKNOWN;
 
     void *world;
     if (guest_bind(library, "ompi_mpi_comm_world", &world))
-        return BIND(library, Comm_f2c) && BIND(library, Type_f2c) ? FAMILY_OPEN_MPI : FAMILY_UNKNOWN;
+        return BIND(library, Comm_f2c) && BIND(library, Type_f2c) ? FAMILY_OPEN_MPI
+                                                                  : FAMILY_UNKNOWN;
     return is_mpich(library) ? FAMILY_MPICH : FAMILY_UNKNOWN;
 }
 
-/* A process may hold a second MPI, such as the stubs that sequential solvers bring. Its handles mean
- * nothing to the first. So a function counts only if its module leads to the MPI that is bound. */
+/* A process may hold a second MPI, such as the stubs that sequential solvers bring. Its handles
+ * mean nothing to the first. So a function counts only if its module leads to the MPI that is
+ * bound. */
 static bool leads_to_bound_library(void *function)
 {
     static THREAD_LOCAL struct address_range checked;

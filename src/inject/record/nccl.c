@@ -1,5 +1,5 @@
-/* A payload's fields are found by their names in its schema, so their order does not matter. An NCCL
- * that is too old to name the communicator still gives its collectives' kinds. */
+/* A payload's fields are found by their names in its schema, so their order does not matter. An
+ * NCCL that is too old to name the communicator still gives its collectives' kinds. */
 #include "inject/record/nccl.h"
 
 #include <stdatomic.h>
@@ -20,7 +20,7 @@ struct extension {
     struct {
         size_t id, slot_count;
         intptr_t *slots;
-    } *segments;
+    } * segments;
 };
 
 struct schema_entry {
