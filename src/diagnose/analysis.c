@@ -212,6 +212,7 @@ void analysis_free(struct analysis *a)
         chart_free(a->charts.at[i]);
     free(a->charts.at);
 
+    free(a->ranks.rows.at);
     budget_free(&a->budget);
     step_summary_free(&a->steps);
     texts_free(&a->notices);

@@ -6,6 +6,7 @@
 #include "diagnose/budget.h"
 #include "diagnose/chart.h"
 #include "diagnose/finding.h"
+#include "diagnose/rank_table.h"
 
 struct analysis {
     /* Of the process whose host waited longest: */
@@ -27,6 +28,7 @@ struct analysis {
     int64_t judged_ns; /* the run, or the part of it that is selected */
     int64_t span_ns;   /* the longest of any process */
     struct budget budget;
+    struct rank_table ranks;
 
     /* With every fix: */
     int64_t predicted_saving_ns;

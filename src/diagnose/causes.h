@@ -39,6 +39,8 @@
     X(PAGE_FAULT, page_fault)               \
     X(SERIALIZED, serialized)               \
     X(RACE, race)                           \
+    X(STRAGGLER, straggler)                 \
+    X(COMMUNICATION, communication)         \
     X(LAUNCH_FAILED, launch_failed)         \
     X(CALL_FAILED, call_failed)             \
     X(DEVICE_FAULT, device_fault)           \

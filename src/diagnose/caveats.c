@@ -91,7 +91,7 @@ void add_doubts(const struct diagnosis *d, struct analysis *a)
     if (m->free_threads)
         add_text(&a->doubts, "threads ran side by side, and may wait for each other outside CUDA");
     if (t->waits_for_ranks || t->rank >= 0)
-        add_text(&a->doubts, "ranks wait for each other, which a replay of one cannot see");
+        add_text(&a->doubts, DOUBT_ABOUT_RANKS);
     if (t->dropped_records || m->untimed_work > t->kernel_records * UNTIMED_WORK_PERCENT / 100)
         add_text(&a->doubts, "some launches have no GPU record");
 }

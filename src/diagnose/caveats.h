@@ -9,4 +9,7 @@
 void add_notices(const struct diagnosis *d, struct analysis *a);
 void add_doubts(const struct diagnosis *d, struct analysis *a);
 
+/* It no longer holds once the job has been replayed as one. */
+#define DOUBT_ABOUT_RANKS "ranks wait for each other, which a replay of one cannot see"
+
 #endif

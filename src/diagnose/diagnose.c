@@ -48,6 +48,7 @@ static void infer(struct diagnosis *d, struct trace *t)
     d->needs = needs_find(d->m, &d->sites, d->is_timer, d->first_fault);
     d->outside_waits = find_outside_waits(d->m, &d->sites, d->first_fault);
 
+    d->stops = stops_find(t);
     d->steps = steps_find(d->m, &d->sites, &d->regions, d->first_fault);
     d->span = find_span(d);
     segments_find(d->m, &d->sites, &d->steps, &d->span, &d->outside_waits);
@@ -125,6 +126,7 @@ void diagnosis_free(struct diagnosis *d)
     idle_time_free(&d->idle);
     free(d->span.at);
     steps_free(&d->steps);
+    stops_free(&d->stops);
     free(d->outside_waits.at);
     needs_free(&d->needs);
     free(d->is_timer);

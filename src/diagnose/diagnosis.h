@@ -14,6 +14,7 @@
 #include "model/outside_waits.h"
 #include "model/regions.h"
 #include "model/replay.h"
+#include "model/stops.h"
 
 /* A wait on an idle GPU takes 1 to 3 microseconds. Less than this is the cost of asking. */
 #define MIN_WAIT_NS (5 * US)
@@ -94,6 +95,7 @@ struct diagnosis {
     bool *is_timer; /* by clock read */
     struct needs needs;
     outside_waits outside_waits;
+    struct stops stops;
     struct steps steps;
     spans span; /* the selected part, else the steps, else from the GPU's first work to its last */
 

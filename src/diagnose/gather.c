@@ -47,7 +47,7 @@ static void gather_stack(const struct diagnosis *d, uint32_t stack, struct findi
         VEC_PUSH(&f->stack, location_of(t, frame));
 }
 
-static void gather_place(const struct diagnosis *d, uint32_t stack, struct finding *f)
+void gather_place(const struct diagnosis *d, uint32_t stack, struct finding *f)
 {
     const struct site *site = site_of(&d->sites, stack);
     const struct frame *user = frame_at(d->t, site->user);

@@ -8,4 +8,7 @@
 /* The finding has no words yet. */
 struct finding gather_finding(const struct diagnosis *d, uint32_t group);
 
+/* Only its site, with the source, the library and the stack. */
+void gather_place(const struct diagnosis *d, uint32_t stack, struct finding *f);
+
 #endif

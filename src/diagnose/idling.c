@@ -175,23 +175,87 @@ static void pick_slow_steps(struct diagnosis *d)
     free(outliers.at);
 }
 
+static void find_causes_of_segments(struct tallier *t)
+{
+    for (enum segment_kind kind = 0; kind < SEGMENT_KIND_COUNT; kind++)
+        t->cause_of_segment[kind] = CAUSE_COUNT;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (cause_info(cause)->segments != SEGMENT_UNKNOWN)
+            t->cause_of_segment[cause_info(cause)->segments] = cause;
+}
+
+static void take_as_communication(const struct idle_part *part, void *closure)
+{
+    int64_t *work_ns = closure;
+
+    work_ns[WORK_COMMUNICATION] += part->ns;
+}
+
+/* A GPU that idles while the host is in a collective waits for communication, as in NCCL's kernels.
+ */
+static bool split_span(struct tallier *t, uint32_t device, int64_t work_ns[WORK_CLASS_COUNT])
+{
+    const struct diagnosis *d = t->d;
+    spans outside = spans_outside(&d->span, &d->stops.on_host);
+    spans inside = spans_outside(&d->span, &outside);
+    bool has_work = split_device_time(d->m, device, &outside, work_ns, take_part, t);
+
+    if (inside.count)
+        split_device_time(d->m, device, &inside, work_ns, take_as_communication, work_ns);
+
+    free(outside.at);
+    free(inside.at);
+    return has_work;
+}
+
+struct explainer {
+    struct tallier tallier;
+    explained_sink *sink;
+    void *closure;
+};
+
+static void pass_explained(const struct idle_part *part, void *closure)
+{
+    const struct explainer *e = closure;
+    struct idle_tally tally;
+
+    e->sink(part, explain(&e->tallier, part, &tally) ? &tally : NULL, e->closure);
+}
+
+void explain_idle_time(const struct diagnosis *d, explained_sink *sink, void *closure)
+{
+    struct explainer e = {{.d = (struct diagnosis *)d}, sink, closure};
+    const struct device_budget *busiest = d->idle.devices.at;
+
+    for (uint32_t i = 1; i < d->idle.devices.count; i++)
+        if (d->idle.devices.at[i].work_ns[WORK_COMPUTE] > busiest->work_ns[WORK_COMPUTE])
+            busiest = &d->idle.devices.at[i];
+
+    /* No part reaches from start-up into the span. */
+    int64_t first_ns = spans_bounds(&d->span).start_ns;
+    struct span halves[] = {{0, first_ns}, {first_ns, d->t->end_ns}};
+    spans outside = spans_outside(&(spans){halves, 2, 2}, &d->stops.on_host);
+    int64_t work_ns[WORK_CLASS_COUNT] = {0};
+
+    find_causes_of_segments(&e.tallier);
+    for (uint32_t i = 0; busiest && i < d->t->devices.count; i++)
+        if (d->t->devices.at[i].id == busiest->id)
+            split_device_time(d->m, i, &outside, work_ns, pass_explained, &e);
+    free(outside.at);
+}
+
 void tally_idle_time(struct diagnosis *d)
 {
     struct tallier t = {.d = d};
 
-    for (enum segment_kind kind = 0; kind < SEGMENT_KIND_COUNT; kind++)
-        t.cause_of_segment[kind] = CAUSE_COUNT;
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-        if (cause_info(cause)->segments != SEGMENT_UNKNOWN)
-            t.cause_of_segment[cause_info(cause)->segments] = cause;
-
+    find_causes_of_segments(&t);
     d->idle.of_segment = xcalloc(d->m->segments.list.count, sizeof *d->idle.of_segment);
     pick_slow_steps(d);
 
     for (uint32_t i = 0; i < d->t->devices.count; i++) {
         struct device_budget device = {.id = d->t->devices.at[i].id};
 
-        if (split_device_time(d->m, i, &d->span, device.work_ns, take_part, &t))
+        if (split_span(&t, i, device.work_ns))
             VEC_PUSH(&d->idle.devices, device);
     }
 

@@ -7,6 +7,12 @@
 /* Fills d->idle. The calls must have their groups by now. */
 void tally_idle_time(struct diagnosis *d);
 
+/* Hands the idle time of the whole run, outside collectives, to `sink`. `tally` is NULL for what is
+ * unexplained. Of several GPUs, it takes the one that computes most. */
+typedef void explained_sink(const struct idle_part *part, const struct idle_tally *tally,
+                            void *closure);
+void explain_idle_time(const struct diagnosis *d, explained_sink *sink, void *closure);
+
 /* The idle time of one cause, at all sites and for the mean GPU. */
 int64_t tallied_idle_ns(const struct diagnosis *d, enum cause cause);
 /* Whether so much idling, or so much of the host's time, is worth a finding. */

@@ -11,7 +11,7 @@ bool only_started_driver(const struct analysis *a)
     for (uint32_t i = 0; i < a->findings.count; i++)
         if (!a->findings.at[i].is_start_up)
             return false;
-    return !a->all_are_ranks && !a->kernels && !a->gpu_busy_ns && !a->dropped && !a->signal;
+    return !a->kernels && !a->gpu_busy_ns && !a->dropped && !a->signal;
 }
 
 static bool is_worse(const struct finding *a, const struct finding *b)

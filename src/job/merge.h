@@ -8,8 +8,7 @@
  * makes no difference. */
 void analysis_merge(struct analysis *whole, struct analysis *part);
 
-/* Whether a process is no rank and only started the driver, as torchrun's launcher does. Beside
- * ranks, such a process is no part of the job. */
+/* Whether a process only started the driver, as torchrun's launcher does. */
 bool only_started_driver(const struct analysis *a);
 
 #endif

@@ -4,13 +4,22 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <stdlib.h>
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "job/join.h"
 #include "job/merge.h"
 
 /* Each holds a whole trace, so more of them would multiply the peak of memory. */
 enum { MAX_WORKERS = 4 };
+
+/* Under `srun torchrun`, each node's launcher has a rank from Slurm. It differs from a real rank
+ * that did nothing in that some working process has that number too. */
+struct idle_rank {
+    int32_t rank;
+    struct analysis *analysis;
+};
 
 struct pool {
     const texts *files;
@@ -19,9 +28,12 @@ struct pool {
 
     pthread_mutex_t lock; /* guards all that follows */
     uint32_t next_file;
+    rank_summaries summaries;
     struct analysis *merged;
-    struct analysis *driver_only; /* of the processes that did nothing but start the driver */
-    uint32_t first_failed_file;   /* or NONE */
+    struct analysis *driver_only;     /* of the processes that did nothing but start the driver */
+    VEC(struct idle_rank) idle_ranks; /* those of them that have a rank */
+    struct map working_ranks;         /* a set */
+    uint32_t first_failed_file;       /* or NONE */
     struct error first_error;
 };
 
@@ -42,16 +54,25 @@ static bool merge_trace(struct trace *t, void *closure, struct error *err)
     struct pool *pool = closure;
     struct diagnosis *d = diagnosis_new(t, pool->options);
     struct analysis *part = diagnosis_analysis(d);
+    struct rank_summary *summary = rank_summarize(d, part);
+    int32_t rank = t->rank;
 
     (void)err;
     diagnosis_free(d);
     trace_close(t);
 
     pthread_mutex_lock(&pool->lock);
-    if (only_started_driver(part))
-        analysis_merge(pool->driver_only, part);
-    else
+    if (summary)
+        VEC_PUSH(&pool->summaries, summary);
+
+    if (summary || !only_started_driver(part)) {
+        map_set(&pool->working_ranks, (uint32_t)rank, true);
         analysis_merge(pool->merged, part);
+    } else if (rank >= 0) {
+        VEC_PUSH(&pool->idle_ranks, (struct idle_rank){rank, part});
+    } else {
+        analysis_merge(pool->driver_only, part);
+    }
     pthread_mutex_unlock(&pool->lock);
     return true;
 }
@@ -112,6 +133,21 @@ static void run_workers(struct pool *pool)
         pthread_join(threads[i], NULL);
 }
 
+static void merge_idle_ranks(struct pool *pool)
+{
+    for (uint32_t i = 0; i < pool->idle_ranks.count; i++) {
+        struct idle_rank idle = pool->idle_ranks.at[i];
+
+        if (map_get(&pool->working_ranks, (uint32_t)idle.rank) == NONE)
+            analysis_merge(pool->merged, idle.analysis);
+        else
+            analysis_free(idle.analysis);
+    }
+
+    free(pool->idle_ranks.at);
+    map_free(&pool->working_ranks);
+}
+
 struct analysis *job_analyse(const texts *files, const struct diagnose_options *options,
                              const struct run_end *end, struct error *err)
 {
@@ -129,6 +165,7 @@ struct analysis *job_analyse(const texts *files, const struct diagnose_options *
     progress_begin();
     run_workers(&pool);
     progress_end();
+    merge_idle_ranks(&pool);
 
     /* Beside ranks, a process that only started the driver is their launcher, and is left out. */
     if (pool.driver_only->processes && !a->all_are_ranks)
@@ -147,6 +184,7 @@ struct analysis *job_analyse(const texts *files, const struct diagnose_options *
     if (!a->api_calls && !a->kernels)
         analysis_set_incomplete(a, xstrdup("no use of CUDA was recorded"));
 
+    job_join(&pool.summaries, a);
     analysis_rank(a);
     analysis_add_words(a);
     return a;

@@ -3,6 +3,7 @@
 #include "report/budget.h"
 #include "report/fix_summary.h"
 #include "report/json.h"
+#include "report/ranks.h"
 #include "report/report.h"
 
 static void write_awaited(json *j, const struct awaited *work)
@@ -39,6 +40,12 @@ static void write_words(json *j, const struct words *words)
     json_text(j, "command", words->command);
 }
 
+/* NONE if several ranks have the finding alike. Of several stragglers it is the worst. */
+static uint32_t rank_to_mend(const struct finding *f)
+{
+    return f->processes == 1 || f->cause == CAUSE_STRAGGLER ? (uint32_t)f->rank : NONE;
+}
+
 /* Where the finding occurs: in the source, in a library, and in the job. */
 static void write_context(json *j, const struct finding *f)
 {
@@ -51,6 +58,7 @@ static void write_context(json *j, const struct finding *f)
     json_text(j, "kernel", f->kernel);
     json_text(j, "range", f->range);
 
+    write_optional(j, "rank", rank_to_mend(f), NONE);
     json_integer(j, "processes", f->processes);
     json_text(j, "worst_process", f->process);
     if (f->rank >= 0)
@@ -124,6 +132,7 @@ void report_json(const struct analysis *a, FILE *out)
     json_bool(j, "complete", !a->why_incomplete);
     write_totals(j, a);
     write_budget(j, a);
+    json_ranks(j, &a->ranks);
 
     write_texts(j, "notices", &a->notices);
     write_texts(j, "doubts", &a->doubts);

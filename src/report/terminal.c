@@ -8,6 +8,7 @@
 #include "report/budget.h"
 #include "report/fix_summary.h"
 #include "report/phrases.h"
+#include "report/ranks.h"
 #include "report/report.h"
 #include "report/screen.h"
 #include "report/timeline/strip.h"
@@ -171,7 +172,7 @@ static void print_context(const struct screen *s, const struct finding *f, const
         separate(&text, ", ");
         append(&text, "in the range \"%s\"", f->range);
     }
-    if (a->processes > 1) {
+    if (a->processes > 1 && f->group != NONE) {
         separate(&text, "; ");
         append(&text, "in %u of %u %s; the times are those of the worst, %s", f->processes,
                a->processes, processes_noun(a), f->process);
@@ -374,6 +375,7 @@ void report_terminal(const struct analysis *a, FILE *out, bool all, const char *
     print_headline(&s, a);
     if (!a->pinpointed)
         print_budget(&s, a);
+    print_ranks(&s, &a->ranks);
 
     /* The gravest finding comes first. */
     bool has_only_notes = !a->findings.count || a->findings.at[0].severity == SEVERITY_NOTE;

@@ -58,6 +58,8 @@ static void start_at_zero(struct trace *t)
         rebase(t, &t->samples.at[i].start_ns, &t->samples.at[i].end_ns);
     for (uint32_t i = 0; i < t->touches.migrations.count; i++)
         rebase(t, &t->touches.migrations.at[i].start_ns, &t->touches.migrations.at[i].end_ns);
+    for (uint32_t i = 0; i < t->collectives.count; i++)
+        rebase(t, &t->collectives.at[i].start_ns, &t->collectives.at[i].end_ns);
     for (uint32_t i = 0; i < t->reads.count; i++)
         t->reads.at[i].at_ns = since_start(t, t->reads.at[i].at_ns);
 
@@ -183,6 +185,7 @@ void trace_finish(struct trace *t)
     VEC_SORT(&t->marks, compare_marks);
     VEC_SORT(&t->ranges, compare_ranges);
     sort_samples(t);
+    trace_sort_collectives(t);
     VEC_SORT(&t->reads, compare_reads);
 
     struct correlations correlations = correlations_new(t);

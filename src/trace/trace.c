@@ -48,6 +48,9 @@ void trace_close(struct trace *t)
     free(t->ranges.at);
     free(t->reads.at);
     free(t->samples.at);
+    free(t->collectives.at);
+    free(t->communicators.at);
+    map_free(&t->communicator_index);
     free(t->settings.at);
     free(t->notices.at);
 

@@ -15,6 +15,7 @@
 #include "api/hazards.h"
 #include "base/error.h"
 #include "base/names.h"
+#include "trace/collective.h"
 #include "trace/touches.h"
 
 enum call_flag {
@@ -245,6 +246,7 @@ struct trace {
     uint32_t command;
     int64_t pid;
     int32_t rank;             /* or -1 */
+    int32_t job_size;         /* or 0 */
     unsigned evidence;        /* enum evidence */
     int64_t start_ns, end_ns; /* trace_finish() widens them to hold all calls and ops */
     int64_t wall_start_ns;    /* CLOCK_REALTIME at time 0; 0 if unknown */
@@ -269,12 +271,13 @@ struct trace {
     VEC(struct call) calls; /* finished: by start; no two of one thread overlap */
     VEC(struct op) ops;     /* finished: by call, then by start; those without one first */
     VEC(struct operands) operands;
-    VEC(struct mark) marks;       /* finished: by start */
-    VEC(struct range) ranges;     /* finished: by start */
-    VEC(struct clock_read) reads; /* finished: by time */
-    VEC(struct sample) samples;   /* finished: by thread, then by time; none overlap */
-    VEC(uint32_t) settings;       /* "CUDA_NAME=value" */
-    VEC(uint32_t) notices;        /* what the trace lacks, in sentences for the user */
+    VEC(struct mark) marks;             /* finished: by start */
+    VEC(struct range) ranges;           /* finished: by start */
+    VEC(struct clock_read) reads;       /* finished: by time */
+    VEC(struct sample) samples;         /* finished: by thread, then by time; none overlap */
+    VEC(struct collective) collectives; /* finished: by start */
+    VEC(uint32_t) settings;             /* "CUDA_NAME=value" */
+    VEC(uint32_t) notices;              /* what the trace lacks, in sentences for the user */
 
     struct map uses; /* enum use, by key_pair() of the arguments of trace_use() */
     struct touches touches;
@@ -287,10 +290,11 @@ struct trace {
     VEC(struct device) devices;
     VEC(struct thread) threads;
     VEC(struct frame) frames;
+    VEC(struct communicator) communicators;
 
     /* For finding an entry of those tables, or a saved source line. */
     struct map call_name_index, kernel_index, stream_index, context_index, device_index,
-        thread_index, frame_index, source_lines;
+        thread_index, frame_index, communicator_index, source_lines;
 };
 
 /* Takes each finished trace of a file, and must trace_close() it. False stops the reading. */

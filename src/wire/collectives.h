@@ -29,11 +29,6 @@ enum collective_flag {
     COLLECTIVE_POSTED = 1 << 1, /* the call only starts it, and a COLLECTIVE_WAIT may follow */
 };
 
-/* Of enum record_kind. */
-#define RECORD_COMMUNICATOR 43
-#define RECORD_COLLECTIVE 44
-#define RECORD_COLLECTIVE_END 45
-
 /* In place of a rank. */
 enum { NO_PEER = -1 };
 

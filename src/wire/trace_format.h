@@ -84,6 +84,11 @@ enum record_kind {
     RECORD_ERROR_READ = 46, /* time_record: the thread asked for the last error, after a failure */
     RECORD_USE = 47,        /* use_record; appended with the symbols */
 
+    /* Their structs are in collectives.h: */
+    RECORD_COMMUNICATOR = 43,   /* communicator_record */
+    RECORD_COLLECTIVE = 44,     /* collective_record */
+    RECORD_COLLECTIVE_END = 45, /* collective_end_record */
+
     RECORD_SNAPSHOT = 49, /* time_record: this file is a copy, made then, and the program went on */
     RECORD_ADDRESSES = 38, /* addresses_record; the addresses, 8 bytes each */
     RECORD_CONTENT = 39,   /* content_record */

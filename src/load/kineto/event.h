@@ -12,6 +12,7 @@ enum { TAG_BYTES = 32 };
 struct rank_tag {
     char text[TAG_BYTES];
 };
+#include "load/kineto/collectives.h"
 
 /* The values of "ph" that matter. A complete event is one with a start and a duration. */
 enum { PHASE_NONE = 0, PHASE_COMPLETE = 'X', PHASE_METADATA = 'M' };
@@ -59,6 +60,7 @@ struct kineto_event {
     enum memory from_memory, to_memory;
     int64_t grid[3], block[3], registers, shared_bytes;
     int64_t record_stream, record_correlation; /* of the cudaEventRecord awaited, or NO_ID */
+    struct collective_args collective;
 };
 
 #endif

@@ -146,6 +146,9 @@ static void add_kernel(struct kineto_reader *reader, const struct kineto_event *
     struct op op = op_of(e, OP_KERNEL);
     op.kernel = trace_kernel(t, &kernel);
     builder_add_op(&reader->builder, op, ids_of(e));
+
+    struct collective c = {.start_ns = op.start_ns, .end_ns = op.end_ns, .name = kernel.name};
+    kineto_add_collective_kernel(t, c, &e->collective);
 }
 
 /* From "Memcpy HtoD (Pageable -> Device)" or "Memset (Device)". Of a copy's two sides, the one
@@ -248,6 +251,10 @@ static void add_annotation(struct kineto_reader *reader, const struct kineto_eve
         .name = name_of(t, e),
         .thread = trace_thread(t, e->tid),
     };
+
+    struct collective c = {range.start_ns, range.end_ns, .name = range.name,
+                           .thread = range.thread};
+    kineto_add_collective_annotation(t, c);
 
     VEC_PUSH(&t->ranges, range);
     spans_add_range(&reader->builder.spans, t, range,

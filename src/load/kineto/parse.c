@@ -229,7 +229,7 @@ static void parse_args(struct parser *p, struct kineto_event *e)
             e->from_memory = kineto_memory_named(parse_text(s, &p->kind).text);
         else if (json_token_is(key, "dst kind") || json_token_is(key, "memory kind"))
             e->to_memory = kineto_memory_named(parse_text(s, &p->kind).text);
-        else
+        else if (!kineto_parse_collective(s, key, &e->collective))
             json_scan_value(s);
     }
 }
@@ -345,10 +345,11 @@ static void parse_distributed_info(struct json_scanner *s, struct trace *t)
         if (json_token_is(key, "rank"))
             t->rank = clamp_rank(parse_number(s, -1));
         else if (json_token_is(key, "world_size"))
-            t->waits_for_ranks = parse_number(s, 0) > 1;
+            t->job_size = clamp_rank(parse_number(s, 0));
         else
             json_scan_value(s);
     }
+    t->waits_for_ranks = t->job_size > 1;
 }
 
 static void parse_top_level(struct parser *p)

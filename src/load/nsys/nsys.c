@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "load/nsys/collectives.h"
 #include "load/nsys/devices.h"
 #include "load/nsys/environment.h"
 #include "load/nsys/gpu_events.h"
@@ -142,6 +143,7 @@ static struct trace *read_process(struct nsys_reader *reader, struct error *err)
 
     nsys_read_host_events(reader);
     nsys_read_gpu_events(reader);
+    nsys_read_collectives(reader);
     builder_link(&reader->builder);
 
     nsys_read_environment(reader);

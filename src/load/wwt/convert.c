@@ -6,6 +6,7 @@
 
 #include "load/wwt/calls.h"
 #include "load/wwt/checks.h"
+#include "load/wwt/collectives.h"
 #include "load/wwt/own_cost.h"
 #include "load/wwt/samples.h"
 #include "load/wwt/stacks.h"
@@ -59,6 +60,7 @@ static void convert_events(struct recording *r)
     struct converted_ids ids = convert_definitions(r);
 
     convert_calls(r, &ids);
+    convert_collectives(r, &ids);
     convert_uses(r, &ids);
 
     for (uint32_t i = 0; i < t->reads.count; i++) {

@@ -43,6 +43,7 @@ void recording_close(struct recording *r)
     map_free(&r->address_list_of);
     map_free(&r->content_of);
     map_free(&r->open_call_of);
+    map_free(&r->open_collective_of);
     map_free(&r->last_read_of);
     map_free(&r->printing_kernels);
     map_free(&r->symbol_at);

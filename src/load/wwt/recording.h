@@ -95,13 +95,14 @@ struct recording {
     /* From the file's ids to names and indices. */
     struct map name_of, python_symbol_of, context_of, graph_of;
 
-    struct map address_list_of;  /* by key */
-    struct map content_of;       /* by correlation: the latest */
-    struct map open_call_of;     /* by thread */
-    struct map last_read_of;     /* by the file's id of a thread */
-    struct map printing_kernels; /* a set of names */
-    struct map symbol_at;        /* by place_key(): the innermost symbol */
-    uint64_t last_symbol_place;  /* the place_key() of the latest symbol */
+    struct map address_list_of;    /* by key */
+    struct map content_of;         /* by correlation: the latest */
+    struct map open_call_of;       /* by thread */
+    struct map open_collective_of; /* by thread: the first collective of the call that it is in */
+    struct map last_read_of;       /* by the file's id of a thread */
+    struct map printing_kernels;   /* a set of names */
+    struct map symbol_at;          /* by place_key(): the innermost symbol */
+    uint64_t last_symbol_place;    /* the place_key() of the latest symbol */
 };
 
 /* The most that a compressed block can take. Its users include zstd.h. */

@@ -6,6 +6,7 @@
 #include "load/wwt/records.h"
 
 #include "base/text.h"
+#include "load/wwt/collectives.h"
 #include "wire/environment.h"
 
 struct record {
@@ -419,6 +420,27 @@ static void take_variables(struct recording *r, struct record *record)
     r->trace->touches.has_variables = true;
 }
 
+static void take_communicator(struct recording *r, struct record *record)
+{
+    struct communicator_record fields;
+    next_fields(record, &fields, sizeof fields);
+    trace_describe_communicator(r->trace, fields.id, fields.size, fields.member);
+}
+
+static void take_collective(struct recording *r, struct record *record)
+{
+    struct collective_record fields;
+    next_fields(record, &fields, sizeof fields);
+    recording_enter_collective(r, thread_of(r, record), record->flags, &fields);
+}
+
+static void take_collective_end(struct recording *r, struct record *record)
+{
+    struct collective_end_record fields;
+    next_fields(record, &fields, sizeof fields);
+    recording_leave_collective(r, thread_of(r, record), &fields);
+}
+
 /* Work on the GPU. */
 
 static void take_op(struct recording *r, struct record *record, enum op_kind kind)
@@ -606,6 +628,9 @@ static record_reader *const readers[RECORD_KIND_COUNT] = {
     [RECORD_ERROR_READ] = take_error_read,
     [RECORD_USE] = take_use,
     [RECORD_DEVICE] = take_device,
+    [RECORD_COMMUNICATOR] = take_communicator,
+    [RECORD_COLLECTIVE] = take_collective,
+    [RECORD_COLLECTIVE_END] = take_collective_end,
     [RECORD_MANAGED_VARIABLE] = take_managed_variable,
     [RECORD_ADDRESSES] = take_addresses,
     [RECORD_CONTENT] = take_content,

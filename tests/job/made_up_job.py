@@ -1,0 +1,92 @@
+"""Made-up jobs: one Program for each rank, each with a clock of its own, meeting at collectives."""
+
+import random
+from collections import Counter
+
+from made_up import CALL_NS, MS, SECOND, US, Program
+
+COMMUNICATOR, COLLECTIVE, COLLECTIVE_END = 43, 44, 45
+ALL_REDUCE, BARRIER, SEND, RECEIVE, WAIT = 1, 5, 10, 11, 12
+ON_GPU, POSTED = 1, 2
+NAMES = {ALL_REDUCE: "Allreduce", BARRIER: "Barrier", SEND: "Send", RECEIVE: "Recv", WAIT: "Wait"}
+
+
+class Job:
+    """With `on_gpu` its collectives are NCCL's, and otherwise MPI's."""
+
+    def __init__(self, size, seed=0, *, on_gpu=False):
+        self.random = random.Random(seed)
+        self.on_gpu = on_gpu
+        self.ranks = [Program(rank=rank) for rank in range(size)]
+        self.everyone = tuple(range(size))
+        self.skews = [self.random.randrange(5 * SECOND) for _ in self.ranks]
+        self.counts = Counter()
+        for p, skew in zip(self.ranks, self.skews, strict=True):
+            p.now = skew
+
+    def about(self, ns):
+        """Within 1%."""
+        return int(ns * self.random.uniform(0.99, 1.01))
+
+    def elapsed_ns(self):
+        return max(p.now - skew for p, skew in zip(self.ranks, self.skews, strict=True))
+
+    def enter(self, rank, kind, group=None, *, peer=-1, line=30, flags=0, request=0):
+        """Records that a rank calls a collective."""
+        p, group = self.ranks[rank], group or self.everyone
+        number = 1 + hash(group) % (1 << 60)
+        if not self.counts[rank, group]:
+            p._add(COMMUNICATOR, "Qii", number, len(group), group.index(rank))
+        self.counts[rank, group] += 1
+
+        series = rank, group, (kind, peer) if kind in (SEND, RECEIVE, WAIT) else None
+        self.counts[series] += 1
+        name = "ncclAllReduce" if self.on_gpu else f"MPI_{NAMES[kind]}"
+        ids = p.recording.name(name), p.recording.stack([p.line(line)])
+        fields = p.now, number, 4096, request, self.counts[series], peer, *ids, kind, 0
+        p._add(COLLECTIVE, "q3QIi4I", *fields, flags=flags | (ON_GPU if self.on_gpu else 0))
+
+    def leave(self, rank, job_ns, request=0):
+        p = self.ranks[rank]
+        p.now = max(p.now + US, job_ns + self.skews[rank])
+        p._add(COLLECTIVE_END, "qQ", p.now, request)
+
+    def now(self, rank):
+        return self.ranks[rank].now - self.skews[rank]
+
+    def all_reduce(self, ns=MS, group=None, line=30):
+        group = group or self.everyone
+        for rank in group:
+            self.enter(rank, ALL_REDUCE, group, line=line)
+
+        if not self.on_gpu:
+            end = max(map(self.now, group)) + ns
+            for rank in group:
+                self.leave(rank, end)
+            return
+
+        members = [(self.ranks[rank], self.skews[rank]) for rank in group]
+        starts = [max(p.now + CALL_NS, p.legacy.ready_at()) - skew for p, skew in members]
+        for (p, _), start in zip(members, starts, strict=True):
+            p.launch("ncclDevKernel_AllReduce", max(starts) + ns - start, at=line)
+
+    def message(self, source, target, ns=100 * US):
+        """The sender waits for the receiver."""
+        self.enter(source, SEND, peer=target, line=31)
+        self.enter(target, RECEIVE, peer=source, line=32)
+        end = max(self.now(source), self.now(target)) + ns
+        self.leave(source, end)
+        self.leave(target, end)
+
+    def work(self, rank, ns):
+        """A kernel, and the wait for it that MPI needs."""
+        self.ranks[rank].launch("step", self.about(ns), at=20)
+        if not self.on_gpu:
+            self.ranks[rank].download(4, at=21)
+
+    def end_step(self):
+        for p in self.ranks if self.on_gpu else []:
+            p.download(4, at=40)
+
+    def save(self):
+        return [p.save() for p in self.ranks]
