@@ -70,12 +70,13 @@ def main() -> None:
         )
         usage = os.wait4(child.pid, 0)[2]
         elapsed = time.monotonic() - start
-        first = json.loads(report.read_text())["findings"][0]
+        found = json.loads(report.read_text())["findings"]
 
     cpu = usage.ru_utime + usage.ru_stime
     print(f"{ranks} ranks of {launches} launches: {elapsed:.1f} s, {cpu:.1f} s of CPU")
     print(f"at most {usage.ru_maxrss >> 10} MiB")
-    print(f"{first['cause']} in rank {first['rank']}; rank {ranks // 2} is late")
+    late = [f["rank"] for f in found if f["cause"] == "straggler"]
+    print(f"rank {ranks // 2} is late; the stragglers found are {late}")
 
 
 if __name__ == "__main__":

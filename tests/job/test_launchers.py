@@ -1,5 +1,7 @@
 """Which rank a process is, and where the ranks of each launcher meet."""
 
+import sys
+
 import pytest
 
 SLURM_STEP = {"SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 2}
@@ -18,8 +20,9 @@ TORCHRUN = {"RANK": 6, "LOCAL_RANK": 2, "LOCAL_WORLD_SIZE": 4, "TORCHELASTIC_RUN
         ({"SLURM_PROCID": 0, "MV2_COMM_WORLD_RANK": 3, "MV2_COMM_WORLD_SIZE": 4}, 3, 3),
     ],
 )
-def test_the_innermost_launcher_counts(whywait, report, guest, tmp_path, env, rank, meets_as):
-    whywait("-o", "trace", guest, "plain", env=env)
+def test_the_innermost_launcher_counts(whywait, report, standin, tmp_path, env, rank, meets_as):
+    program = sys.executable, "-c", "import gpu; gpu.launch(200); gpu.item()"
+    whywait("run", "-o", "trace", *program, env={**env, "ASAN_OPTIONS": "detect_leaks=0"})
 
     lists = [path.name.split(".")[2] for path in (tmp_path / "trace").glob(".job-*.done")]
     assert lists == ([] if meets_as is None else [str(meets_as)])
