@@ -15,7 +15,8 @@ function budgetRow(a, kind, label, ns) {
 
   const time = duration(a.steps && isByStep(a) ? ns / a.steps.count : ns);
   const percent = `${Math.round(100 * share)}%`;
-  const row = element(`div.${kind}`, element("span", label), element("span", `${time}, ${percent}`));
+  const figures = element("span", `${time}, ${percent}`);
+  const row = element(`div.${kind}`, element("span", label), figures);
 
   row.style.setProperty("--share", percent);
   return row;
@@ -26,7 +27,8 @@ function budgetSentence(a) {
   const idle = `The GPU is idle for ${Math.round((100 * a.budget.idle_ns) / a.budget.span_ns)}%`;
   if (!a.steps || !isByStep(a)) return `${idle} of ${duration(a.budget.span_ns)}.`;
 
-  const steps = `${counted(a.steps.count, "step")} after ${duration(a.steps.start_up_ns)} of start-up`;
+  const startUp = duration(a.steps.start_up_ns);
+  const steps = `${counted(a.steps.count, "step")} after ${startUp} of start-up`;
   return `A step takes ${duration(a.steps.mean_ns)} (${steps}). ${idle} of it.`;
 }
 
