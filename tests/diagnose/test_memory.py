@@ -220,6 +220,10 @@ def test_chunks_that_share_a_buffer_could_not(report):
     assert not findings(report(pipeline(chunks=1, streams=1)), "serialized")
 
 
+def test_chunks_in_several_streams_are_left_alone(report):
+    assert not findings(report(pipeline(chunks=8, streams=4)), "serialized")
+
+
 def test_an_arrays_start_is_no_race_with_the_first_chunk(report):
     assert not findings(report(pipeline(chunks=8, streams=4)), "race")
 

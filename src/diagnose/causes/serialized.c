@@ -124,10 +124,22 @@ static void add_to_pipeline(struct diagnosis *d, struct pipeline *p, uint32_t ca
 static void detect_chunks(struct diagnosis *d)
 {
     struct pipeline *pipelines = xcalloc(d->t->streams.count, sizeof *pipelines);
+    uint32_t copying = NONE; /* the stream of the latest copy */
 
-    for (uint32_t i = 0; i < d->first_fault; i++)
-        if (call_work(d->m, i))
-            add_to_pipeline(d, &pipelines[call_at(d, i)->stream], i);
+    for (uint32_t i = 0; i < d->first_fault; i++) {
+        uint32_t stream = call_at(d, i)->stream;
+        if (!call_work(d->m, i))
+            continue;
+
+        add_to_pipeline(d, &pipelines[stream], i);
+        if (!is_overlappable_copy(d, i))
+            continue;
+
+        /* The program deals its chunks out to several streams already. */
+        if (copying != NONE && copying != stream)
+            pipelines[stream].chunks[0].is_unfit = true;
+        copying = stream;
+    }
 
     for (uint32_t i = 0; i < d->t->streams.count; i++)
         if (pipelines[i].count)
