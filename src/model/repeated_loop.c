@@ -271,7 +271,8 @@ struct loop repeated_loop(const struct model *m, const struct sites *sites,
     struct loop loop = {.call = NONE};
 
     find_statements(&p, sites, regions);
-    measure_rounds(&p);
+    if (p.statements.at)
+        measure_rounds(&p);
 
     const struct statement *anchor = choose_anchor(&p);
 

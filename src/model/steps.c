@@ -79,6 +79,9 @@ static void set_warm_up_apart(struct steps *steps)
         if (is_outlier(steps, i))
             steps->warm_up = i + 1;
 
+    if (!steps->warm_up)
+        return;
+
     steps->bounds_ns.count -= steps->warm_up;
     memmove(steps->bounds_ns.at, steps->bounds_ns.at + steps->warm_up,
             steps->bounds_ns.count * sizeof *steps->bounds_ns.at);

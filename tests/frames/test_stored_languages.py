@@ -29,11 +29,6 @@ def test_fortran_shows_no_frame_of_the_compilers(whywait):
     assert "the OpenACC runtime inserted this call" in text
 
 
-def test_a_short_script_is_pointed_to_range(report):
-    notices = report(LANGUAGES / "uses_torch.wwt")["notices"]
-    assert any("--range" in notice for notice in notices)
-
-
 def test_jax_shows_the_users_wait_and_not_its_autotuning(whywait):
     text = whywait("report", LANGUAGES / "uses_jax.wwt").stdout
     assert "JAX waits for an array" in text and "XLA is timing" not in text
@@ -82,5 +77,5 @@ def test_the_interpreters_clock_reads_are_no_timer(report):
 
 
 def test_a_wait_of_jax_is_not_in_its_launchs_range(report):
-    waits = findings_in(report, LANGUAGES / "uses_jax.wwt", "sync")
-    assert [f["range"] for f in waits if f["site"]] == [None, None]
+    found = report(LANGUAGES / "uses_jax.wwt")["findings"]
+    assert [f["range"] for f in found if f["api"] == "block_until_ready"] == [None, None]

@@ -4,8 +4,8 @@
 static const struct {
     const char *doing, *fix;
 } by_state[HOST_STATE_COUNT] = {
-    [HOST_UNKNOWN] = {"is elsewhere"},
-    [HOST_RUNNING] = {"computes"},
+    [HOST_UNKNOWN] = {"is elsewhere", NULL},
+    [HOST_RUNNING] = {"computes", NULL},
     [HOST_PREEMPTED] = {"waits for a core",
                         "give the process more cores, or the machine fewer threads"},
     [HOST_SLEEPING] = {"sleeps", "launch the next work before the sleep, or sleep less"},

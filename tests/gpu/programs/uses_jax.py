@@ -17,7 +17,7 @@ def step(matrix, vectors):
 matrix = vectors = jax.numpy.ones((8192, 8192))
 for _ in range(5):
     vectors, scale = step(matrix, vectors)
-    print(float(scale))  # finds: sync, lax.scan
+    print(float(scale))  # finds: readback, lax.scan
     time.sleep(0.002)
 for _ in range(5):
     vectors, scale = step(matrix, vectors)
