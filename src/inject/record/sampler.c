@@ -65,8 +65,8 @@ struct slot {
     _Atomic int state;
     _Atomic bool has_called; /* since the last round */
     uint32_t thread;
-    pthread_t handle;
     clockid_t cpu_clock;
+    pthread_t handle;
     uint64_t depth_address; /* of its guest_depth, which is above 0 during a CUDA call */
 
     struct ticks ticks;
