@@ -57,7 +57,7 @@ class Report:
         self.budget: Budget | None = read_budget(self.json.get("budget"))
         self.findings: tuple[Finding, ...] = tuple(map(read_finding, self.json["findings"]))
         self.notices: tuple[str, ...] = tuple(self.json.get("notices", ()))
-        self.complete: bool = self.json.get("complete", not self.json["counts"]["dropped"])
+        self.complete: bool = self.json["complete"]
 
     def _run(self, output: str) -> tuple[str, str]:
         """Returns what the command printed, and what it wrote for the option `output`."""
