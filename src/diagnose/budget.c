@@ -2,6 +2,7 @@
 #include "diagnose/budget.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A site with less of the span than this gets no entry, and is summed with its cause's others. */
 enum { MIN_ENTRY_PER_MILLE = 1 };
@@ -28,6 +29,28 @@ int64_t idle_ns_of(const struct budget *budget, enum cause cause)
     return total_ns;
 }
 
+static int compare_texts(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "");
+}
+
+/* One line can lie in several programs and functions. Which of those is named must not depend on
+ * the order in which the processes were read. */
+static void keep_first_site(struct location *kept, struct location other)
+{
+    int order = compare_texts(other.module, kept->module);
+
+    if (order == 0)
+        order = compare_texts(other.function, kept->function);
+
+    if (order < 0) {
+        location_free(kept);
+        *kept = other;
+    } else {
+        location_free(&other);
+    }
+}
+
 void budget_add_idle(struct budget *budget, struct idle_entry entry)
 {
     for (uint32_t i = 0; i < budget->idle.count; i++) {
@@ -35,7 +58,7 @@ void budget_add_idle(struct budget *budget, struct idle_entry entry)
 
         if (known->cause == entry.cause && known->site_key == entry.site_key) {
             known->ns += entry.ns;
-            location_free(&entry.site);
+            keep_first_site(&known->site, entry.site);
             return;
         }
     }

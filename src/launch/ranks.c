@@ -37,11 +37,7 @@ static const char *const job_variables[] = {
 
 /* Where ranks count within one node, as under torchrun, these tell the nodes apart too. */
 static const char *const node_variables[] = {
-    "TORCHELASTIC_RUN_ID",
-    "GROUP_RANK",
-    "MASTER_PORT",
-    "PALS_NODEID",
-    NULL,
+    "TORCHELASTIC_RUN_ID", "GROUP_RANK", "MASTER_PORT", "PALS_NODEID", NULL,
 };
 
 static uint64_t hash_variables(uint64_t hash, const char *const *names)

@@ -44,7 +44,7 @@ void index_free(struct binary *b);
 const char *index_symbol_at(const struct binary *b, uint64_t address);
 Dwarf_Die *index_unit_at(const struct binary *b, Dwarf_Addr pc);
 
-/* The entry of the function that is not inlined. It is valid until the next use of this function. */
+/* The entry of the function that is not inlined. It is valid until the next such look-up. */
 Dwarf_Die *index_function_at(struct binary *b, Dwarf_Addr pc);
 
 /* The compilation unit after `unit`, the first for NULL, and NULL after the last. */

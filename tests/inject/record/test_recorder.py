@@ -51,7 +51,9 @@ def test_the_trace_reads_the_same_without_the_program(whywait, guest, tmp_path):
     whywait("-o", "a träce", "--json", "live.json", copy, "frees")
     copy.unlink()
     later = whywait("report", "--json", "-", "a träce").stdout
-    assert later == (tmp_path / "live.json").read_text()
+
+    # A trace does not hold the arguments, so the suggested command lacks them.
+    assert later == (tmp_path / "live.json").read_text().replace("prögram' frees", "prögram'")
     assert the(json.loads(later), "free")["source"].strip().startswith("CHECK(cuMemFree")
 
 
