@@ -89,6 +89,7 @@ struct finding {
 
     /* What its fix would gain: */
     bool promises_saving, is_upper_bound, is_estimated;
+    bool waits_for_process; /* so in a job its time is another's to win; see analysis_rank() */
     int64_t saving_ns, saving_alone_ns;
     double saving_percent;  /* of the span */
     int64_t step_saving_ns; /* in the mean step; 0 if there is no loop */

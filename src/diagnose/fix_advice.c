@@ -24,15 +24,21 @@ static struct fix_advice advice_of(const struct diagnosis *d, struct finding *f,
     };
 }
 
+static bool guards_others_memory(enum need need)
+{
+    return need == NEED_SHARED_MEMORY || need == NEED_PEER || need == NEED_UNREAD_ARGUMENTS;
+}
+
 /* The user is not asked for their word where the trace itself shows what may rely on the wait. */
 static bool may_ask_to_vouch(const struct diagnosis *d, uint32_t call, hazard_set hazards)
 {
     if (hazards & (HAZARD(KEEP_PRINTS) | HAZARD(KEEP_HOST_WORK)))
         return false;
 
-    enum need need = d->needs.of_call[call];
-    if (need == NEED_SHARED_MEMORY || need == NEED_PEER || need == NEED_UNREAD_ARGUMENTS)
-        return false;
+    /* The word is given for the line, and so for each of its calls. */
+    for (uint32_t i = 0; i < d->t->calls.count; i++)
+        if (d->group_of[i] == d->group_of[call] && guards_others_memory(d->needs.of_call[i]))
+            return false;
 
     /* --vouch finds only lines of compiled code. */
     const struct frame *user = frame_at(d->t, site_at(d, call)->user);

@@ -24,6 +24,12 @@ static void detect(struct diagnosis *d)
     detect_segments(d, CAUSE_HOST_CODE, GROUP_BY_USER_LINE);
 }
 
+static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
+    gather_segments(d, g, f);
+    f->waits_for_process = main_state(f->evidence) == HOST_POLL;
+}
+
 static void word(const struct finding *f, struct words *words)
 {
     const struct segment_evidence *evidence = f->evidence;
@@ -57,6 +63,6 @@ const struct cause_info host_code_cause = {
     .phase = PHASE_AFTER_IDLE_TIME,
     .segments = SEGMENT_OTHER,
     .evidence_size = sizeof(struct segment_evidence),
-    .gather = gather_segments,
+    .gather = gather,
     .word = word,
 };

@@ -52,7 +52,6 @@ def run_as_printed(build, tmp_path, printed, env):
         ("managed_variable", "cuMemFree", "vouched", {}),
         ("library", "cuMemFree", "vouched", {}),
         ("peers", "cuMemFree", "vouched", {}),
-        ("exported", "cuMemcpyHtoD", "vouched", {}),
         ("free", "cuMemFree", "vouched", HMM),
     ],
 )
@@ -84,6 +83,7 @@ def test_the_suggested_command_removes_the_wait(
         ("printing", "cuMemFree", {}),
         ("upload_after_printing", "cuMemcpyHtoD", {}),
         ("host_function", "cuMemFree", {}),
+        ("exported", "cuMemcpyHtoD", {}),
     ],
 )
 def test_nothing_is_suggested_where_the_wait_would_stay(
