@@ -161,9 +161,9 @@ struct api {
     enum api_kind kind;
     enum api_safety safety;
     uint8_t args[API_MAX_ARGS]; /* enum api_arg, in order, up to the last that is read */
-    bool async;                 /* a copy or memset that takes a stream */
     enum memory memory;         /* what it allocates or frees */
     enum direction direction;   /* where the name tells it */
+    bool async;                 /* a copy or memset that takes a stream */
 
     /* Its work is ordered with all streams of a context, or of both for a copy between peers. */
     bool follows_context, precedes_context;

@@ -105,7 +105,7 @@ enum cause cause_of_wait(const struct diagnosis *d, uint32_t call)
 
 bool is_lost_whole(const struct diagnosis *d, uint32_t call)
 {
-    struct host_wait wait;
+    struct host_wait wait = {0};
 
     if (d->group_of[call] == NONE)
         return false;

@@ -28,7 +28,7 @@ struct aligner {
 static bool must_follow(const struct job *job, const struct meeting *meeting,
                         const struct member *sooner, const struct member *later)
 {
-    if (meeting->origin == NONE || !leaving_visit(job, later))
+    if (meeting->origin == NONE)
         return false;
 
     bool collects = meeting->kind == COLLECTIVE_REDUCE || meeting->kind == COLLECTIVE_GATHER;
@@ -46,13 +46,13 @@ static bool take_clue(const struct job *job, const struct meeting *meeting,
     if (holds_everyone(meeting->kind) && placed_leaves && other_leaves) {
         VEC_PUSH(&clues->offsets_ns,
                  placed_leaves->span.end_ns + offset_ns - other_leaves->span.end_ns);
-    } else if (must_follow(job, meeting, placed, other)) {
+    } else if (other_leaves && must_follow(job, meeting, placed, other)) {
         int64_t ns = arrival_ns(job, placed) - other_leaves->span.end_ns;
 
         clues->least_ns = clues->has_least ? max64(clues->least_ns, ns) : ns;
         clues->has_least = true;
         clues->own_wait_ns = max64(clues->own_wait_ns, visit_ns(other_leaves));
-    } else if (must_follow(job, meeting, other, placed)) {
+    } else if (placed_leaves && must_follow(job, meeting, other, placed)) {
         int64_t ns = placed_leaves->span.end_ns + offset_ns - arrival_ns(job, other);
 
         clues->most_ns = clues->has_most ? min64(clues->most_ns, ns) : ns;

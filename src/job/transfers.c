@@ -35,6 +35,9 @@ static void add_rank(const struct job *job, uint32_t rank, struct map *index, tr
         sums->at[map_get(index, sum.site->key)].ranks++;
     }
 
+    if (!sums->at)
+        return;
+
     for (uint32_t i = 0; i < s->visits.count; i++) {
         const struct visit *visit = &s->visits.at[i];
         if (!visit->is_in_span || visit->is_unfinished)

@@ -114,7 +114,8 @@ struct steps steps_find(const struct model *m, const struct sites *sites,
     set_warm_up_apart(&steps);
     find_percentiles(&steps);
 
-    if (loop.call != NONE && is_behind_other_work(&steps, loop.starts_ns.at[steps.warm_up])) {
+    if (loop.call != NONE && steps.bounds_ns.at &&
+        is_behind_other_work(&steps, loop.starts_ns.at[steps.warm_up])) {
         steps_free(&steps);
         steps = (struct steps){.call = NONE};
     }

@@ -134,6 +134,8 @@ def test_the_mark_fails_a_test_on_a_new_wait(whywait, tmp_path):
     assert "3 passed, 1 skipped" in output
     assert "test_suite.py:3 in step" in output and "test_suite.py:18 in test_new" in output
 
+    # A sanitizer's build of the stand-in driver loads only under whywait.
+    (tmp_path / "gpu.py").write_text("def launch(ms): pass\ndef item(): pass\n")
     bare = subprocess.run([sys.executable, *PYTEST], cwd=tmp_path, capture_output=True, text=True)
     assert "1 passed, 1 skipped, 4 errors" in bare.stdout
     assert "Run `whywait -m pytest`" in bare.stdout

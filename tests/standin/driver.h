@@ -104,18 +104,18 @@ bool breaks_capture(CUcontext context);
 /* Defines the exported function `name`, with CUPTI's callbacks around `action`, an expression that
  * gives its result. `parameters` and `arguments` are lists in parentheses. */
 #define SPREAD(...) __VA_ARGS__
-#define ENTRY(name, needs, symbol, is_per_thread, parameters, arguments, action)              \
-    __attribute__((visibility("default"))) CUresult name parameters;                          \
-    CUresult name parameters                                                                  \
-    {                                                                                         \
-        const bool per_thread __attribute__((unused)) = is_per_thread;                        \
-        name##_params given = {SPREAD arguments};                                             \
-        struct api_call call = {                                                              \
-            .id = CUPTI_DRIVER_TRACE_CBID_##name,                                             \
-            .data = {.functionName = #name, .functionParams = &given, .symbolName = symbol}}; \
-        if (api_enter(&call, needs))                                                          \
-            call.result = action;                                                             \
-        return api_leave(&call);                                                              \
+#define ENTRY(name, needs, symbol, is_per_thread, parameters, arguments, action)                \
+    __attribute__((visibility("default"))) CUresult name parameters;                            \
+    CUresult name parameters                                                                    \
+    {                                                                                           \
+        const bool per_thread __attribute__((unused)) = is_per_thread;                          \
+        name##_params given = {SPREAD arguments};                                               \
+        struct api_call call = {                                                                \
+            .id = CUPTI_DRIVER_TRACE_CBID_##name,                                               \
+            .data = {.functionName = #name, .functionParams = &given, .symbolName = (symbol)}}; \
+        if (api_enter(&call, needs))                                                            \
+            call.result = action;                                                               \
+        return api_leave(&call);                                                                \
     }
 
 /* An entry point; one with its twin for per-thread default streams; and such a pair of launches. */

@@ -56,12 +56,12 @@ static void word(const struct finding *f, struct words *words)
         [NEED_ORDER] = "it orders one stream after another",
         [NEED_TIMER] = "a timer is read after it",
         [NEED_LAST] = "it is the last wait for the results",
-        [NEED_STORED_ADDRESS] = "it is unknown whether its work finds memory that the host or a "
-                                "peer sees, through a stored address",
-        [NEED_PAGEABLE_ACCESS] = "it is unknown whether its work uses ordinary host memory, which "
-                                 "this GPU can reach",
-        [NEED_UNREAD_ARGUMENTS] = "it may guard managed or mapped memory, since the trace lacks "
-                                  "what its kernels are handed",
+        [NEED_STORED_ADDRESS] = ("it is unknown whether its work finds memory that the host or a "
+                                 "peer sees, through a stored address"),
+        [NEED_PAGEABLE_ACCESS] = ("it is unknown whether its work uses ordinary host memory, which "
+                                  "this GPU can reach"),
+        [NEED_UNREAD_ARGUMENTS] = ("it may guard managed or mapped memory, since the trace lacks "
+                                   "what its kernels are handed"),
         [NEED_UNREAD_WORK] = "the trace does not show all that its work does",
         [NEED_MPI] = "it is unknown whether MPI reads the GPU's memory after it",
         [NEED_UNKNOWN] = "the trace does not show what it protects",

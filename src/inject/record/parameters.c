@@ -51,7 +51,7 @@ static void ask_driver(struct layout *layout)
     unsigned as_function = parameter_bytes(layout->function, false, 0, &bytes);
     bool is_kernel = as_function != CUDA_SUCCESS;
 
-    for (uint16_t index = 0; index < MAX_PARAMETERS; index++) {
+    for (int index = 0; index < MAX_PARAMETERS; index++) {
         unsigned result = parameter_bytes(layout->function, is_kernel, index, &bytes);
 
         if (result != CUDA_SUCCESS) {
