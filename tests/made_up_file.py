@@ -1,4 +1,4 @@
-"""Writes the file of a made-up recording, as in docs/trace-format.md. See made_up.py."""
+"""Writes the file of a made-up recording, as in docs/internals/trace-format.md. See made_up.py."""
 
 import struct
 from dataclasses import dataclass

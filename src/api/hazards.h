@@ -1,6 +1,6 @@
 /* The one policy on when --fix may remove a wait. The injected library asks it with the facts of
  * the running process, and the report with the facts of a trace, so the two cannot disagree.
- * docs/fix.md has the argument for safety. */
+ * docs/internals/fix.md has the argument for safety. */
 #ifndef WHYWAIT_API_HAZARDS_H
 #define WHYWAIT_API_HAZARDS_H
 

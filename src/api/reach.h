@@ -1,5 +1,5 @@
 /* The rules on what a GPU's work can reach of the host's memory. The account of a trace and --fix
- * both follow them. docs/memory.md gives the argument. */
+ * both follow them. docs/internals/memory.md gives the argument. */
 #ifndef WHYWAIT_API_REACH_H
 #define WHYWAIT_API_REACH_H
 

@@ -1,5 +1,5 @@
 /* The summary of NAME.wwt is .NAME.wwt.summary. It is hidden, so that a shell's wildcard
- * names only traces. docs/ranks.md describes the file. */
+ * names only traces. docs/internals/ranks.md describes the file. */
 #include "job/stored.h"
 
 #include <elfutils/libdwelf.h>

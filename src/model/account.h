@@ -1,5 +1,5 @@
 /* The account of memory: each allocation's kind, range and lifetime, and what each piece of work
- * can reach. docs/memory.md gives the argument. */
+ * can reach. docs/internals/memory.md gives the argument. */
 #ifndef WHYWAIT_MODEL_ACCOUNT_H
 #define WHYWAIT_MODEL_ACCOUNT_H
 

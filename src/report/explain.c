@@ -25,8 +25,8 @@ void explain_markdown(FILE *out)
     fputs("# Causes\n\n"
           "`whywait explain --markdown` writes this page; `whywait explain CAUSE` or "
           "`whywait explain cudaFree`\n"
-          "prints one entry. [How the diagnosis decides](diagnosis.md) has the rules behind "
-          "them.\n",
+          "prints one entry. [How the diagnosis decides](internals/diagnosis.md) has the rules "
+          "behind them.\n",
           out);
 
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {

@@ -4,7 +4,7 @@
  *
  * The own times of all windows tile the run, and a window answers only for the calls that start in
  * its own. The margins are its neighbours' time. They show what its first calls wait for, and what
- * follows its last. docs/long-traces.md has the rest. */
+ * follows its last. docs/internals/long-traces.md has the rest. */
 #ifndef WHYWAIT_TRACE_WINDOW_H
 #define WHYWAIT_TRACE_WINDOW_H
 

@@ -1,5 +1,5 @@
-/* The layout of a .wwt file, as docs/trace-format.md specifies it. The recorder writes these
- * structs as they are, so they have no padding and no field ever moves. */
+/* The layout of a .wwt file, as docs/internals/trace-format.md specifies it. The recorder writes
+ * these structs as they are, so they have no padding and no field ever moves. */
 #ifndef WHYWAIT_WIRE_TRACE_FORMAT_H
 #define WHYWAIT_WIRE_TRACE_FORMAT_H
 

@@ -1,4 +1,4 @@
-/* What the file of a cause needs. docs/architecture.md has the recipe for a new one. */
+/* What the file of a cause needs. docs/internals/architecture.md has the recipe for a new one. */
 #ifndef WHYWAIT_DIAGNOSE_CAUSES_CAUSE_H
 #define WHYWAIT_DIAGNOSE_CAUSES_CAUSE_H
 

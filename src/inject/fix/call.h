@@ -1,6 +1,6 @@
 /* A driver call that the program made, as the handlers of libwhywait-fix.so see it. Whenever a
- * handler is in doubt or out of memory, it lets the call through. docs/fix.md has the argument for
- * safety that they follow. */
+ * handler is in doubt or out of memory, it lets the call through. docs/internals/fix.md has the
+ * argument for safety that they follow. */
 #ifndef WHYWAIT_INJECT_FIX_CALL_H
 #define WHYWAIT_INJECT_FIX_CALL_H
 

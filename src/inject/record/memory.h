@@ -1,5 +1,6 @@
 /* The recorder's part in the account of memory: which memory each call touches. It records
- * addresses and hashes, and never the program's data. docs/memory.md has the whole account. */
+ * addresses and hashes, and never the program's data. docs/internals/memory.md has the whole
+ * account. */
 #ifndef WHYWAIT_INJECT_RECORD_MEMORY_H
 #define WHYWAIT_INJECT_RECORD_MEMORY_H
 

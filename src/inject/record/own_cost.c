@@ -1,7 +1,7 @@
 /* Our own share is timed on some of the program's calls. CUPTI's cannot be, since it lies inside
  * the driver's calls. It is estimated from two times that are seen: a launch's, which tells how
  * fast the machine is, and our own, which tells how cold the program leaves the caches. The two
- * percentages are fitted to bare runs; docs/recording.md has those. Where a run has counted
+ * percentages are fitted to bare runs; docs/measurements/cost.md has those. Where a run has counted
  * launches too, the reader measures CUPTI's share, and drops the estimate. */
 #include "inject/record/own_cost.h"
 
