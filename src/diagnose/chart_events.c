@@ -9,7 +9,7 @@
 #include "diagnose/chart_replays.h"
 #include "diagnose/typical_wait.h"
 #include "model/pauses.h"
-#include "symbols/demangle.h"
+#include "symbols/kernel_name.h"
 
 /* An explicit wait returns within microseconds of its work. One that lasts this much longer than
  * any recorded work was waiting for work that the trace lacks. */
@@ -429,7 +429,7 @@ static void describe_kernel(struct builder *b, const struct op *op, struct subje
     const struct kernel *kernel = op->kernel == NONE ? NULL : &t->kernels.at[op->kernel];
 
     if (kernel && kernel->name)
-        subject->name = keep_name(b, plain_name(trace_text(t, kernel->name)));
+        subject->name = keep_name(b, kernel_name(trace_text(t, kernel->name)));
     else
         subject->name = keep_name(b, work_text(b->d, op->call));
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "diagnose/diagnosis.h"
-#include "symbols/demangle.h"
+#include "symbols/kernel_name.h"
 
 /* whywait records the driver's calls, but the user wrote the runtime's, which the stack shows. */
 char *api_text(const struct diagnosis *d, uint32_t call)
@@ -34,7 +34,7 @@ char *kernel_text(const struct diagnosis *d, uint32_t call)
         name = frame_at(d->t, site_at(d, call)->kernel)->function;
     if (!name)
         return NULL;
-    return plain_name(trace_text(d->t, name));
+    return kernel_name(trace_text(d->t, name));
 }
 
 /* For work that has no name. NULL if the call has no work. */

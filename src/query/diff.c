@@ -25,6 +25,7 @@ enum resemblance {
     SAME_SOURCE_BEFORE = 1 << 2,
     SAME_COUNT = 1 << 3,
     SAME_AWAITED = 1 << 4, /* the work that they waited for longest */
+    SAME_KERNEL = 1 << 5,  /* with its template arguments, which older baselines lack */
 };
 
 static const unsigned passes[] = {
@@ -37,7 +38,9 @@ static const unsigned passes[] = {
     SAME_SOURCE,
 
     /* The line was edited, or the source is not known: */
+    SAME_FUNCTION | SAME_KERNEL | SAME_COUNT | SAME_AWAITED,
     SAME_FUNCTION | SAME_COUNT | SAME_AWAITED,
+    SAME_FUNCTION | SAME_KERNEL | SAME_COUNT,
     SAME_FUNCTION | SAME_COUNT,
     SAME_FUNCTION,
 };
@@ -80,7 +83,7 @@ static uint64_t resemblance_key(const struct finding *f, unsigned pass)
     key = hash_until(key, f->inside, '(');
 
     if (pass & SAME_FUNCTION) {
-        key = hash_without_blanks(key, container_name(f));
+        key = hash_until(key, container_name(f), '<');
         key = hash_without_blanks(key, f->site.function);
     }
     if (pass & SAME_SOURCE)
@@ -90,7 +93,9 @@ static uint64_t resemblance_key(const struct finding *f, unsigned pass)
     if (pass & SAME_COUNT)
         key = hash_word(key, f->count);
     if ((pass & SAME_AWAITED) && f->waited_for.count)
-        key = hash_without_blanks(key, f->waited_for.at[0].name);
+        key = hash_until(key, f->waited_for.at[0].name, '<');
+    if (pass & SAME_KERNEL)
+        key = hash_without_blanks(key, f->kernel);
     return key;
 }
 

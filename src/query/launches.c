@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "model/work.h"
 #include "symbols/demangle.h"
+#include "symbols/kernel_name.h"
 
 /* What a refusal lists, so that it stays within a few lines. */
 enum { MAX_NAMES_LISTED = 8, MAX_LISTED_NAME_BYTES = 60 };
@@ -36,20 +37,24 @@ static uint32_t cut_number(char *text, char mark)
 
 enum match { MATCH_NONE, MATCH_PART, MATCH_WHOLE };
 
-/* A name may be given as it is in the trace, demangled, or without its namespaces too. */
+/* A name may be given as it is in the trace or in a report, and then without its namespaces or its
+ * template arguments too. */
 static enum match match_name(const char *recorded, const char *wanted)
 {
     char *plain = plain_name(recorded);
+    char *shown = kernel_name(recorded);
     const char *colon = strrchr(plain, ':');
-    const char *unqualified = colon ? colon + 1 : plain;
+    size_t scope_bytes = colon ? (size_t)(colon + 1 - plain) : 0;
+    const char *const spellings[] = {recorded, plain, plain + scope_bytes, shown,
+                                     shown + scope_bytes};
     enum match match = MATCH_NONE;
 
-    if (!strcmp(recorded, wanted) || !strcmp(plain, wanted) || !strcmp(unqualified, wanted))
-        match = MATCH_WHOLE;
-    else if (strstr(recorded, wanted) || strstr(plain, wanted))
-        match = MATCH_PART;
+    for (size_t i = 0; i < COUNT_OF(spellings) && match != MATCH_WHOLE; i++)
+        if (strstr(spellings[i], wanted))
+            match = strcmp(spellings[i], wanted) == 0 ? MATCH_WHOLE : MATCH_PART;
 
     free(plain);
+    free(shown);
     return match;
 }
 
@@ -129,7 +134,7 @@ static bool refuse(const struct trace *t, const char *selector, struct error *er
 {
     texts names = {0};
     for (uint32_t i = 0; i < t->kernels.count && names.count <= MAX_NAMES_LISTED; i++)
-        texts_add(&names, plain_name(trace_text(t, t->kernels.at[i].name)));
+        texts_add(&names, kernel_name(trace_text(t, t->kernels.at[i].name)));
 
     char *text = xasprintf("no launch in the trace matches '%s'", selector);
     const char *separator = "; its kernels are ";

@@ -7,7 +7,7 @@
 #include "diagnose/diagnosis.h"
 #include "model/chain.h"
 #include "query/launches.h"
-#include "symbols/demangle.h"
+#include "symbols/kernel_name.h"
 
 #define TO_FORCE_ORDER                                                                       \
     "launch both in one stream, or cudaEventRecord after the first and cudaStreamWaitEvent " \
@@ -160,7 +160,7 @@ static char *describe_launch(const struct diagnosis *d, struct selected_launch l
 
     const struct op *op = inner_op(d, launch);
     if (op && op->kernel != NONE) {
-        char *kernel = plain_name(trace_text(d->t, d->t->kernels.at[op->kernel].name));
+        char *kernel = kernel_name(trace_text(d->t, d->t->kernels.at[op->kernel].name));
         set_text(&text, "%s() in %s", kernel, text);
         free(kernel);
     }

@@ -35,7 +35,7 @@ static size_t operator_length(const char *at)
 /* The length of the qualifier or unwanted namespace that starts here, or 0. */
 static size_t noise_length(const char *at)
 {
-    static const char *const noise[] = {"(anonymous namespace)::", " &&", " &"};
+    static const char *const noise[] = {"(anonymous namespace)::", "<unnamed>::", " &&", " &"};
     for (size_t i = 0; i < COUNT_OF(noise); i++)
         if (starts_with(at, noise[i]))
             return strlen(noise[i]);
@@ -108,13 +108,16 @@ static void strip_signature(char *name)
     *s.end = '\0';
 }
 
+char *demangled_name(const char *name)
+{
+    char *demangled = starts_with(name, "_Z") ? cplus_demangle_v3(name, DMGL_ANSI) : NULL;
+
+    return demangled ? demangled : xstrdup(name);
+}
+
 static char *plain_cxx_name(const char *name)
 {
-    char *plain = NULL;
-    if (starts_with(name, "_Z"))
-        plain = cplus_demangle_v3(name, DMGL_ANSI);
-    if (!plain)
-        plain = xstrdup(name);
+    char *plain = demangled_name(name);
 
     /* A name that starts with a bracket is Python's, such as "<module>". */
     bool is_cxx = plain[0] != '<' && (strpbrk(plain, "<(") || strstr(plain, "::"));

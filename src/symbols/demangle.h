@@ -7,6 +7,9 @@
  * same form. Other names come back as they are. */
 char *plain_name(const char *name);
 
+/* Allocated: a mangled C++ name with its template arguments. Other names come back as they are. */
+char *demangled_name(const char *name);
+
 /* The name of a whole graph starts so, and is plain already. */
 #define GRAPH_NAME_START "graph of "
 

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "frames/libraries.h"
 #include "symbols/demangle.h"
+#include "symbols/kernel_name.h"
 #include "unit.h"
 
 static void names_are_plain(void **state)
@@ -31,6 +32,39 @@ static void names_are_plain(void **state)
         char *plain = plain_name(cases[i][0]);
         assert_string_equal(plain, cases[i][1]);
         free(plain);
+    }
+}
+
+static void kernels_keep_what_tells_them_apart(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"_ZN2at6native29vectorized_elementwise_kernelILi4ENS0_15CUDAFunctor_addIfEESt5arrayIPcLm3E"
+         "EEEviT0_T1_",
+         "at::native::vectorized_elementwise_kernel<CUDAFunctor_add>"},
+        {"void each<4, at::BinaryFunctor<float, c10::Half, at::MulFunctor<float> > >(int)",
+         "each<MulFunctor>"},
+        {"void each<4, at::Gelu(at::Iterator&, Kind)::{lambda()#2}::operator()() "
+         "const::{lambda(float)#1}, std::array<char*, 2ul> >(int)",
+         "each<Gelu>"},
+        {"void run<ParallelFor<main::{lambda(int)#2}, Kokkos::RangePolicy<Kokkos::Cuda> > >()",
+         "run<main#2>"},
+        {"void n::<unnamed>::run<(int)4, solve(int)::[lambda(int) (instance 3)]>(T1)",
+         "n::run<solve#3>"},
+        {"std::enable_if<true, void>::type gemv<Scale>(int)", "gemv<Scale>"},
+        {"void many<A, B, A, C, D>()", "many<A, B, C>"},
+        {"void stencil<float, (int)5>(float*)", "stencil<float, 5>"},
+        {"void tile<float, float, float, 128>()", "tile<float, float, float, 128>"},
+        {"void tile<float, float, float, 1024>()", "tile"},
+        {"_Z4stepP4GridIfE", "step"},
+        {"graph of 2 kernels: each<Add>", "graph of 2 kernels: each<Add>"},
+        {"cut<Add, {lambda", "cut"},
+        {"", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *name = kernel_name(cases[i][0]);
+        assert_string_equal(name, cases[i][1]);
+        free(name);
     }
 }
 
@@ -72,6 +106,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_plain),
+        cmocka_unit_test(kernels_keep_what_tells_them_apart),
         cmocka_unit_test(frames_have_owners),
         cmocka_unit_test(imported_paths_have_owners),
     };

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/kernel_name.h"
 
 /* As many as fit in a line of a report. */
 enum { NAMED_KERNELS = 2 };
@@ -35,7 +36,7 @@ static uint32_t name_of_graph(struct recording *r, const struct raw_graph *graph
 
     texts names = {0};
     for (uint32_t i = 0; i < kernels.count && names.count <= NAMED_KERNELS; i++)
-        texts_add(&names, plain_name(trace_text(r->trace, recording_name(r, kernels.at[i].name))));
+        texts_add(&names, kernel_name(trace_text(r->trace, recording_name(r, kernels.at[i].name))));
 
     for (uint32_t i = 0; i < names.count; i++)
         append(&text, "%s %s", i ? "," : ":", i < NAMED_KERNELS ? names.at[i] : "...");
