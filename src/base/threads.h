@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdint.h>
 
-/* Each worker holds a trace, or a window of one, so more would multiply the peak of memory. */
+/* Each worker holds a trace, or a slice of one, so more would multiply the peak of memory. */
 enum { MAX_WORKERS = 4 };
 
 /* The cores that this process may use, up to MAX_WORKERS. */

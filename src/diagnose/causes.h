@@ -150,8 +150,8 @@ struct cause_info {
     /* A job's finding is that of the process in which it is worst, with the counts summed. This
      * adds what must not be lost of another process's evidence. Order makes no difference. */
     void (*merge)(struct finding *worst, const struct finding *other);
-    /* The windows of one process are merged likewise, but their times add up. This adds the totals
-     * in another window's evidence. Those in the finding itself have been added already. */
+    /* The slices of one process are merged likewise, but their times add up. This adds the totals
+     * in another slice's evidence. Those in the finding itself have been added already. */
     void (*add)(struct finding *sum, const struct finding *part);
     /* Sets the message, and replaces the usual evidence and fix where they do not fit. */
     void (*word)(const struct finding *f, struct words *words);

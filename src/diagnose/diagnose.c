@@ -13,13 +13,13 @@
 #include "model/clock_reads.h"
 #include "model/segments.h"
 
-/* Before it is cut to a window's own time. */
+/* Before it is cut to a slice's own time. */
 static struct span unselected_span(const struct diagnosis *d)
 {
-    const struct trace_window *window = &d->t->window;
+    const struct trace_slice *slice = &d->t->slice;
     struct span all = {0, d->t->end_ns};
 
-    if (window->outline && d->options->run->loop.key)
+    if (slice->outline && d->options->run->loop.key)
         return d->steps.extent;
     if (step_count(&d->steps))
         return steps_span(&d->steps);
@@ -27,20 +27,20 @@ static struct span unselected_span(const struct diagnosis *d)
         return all;
 
     struct span work = busy_bounds(&d->busy);
-    return (struct span){window->has_before ? all.start_ns : work.start_ns,
-                         window->has_after ? all.end_ns : work.end_ns};
+    return (struct span){slice->has_before ? all.start_ns : work.start_ns,
+                         slice->has_after ? all.end_ns : work.end_ns};
 }
 
-/* Only a window's span can be empty. It is then one stretch of no length. */
+/* Only a slice's span can be empty. It is then one stretch of no length. */
 static void add_to_span(const struct diagnosis *d, spans *span, struct span part)
 {
-    const struct trace_window *window = &d->t->window;
+    const struct trace_slice *slice = &d->t->slice;
 
-    if (window->has_before)
-        part.start_ns = max64(part.start_ns, window->own_start_ns);
-    if (window->has_after)
-        part.end_ns = min64(part.end_ns, window->own_end_ns);
-    if (!window->outline || part.end_ns > part.start_ns)
+    if (slice->has_before)
+        part.start_ns = max64(part.start_ns, slice->own_start_ns);
+    if (slice->has_after)
+        part.end_ns = min64(part.end_ns, slice->own_end_ns);
+    if (!slice->outline || part.end_ns > part.start_ns)
         VEC_PUSH(span, part);
 }
 
@@ -62,8 +62,8 @@ struct diagnosis *diagnosis_begin(struct trace *t, const struct diagnose_options
 {
     struct diagnosis *d = xcalloc(1, sizeof *d);
 
-    /* Windows are counted instead. */
-    if (!t->window.outline)
+    /* Slices are counted instead. */
+    if (!t->slice.outline)
         progress_show("analysing", trace_text(t, t->path), 0, 0);
 
     d->t = t;
@@ -86,9 +86,9 @@ static void infer(struct diagnosis *d)
     d->outside_waits = find_outside_waits(d->m, &d->sites, d->first_fault);
 
     d->stops = stops_find(t);
-    if (t->window.outline) {
+    if (t->slice.outline) {
         line_needs_apply(&run->lines, d->m, &d->sites, &d->needs);
-        d->steps = steps_of_window(d->m, &d->sites, &d->regions, d->first_fault, &run->loop);
+        d->steps = steps_of_slice(d->m, &d->sites, &d->regions, d->first_fault, &run->loop);
     } else {
         d->steps = steps_find(d->m, &d->sites, &d->regions, d->first_fault);
     }

@@ -145,14 +145,14 @@ static inline enum cause cause_at(const struct diagnosis *d, uint32_t call)
     return d->groups.at[d->group_of[call]].worst.cause;
 }
 
-/* Whether this trace answers for the call, and no other window does. */
+/* Whether this trace answers for the call, and no other slice does. */
 static inline bool is_own_call(const struct diagnosis *d, uint32_t index)
 {
     const struct call *call = call_at(d, index);
 
     if (call->flags & (CALL_EARLIER | CALL_UNFINISHED))
         return call->flags & CALL_UNFINISHED;
-    return is_own_time(&d->t->window, call->start_ns);
+    return is_own_time(&d->t->slice, call->start_ns);
 }
 
 static inline bool has_fault(const struct diagnosis *d)
@@ -160,7 +160,7 @@ static inline bool has_fault(const struct diagnosis *d)
     return d->first_fault < d->t->calls.count;
 }
 
-/* The length of the run, or of a window's own part of it. */
+/* The length of the run, or of a slice's own part of it. */
 static inline int64_t own_time_ns(const struct diagnosis *d)
 {
     struct span own = own_span(d->t);

@@ -145,7 +145,7 @@ static bool is_before_loop(const struct diagnosis *d, const struct group *g)
     bool has_loop = step_count(&d->steps);
     int64_t start_ns = spans_bounds(&d->span).start_ns;
 
-    if (d->t->window.outline && !d->regions.selected.count) {
+    if (d->t->slice.outline && !d->regions.selected.count) {
         has_loop = d->options->run->loop.key;
         start_ns = d->steps.extent.start_ns;
     }

@@ -19,7 +19,7 @@ static bool is_reported(const struct diagnosis *d, const struct occurrence *o)
     if (o->is_between_calls)
         return true;
 
-    /* What explains a wait belongs to the window that has the wait. */
+    /* What explains a wait belongs to the slice that has the wait. */
     if (!is_own_call(d, o->call) && !has_trait(o->cause, TRAIT_EXPLAINS_WAIT))
         return false;
     if (is_call_of_fix(d, o->call) && !has_trait(o->cause, TRAIT_IN_ANY_CALL))

@@ -12,11 +12,11 @@
 /* What a chart is to hold besides the recorded run. */
 enum chart_part { CHART_PREDICTIONS = 1 << 0, CHART_DEPTHS = 1 << 1 };
 
-/* What a window is told of its whole run. */
+/* What a slice is told of its whole run. */
 struct run_facts {
     struct run_loop loop;
-    struct line_needs lines; /* empty unless the windows have disagreed */
-    uint32_t windows;
+    struct line_needs lines; /* empty unless the slices have disagreed */
+    uint32_t slices;
 };
 
 struct diagnose_options {
@@ -30,7 +30,7 @@ struct diagnose_options {
     /* What whywait has just run, ending in NULL; else NULL. A trace does not hold the arguments. */
     const char *const *command;
 
-    const struct run_facts *run; /* NULL unless the trace is a window */
+    const struct run_facts *run; /* NULL unless the trace is a slice */
 };
 
 #endif

@@ -73,7 +73,7 @@ static struct scenario begin_replay(const struct diagnosis *d, const uint8_t *ed
 {
     struct scenario scenario = scenario_of(d, edits);
 
-    if (!d->t->window.outline)
+    if (!d->t->slice.outline)
         progress_show("replaying", trace_text(d->t, d->t->path), 0, 0);
     scenario.without_recorder = true;
     return scenario;

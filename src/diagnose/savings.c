@@ -22,8 +22,8 @@ enum { WARNING_BUDGET_FACTOR = 4 };
 
 static int64_t ration_of(const struct diagnosis *d)
 {
-    int64_t windows = d->options->run ? d->options->run->windows : 1;
-    int64_t calls_per_group = 2 * ((int64_t)d->t->calls.count + 1) * windows;
+    int64_t slices = d->options->run ? d->options->run->slices : 1;
+    int64_t calls_per_group = 2 * ((int64_t)d->t->calls.count + 1) * slices;
 
     return max64(MIN_REPLAYED_GROUPS, REPLAY_BUDGET_CALLS / calls_per_group);
 }

@@ -55,8 +55,8 @@ static void count_own_events(const struct diagnosis *d, struct analysis *a)
     }
 
     /* These two are known for the whole file. */
-    a->api_calls = t->window.has_before ? 0 : t->window.outline->calls;
-    if (t->window.has_before)
+    a->api_calls = t->slice.has_before ? 0 : t->slice.outline->calls;
+    if (t->slice.has_before)
         a->dropped = 0;
 }
 
@@ -77,7 +77,7 @@ struct summand *summand_of(const struct diagnosis *d)
         if (d->groups.at[i].worst.grouping == GROUP_WHOLE_PROCESS)
             summand->has_one_site[d->groups.at[i].worst.cause] = true;
 
-    if (d->t->window.outline)
+    if (d->t->slice.outline)
         count_own_events(d, summand->analysis);
     return summand;
 }

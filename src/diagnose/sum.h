@@ -1,4 +1,4 @@
-/* Sums up pieces of one process that follow each other in time, as the windows of a long recording
+/* Sums up pieces of one process that follow each other in time, as the slices of a long recording
  * do. Its memory grows with the findings, and not with the pieces. */
 #ifndef WHYWAIT_DIAGNOSE_SUM_H
 #define WHYWAIT_DIAGNOSE_SUM_H

@@ -15,7 +15,7 @@ static int64_t selected_busy_ns(const struct diagnosis *d)
     int64_t total_ns = 0;
 
     if (!d->regions.selected.count)
-        return d->t->window.outline ? busy_within(&d->busy, own_span(d->t)) : d->busy.total_ns;
+        return d->t->slice.outline ? busy_within(&d->busy, own_span(d->t)) : d->busy.total_ns;
 
     for (uint32_t i = 0; i < d->span.count; i++)
         total_ns += busy_within(&d->busy, d->span.at[i]);

@@ -1,4 +1,4 @@
-/* Reduces the diagnosis of one rank, or of one window of it, to a piece of its summary. */
+/* Reduces the diagnosis of one rank, or of one slice of it, to a piece of its summary. */
 #include "job/rank.h"
 
 #include <stdlib.h>
@@ -223,7 +223,7 @@ static void add_visits(struct summarizer *z, const struct summed_spans *computin
     struct summed_spans host = find_host_work(d);
     int64_t issued_ns = 0;
     int64_t end_ns = z->own.end_ns;
-    bool goes_on = d->t->window.has_after;
+    bool goes_on = d->t->slice.has_after;
 
     for (uint32_t i = z->first_stop; i < z->end_stop; i++) {
         const struct stop *stop = &d->stops.list.at[i];
@@ -250,7 +250,7 @@ static void add_visits(struct summarizer *z, const struct summed_spans *computin
     summed_free(&host);
 }
 
-/* One that is left in a later window refers to a visit that the next piece will add. */
+/* One that is left in a later slice refers to a visit that the next piece will add. */
 static void add_attendances(struct summarizer *z)
 {
     const struct stops *stops = &z->d->stops;
@@ -382,15 +382,15 @@ static void find_place_in_job(const struct trace *t, struct rank_summary *s)
     s->job_size = (int32_t)max64(t->job_size, largest ? largest->size : 0);
 }
 
-/* All windows of a run answer alike. */
+/* All slices of a run answer alike. */
 static bool may_meet_others(const struct diagnosis *d)
 {
     const struct trace *t = d->t;
 
     if (t->rank >= 0 && t->communicators.count)
         return true;
-    if (t->window.outline)
-        return t->window.outline->has_collectives || t->waits_for_ranks;
+    if (t->slice.outline)
+        return t->slice.outline->has_collectives || t->waits_for_ranks;
     return d->stops.list.count > 0;
 }
 
@@ -403,9 +403,9 @@ struct rank_summary *rank_piece(const struct diagnosis *d)
     struct rank_summary *s = xcalloc(1, sizeof *s);
     struct summarizer z = {.d = d, .s = s, .own = own_span(t), .end_stop = d->stops.list.count};
 
-    if (t->window.has_before)
+    if (t->slice.has_before)
         z.first_stop = VEC_BELOW(&d->stops.list, span.start_ns, z.own.start_ns);
-    if (t->window.has_after)
+    if (t->slice.has_after)
         z.end_stop = VEC_BELOW(&d->stops.list, span.start_ns, z.own.end_ns);
 
     find_place_in_job(t, s);

@@ -173,7 +173,7 @@ void rank_sum_add(struct rank_sum *sum, struct rank_summary *piece)
     rank_summary_free(piece);
 }
 
-/* Each window has counted from its own start, and may have seen a wait that the next one lacks. */
+/* Each slice has counted from its own start, and may have seen a wait that the next one lacks. */
 static void finish_attendances(struct rank_summary *s)
 {
     struct map counts = {0};

@@ -1,4 +1,4 @@
-/* Puts a rank's summary together from the pieces of its windows. A whole trace is one piece. */
+/* Puts a rank's summary together from the pieces of its slices. A whole trace is one piece. */
 #ifndef WHYWAIT_JOB_RANK_SUM_H
 #define WHYWAIT_JOB_RANK_SUM_H
 

@@ -1,5 +1,5 @@
-/* A window in the middle of the run shows which loop there is, and the outline whether it holds
- * enough of the run. The windows in which it begins then show where its warm-up ends. */
+/* A slice in the middle of the run shows which loop there is, and the outline whether it holds
+ * enough of the run. The slices in which it begins then show where its warm-up ends. */
 #include "job/run_loop.h"
 
 #include <math.h>
@@ -12,8 +12,8 @@
 /* In quarters of the run, or of its selected part. The first may hit another phase. */
 static const uint32_t preview_places[] = {2, 1, 3};
 
-/* Warm-up that goes on for longer than so many windows is the run itself. */
-enum { MAX_WARM_UP_WINDOWS = 16 };
+/* Warm-up that goes on for longer than so many slices is the run itself. */
+enum { MAX_WARM_UP_SLICES = 16 };
 
 /* A sighting counts all calls of a name on a stack, which may be several in each round. */
 static double rounds_in_run(const struct diagnosis *d, const struct run_loop *loop)
@@ -32,7 +32,7 @@ static bool holds_most_of_run(const struct diagnosis *d, const struct run_loop *
     if (d->regions.selected.count || loop->is_marked)
         return true;
 
-    const struct outline *outline = d->t->window.outline;
+    const struct outline *outline = d->t->slice.outline;
     struct span span = steps_span(&d->steps);
     uint32_t calls = VEC_BELOW(&d->t->calls, start_ns, span.end_ns) -
                      VEC_BELOW(&d->t->calls, start_ns, span.start_ns);
@@ -43,7 +43,7 @@ static bool holds_most_of_run(const struct diagnosis *d, const struct run_loop *
     return fmax(of_calls, of_time) * scale * 100 >= MIN_LOOP_PERCENT;
 }
 
-/* All zero if the window does not show the main loop. */
+/* All zero if the slice does not show the main loop. */
 static struct run_loop loop_in(struct trace *t, const struct diagnose_options *options)
 {
     struct diagnosis *d = diagnosis_begin(t, options);
@@ -69,10 +69,10 @@ static struct run_loop loop_in(struct trace *t, const struct diagnose_options *o
 }
 
 /* Sets *selection to when the selected parts of the run begin. */
-static struct run_loop preview(const struct windows *w, uint32_t index,
+static struct run_loop preview(const struct slices *all, uint32_t index,
                                const struct diagnose_options *options, struct sighting *selection)
 {
-    struct trace *t = window_preview(w, index);
+    struct trace *t = slice_preview(all, index);
     struct run_loop loop = loop_in(t, options);
 
     *selection = selection_sighting(t, options->range);
@@ -80,45 +80,45 @@ static struct run_loop preview(const struct windows *w, uint32_t index,
     return loop;
 }
 
-static struct run_loop choose_loop(const struct windows *w, const struct diagnose_options *options,
+static struct run_loop choose_loop(const struct slices *all, const struct diagnose_options *options,
                                    struct sighting *selection)
 {
     uint32_t first = 0;
-    uint32_t last = windows_count(w) - 1;
-    struct run_loop loop = preview(w, last * preview_places[0] / 4, options, selection);
+    uint32_t last = slices_count(all) - 1;
+    struct run_loop loop = preview(all, last * preview_places[0] / 4, options, selection);
 
     if (selection->count) {
-        first = window_at(w, selection->first_ns);
-        last = (uint32_t)min64(last, window_at(w, selection->last_ns) + 2);
+        first = slice_at(all, selection->first_ns);
+        last = (uint32_t)min64(last, slice_at(all, selection->last_ns) + 2);
     }
 
     for (uint32_t i = !selection->count; !loop.key && i < COUNT_OF(preview_places); i++)
-        loop = preview(w, first + (last - first) * preview_places[i] / 4, options, selection);
+        loop = preview(all, first + (last - first) * preview_places[i] / 4, options, selection);
     return loop;
 }
 
-/* Appends, in the run's time, where the window's own steps begin. */
+/* Appends, in the run's time, where the slice's own steps begin. */
 static void add_step_starts(struct trace *t, const struct diagnose_options *options,
                             const struct run_loop *loop, times_ns *starts_ns)
 {
     struct diagnosis *d = diagnosis_begin(t, options);
 
-    d->steps = steps_of_window(d->m, &d->sites, &d->regions, d->first_fault, loop);
+    d->steps = steps_of_slice(d->m, &d->sites, &d->regions, d->first_fault, loop);
     for (uint32_t i = 0; i < step_count(&d->steps) + d->steps.is_open; i++)
-        VEC_PUSH(starts_ns, t->window.offset_ns + d->steps.bounds_ns.at[i]);
+        VEC_PUSH(starts_ns, t->slice.offset_ns + d->steps.bounds_ns.at[i]);
     diagnosis_free(d);
 }
 
-static int64_t end_of_warm_up_ns(const struct windows *w, const struct diagnose_options *options,
+static int64_t end_of_warm_up_ns(const struct slices *all, const struct diagnose_options *options,
                                  const struct run_loop *loop, int64_t from_ns)
 {
     struct steps steps = {.median_ns = loop->median_ns};
-    uint32_t first = window_at(w, from_ns);
-    uint32_t end = (uint32_t)min64(windows_count(w), first + MAX_WARM_UP_WINDOWS);
+    uint32_t first = slice_at(all, from_ns);
+    uint32_t end = (uint32_t)min64(slices_count(all), first + MAX_WARM_UP_SLICES);
     bool is_settled = false;
 
     for (uint32_t index = first; index < end && !(is_settled && steps.bounds_ns.count); index++) {
-        struct trace *t = window_preview(w, index);
+        struct trace *t = slice_preview(all, index);
 
         add_step_starts(t, options, loop, &steps.bounds_ns);
         steps.warm_up = warm_up_of(&steps, loop->seen.count, &is_settled);
@@ -130,13 +130,13 @@ static int64_t end_of_warm_up_ns(const struct windows *w, const struct diagnose_
     return ns;
 }
 
-struct run_loop find_run_loop(const struct windows *w, const struct diagnose_options *options)
+struct run_loop find_run_loop(const struct slices *all, const struct diagnose_options *options)
 {
     struct sighting selection;
-    struct run_loop loop = choose_loop(w, options, &selection);
+    struct run_loop loop = choose_loop(all, options, &selection);
 
     if (loop.key)
         loop.start_ns =
-            end_of_warm_up_ns(w, options, &loop, max64(loop.seen.first_ns, selection.first_ns));
+            end_of_warm_up_ns(all, options, &loop, max64(loop.seen.first_ns, selection.first_ns));
     return loop;
 }

@@ -1,10 +1,10 @@
-/* Finds the main loop of a run in windows, before any of them is diagnosed. */
+/* Finds the main loop of a run in slices, before any of them is diagnosed. */
 #ifndef WHYWAIT_JOB_RUN_LOOP_H
 #define WHYWAIT_JOB_RUN_LOOP_H
 
 #include "diagnose/options.h"
-#include "load/wwt/windows.h"
+#include "load/wwt/slices.h"
 
-struct run_loop find_run_loop(const struct windows *w, const struct diagnose_options *options);
+struct run_loop find_run_loop(const struct slices *all, const struct diagnose_options *options);
 
 #endif

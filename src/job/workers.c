@@ -12,9 +12,9 @@
 #include "job/merge.h"
 #include "job/runs.h"
 #include "job/series.h"
+#include "job/slices.h"
 #include "job/stored.h"
 #include "job/waiters.h"
-#include "job/windows.h"
 
 /* Under `srun torchrun`, each node's launcher has a rank from Slurm. It differs from a real rank
  * that did nothing in that some working process has that number too. */
@@ -146,10 +146,10 @@ static bool merge_trace(struct trace *t, void *closure, struct error *err)
     return true;
 }
 
-static void merge_windows(struct windows *w, void *closure)
+static void merge_slices(struct slices *all, void *closure)
 {
     struct pool *pool = closure;
-    struct process_summary process = analyse_windows(w, pool->options, pool->workers_of_file);
+    struct process_summary process = analyse_slices(all, pool->options, pool->workers_of_file);
 
     take_process(pool, process, process.analysis->why_incomplete);
 }
@@ -182,7 +182,7 @@ static void *work(void *closure)
 
     /* A chart has every event, so it needs the whole trace. */
     if (!pool->options->charts)
-        request.windows_sink = merge_windows;
+        request.slices_sink = merge_slices;
 
     for (uint32_t file = take_file(pool); file != NONE; file = take_file(pool)) {
         const char *path = pool->files->at[file];
@@ -197,7 +197,7 @@ static void *work(void *closure)
     return NULL;
 }
 
-/* Cores that are left over when each file has one go to the windows of long recordings. */
+/* Cores that are left over when each file has one go to the slices of long recordings. */
 static void work_through(struct pool *pool)
 {
     uint32_t cores = usable_workers();

@@ -17,7 +17,7 @@ bool load_expand(const char *path, texts *files, struct error *err);
 bool load_file(const char *path, const struct run_end *end, trace_sink *sink, void *closure,
                struct error *err);
 
-/* The same, where a long recording may come in windows instead. */
+/* The same, where a long recording may come in slices instead. */
 bool load_as_requested(const char *path, const struct load_request *request, struct error *err);
 
 #endif

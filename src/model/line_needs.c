@@ -1,10 +1,10 @@
-/* What unify_rounds() in needs.c does within a trace, across the windows of a run. */
+/* What unify_rounds() in needs.c does within a trace, across the slices of a run. */
 #include "model/line_needs.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* The same in every window, and never 0. Without a stack, only the call's name is left. */
+/* The same in every slice, and never 0. Without a stack, only the call's name is left. */
 static uint64_t line_of(const struct model *m, const struct sites *sites, uint32_t index)
 {
     const struct call *call = model_call(m, index);
@@ -44,7 +44,7 @@ struct line_needs line_needs_of(const struct model *m, const struct sites *sites
 
     for (uint32_t i = 0; i < m->trace->calls.count; i++) {
         if (!is_deliberate_wait(m, i) || needs->of_call[i] == NEED_LAST ||
-            !is_own_time(&m->trace->window, model_call(m, i)->start_ns))
+            !is_own_time(&m->trace->slice, model_call(m, i)->start_ns))
             continue;
 
         uint32_t enough = map_get(&needs->enough, i);

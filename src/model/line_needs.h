@@ -1,5 +1,5 @@
-/* A line that is needed in one round is needed in all, and so in every window of a run. These are
- * the verdicts by line, for windows to compare. */
+/* A line that is needed in one round is needed in all, and so in every slice of a run. These are
+ * the verdicts by line, for slices to compare. */
 #ifndef WHYWAIT_MODEL_LINE_NEEDS_H
 #define WHYWAIT_MODEL_LINE_NEEDS_H
 
@@ -19,13 +19,13 @@ struct line_needs {
     struct map index;
 };
 
-/* Of the deliberate waits in the window's own time. */
+/* Of the deliberate waits in the slice's own time. */
 struct line_needs line_needs_of(const struct model *m, const struct sites *sites,
                                 const struct needs *needs);
 void line_needs_add(struct line_needs *whole, const struct line_needs *part);
 void line_needs_free(struct line_needs *lines);
 
-/* Whether a window would remove or narrow a wait that another needs. */
+/* Whether a slice would remove or narrow a wait that another needs. */
 bool line_needs_disagree(const struct line_needs *lines);
 /* Keeps each wait as far as `lines` needs it. */
 void line_needs_apply(const struct line_needs *lines, const struct model *m,

@@ -2,7 +2,7 @@
 #ifndef WHYWAIT_MODEL_LOOP_H
 #define WHYWAIT_MODEL_LOOP_H
 
-#include "trace/window.h"
+#include "trace/slice.h"
 
 /* Anything can happen twice. */
 enum { MIN_ROUNDS = 3 };
@@ -16,11 +16,11 @@ struct loop {
     int64_t end_ns;     /* when it ended the last */
     uint32_t call;      /* one that comes once a round, or NONE */
 
-    uint64_t key;        /* of what begins a round; the same in every window of a run */
+    uint64_t key;        /* of what begins a round; the same in every slice of a run */
     double round_length; /* in statements, unless ranges mark it */
 };
 
-/* The main loop of a run in windows, as one of them has shown it. All zero if there is none. */
+/* The main loop of a run in slices, as one of them has shown it. All zero if there is none. */
 struct run_loop {
     bool is_marked;
     uint64_t key;

@@ -125,7 +125,7 @@ struct loop marked_rounds(const struct trace *t, const struct regions *regions, 
 
 struct sighting marked_sighting(const struct trace *t, uint64_t key)
 {
-    const struct outline *outline = t->window.outline;
+    const struct outline *outline = t->slice.outline;
     struct sighting seen = {0};
 
     for (uint32_t i = 0; i < outline->ranges.count; i++)

@@ -426,7 +426,7 @@ static void unify_rounds(struct search *s)
 
     for (uint32_t i = 0; i < s->first_fault; i++) {
         if (!is_deliberate_wait(s->m, i) || needs[i] == NEED_NONE || needs[i] == NEED_LAST ||
-            !is_own_time(&s->t->window, model_call(s->m, i)->start_ns))
+            !is_own_time(&s->t->slice, model_call(s->m, i)->start_ns))
             continue;
 
         uint32_t line = map_get(&index_of, line_of(s, i));

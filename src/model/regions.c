@@ -110,7 +110,7 @@ static spans *find_no_wait_spans(const struct trace *t)
 
 struct sighting selection_sighting(const struct trace *t, const char *range)
 {
-    const struct outline *outline = t->window.outline;
+    const struct outline *outline = t->slice.outline;
     struct sighting seen = {0};
 
     if (outline && !range)
@@ -124,10 +124,10 @@ struct sighting selection_sighting(const struct trace *t, const char *range)
 
 struct span own_span(const struct trace *t)
 {
-    const struct trace_window *window = &t->window;
+    const struct trace_slice *slice = &t->slice;
 
-    return (struct span){window->has_before ? window->own_start_ns : 0,
-                         window->has_after ? window->own_end_ns : t->end_ns};
+    return (struct span){slice->has_before ? slice->own_start_ns : 0,
+                         slice->has_after ? slice->own_end_ns : t->end_ns};
 }
 
 struct regions regions_find(const struct trace *t, const char *range)
@@ -140,7 +140,7 @@ struct regions regions_find(const struct trace *t, const char *range)
     else if (t->own_format)
         select_profiled_parts(t, &regions.selected);
 
-    /* If the selection lies in other windows, this one selects nothing, rather than all. */
+    /* If the selection lies in other slices, this one selects nothing, rather than all. */
     if (!regions.selected.count && selection_sighting(t, range).count)
         VEC_PUSH(&regions.selected, (struct span){0});
 

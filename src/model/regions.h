@@ -17,10 +17,10 @@ struct regions {
 struct regions regions_find(const struct trace *t, const char *range);
 void regions_free(struct regions *regions);
 
-/* In a window: when in the whole run such a selection begins. In a whole trace, never. */
+/* In a slice: when in the whole run such a selection begins. In a whole trace, never. */
 struct sighting selection_sighting(const struct trace *t, const char *range);
 
-/* All of a whole trace, or a window's own time. */
+/* All of a whole trace, or a slice's own time. */
 struct span own_span(const struct trace *t);
 
 bool is_selected_time(const struct regions *regions, int64_t ns);

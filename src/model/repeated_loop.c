@@ -96,7 +96,7 @@ static uint64_t sighting_key_of(const struct trace *t, const struct call *call)
     return sighting_key(call->stack, name, strlen(name));
 }
 
-/* As statement_key(), but the same in every window of a run, and slower. */
+/* As statement_key(), but the same in every slice of a run, and slower. */
 static uint64_t lasting_key(const struct trace *t, const struct call *call)
 {
     const char *kernel = trace_text(t, call_kernel_name(t, call));
@@ -107,7 +107,7 @@ static uint64_t lasting_key(const struct trace *t, const struct call *call)
 
 struct sighting call_sighting(const struct trace *t, uint32_t call)
 {
-    const struct outline *outline = t->window.outline;
+    const struct outline *outline = t->slice.outline;
     uint32_t index = NONE;
 
     if (outline)
@@ -201,7 +201,7 @@ static bool is_better_anchor(const struct pattern *p, const struct statement *a,
     if (fabs(lead) > LEVEL_TOLERANCE_PERCENT)
         return lead > 0;
 
-    /* A window may begin anywhere in a round. */
+    /* A slice may begin anywhere in a round. */
     int64_t a_first_ns = call_sighting(p->m->trace, a->first_call).first_ns;
     int64_t b_first_ns = call_sighting(p->m->trace, b->first_call).first_ns;
 

@@ -11,7 +11,7 @@
 struct loop repeated_loop(const struct model *m, const struct sites *sites,
                           const struct regions *regions, uint32_t first_fault);
 
-/* In a window: the rounds of the run's loop, however few. */
+/* In a slice: the rounds of the run's loop, however few. */
 struct loop repeated_rounds(const struct model *m, const struct sites *sites,
                             const struct regions *regions, uint32_t first_fault,
                             const struct run_loop *known);

@@ -134,17 +134,17 @@ struct steps steps_find(const struct model *m, const struct sites *sites,
 }
 
 /* The bounds are those of all `starts_ns`, and of the loop's end if that is here. */
-static void keep_own_steps(const struct trace_window *window, const times_ns *starts_ns,
+static void keep_own_steps(const struct trace_slice *slice, const times_ns *starts_ns,
                            struct steps *steps)
 {
     times_ns *bounds_ns = &steps->bounds_ns;
     uint32_t first = 0;
 
-    while (first < starts_ns->count && !is_own_time(window, starts_ns->at[first]))
+    while (first < starts_ns->count && !is_own_time(slice, starts_ns->at[first]))
         first++;
 
     uint32_t end = first;
-    while (end < starts_ns->count && is_own_time(window, starts_ns->at[end]))
+    while (end < starts_ns->count && is_own_time(slice, starts_ns->at[end]))
         end++;
 
     for (; first < end && bounds_ns->at[first] < steps->extent.start_ns; first++)
@@ -159,9 +159,9 @@ static void keep_own_steps(const struct trace_window *window, const times_ns *st
     memmove(bounds_ns->at, bounds_ns->at + first, bounds_ns->count * sizeof *bounds_ns->at);
 }
 
-struct steps steps_of_window(const struct model *m, const struct sites *sites,
-                             const struct regions *regions, uint32_t first_fault,
-                             const struct run_loop *known)
+struct steps steps_of_slice(const struct model *m, const struct sites *sites,
+                            const struct regions *regions, uint32_t first_fault,
+                            const struct run_loop *known)
 {
     const struct trace *t = m->trace;
     if (!known->key || !t->calls.count)
@@ -169,12 +169,12 @@ struct steps steps_of_window(const struct model *m, const struct sites *sites,
 
     struct loop loop = known->is_marked ? marked_rounds(t, regions, known->key)
                                         : repeated_rounds(m, sites, regions, first_fault, known);
-    int64_t last_ns = known->seen.last_ns - t->window.offset_ns;
-    bool ends_here = !t->window.has_after || last_ns <= t->calls.at[t->calls.count - 1].start_ns;
+    int64_t last_ns = known->seen.last_ns - t->slice.offset_ns;
+    bool ends_here = !t->slice.has_after || last_ns <= t->calls.at[t->calls.count - 1].start_ns;
     struct steps steps = {
         .call = loop.call,
         .median_ns = known->median_ns,
-        .extent = {known->start_ns - t->window.offset_ns, ends_here ? last_ns : t->end_ns},
+        .extent = {known->start_ns - t->slice.offset_ns, ends_here ? last_ns : t->end_ns},
     };
 
     if (!loop.starts_ns.count)
@@ -188,7 +188,7 @@ struct steps steps_of_window(const struct model *m, const struct sites *sites,
     if (steps.bounds_ns.at) {
         if (ends_here)
             steps.extent.end_ns = steps_span(&steps).end_ns;
-        keep_own_steps(&t->window, &loop.starts_ns, &steps);
+        keep_own_steps(&t->slice, &loop.starts_ns, &steps);
     }
     free(loop.starts_ns.at);
     return steps;

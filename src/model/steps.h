@@ -19,18 +19,18 @@ struct steps {
     uint64_t key; /* these two as in struct loop */
     double round_length;
 
-    /* A window has the steps that the host begins in its own time, and the run's median. */
-    bool is_open;       /* its last bound begins one more, whose end only a later window sees */
+    /* A slice has the steps that the host begins in its own time, and the run's median. */
+    bool is_open;       /* its last bound begins one more, whose end only a later slice sees */
     struct span extent; /* of all steps of the run, as far as this trace reaches */
 };
 
 /* Only the calls in selected time, and before `first_fault`, count. */
 struct steps steps_find(const struct model *m, const struct sites *sites,
                         const struct regions *regions, uint32_t first_fault);
-/* The same in a window. */
-struct steps steps_of_window(const struct model *m, const struct sites *sites,
-                             const struct regions *regions, uint32_t first_fault,
-                             const struct run_loop *known);
+/* The same in a slice. */
+struct steps steps_of_slice(const struct model *m, const struct sites *sites,
+                            const struct regions *regions, uint32_t first_fault,
+                            const struct run_loop *known);
 void steps_free(struct steps *steps);
 
 static inline uint32_t step_count(const struct steps *steps)

@@ -16,8 +16,8 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "trace/collective.h"
+#include "trace/slice.h"
 #include "trace/touches.h"
-#include "trace/window.h"
 
 enum call_flag {
     CALL_UNFINISHED = 1 << 0, /* it had not returned when the trace ended */
@@ -261,7 +261,7 @@ struct trace {
     int64_t start_ns, end_ns; /* trace_finish() widens them to hold all calls and ops */
     int64_t wall_start_ns;    /* CLOCK_REALTIME at time 0; 0 if unknown */
 
-    struct trace_window window;
+    struct trace_slice slice;
 
     enum ending ending;
     int64_t exit_ns;         /* when the program began to exit, or 0 if the trace does not say */

@@ -53,7 +53,7 @@ def test_in_a_long_run_the_step_is_known_roughly(report, launches):
         int((13 if i >= 4000 else 10) * chance.uniform(0.9, 1.1) * MS) for i in range(6000)
     ]
 
-    change = change_of(report, kernels_ns, env={"WHYWAIT_WINDOW": launches})
+    change = change_of(report, kernels_ns, env={"WHYWAIT_SLICE": launches})
     assert 0 < change["within_steps"] < 6000 / 256
     assert change["after_step"] == pytest.approx(4000, abs=change["within_steps"])
 

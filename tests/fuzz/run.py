@@ -60,7 +60,7 @@ def seed_suppressions(corpus):
 
 SEEDERS = {
     "recording": seed_recording,
-    "windows": seed_recording,
+    "slices": seed_recording,
     "pytorch": seed_pytorch,
     "nsight": seed_nsight,
     "suppressions": seed_suppressions,

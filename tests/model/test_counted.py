@@ -96,15 +96,15 @@ def test_a_run_that_begins_counted_takes_the_later_times(report):
     assert report(p.save())["budget"]["compute_ns"] == pytest.approx(40 * 2 * MS, rel=0.01)
 
 
-def test_windows_without_timed_work_take_the_first_runs(whywait):
+def test_slices_without_timed_work_take_the_first_runs(whywait):
     path = loop(lambda p, i, _: decode(p, i, i >= 10), steps=1000).save()
-    whole, windowed = (
-        json.loads(whywait("report", "--json", "-", path, env={"WHYWAIT_WINDOW": size}).stdout)
+    whole, sliced = (
+        json.loads(whywait("report", "--json", "-", path, env={"WHYWAIT_SLICE": size}).stdout)
         for size in (0, 2000)
     )
-    assert windowed["counts"] == whole["counts"]
-    assert windowed["gpu_busy_ns"] == whole["gpu_busy_ns"] == 1000 * 115 * US
-    assert windowed["budget"]["unexplained_ns"] == 0
+    assert sliced["counts"] == whole["counts"]
+    assert sliced["gpu_busy_ns"] == whole["gpu_busy_ns"] == 1000 * 115 * US
+    assert sliced["budget"]["unexplained_ns"] == 0
 
 
 def test_the_latest_twins_with_the_same_grid_count(report):

@@ -141,10 +141,10 @@ static void detect(struct diagnosis *d)
 {
     int64_t idle_ns = tallied_idle_ns(d, CAUSE_LAUNCH_BOUND);
 
-    /* Windows leave it to their sum whether there is enough of it. */
+    /* Slices leave it to their sum whether there is enough of it. */
     bool is_little = idle_ns < span_ns(d) * MIN_LAUNCH_BOUND_PERCENT / 100;
 
-    if (!is_notable(d, idle_ns) || (is_little && !d->t->window.outline))
+    if (!is_notable(d, idle_ns) || (is_little && !d->t->slice.outline))
         return;
 
     struct search s = {

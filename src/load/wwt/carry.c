@@ -1,6 +1,6 @@
 /* Each call that leaves something behind has a key, and only the latest call of a key is kept: the
  * allocation at an address, the creation of a stream's handle, a launch with certain addresses. A
- * window takes them through the same code as its own calls, and so knows what they left. */
+ * slice takes them through the same code as its own calls, and so knows what they left. */
 #include "load/wwt/carry.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* What one window of a recording hands to the next: the earlier calls whose effect lasts, and the
+/* What one slice of a recording hands to the next: the earlier calls whose effect lasts, and the
  * ranges that are open. */
 #ifndef WHYWAIT_LOAD_WWT_CARRY_H
 #define WHYWAIT_LOAD_WWT_CARRY_H

@@ -1,6 +1,6 @@
-/* Every bound is the start of a call, so each window and each margin has calls of its own. A long
- * pause therefore lies within one window, together with the call that ends it. What makes such a
- * window large is the pause's samples, and fewer of them tell the same. */
+/* Every bound is the start of a call, so each slice and each margin has calls of its own. A long
+ * pause therefore lies within one slice, together with the call that ends it. What makes such a
+ * slice large is the pause's samples, and fewer of them tell the same. */
 #include "load/wwt/cuts.h"
 
 static uint32_t ticks_before(const ticks *list, int64_t ns)
@@ -30,7 +30,7 @@ static int64_t cut_before(const struct survey *s, int64_t ns, uint32_t distance)
     return cuts ? s->cuts.at[cuts - 1] : INT64_MIN;
 }
 
-/* No window is as much as twice the usual size just by where the cuts fall. */
+/* No slice is as much as twice the usual size just by where the cuts fall. */
 static uint32_t thinning_of(const struct survey *s, struct extent seen, uint32_t usual)
 {
     uint32_t size = ticks_before(&s->ticks, seen.end_ns) - ticks_before(&s->ticks, seen.start_ns);
@@ -38,15 +38,15 @@ static uint32_t thinning_of(const struct survey *s, struct extent seen, uint32_t
     return (uint32_t)max64(1, size / usual);
 }
 
-window_cuts cut_windows(const struct survey *s, uint32_t size, uint32_t margin)
+slice_cuts cut_slices(const struct survey *s, uint32_t size, uint32_t margin)
 {
-    window_cuts cuts = {0};
+    slice_cuts cuts = {0};
     int64_t start_ns = INT64_MIN;
 
     do {
-        struct window_cut cut = {.own = {start_ns, cut_after(s, start_ns, size)}};
+        struct slice_cut cut = {.own = {start_ns, cut_after(s, start_ns, size)}};
 
-        /* Only the last window sees how the run ends, so what is left beyond a margin goes to it.
+        /* Only the last slice sees how the run ends, so what is left beyond a margin goes to it.
          */
         cut.seen.end_ns = cut_after(s, cut.own.end_ns, margin);
         if (cut.seen.end_ns == INT64_MAX)

@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-/* A run in windows may be far longer than one trace: about nine years. */
-#define MAX_WINDOWED_RUN_NS (UINT64_C(1) << 58)
+/* A run in slices may be far longer than one trace: about nine years. */
+#define MAX_SLICED_RUN_NS (UINT64_C(1) << 58)
 
 int64_t run_time_ns(int64_t start_ns, int64_t ns)
 {
@@ -12,7 +12,7 @@ int64_t run_time_ns(int64_t start_ns, int64_t ns)
         return 0;
 
     /* Unsigned, since the difference of two arbitrary times may not fit an int64_t. */
-    return (int64_t)min_unsigned((uint64_t)ns - (uint64_t)start_ns, MAX_WINDOWED_RUN_NS);
+    return (int64_t)min_unsigned((uint64_t)ns - (uint64_t)start_ns, MAX_SLICED_RUN_NS);
 }
 
 static struct sighting in_run(struct sighting seen, int64_t start_ns)

@@ -1,4 +1,4 @@
-/* Puts what the survey has seen of the whole run into the terms of its windows' traces. */
+/* Puts what the survey has seen of the whole run into the terms of its slices' traces. */
 #ifndef WHYWAIT_LOAD_WWT_OUTLINE_H
 #define WHYWAIT_LOAD_WWT_OUTLINE_H
 

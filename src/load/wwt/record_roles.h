@@ -1,4 +1,4 @@
-/* Which windows of a long recording get a record of each kind. */
+/* Which slices of a long recording get a record of each kind. */
 #ifndef WHYWAIT_LOAD_WWT_RECORD_ROLES_H
 #define WHYWAIT_LOAD_WWT_RECORD_ROLES_H
 

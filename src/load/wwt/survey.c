@@ -9,7 +9,7 @@
 #include "load/wwt/records.h"
 
 /* A program that keeps handing new addresses to its kernels has no end of such lists. Beyond these,
- * a window knows only the lists in its own blocks, and takes the others for unread. */
+ * a slice knows only the lists in its own blocks, and takes the others for unread. */
 enum { MAX_LASTING_ADDRESS_LISTS = 1 << 15 };
 
 /* Which clock reads follow each other is plain after a few rounds. */

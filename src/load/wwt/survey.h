@@ -1,4 +1,4 @@
-/* The first pass over a long recording. It keeps what all windows need, and notes where in the file
+/* The first pass over a long recording. It keeps what all slices need, and notes where in the file
  * and in time the events lie. Of the events themselves it keeps next to nothing. */
 #ifndef WHYWAIT_LOAD_WWT_SURVEY_H
 #define WHYWAIT_LOAD_WWT_SURVEY_H

@@ -15,17 +15,17 @@
 #include "load/wwt/survey.h"
 #include "load/wwt/symbolize.h"
 
-/* The launches of a window, in place of the numbers below. With 0, every recording is whole. */
-#define ENV_WINDOW "WHYWAIT_WINDOW"
+/* The launches of a slice, in place of the numbers below. With 0, every recording is whole. */
+#define ENV_SLICE "WHYWAIT_SLICE"
 
 /* So many bytes of records are about a million launches, whose diagnosis takes 250 MiB. */
 #define MAX_WHOLE_BYTES (UINT64_C(100) << 20)
 
 enum {
-    /* With its margins, which cost a tenth more time, a window stays below 2^17 launches. Beyond
+    /* With its margins, which cost a tenth more time, a slice stays below 2^17 launches. Beyond
      * that its arrays would double, and in time the heap would touch all their pages. */
-    WINDOW_LAUNCHES = 110000,
-    WINDOW_TICKS = 64,
+    SLICE_LAUNCHES = 110000,
+    SLICE_TICKS = 64,
     MARGIN_TICKS = 3,
 
     /* A host may be a stream's queue ahead of the GPU, and a margin should hold two of those. */
@@ -121,32 +121,31 @@ static bool load_whole(struct recording *r, const struct block_file *file,
 }
 
 /* 0 if the file is to be read whole. */
-static int64_t window_launches(const struct block_file *file, const struct load_request *request)
+static int64_t slice_launches(const struct block_file *file, const struct load_request *request)
 {
-    const char *setting = getenv(ENV_WINDOW);
+    const char *setting = getenv(ENV_SLICE);
 
-    if (request->sink && !request->windows_sink)
+    if (request->sink && !request->slices_sink)
         return 0;
     if (setting && *setting)
         return min64(max64(0, strtol(setting, NULL, 10)), INT32_MAX);
-    return file->record_bytes > MAX_WHOLE_BYTES ? WINDOW_LAUNCHES : 0;
+    return file->record_bytes > MAX_WHOLE_BYTES ? SLICE_LAUNCHES : 0;
 }
 
 enum outcome { LOADED, FAILED, MUST_BE_WHOLE };
 
-static enum outcome load_in_windows(struct recording *r, const struct block_file *file,
-                                    int64_t launches, const struct load_request *request,
-                                    struct error *err)
+static enum outcome load_in_slices(struct recording *r, const struct block_file *file,
+                                   int64_t launches, const struct load_request *request,
+                                   struct error *err)
 {
-    int64_t grain = max64(LAUNCH_WEIGHT, launches * LAUNCH_WEIGHT / WINDOW_TICKS);
-    int64_t min_margin = min64(MIN_MARGIN_LAUNCHES * LAUNCH_WEIGHT / grain, WINDOW_TICKS);
+    int64_t grain = max64(LAUNCH_WEIGHT, launches * LAUNCH_WEIGHT / SLICE_TICKS);
+    int64_t min_margin = min64(MIN_MARGIN_LAUNCHES * LAUNCH_WEIGHT / grain, SLICE_TICKS);
     struct survey survey = {0};
-    struct windows *w = NULL;
+    struct slices *all = NULL;
     enum outcome outcome = LOADED;
 
     survey_file(&survey, r, file, grain, request->workers);
-    window_cuts cuts =
-        cut_windows(&survey, WINDOW_TICKS, (uint32_t)max64(MARGIN_TICKS, min_margin));
+    slice_cuts cuts = cut_slices(&survey, SLICE_TICKS, (uint32_t)max64(MARGIN_TICKS, min_margin));
 
     if (request->sink && cuts.count == 1) {
         outcome = MUST_BE_WHOLE;
@@ -154,11 +153,11 @@ static enum outcome load_in_windows(struct recording *r, const struct block_file
         outcome = FAILED;
     } else if (request->sink) {
         survey_add_appendix(&survey, r);
-        w = windows_new(&survey, r, file, &cuts);
-        request->windows_sink(w, request->closure);
+        all = slices_new(&survey, r, file, &cuts);
+        request->slices_sink(all, request->closure);
     }
 
-    windows_free(w);
+    slices_free(all);
     free(cuts.at);
     survey_free(&survey);
     return outcome;
@@ -172,11 +171,11 @@ static enum outcome load(const char *path, int descriptor, bool may_cut,
     if (!r)
         return FAILED;
 
-    int64_t launches = may_cut ? window_launches(&file, request) : 0;
+    int64_t launches = may_cut ? slice_launches(&file, request) : 0;
     enum outcome outcome = FAILED;
 
     if (launches)
-        outcome = load_in_windows(r, &file, launches, request, err);
+        outcome = load_in_slices(r, &file, launches, request, err);
     else if (load_whole(r, &file, request, err))
         outcome = LOADED;
 

@@ -5,13 +5,13 @@
  *     append.c            those are saved in the file, which is then "sealed"
  *     convert.c           the recording becomes a trace
  *
- * Of a long file, survey.c reads only what the two steps in the middle need. windows.c then takes
+ * Of a long file, survey.c reads only what the two steps in the middle need. slices.c then takes
  * one stretch of its time after another through the first step and the last.
  */
 #ifndef WHYWAIT_LOAD_WWT_WWT_H
 #define WHYWAIT_LOAD_WWT_WWT_H
 
-#include "load/wwt/windows.h"
+#include "load/wwt/slices.h"
 
 /* How a program that whywait ran has ended, for its recordings. */
 struct run_end {
@@ -20,14 +20,14 @@ struct run_end {
     bool timed_out, was_interrupted;
 };
 
-/* Borrows the windows for the length of the call. */
-typedef void windows_sink(struct windows *w, void *closure);
+/* Borrows the slices for the length of the call. */
+typedef void slices_sink(struct slices *all, void *closure);
 
 /* `end`, `sink` and `closure` are as for load_file(). */
 struct load_request {
     const struct run_end *end;
     trace_sink *sink;
-    windows_sink *windows_sink; /* takes a long recording in place of `sink`; or NULL */
+    slices_sink *slices_sink; /* takes a long recording in place of `sink`; or NULL */
     void *closure;
     uint32_t workers; /* that may read a long recording */
 };

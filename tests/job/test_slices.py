@@ -1,4 +1,4 @@
-"""A recording gives the same report in windows as it does whole."""
+"""A recording gives the same report in slices as it does whole."""
 
 import os
 import random
@@ -32,10 +32,10 @@ SAVING_TOLERANCE = 0.03
 
 @pytest.fixture
 def both(report):
-    """The reports of a recording taken whole, and in windows of so many launches."""
+    """The reports of a recording taken whole, and in slices of so many launches."""
 
     def read(*words, launches=200, **options):
-        return [report(*words, env={"WHYWAIT_WINDOW": size}, **options) for size in (0, launches)]
+        return [report(*words, env={"WHYWAIT_SLICE": size}, **options) for size in (0, launches)]
 
     return read
 
@@ -113,7 +113,7 @@ def launch_with(p, buffer, ns, **options):
 
 
 def test_the_setting_cuts_a_recording(both):
-    """Only this tells the two ways apart: a percentile in windows is the mean of a narrow class."""
+    """Only this tells the two ways apart: a percentile in slices is the mean of a narrow class."""
     p = Program()
     for step in range(400):
         plain_step(p, 300 * US + step % 2 * 100)
@@ -139,7 +139,7 @@ def test_waits_steps_and_idle_time_count_once(both, launches):
     assert_same(whole, cut)
 
 
-def test_the_slowest_steps_of_all_windows_are_listed(both):
+def test_the_slowest_steps_of_all_slices_are_listed(both):
     p = Program()
     for step in range(700):
         plain_step(p)
@@ -152,7 +152,7 @@ def test_the_slowest_steps_of_all_windows_are_listed(both):
     assert_same_totals(whole, cut)
 
 
-def test_a_pause_with_more_samples_than_a_window_holds_keeps_its_lines(both):
+def test_a_pause_with_more_samples_than_a_slice_holds_keeps_its_lines(both):
     p = Program()
     plain_loop(p, 300)
     p.sleep(15 * SECOND, at=4)
@@ -190,7 +190,7 @@ def test_work_that_is_queued_across_a_cut_counts_once(both):
     assert_same(*both(finish(p)))
 
 
-def test_a_kernel_that_outlasts_many_windows_counts_once(both):
+def test_a_kernel_that_outlasts_many_slices_counts_once(both):
     p = Program()
     p.launch("server", 700 * MS, p.stream(blocking=False), grid=1, at=1)
     plain_loop(p, 800)
@@ -233,7 +233,7 @@ def test_lines_that_only_pay_together_have_one_lead(both):
 # The loop.
 
 
-def test_start_up_warm_up_and_what_follows_may_each_fill_windows(both):
+def test_start_up_warm_up_and_what_follows_may_each_fill_slices(both):
     p = Program()
     for _ in range(600):
         p.memset(KiB, at=1)
@@ -251,8 +251,8 @@ def test_start_up_warm_up_and_what_follows_may_each_fill_windows(both):
 
 
 @either_side("slow_steps", 14, 17)
-def test_warm_up_is_sought_in_16_windows(both, slow_steps, above):
-    """Each slow step fills a window."""
+def test_warm_up_is_sought_in_16_slices(both, slow_steps, above):
+    """Each slow step fills a slice."""
     p = Program()
     for _ in range(slow_steps):
         plain_step(p)
@@ -266,7 +266,7 @@ def test_warm_up_is_sought_in_16_windows(both, slow_steps, above):
 
 
 @either_side("doubted_steps", 60, 110)
-def test_a_doubt_stays_if_its_windows_are_a_tenth_of_the_run(both, doubted_steps, above):
+def test_a_doubt_stays_if_its_slices_are_a_tenth_of_the_run(both, doubted_steps, above):
     p = Program()
     for step in range(1000):
         p.launch("lost", 0, recorded=not 500 <= step < 500 + doubted_steps, at=9)
@@ -314,7 +314,7 @@ def test_a_run_without_a_loop(both):
 
 
 @pytest.mark.parametrize("words", [("--range", "part"), ()], ids=["range", "profiler"])
-def test_a_selection_holds_across_windows(both, words):
+def test_a_selection_holds_across_slices(both, words):
     p = Program()
     plain_loop(p, 100)
     p.call("cuProfilerStart")
@@ -330,7 +330,7 @@ def test_a_selection_holds_across_windows(both, words):
     assert_same_budget(whole, cut)
 
 
-# What a window knows of the time before it.
+# What a slice knows of the time before it.
 
 
 def test_memory_and_streams_from_the_start_stay_known(both):
@@ -392,7 +392,7 @@ def test_call_numbers_may_wrap_around(both):
     assert_same(*both(finish(p)))
 
 
-def test_a_suppressed_finding_saves_nothing_in_any_window(both, tmp_path):
+def test_a_suppressed_finding_saves_nothing_in_any_slice(both, tmp_path):
     p = Program()
     plain_loop(p, 400)
     (tmp_path / "known.supp").write_text(SUPPRESSION)
@@ -403,7 +403,7 @@ def test_a_suppressed_finding_saves_nothing_in_any_window(both, tmp_path):
 
 
 @pytest.mark.parametrize("needed_in", [5, 300, 595])
-def test_a_line_that_one_window_needs_is_needed_in_all(both, needed_in):
+def test_a_line_that_one_slice_needs_is_needed_in_all(both, needed_in):
     p = Program()
     pinned = p.malloc(KiB, PINNED)
     table = p.malloc(KiB)
@@ -465,7 +465,7 @@ def test_the_number_of_cores_makes_no_difference(report):
     p, chance = Program(), random.Random(1)
     for _ in range(600):
         plain_step(p, chance.randrange(MS))
-    path, env = finish(p), {"WHYWAIT_WINDOW": 100}
+    path, env = finish(p), {"WHYWAIT_SLICE": 100}
     one_core = {min(os.sched_getaffinity(0))}
 
     alone = report(path, env=env, preexec_fn=lambda: os.sched_setaffinity(0, one_core))
@@ -476,7 +476,7 @@ def test_the_number_of_cores_makes_no_difference(report):
 
 
 @pytest.mark.parametrize("on_gpu", [False, True])
-def test_a_late_rank_is_found_across_windows(both, on_gpu):
+def test_a_late_rank_is_found_across_slices(both, on_gpu):
     job = Job(3, on_gpu=on_gpu)
     for _ in range(300):
         job.ranks[1].sleep(4 * MS, at=10)
@@ -491,7 +491,7 @@ def test_a_late_rank_is_found_across_windows(both, on_gpu):
     assert only(cut, "straggler")["saving_ns"] == about(only(whole, "straggler")["saving_ns"])
 
 
-def test_messages_that_are_waited_for_in_a_later_window(both):
+def test_messages_that_are_waited_for_in_a_later_slice(both):
     job = Job(3)
     for _ in range(300):
         for rank in job.everyone:
@@ -502,7 +502,7 @@ def test_messages_that_are_waited_for_in_a_later_window(both):
     assert cut["job"] == whole["job"]
 
 
-# Real recordings. They are short, so the windows are too short to see every small finding.
+# Real recordings. They are short, so the slices are too short to see every small finding.
 
 
 @pytest.mark.parametrize(
@@ -521,7 +521,7 @@ def test_a_stored_recording(both, name):
     large = [f for f in whole["findings"] if f["saving_ns"] > whole["budget"]["span_ns"] / 20]
     assert large
     for finding in large:
-        # Its site is the line that launches the most in its worst window.
+        # Its site is the line that launches the most in its worst slice.
         is_anywhere = finding["cause"] == "launch-bound"
         other = only(cut, "launch-bound") if is_anywhere else by_place(cut)[place(finding)]
         assert other["severity"] == finding["severity"]

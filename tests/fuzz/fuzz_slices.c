@@ -1,4 +1,4 @@
-/* Any bytes as the records of a .wwt file that is analysed in windows, as a long one would be. */
+/* Any bytes as the records of a .wwt file that is analysed in slices, as a long one would be. */
 #undef NDEBUG
 #include <assert.h>
 #include <stdlib.h>
@@ -6,12 +6,12 @@
 #include <zstd.h>
 
 #include "harness.h"
-#include "job/windows.h"
+#include "job/slices.h"
 #include "load/wwt/wwt.h"
 #include "wire/trace_format.h"
 
-/* So few launches make a window that even a short input has several. */
-#define WINDOW_LAUNCHES "4"
+/* So few launches make a slice that even a short input has several. */
+#define SLICE_LAUNCHES "4"
 
 static int recording_of(const uint8_t *records, size_t bytes)
 {
@@ -28,9 +28,9 @@ static int recording_of(const uint8_t *records, size_t bytes)
     return file_of((const uint8_t *)&file, sizeof file.head + sizeof file.block + stored_bytes);
 }
 
-static void report_on_windows(struct windows *w, void *closure)
+static void report_on_slices(struct slices *w, void *closure)
 {
-    struct process_summary sum = analyse_windows(w, closure, 1);
+    struct process_summary sum = analyse_slices(w, closure, 1);
 
     report_every_way(sum.analysis);
     analysis_free(sum.analysis);
@@ -52,13 +52,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     struct diagnose_options options = {.profile = default_profile};
     struct load_request request = {
         .sink = pass_over,
-        .windows_sink = report_on_windows,
+        .slices_sink = report_on_slices,
         .closure = &options,
         .workers = 1,
     };
     struct error err;
 
-    setenv("WHYWAIT_WINDOW", WINDOW_LAUNCHES, 1);
+    setenv("WHYWAIT_SLICE", SLICE_LAUNCHES, 1);
     if (bytes <= BLOCK_MAX_BYTES)
         wwt_load("input", recording_of(data, bytes), &request, &err);
     return 0;

@@ -1,8 +1,8 @@
-/* Two things must hold for the whole run before a window can be judged: which loop the steps are
+/* Two things must hold for the whole run before a slice can be judged: which loop the steps are
  * of, and which lines are needed somewhere. The loop is taken from previews of a few. The
- * lines are known only afterwards, so in the rare case that windows disagree, all are done again.
+ * lines are known only afterwards, so in the rare case that slices disagree, all are done again.
  */
-#include "job/windows.h"
+#include "job/slices.h"
 
 #include <malloc.h>
 #include <stdatomic.h>
@@ -16,9 +16,9 @@
 #include "job/run_loop.h"
 
 struct pass {
-    struct windows *windows;
+    struct slices *slices;
     const struct diagnose_options *options;
-    atomic_uint next_window;
+    atomic_uint next_slice;
 
     struct turns turns; /* guards all that follows */
     struct sum *sum;
@@ -27,16 +27,16 @@ struct pass {
     int32_t rank;
 };
 
-static void diagnose_window(struct pass *pass, uint32_t index)
+static void diagnose_slice(struct pass *pass, uint32_t index)
 {
-    struct trace *t = window_load(pass->windows, index);
+    struct trace *t = slice_load(pass->slices, index);
     struct diagnosis *d = diagnosis_new(t, pass->options);
     struct line_needs lines = line_needs_of(d->m, &d->sites, &d->needs);
     struct summand *summand = summand_of(d);
     struct rank_summary *piece = rank_piece(d);
     int32_t rank = t->rank;
 
-    progress_show("analysing", trace_text(t, t->path), index, windows_count(pass->windows));
+    progress_show("analysing", trace_text(t, t->path), index, slices_count(pass->slices));
     diagnosis_free(d);
     trace_close(t);
 
@@ -53,25 +53,25 @@ static void diagnose_window(struct pass *pass, uint32_t index)
 static void *work(void *closure)
 {
     struct pass *pass = closure;
-    uint32_t count = windows_count(pass->windows);
+    uint32_t count = slices_count(pass->slices);
 
-    for (uint32_t index; (index = atomic_fetch_add(&pass->next_window, 1)) < count;)
-        diagnose_window(pass, index);
+    for (uint32_t index; (index = atomic_fetch_add(&pass->next_slice, 1)) < count;)
+        diagnose_slice(pass, index);
     return NULL;
 }
 
-/* Sets *lines to what the windows have found. */
-static struct process_summary go_through(struct windows *w, const struct diagnose_options *options,
+/* Sets *lines to what the slices have found. */
+static struct process_summary go_through(struct slices *all, const struct diagnose_options *options,
                                          uint32_t workers, struct line_needs *lines)
 {
     struct pass pass = {
-        .windows = w,
+        .slices = all,
         .options = options,
         .turns = TURNS_INITIALIZER,
         .sum = sum_new(),
     };
 
-    windows_rewind(w);
+    slices_rewind(all);
     run_workers(workers, work, &pass);
 
     struct process_summary process = {.analysis = sum_finish(pass.sum), .number = pass.rank};
@@ -81,7 +81,7 @@ static struct process_summary go_through(struct windows *w, const struct diagnos
     return process;
 }
 
-/* Each window needs as much as the one before has freed. Giving that back to the kernel, and
+/* Each slice needs as much as the one before has freed. Giving that back to the kernel, and
  * faulting it in again, took a fifth of the time. */
 static void keep_freed_memory(void)
 {
@@ -90,23 +90,23 @@ static void keep_freed_memory(void)
     mallopt(M_TRIM_THRESHOLD, 1 << 30);
 }
 
-struct process_summary analyse_windows(struct windows *w, const struct diagnose_options *options,
-                                       uint32_t workers)
+struct process_summary analyse_slices(struct slices *all, const struct diagnose_options *options,
+                                      uint32_t workers)
 {
     keep_freed_memory();
 
-    struct run_facts run = {.loop = find_run_loop(w, options), .windows = windows_count(w)};
-    struct diagnose_options of_window = *options;
+    struct run_facts run = {.loop = find_run_loop(all, options), .slices = slices_count(all)};
+    struct diagnose_options of_slice = *options;
     struct line_needs lines;
 
-    of_window.run = &run;
-    struct process_summary process = go_through(w, &of_window, workers, &lines);
+    of_slice.run = &run;
+    struct process_summary process = go_through(all, &of_slice, workers, &lines);
 
     if (line_needs_disagree(&lines)) {
         analysis_free(process.analysis);
         rank_summary_free(process.rank);
         run.lines = lines;
-        process = go_through(w, &of_window, workers, &lines);
+        process = go_through(all, &of_slice, workers, &lines);
         line_needs_free(&run.lines);
     }
 

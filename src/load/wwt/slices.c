@@ -1,6 +1,6 @@
-/* A window is read like a file that held only the lasting records, the events of its time, and what
- * the window before hands over. Only that handing over is done in turn. */
-#include "load/wwt/windows.h"
+/* A slice is read like a file that held only the lasting records, the events of its time, and what
+ * the slice before hands over. Only that handing over is done in turn. */
+#include "load/wwt/slices.h"
 
 #include <stdlib.h>
 
@@ -11,22 +11,22 @@
 #include "load/wwt/records.h"
 #include "load/wwt/stacks.h"
 
-/* A set of correlations goes by so many of their low bits: far more than a window has calls. */
+/* A set of correlations goes by so many of their low bits: far more than a slice has calls. */
 enum { CORRELATION_BITS = 1 << 23 };
 
-struct windows {
+struct slices {
     const struct survey *survey;
     const struct recording *whole; /* as the survey has left it */
     const struct block_file *file;
     int64_t start_ns; /* of the run */
-    window_cuts cuts; /* borrowed */
+    slice_cuts cuts;  /* borrowed */
     struct outline outline;
 
-    /* Stacks become frames once for all windows. */
+    /* Stacks become frames once for all slices. */
     struct recording *stacks;
 
     struct turns turns;
-    struct carry carry; /* for the window whose turn it is */
+    struct carry carry; /* for the slice whose turn it is */
 };
 
 static bool overlaps(struct extent event, int64_t start_ns, int64_t end_ns)
@@ -34,7 +34,7 @@ static bool overlaps(struct extent event, int64_t start_ns, int64_t end_ns)
     return event.end_ns >= start_ns && event.start_ns < end_ns;
 }
 
-static bool holds(const struct window_cut *cut, enum record_role role, struct record_head head,
+static bool holds(const struct slice_cut *cut, enum record_role role, struct record_head head,
                   const char *body)
 {
     struct extent extent = extent_of(role, head, body);
@@ -43,7 +43,7 @@ static bool holds(const struct window_cut *cut, enum record_role role, struct re
     if (head.kind == RECORD_SAMPLE && hash_word(0, (uint64_t)extent.start_ns) % cut->thinning)
         return false;
 
-    /* These are summed up as they are, so each belongs to one window. */
+    /* These are summed up as they are, so each belongs to one slice. */
     if (head.kind == RECORD_MIGRATION)
         return overlaps(extent, cut->own.start_ns, cut->own.end_ns);
     if (role == ROLE_OP)
@@ -51,7 +51,7 @@ static bool holds(const struct window_cut *cut, enum record_role role, struct re
     return overlaps(extent, cut->seen.start_ns, cut->seen.end_ns);
 }
 
-static void take_events(struct recording *r, const struct window_cut *cut, uint32_t thread,
+static void take_events(struct recording *r, const struct slice_cut *cut, uint32_t thread,
                         struct record_cursor records)
 {
     struct record_head head;
@@ -70,12 +70,12 @@ static void take_events(struct recording *r, const struct window_cut *cut, uint3
     }
 }
 
-static void read_events(const struct windows *w, const struct window_cut *cut, struct recording *r)
+static void read_events(const struct slices *all, const struct slice_cut *cut, struct recording *r)
 {
-    struct block_reader *reader = block_reader_new(w->file);
+    struct block_reader *reader = block_reader_new(all->file);
 
-    for (uint32_t i = 0; i < w->survey->blocks.count; i++) {
-        const struct block_times *times = &w->survey->blocks.at[i];
+    for (uint32_t i = 0; i < all->survey->blocks.count; i++) {
+        const struct block_times *times = &all->survey->blocks.at[i];
         struct record_cursor records;
 
         if (!overlaps(times->of_ops, cut->seen.start_ns, cut->work_end_ns) &&
@@ -83,7 +83,7 @@ static void read_events(const struct windows *w, const struct window_cut *cut, s
             continue;
 
         if (read_block(reader, i, &records))
-            take_events(r, cut, w->file->blocks.at[i].head.thread, records);
+            take_events(r, cut, all->file->blocks.at[i].head.thread, records);
         else
             trace_incomplete(r->trace, "the file changed while it was being read");
     }
@@ -91,7 +91,7 @@ static void read_events(const struct windows *w, const struct window_cut *cut, s
 }
 
 /* In the margins, work whose call lies further out would only pass for a lost record. */
-static void drop_work_of_other_calls(struct recording *r, const struct window_cut *cut)
+static void drop_work_of_other_calls(struct recording *r, const struct slice_cut *cut)
 {
     struct trace *t = r->trace;
     uint8_t *has_call = xcalloc(CORRELATION_BITS / 8, 1);
@@ -141,7 +141,7 @@ static void copy_open_calls(const struct recording *whole, struct recording *r)
     }
 }
 
-/* To all windows but the last, the program goes on. */
+/* To all slices but the last, the program goes on. */
 static void end_at(struct recording *r, int64_t ns)
 {
     r->is_snapshot = true;
@@ -150,27 +150,27 @@ static void end_at(struct recording *r, int64_t ns)
     r->trace->late_fault = 0;
 }
 
-static struct recording *read_window(const struct windows *w, uint32_t index)
+static struct recording *read_slice(const struct slices *all, uint32_t index)
 {
-    const struct window_cut *cut = &w->cuts.at[index];
-    struct recording *r = recording_new(w->whole->path);
+    const struct slice_cut *cut = &all->cuts.at[index];
+    struct recording *r = recording_new(all->whole->path);
 
-    survey_replay(w->survey, r, false);
-    borrow_stacks(r, w->stacks);
-    copy_totals(w->whole, r);
+    survey_replay(all->survey, r, false);
+    borrow_stacks(r, all->stacks);
+    copy_totals(all->whole, r);
 
-    read_events(w, cut, r);
+    read_events(all, cut, r);
     drop_work_of_other_calls(r, cut);
     recording_sort(r);
 
-    if (index + 1 < w->cuts.count)
+    if (index + 1 < all->cuts.count)
         end_at(r, cut->seen.end_ns);
     else
-        copy_open_calls(w->whole, r);
+        copy_open_calls(all->whole, r);
     return r;
 }
 
-/* A call or an op that reaches into the window may have begun long before it. */
+/* A call or an op that reaches into the slice may have begun long before it. */
 static int64_t earliest_ns(const struct recording *r, int64_t ns)
 {
     if (r->calls.count)
@@ -184,11 +184,11 @@ static int64_t earliest_ns(const struct recording *r, int64_t ns)
 }
 
 /* Closes the recording. */
-static struct trace *finish_window(const struct windows *w, uint32_t index, struct recording *r,
-                                   const struct carry *carry)
+static struct trace *finish_slice(const struct slices *all, uint32_t index, struct recording *r,
+                                  const struct carry *carry)
 {
-    const struct window_cut *cut = &w->cuts.at[index];
-    int64_t start_ns = earliest_ns(r, max64(cut->seen.start_ns, w->start_ns));
+    const struct slice_cut *cut = &all->cuts.at[index];
+    int64_t start_ns = earliest_ns(r, max64(cut->seen.start_ns, all->start_ns));
 
     carry_into(carry, r, start_ns);
     r->trace->start_ns = start_ns;
@@ -197,11 +197,11 @@ static struct trace *finish_window(const struct windows *w, uint32_t index, stru
     recording_close(r);
     carry_finish(carry, t);
 
-    t->window = (struct trace_window){
-        .outline = &w->outline,
+    t->slice = (struct trace_slice){
+        .outline = &all->outline,
         .has_before = index > 0,
-        .has_after = index + 1 < w->cuts.count,
-        .offset_ns = run_time_ns(w->start_ns, start_ns),
+        .has_after = index + 1 < all->cuts.count,
+        .offset_ns = run_time_ns(all->start_ns, start_ns),
         .own_start_ns = min64(t->end_ns, run_time_ns(start_ns, cut->own.start_ns)),
         .own_end_ns = min64(t->end_ns, run_time_ns(start_ns, cut->own.end_ns)),
     };
@@ -210,47 +210,47 @@ static struct trace *finish_window(const struct windows *w, uint32_t index, stru
     return t;
 }
 
-struct trace *window_load(struct windows *w, uint32_t index)
+struct trace *slice_load(struct slices *all, uint32_t index)
 {
-    struct recording *r = read_window(w, index);
-    struct extent handed_on = {w->cuts.at[index].seen.start_ns, INT64_MIN};
+    struct recording *r = read_slice(all, index);
+    struct extent handed_on = {all->cuts.at[index].seen.start_ns, INT64_MIN};
 
-    if (index + 1 < w->cuts.count)
-        handed_on.end_ns = w->cuts.at[index + 1].seen.start_ns;
+    if (index + 1 < all->cuts.count)
+        handed_on.end_ns = all->cuts.at[index + 1].seen.start_ns;
 
-    turn_begin(&w->turns, index);
-    struct carry carry = w->carry;
-    w->carry = carry_after(&carry, r, handed_on);
-    turn_end(&w->turns);
+    turn_begin(&all->turns, index);
+    struct carry carry = all->carry;
+    all->carry = carry_after(&carry, r, handed_on);
+    turn_end(&all->turns);
 
-    struct trace *t = finish_window(w, index, r, &carry);
+    struct trace *t = finish_slice(all, index, r, &carry);
     carry_free(&carry);
     return t;
 }
 
-void windows_rewind(struct windows *w)
+void slices_rewind(struct slices *all)
 {
-    carry_free(&w->carry);
-    w->carry = (struct carry){0};
-    w->turns.next = 0;
+    carry_free(&all->carry);
+    all->carry = (struct carry){0};
+    all->turns.next = 0;
 }
 
-struct trace *window_preview(const struct windows *w, uint32_t index)
+struct trace *slice_preview(const struct slices *all, uint32_t index)
 {
-    return finish_window(w, index, read_window(w, index), &(struct carry){0});
+    return finish_slice(all, index, read_slice(all, index), &(struct carry){0});
 }
 
-uint32_t windows_count(const struct windows *w)
+uint32_t slices_count(const struct slices *all)
 {
-    return w->cuts.count;
+    return all->cuts.count;
 }
 
-uint32_t window_at(const struct windows *w, int64_t ns)
+uint32_t slice_at(const struct slices *all, int64_t ns)
 {
     uint32_t index = 0;
 
-    while (index + 1 < w->cuts.count &&
-           run_time_ns(w->start_ns, w->cuts.at[index].own.end_ns) <= ns)
+    while (index + 1 < all->cuts.count &&
+           run_time_ns(all->start_ns, all->cuts.at[index].own.end_ns) <= ns)
         index++;
     return index;
 }
@@ -265,11 +265,11 @@ static int64_t start_of_run_ns(const struct survey *s, const struct recording *r
     return start_ns;
 }
 
-struct windows *windows_new(const struct survey *s, const struct recording *r,
-                            const struct block_file *file, const window_cuts *cuts)
+struct slices *slices_new(const struct survey *s, const struct recording *r,
+                          const struct block_file *file, const slice_cuts *cuts)
 {
-    struct windows *w = xmalloc(sizeof *w);
-    *w = (struct windows){
+    struct slices *all = xmalloc(sizeof *all);
+    *all = (struct slices){
         .survey = s,
         .whole = r,
         .file = file,
@@ -279,19 +279,19 @@ struct windows *windows_new(const struct survey *s, const struct recording *r,
         .turns = TURNS_INITIALIZER,
     };
 
-    survey_replay(s, w->stacks, true);
-    convert_stacks(w->stacks);
-    w->outline = outline_of(s, w->stacks, w->start_ns);
-    return w;
+    survey_replay(s, all->stacks, true);
+    convert_stacks(all->stacks);
+    all->outline = outline_of(s, all->stacks, all->start_ns);
+    return all;
 }
 
-void windows_free(struct windows *w)
+void slices_free(struct slices *all)
 {
-    if (!w)
+    if (!all)
         return;
 
-    outline_free(&w->outline);
-    recording_close(w->stacks);
-    carry_free(&w->carry);
-    free(w);
+    outline_free(&all->outline);
+    recording_close(all->stacks);
+    carry_free(&all->carry);
+    free(all);
 }

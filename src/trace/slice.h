@@ -1,12 +1,12 @@
-/* A long recording is cut into windows, and each becomes a trace. Part of trace.h.
+/* A long recording is cut into slices, and each becomes a trace. Part of trace.h.
  *
  *     earlier calls | margin |          own time          | margin |
  *
- * The own times of all windows tile the run, and a window answers only for the calls that start in
+ * The own times of all slices tile the run, and a slice answers only for the calls that start in
  * its own. The margins are its neighbours' time. They show what its first calls wait for, and what
  * follows its last. docs/internals/long-traces.md has the rest. */
-#ifndef WHYWAIT_TRACE_WINDOW_H
-#define WHYWAIT_TRACE_WINDOW_H
+#ifndef WHYWAIT_TRACE_SLICE_H
+#define WHYWAIT_TRACE_SLICE_H
 
 #include "base/map.h"
 
@@ -21,8 +21,8 @@ struct range_sighting {
     struct sighting seen;
 };
 
-/* What is known of the whole run before any window is looked into. Names and frames have the same
- * indices in all its windows. */
+/* What is known of the whole run before any slice is looked into. Names and frames have the same
+ * indices in all its slices. */
 struct outline {
     int64_t run_ns;
     uint64_t calls;
@@ -34,17 +34,17 @@ struct outline {
 };
 
 /* All zero for a trace that is whole. */
-struct trace_window {
+struct trace_slice {
     const struct outline *outline; /* borrowed */
-    bool has_before, has_after;    /* whether there are such windows */
+    bool has_before, has_after;    /* whether there are such slices */
     int64_t offset_ns;             /* the run's time at this trace's 0 */
     int64_t own_start_ns, own_end_ns;
 };
 
-static inline bool is_own_time(const struct trace_window *window, int64_t ns)
+static inline bool is_own_time(const struct trace_slice *slice, int64_t ns)
 {
-    return (!window->has_before || ns >= window->own_start_ns) &&
-           (!window->has_after || ns < window->own_end_ns);
+    return (!slice->has_before || ns >= slice->own_start_ns) &&
+           (!slice->has_after || ns < slice->own_end_ns);
 }
 
 /* For the calls of one name, without suffixes, on one stack. */
