@@ -40,10 +40,21 @@ def whywait(tmp_path):
     return run
 
 
+def check_splits(budget):
+    """Each entry is a mean that is rounded down, so each may lack a nanosecond."""
+    for kind in "compute", "transfer", "communication":
+        shares = [entry["ns"] for entry in budget["work"] if entry["class"] == kind]
+        assert 0 <= budget[f"{kind}_ns"] - sum(shares) <= len(shares)
+
+    launch_bound = sum(e["ns"] for e in budget["idle"] if e["cause"] == "launch-bound")
+    gaps = [entry["ns"] for entry in budget["launch_gaps"]]
+    assert abs(launch_bound - sum(gaps)) <= len(gaps) + len(budget["idle"])
+
+
 @pytest.fixture(scope="session")
 def check_report():
-    """Asserts that a JSON report fits the published schema, and has no field that it lacks; and
-    that no finding promises more than the headline."""
+    """Asserts that a JSON report fits the published schema, and has no field that it lacks; that
+    its budget's splits add up; and that no finding promises more than the headline."""
     import jsonschema  # only here, since the GPU tests run without it
 
     schema = json.loads((ROOT / "docs/report.schema.json").read_text())
@@ -52,6 +63,7 @@ def check_report():
     def check(report):
         validator.validate(report)
         assert set(report) <= set(schema["properties"])
+        check_splits(report["budget"])
         for finding in report["findings"]:
             assert set(finding) <= set(schema["$defs"]["finding"]["properties"])
             if finding["cause"] not in WITHOUT_REMEDY:

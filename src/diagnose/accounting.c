@@ -1,6 +1,8 @@
 /* Turns a diagnosis's steps and idle time into the parts of an analysis that stand alone. */
 #include "diagnose/accounting.h"
 
+#include "diagnose/work_tally.h"
+
 /* A cause that has one finding for the whole process has that finding's site in the budget too. */
 static uint32_t stack_of_tally(const struct diagnosis *d, const struct idle_tally *tally)
 {
@@ -19,6 +21,8 @@ struct budget gather_budget(const struct diagnosis *d)
     struct budget budget = {
         .span_ns = span_ns(d) * idle->devices.count,
         .unexplained_ns = idle->all.unexplained_ns,
+        .work = gather_work(d),
+        .launch_gaps = gather_launch_gaps(d),
         .gpus = idle->devices.count,
     };
 
@@ -106,6 +110,15 @@ static struct outlier explain_outlier(const struct diagnosis *d, const struct sl
     return outlier;
 }
 
+static int64_t deviation_ns(const struct steps *steps)
+{
+    struct variance variance = {0};
+
+    for (uint32_t i = 0; i < step_count(steps); i++)
+        variance_add(&variance, steps->bounds_ns.at[i + 1] - steps->bounds_ns.at[i]);
+    return standard_deviation_ns(&variance);
+}
+
 struct step_summary gather_steps(const struct diagnosis *d)
 {
     const struct steps *steps = &d->steps;
@@ -121,6 +134,7 @@ struct step_summary gather_steps(const struct diagnosis *d)
         .mean_ns = (steps->bounds_ns.at[count] - steps->bounds_ns.at[0]) / count,
         .median_ns = steps->median_ns,
         .p95_ns = steps->p95_ns,
+        .deviation_ns = deviation_ns(steps),
         .outlier_count = d->idle.outlier_count,
         .change = find_change(&d->idle.periods),
     };

@@ -1,11 +1,26 @@
 /* Sums budgets up, and owns their memory. */
 #include "diagnose/budget.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* A site with less of the span than this gets no entry, and is summed with its cause's others. */
 enum { MIN_ENTRY_PER_MILLE = 1 };
+
+/* Welford's method, which loses no digits where the lengths are nearly equal. */
+void variance_add(struct variance *v, int64_t ns)
+{
+    double off_ns = (double)ns - v->mean_ns;
+
+    v->count++;
+    v->mean_ns += off_ns / v->count;
+    v->squares += off_ns * ((double)ns - v->mean_ns);
+}
+
+int64_t standard_deviation_ns(const struct variance *v)
+{
+    return v->count > 1 ? llround(sqrt(v->squares / (v->count - 1))) : 0;
+}
 
 const char *idle_cause_name(enum cause cause)
 {
@@ -29,28 +44,6 @@ int64_t idle_ns_of(const struct budget *budget, enum cause cause)
     return total_ns;
 }
 
-static int compare_texts(const char *a, const char *b)
-{
-    return strcmp(a ? a : "", b ? b : "");
-}
-
-/* One line can lie in several programs and functions. Which of those is named must not depend on
- * the order in which the processes were read. */
-static void keep_first_site(struct location *kept, struct location other)
-{
-    int order = compare_texts(other.module, kept->module);
-
-    if (order == 0)
-        order = compare_texts(other.function, kept->function);
-
-    if (order < 0) {
-        location_free(kept);
-        *kept = other;
-    } else {
-        location_free(&other);
-    }
-}
-
 void budget_add_idle(struct budget *budget, struct idle_entry entry)
 {
     for (uint32_t i = 0; i < budget->idle.count; i++) {
@@ -58,7 +51,7 @@ void budget_add_idle(struct budget *budget, struct idle_entry entry)
 
         if (known->cause == entry.cause && known->site_key == entry.site_key) {
             known->ns += entry.ns;
-            keep_first_site(&known->site, entry.site);
+            location_keep_first(&known->site, entry.site);
             return;
         }
     }
@@ -76,6 +69,9 @@ void budget_merge(struct budget *whole, struct budget *part)
     for (uint32_t i = 0; i < part->idle.count; i++)
         budget_add_idle(whole, part->idle.at[i]);
     part->idle.count = 0;
+
+    work_entries_merge(&whole->work, &part->work);
+    work_entries_merge(&whole->launch_gaps, &part->launch_gaps);
 
     /* The numbers of devices mean something only within one process. */
     whole->devices.count = 0;
@@ -133,6 +129,9 @@ void budget_finish(struct budget *budget)
         budget->unexplained_ns -= budget->idle.at[i].ns;
     }
     VEC_SORT(&budget->idle, compare_entries);
+
+    work_entries_finish(&budget->work, gpus);
+    work_entries_finish(&budget->launch_gaps, gpus);
 }
 
 void budget_free(struct budget *budget)
@@ -141,6 +140,8 @@ void budget_free(struct budget *budget)
         location_free(&budget->idle.at[i].site);
     free(budget->idle.at);
     free(budget->devices.at);
+    work_entries_free(&budget->work);
+    work_entries_free(&budget->launch_gaps);
 }
 
 void step_summary_free(struct step_summary *steps)

@@ -3,8 +3,7 @@
 #define WHYWAIT_DIAGNOSE_BUDGET_H
 
 #include "diagnose/causes.h"
-#include "frames/location.h"
-#include "model/idle.h"
+#include "diagnose/work_entries.h"
 
 /* In place of a cause: the idle time that the profiler itself made. */
 #define CAUSE_OVERHEAD CAUSE_COUNT
@@ -29,6 +28,11 @@ struct budget {
     int64_t idle_ns;             /* the rest of the span */
     VEC(struct idle_entry) idle; /* the longest first; with unexplained_ns, they make up idle_ns */
     int64_t unexplained_ns;
+
+    work_entries work; /* their shares make up work_ns */
+    /* `idle` has all launch-bound time at one site. These split it by the lines whose calls it went
+     * to, and have only a site and a share. */
+    work_entries launch_gaps;
 
     uint32_t gpus;                     /* that it is the mean of; 0 if no GPU worked */
     VEC(struct device_budget) devices; /* of one process, if it has several */
@@ -62,11 +66,22 @@ struct step_summary {
     uint32_t warm_up;
     int64_t start_up_ns; /* before the first of those */
     int64_t mean_ns, median_ns, p95_ns;
+    int64_t deviation_ns;         /* the standard deviation of their lengths */
     struct location site;         /* a line that comes once a step */
     uint32_t outlier_count;       /* of which the slowest are listed */
     VEC(struct outlier) outliers; /* in order */
     struct step_change change;
 };
+
+/* For the standard deviation of lengths that are seen one at a time. It starts as zeros. */
+struct variance {
+    double count, mean_ns;
+    double squares; /* of the distances from the mean */
+};
+
+void variance_add(struct variance *v, int64_t ns);
+/* 0 for fewer than two lengths. */
+int64_t standard_deviation_ns(const struct variance *v);
 
 /* "launch-bound", or "overhead". */
 const char *idle_cause_name(enum cause cause);

@@ -16,6 +16,9 @@ void idle_time_free(struct idle_time *idle)
 
     free_tallies(&idle->all);
     free(idle->of_segment);
+    free(idle->launch_gaps_ns);
+    free(idle->of_op);
+    free(idle->of_stop);
     free(idle->slow_steps.at);
     free(idle->periods.at);
     free(idle->devices.at);

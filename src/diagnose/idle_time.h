@@ -30,6 +30,8 @@ struct slow_step {
 struct idle_time {
     struct idle_tallies all;
     int64_t *of_segment;
+    int64_t *launch_gaps_ns;  /* the launch-bound time, by the stack of the call that it went to */
+    int64_t *of_op, *of_stop; /* their shares of the time in which the GPU does not idle */
     VEC(struct slow_step) slow_steps; /* in order */
     uint32_t outlier_count;
     periods periods;                   /* of the steps; these are means of the GPUs */

@@ -130,12 +130,16 @@ static void take_part(const struct idle_part *part, void *closure)
     if (slow)
         add_to(d, &slow->idle, tally);
 
-    if (tally.cause == CAUSE_LAUNCH_BOUND)
+    if (tally.cause == CAUSE_LAUNCH_BOUND) {
+        bool has_call = part->reason != IDLE_IN_SEGMENT;
+
         t->launches_ns += tally.ns;
-    else if (tally.cause == CAUSE_OVERHEAD)
+        d->idle.launch_gaps_ns[has_call ? call_at(d, part->index)->stack : tally.stack] += tally.ns;
+    } else if (tally.cause == CAUSE_OVERHEAD) {
         t->overhead_ns += tally.ns;
-    else
+    } else {
         add_to(d, &d->idle.all, tally);
+    }
 }
 
 struct step_length {
@@ -186,11 +190,23 @@ static void find_causes_of_segments(struct tallier *t)
             t->cause_of_segment[cause_info(cause)->segments] = cause;
 }
 
+struct held_gpu {
+    const struct diagnosis *d;
+    int64_t *work_ns;
+};
+
+/* The time goes to the collective that the host entered last. */
 static void take_as_communication(const struct idle_part *part, void *closure)
 {
-    int64_t *work_ns = closure;
+    const struct held_gpu *held = closure;
+    const struct stops *stops = &held->d->stops;
+    uint32_t after = VEC_BELOW(&stops->list, span.start_ns, part->at_ns + 1);
 
-    work_ns[WORK_COMMUNICATION] += part->ns;
+    while (after && stops->list.at[after - 1].on_gpu)
+        after--;
+    if (after)
+        held->d->idle.of_stop[after - 1] += part->ns;
+    held->work_ns[WORK_COMMUNICATION] += part->ns;
 }
 
 /* A GPU that idles while the host is in a collective waits for communication, as in NCCL's kernels.
@@ -200,10 +216,12 @@ static bool split_span(struct tallier *t, uint32_t device, int64_t work_ns[WORK_
     const struct diagnosis *d = t->d;
     spans outside = spans_outside(&d->span, &d->stops.on_host);
     spans inside = spans_outside(&d->span, &outside);
-    bool has_work = split_device_time(d->m, device, &outside, work_ns, take_part, t);
+    struct work_times work = {work_ns, d->idle.of_op};
+    struct held_gpu held = {d, work_ns};
+    bool has_work = split_device_time(d->m, device, &outside, work, take_part, t);
 
     if (inside.count)
-        split_device_time(d->m, device, &inside, work_ns, take_as_communication, work_ns);
+        split_device_time(d->m, device, &inside, work, take_as_communication, &held);
 
     free(outside.at);
     free(inside.at);
@@ -239,11 +257,12 @@ void explain_idle_time(const struct diagnosis *d, explained_sink *sink, void *cl
     struct span halves[] = {{own.start_ns, first_ns}, {first_ns, own.end_ns}};
     spans outside = spans_outside(&(spans){halves, 2, 2}, &d->stops.on_host);
     int64_t work_ns[WORK_CLASS_COUNT] = {0};
+    struct work_times work = {.of_class = work_ns};
 
     find_causes_of_segments(&e.tallier);
     for (uint32_t i = 0; busiest && i < d->t->devices.count; i++)
         if (d->t->devices.at[i].id == busiest->id)
-            split_device_time(d->m, i, &outside, work_ns, pass_explained, &e);
+            split_device_time(d->m, i, &outside, work, pass_explained, &e);
     free(outside.at);
 }
 
@@ -253,6 +272,9 @@ void tally_idle_time(struct diagnosis *d)
 
     find_causes_of_segments(&t);
     d->idle.of_segment = xcalloc(d->m->segments.list.count, sizeof *d->idle.of_segment);
+    d->idle.launch_gaps_ns = xcalloc(d->t->frames.count, sizeof *d->idle.launch_gaps_ns);
+    d->idle.of_op = xcalloc(d->t->ops.count, sizeof *d->idle.of_op);
+    d->idle.of_stop = xcalloc(d->stops.list.count, sizeof *d->idle.of_stop);
     pick_slow_steps(d);
 
     for (uint32_t i = 0; i < d->t->devices.count; i++) {

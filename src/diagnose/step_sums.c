@@ -47,6 +47,7 @@ static void add_step(struct step_sums *sums, int64_t ns)
     class->total_ns += ns;
     sums->total_ns += ns;
     sums->summary.count++;
+    variance_add(&sums->variance, ns);
 }
 
 static uint32_t steps_so_far(const struct step_sums *sums)
@@ -158,6 +159,7 @@ struct step_summary step_sums_finish(struct step_sums *sums)
         summary.mean_ns = sums->total_ns / summary.count;
         summary.median_ns = nth_length_ns(sums, (summary.count - 1) / 2);
         summary.p95_ns = nth_length_ns(sums, p95_index(summary.count));
+        summary.deviation_ns = standard_deviation_ns(&sums->variance);
         summary.change = find_change(&sums->periods);
 
         trim_outliers(&summary, summary.median_ns);

@@ -19,6 +19,7 @@ void piece_steps_free(struct piece_steps *steps);
 struct step_sums {
     struct step_summary summary;
     int64_t total_ns;
+    struct variance variance;
     struct length_class *lengths;
     periods periods;
 

@@ -23,6 +23,7 @@ struct location location_of(const struct trace *t, uint32_t frame)
         .function = copy_name(t, f->function),
         .file = copy_name(t, f->file),
         .module = copy_name(t, f->module),
+        .source = copy_or_null(trace_source(t, f->file, f->line)),
         .line = f->line,
         .offset = f->offset,
     };
@@ -33,6 +34,27 @@ void location_free(struct location *where)
     free(where->function);
     free(where->file);
     free(where->module);
+    free(where->source);
+}
+
+static int compare_texts(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "");
+}
+
+void location_keep_first(struct location *kept, struct location other)
+{
+    int order = compare_texts(other.module, kept->module);
+
+    if (order == 0)
+        order = compare_texts(other.function, kept->function);
+
+    if (order < 0) {
+        location_free(kept);
+        *kept = other;
+    } else {
+        location_free(&other);
+    }
 }
 
 char *location_text(const struct location *where)

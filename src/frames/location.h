@@ -8,6 +8,7 @@
 struct location {
     bool is_known;
     char *function, *file, *module;
+    char *source;    /* the line's text */
     uint32_t line;   /* or 0 */
     uint64_t offset; /* in the module */
 };
@@ -15,6 +16,10 @@ struct location {
 /* Frame 0 gives an unknown place. */
 struct location location_of(const struct trace *t, uint32_t frame);
 void location_free(struct location *where);
+
+/* One line can lie in several programs and functions. This keeps the same of two such places in
+ * whichever order they come, and frees the other. */
+void location_keep_first(struct location *kept, struct location other);
 
 /* Allocated: "solver.cu:15", or the function if there is no line, or else the address. */
 char *location_text(const struct location *where);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(struct finding) == 632 && sizeof(struct analysis) == 552 &&
+_Static_assert(sizeof(struct finding) == 648 && sizeof(struct analysis) == 600 &&
                    sizeof(struct rank_summary) == 224,
                "carry a new member's pointers below, and give the new size here");
 
@@ -13,6 +13,7 @@ static void carry_location(struct archive *x, struct location *where)
     carry_text(x, &where->function);
     carry_text(x, &where->file);
     carry_text(x, &where->module);
+    carry_text(x, &where->source);
 }
 
 static void carry_call(struct archive *x, struct call_summary *call)
@@ -118,8 +119,19 @@ static void carry_steps(struct archive *x, struct step_summary *steps)
         carry_location(x, &steps->outliers.at[i].site);
 }
 
+static void carry_work(struct archive *x, work_entries *entries)
+{
+    CARRY_VEC(x, entries);
+    for (uint32_t i = 0; i < entries->count; i++) {
+        carry_text(x, &entries->at[i].name);
+        carry_location(x, &entries->at[i].site);
+    }
+}
+
 static void carry_budget(struct archive *x, struct budget *budget)
 {
+    carry_work(x, &budget->work);
+    carry_work(x, &budget->launch_gaps);
     CARRY_VEC(x, &budget->devices);
     CARRY_VEC(x, &budget->idle);
     for (uint32_t i = 0; i < budget->idle.count; i++)

@@ -11,6 +11,7 @@ static struct location copy_location(struct location where)
     where.function = copy_or_null(where.function);
     where.file = copy_or_null(where.file);
     where.module = copy_or_null(where.module);
+    where.source = copy_or_null(where.source);
     return where;
 }
 

@@ -23,9 +23,10 @@ struct walk {
     idle_sink *sink;
     void *closure;
 
-    int64_t *work_ns;
+    struct work_times work;
     int64_t now_ns;                     /* all time before this is accounted for */
     int64_t until_ns[WORK_CLASS_COUNT]; /* when the work so far ends */
+    uint32_t last_op[WORK_CLASS_COUNT]; /* which ends then */
     uint32_t next_span;                 /* the first that ends after now_ns */
 };
 
@@ -131,6 +132,13 @@ static void explain_gap(const struct walk *w, struct span gap, uint32_t call)
         charge_host(w, call, (struct span){gap.start_ns, returned_ns});
 }
 
+static void add_work(const struct walk *w, enum work_class class, int64_t ns)
+{
+    w->work.of_class[class] += ns;
+    if (w->work.of_op)
+        w->work.of_op[w->last_op[class]] += ns;
+}
+
 /* Accounts for a stretch in which nothing changes, as far as it lies in the span. */
 static void account(struct walk *w, struct span stretch, enum work_class class, uint32_t call)
 {
@@ -141,7 +149,7 @@ static void account(struct walk *w, struct span stretch, enum work_class class, 
         if (ns && class == WORK_CLASS_COUNT)
             explain_gap(w, intersection(stretch, selected), call);
         else if (ns)
-            w->work_ns[class] += ns;
+            add_work(w, class, ns);
 
         if (selected.end_ns > stretch.end_ns)
             break;
@@ -184,33 +192,39 @@ static bool *find_collectives(const struct trace *t)
     return is_collective;
 }
 
-static enum work_class class_of(const struct op *op, const bool *is_collective)
+static enum work_class class_of(const struct op *op, bool is_collective)
 {
     if (op->kind == OP_COPY)
         return WORK_TRANSFER;
-    if (op->kernel != NONE && is_collective[op->kernel])
-        return WORK_COMMUNICATION;
-    return WORK_COMPUTE;
+    return is_collective ? WORK_COMMUNICATION : WORK_COMPUTE;
+}
+
+enum work_class op_class(const struct trace *t, const struct op *op)
+{
+    return class_of(op, op->kernel != NONE && kernel_is_collective(t, &t->kernels.at[op->kernel]));
 }
 
 bool split_device_time(const struct model *m, uint32_t device, const spans *span,
-                       int64_t work_ns[WORK_CLASS_COUNT], idle_sink *sink, void *closure)
+                       struct work_times work, idle_sink *sink, void *closure)
 {
     const struct trace *t = m->trace;
     op_starts starts = ops_by_start(t, device);
     if (!starts.count)
         return false;
 
-    struct walk w = {m, span, pauses_new(m), sink, closure, .work_ns = work_ns};
+    struct walk w = {m, span, pauses_new(m), sink, closure, .work = work};
     bool *is_collective = find_collectives(t);
     int64_t last_end_ns = 0;
 
     for (uint32_t i = 0; i < starts.count; i++) {
         const struct op *op = &t->ops.at[starts.at[i].op];
-        int64_t *until_ns = &w.until_ns[class_of(op, is_collective)];
+        enum work_class class = class_of(op, op->kernel != NONE && is_collective[op->kernel]);
 
         advance(&w, op->start_ns, op->call);
-        *until_ns = max64(*until_ns, op->end_ns);
+        if (op->end_ns > w.until_ns[class]) {
+            w.until_ns[class] = op->end_ns;
+            w.last_op[class] = starts.at[i].op;
+        }
         last_end_ns = max64(last_end_ns, op->end_ns);
     }
 

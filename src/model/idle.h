@@ -7,6 +7,14 @@
 /* An instant in which several kinds of work run counts for the first of them. */
 enum work_class { WORK_COMPUTE, WORK_TRANSFER, WORK_COMMUNICATION, WORK_CLASS_COUNT };
 
+enum work_class op_class(const struct trace *t, const struct op *op);
+
+/* Sums that work is added to. */
+struct work_times {
+    int64_t *of_class;
+    int64_t *of_op; /* or NULL; among ops of one class, an instant counts for the last to end */
+};
+
 /* What kept the GPU from its next work. */
 enum idle_reason {
     IDLE_IN_CALL,       /* the host was in a call, before the one that submits that work or in it */
@@ -27,9 +35,9 @@ struct idle_part {
 
 typedef void idle_sink(const struct idle_part *part, void *closure);
 
-/* Adds one device's work within `span` to `work_ns`, and hands all the rest of the span to `sink`.
+/* Adds one device's work within `span` to `work`, and hands all the rest of the span to `sink`.
  * Returns false, and does nothing, if the device has no work at all. */
 bool split_device_time(const struct model *m, uint32_t device, const spans *span,
-                       int64_t work_ns[WORK_CLASS_COUNT], idle_sink *sink, void *closure);
+                       struct work_times work, idle_sink *sink, void *closure);
 
 #endif

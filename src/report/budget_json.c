@@ -9,6 +9,41 @@ static void write_work(json *j, const int64_t work_ns[WORK_CLASS_COUNT])
     json_integer(j, "communication_ns", work_ns[WORK_COMMUNICATION]);
 }
 
+/* The line's text lets `diff` find it again after an edit. */
+static void write_site(json *j, const struct location *site)
+{
+    write_location(j, "site", site);
+    json_text(j, "source", site->source);
+}
+
+static void write_work_entries(json *j, const struct budget *budget)
+{
+    json_array(j, "work");
+    for (uint32_t i = 0; i < budget->work.count; i++) {
+        const struct work_entry *entry = &budget->work.at[i];
+
+        json_object(j, NULL);
+        json_text(j, "name", entry->name);
+        json_text(j, "class", work_class_names[entry->class]);
+        json_integer(j, "ns", entry->ns);
+        json_integer(j, "count", entry->count);
+        json_integer(j, "run_ns", entry->run_ns);
+        json_integer(j, "longest_ns", entry->longest_ns);
+        write_site(j, &entry->site);
+        json_object_end(j);
+    }
+    json_array_end(j);
+
+    json_array(j, "launch_gaps");
+    for (uint32_t i = 0; i < budget->launch_gaps.count; i++) {
+        json_object(j, NULL);
+        json_integer(j, "ns", budget->launch_gaps.at[i].ns);
+        write_site(j, &budget->launch_gaps.at[i].site);
+        json_object_end(j);
+    }
+    json_array_end(j);
+}
+
 static void write_outlier(json *j, const struct outlier *outlier)
 {
     json_object(j, NULL);
@@ -48,6 +83,7 @@ static void write_steps(json *j, const struct step_summary *steps)
     json_integer(j, "mean_ns", steps->mean_ns);
     json_integer(j, "median_ns", steps->median_ns);
     json_integer(j, "p95_ns", steps->p95_ns);
+    json_integer(j, "deviation_ns", steps->deviation_ns);
     json_integer(j, "start_up_ns", steps->start_up_ns);
     write_location(j, "site", &steps->site);
 
@@ -72,7 +108,7 @@ static void write_idle_time(json *j, const struct budget *budget)
         json_object(j, NULL);
         json_text(j, "cause", idle_cause_name(entry->cause));
         json_integer(j, "ns", entry->ns);
-        write_location(j, "site", &entry->site);
+        write_site(j, &entry->site);
         json_object_end(j);
     }
     json_array_end(j);
@@ -91,6 +127,7 @@ void write_budget(json *j, const struct analysis *a)
     json_integer(j, "span_ns", budget->span_ns);
     write_work(j, budget->work_ns);
     write_idle_time(j, budget);
+    write_work_entries(j, budget);
 
     json_integer(j, "gpus", budget->gpus);
     json_array(j, "devices");

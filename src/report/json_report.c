@@ -24,6 +24,7 @@ static void write_figures(json *j, const struct finding *f)
     json_integer(j, "idle_after_ns", f->idle_after_ns);
     json_integer(j, "saving_ns", f->saving_ns);
     json_integer(j, "saving_alone_ns", f->saving_alone_ns);
+    json_integer(j, "saving_in_span_ns", f->saving_in_span_ns);
 
     json_bool(j, "upper_bound", f->is_upper_bound);
     json_bool(j, "inferred", f->is_inferred);

@@ -146,7 +146,8 @@ def test_a_sample_stands_for_the_pauses_like_its_own(report):
 def test_the_recorders_own_cost_is_overhead(report):
     budget = report(loop_with(lambda p, _: None))["budget"]
     assert budget["overhead_ns"] > 0
-    assert {"cause": "overhead", "ns": budget["overhead_ns"], "site": None} in budget["idle"]
+    entry = {"cause": "overhead", "ns": budget["overhead_ns"], "site": None, "source": None}
+    assert entry in budget["idle"]
 
 
 # host-code

@@ -1,0 +1,132 @@
+/* Work is first summed by stack, which takes one look-up for each launch. Only the sums get names
+ * and sites, and those of one line are then joined. */
+#include "diagnose/work_tally.h"
+
+#include <stdlib.h>
+
+struct tallier {
+    const struct diagnosis *d;
+    work_entries entries;
+    struct map index;
+};
+
+/* `what` tells the things apart that one stack launches. A new entry has no name yet. */
+static struct work_entry *entry_for(struct tallier *t, uint32_t stack, uint64_t what)
+{
+    uint64_t key = hash_word(hash_word(0, what), stack);
+    uint32_t index = map_get(&t->index, key);
+
+    if (index == NONE) {
+        struct work_entry entry = {
+            .site_key = site_of(&t->d->sites, stack)->user_key,
+            .site = site_location(&t->d->sites, stack),
+        };
+
+        index = VEC_PUSH(&t->entries, entry);
+        map_set(&t->index, key, index);
+    }
+    return &t->entries.at[index];
+}
+
+static work_entries joined_by_line(struct tallier *t)
+{
+    work_entries joined = {0};
+
+    work_entries_merge(&joined, &t->entries);
+    free(t->entries.at);
+    map_free(&t->index);
+    return joined;
+}
+
+/* What reaches into the span from before adds its share, but is no launch of the span's. So a
+ * slice's neighbour does not count it again. */
+static void add_run(const struct diagnosis *d, struct work_entry *entry, struct span run)
+{
+    if (!spans_contain(&d->span, run.start_ns))
+        return;
+
+    entry->count++;
+    entry->run_ns += run.end_ns - run.start_ns;
+    entry->longest_ns = max64(entry->longest_ns, run.end_ns - run.start_ns);
+}
+
+static const char *op_name(const struct trace *t, const struct op *op, uint32_t kernel)
+{
+    static const char *const copies[] = {
+        [COPY_UNKNOWN] = "copy",
+        [COPY_H2D] = "copy to the GPU",
+        [COPY_D2H] = "copy to the host",
+        [COPY_D2D] = "copy on the GPU",
+        [COPY_H2H] = "copy",
+    };
+
+    if (op->kind == OP_COPY)
+        return copies[op->direction];
+    if (op->kind == OP_MEMSET)
+        return "memset";
+    return kernel ? trace_text(t, kernel) : "unnamed kernel";
+}
+
+static void add_op(struct tallier *t, uint32_t index)
+{
+    const struct diagnosis *d = t->d;
+    const struct op *op = &d->t->ops.at[index];
+    if (!d->idle.of_op[index] && !spans_contain(&d->span, op->start_ns))
+        return;
+
+    uint32_t kernel = op->kernel == NONE ? 0 : d->t->kernels.at[op->kernel].name;
+    uint64_t what = key_pair(kernel, (uint32_t)op->kind << 8 | op->direction);
+    struct work_entry *entry = entry_for(t, call_at(d, op->call)->stack, what);
+
+    if (!entry->name) {
+        entry->name = xstrdup(op_name(d->t, op, kernel));
+        entry->class = op_class(d->t, op);
+    }
+    entry->ns += d->idle.of_op[index];
+    add_run(d, entry, (struct span){op->start_ns, op->end_ns});
+}
+
+/* A collective's kernel is among the ops. This is for the calls that hold the host, as in MPI. */
+static void add_stop(struct tallier *t, uint32_t index)
+{
+    const struct diagnosis *d = t->d;
+    const struct stop *stop = &d->stops.list.at[index];
+    if (stop->on_gpu || (!d->idle.of_stop[index] && !spans_contain(&d->span, stop->span.start_ns)))
+        return;
+
+    struct work_entry *entry = entry_for(t, stop->stack, key_pair(stop->name, NONE));
+
+    if (!entry->name) {
+        entry->name = xstrdup(stop->name ? trace_text(d->t, stop->name) : "collective");
+        entry->class = WORK_COMMUNICATION;
+    }
+    entry->ns += d->idle.of_stop[index];
+    add_run(d, entry, stop->span);
+}
+
+work_entries gather_work(const struct diagnosis *d)
+{
+    struct tallier t = {.d = d};
+
+    for (uint32_t i = 0; i < d->t->ops.count; i++)
+        add_op(&t, i);
+    for (uint32_t i = 0; i < d->stops.list.count; i++)
+        add_stop(&t, i);
+    return joined_by_line(&t);
+}
+
+work_entries gather_launch_gaps(const struct diagnosis *d)
+{
+    struct tallier t = {.d = d};
+
+    for (uint32_t stack = 0; stack < d->t->frames.count; stack++) {
+        if (!d->idle.launch_gaps_ns[stack])
+            continue;
+
+        struct work_entry *entry = entry_for(&t, stack, 0);
+
+        entry->name = xstrdup("");
+        entry->ns = d->idle.launch_gaps_ns[stack];
+    }
+    return joined_by_line(&t);
+}
