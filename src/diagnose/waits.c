@@ -30,16 +30,17 @@ static bool is_one_statement(const struct diagnosis *d, uint32_t a, uint32_t b)
     return site->key && site->library && site->key == site_at(d, b)->key;
 }
 
-/* A large copy that the user follows with a wait of their own is two matters, with two fixes. */
+/* A large copy that the user follows with a wait of their own is two matters, with two fixes. A
+ * library's wait belongs to its copy even after a pause, since the user cannot drop it. */
 static uint32_t find_partner(const struct diagnosis *d, uint32_t copy, bool blocks)
 {
-    uint32_t wait = call_work(d->m, copy) ? wait_right_after(d->m, copy) : NONE;
+    uint32_t wait = call_work(d->m, copy) ? wait_next_after(d->m, copy) : NONE;
 
-    if (wait == NONE || blocks || is_small_download(d, copy))
-        return wait;
+    if (wait == NONE)
+        return NONE;
     if (call_at(d, copy)->direction != COPY_D2D && is_one_statement(d, copy, wait))
         return wait;
-    return NONE;
+    return blocks || is_small_download(d, copy) ? wait_right_after(d->m, copy) : NONE;
 }
 
 /* --fix makes small uploads Async, and the driver stages those without waiting. One that blocks all

@@ -39,7 +39,7 @@ uint32_t last_awaited_work(const struct model *m, uint32_t call)
     return work_before(m, node);
 }
 
-uint32_t wait_right_after(const struct model *m, uint32_t copy)
+static uint32_t wait_after(const struct model *m, uint32_t copy, int64_t max_pause_ns)
 {
     uint32_t last = copy;
 
@@ -48,7 +48,7 @@ uint32_t wait_right_after(const struct model *m, uint32_t copy)
 
         if (next == NONE || api_is_fault(model_call(m, next)->result))
             return NONE;
-        if (call_start_ns(m, next) - model_call(m, last)->end_ns > RIGHT_AFTER_NS)
+        if (call_start_ns(m, next) - model_call(m, last)->end_ns > max_pause_ns)
             return NONE;
 
         enum api_kind kind = model_kind(m, next);
@@ -60,4 +60,14 @@ uint32_t wait_right_after(const struct model *m, uint32_t copy)
         last = next;
     }
     return NONE;
+}
+
+uint32_t wait_right_after(const struct model *m, uint32_t copy)
+{
+    return wait_after(m, copy, RIGHT_AFTER_NS);
+}
+
+uint32_t wait_next_after(const struct model *m, uint32_t copy)
+{
+    return wait_after(m, copy, INT64_MAX);
 }

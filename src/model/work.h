@@ -56,5 +56,7 @@ uint32_t work_before(const struct model *m, uint32_t node);
 uint32_t last_awaited_work(const struct model *m, uint32_t call);
 /* The explicit wait that follows an Async copy at once, further downloads aside, or NONE. */
 uint32_t wait_right_after(const struct model *m, uint32_t copy);
+/* Likewise, however long the host takes between the calls. */
+uint32_t wait_next_after(const struct model *m, uint32_t copy);
 
 #endif

@@ -34,7 +34,8 @@ enum { REGION_FIXED = 1, REGION_STACK, FIRST_NEW_REGION };
 struct value {
     uint64_t offset;
     uint32_t region;
-    uint8_t parts; /* enum part */
+    uint8_t parts;     /* enum part */
+    bool is_left_over; /* by an unknown callee, and not moved since */
 };
 
 struct cell {
@@ -156,6 +157,7 @@ static void put(struct search *s, struct machine *m, const struct operand *o, st
 
     if ((value.parts & DIFFERENCE) == DIFFERENCE)
         s->has_difference = true;
+    value.is_left_over = false;
     if (o->kind == OPERAND_REGISTER)
         m->registers[o->reg] = value;
     else
@@ -218,6 +220,15 @@ static unsigned parts_in_arguments(const struct machine *m)
                 parts |= m->cells[i].value.parts;
     }
     return parts;
+}
+
+/* XMM0 is both a result and an argument. What an unknown callee may have left there goes no further
+ * than the next one, or a time given to printf would come out of every call after it. */
+static unsigned parts_in_result(struct machine *m)
+{
+    if (m->registers[XMM0].is_left_over)
+        m->registers[XMM0].parts = 0;
+    return parts_in_arguments(m);
 }
 
 /* What any callee may do to the registers. Its result has these parts, but is not taken for a
@@ -317,7 +328,8 @@ static void call(struct search *s, struct machine *m, const struct operand *targ
     struct machine skipped = *m;
 
     skipped.handed_on_both |= (parts & BOTH_TIMES) == BOTH_TIMES;
-    return_from_unknown(s, &skipped, parts);
+    return_from_unknown(s, &skipped, parts_in_result(&skipped));
+    skipped.registers[XMM0].is_left_over = true;
 
     if (parts && is_known && m->depth < MAX_ROUTE) {
         VEC_PUSH(&s->todo, skipped);
@@ -358,7 +370,8 @@ static bool jump(struct search *s, struct machine *m, const struct instruction *
     unsigned parts = parts_in_arguments(m);
 
     s->lost_track |= (parts & BOTH_TIMES) == BOTH_TIMES;
-    return_from_unknown(s, m, parts);
+    return_from_unknown(s, m, parts_in_result(m));
+    m->registers[XMM0].is_left_over = true;
     return leave(s, m);
 }
 

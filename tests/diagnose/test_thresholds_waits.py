@@ -7,6 +7,7 @@ from made_up import (
     MS,
     PINNED,
     US,
+    Frame,
     KiB,
     MiB,
     Program,
@@ -104,6 +105,19 @@ def test_a_wait_within_200_us_of_an_async_copy_belongs_to_it(report, pause_ns, a
     p.compute(pause_ns)
     p.sync()
     assert bool(findings(report(finish(p)), "readback")) != above
+
+
+def test_a_librarys_wait_belongs_to_its_copy_after_any_pause(report):
+    p = Program("train.py")
+    via = [Frame("to", "/venv/lib/python3.12/site-packages/torch/_tensor.py", 9)]
+    p.launch("step", 5 * MS)
+    p.upload(4 * MiB, p.legacy, at=5, via=via)
+    p.compute(2 * MS)
+    p.sync(p.legacy, at=5, via=via)
+
+    found = report(finish(p))
+    assert only(found, "blocking-copy")["site"]["line"] == 5
+    assert not findings(found, "needless-sync")
 
 
 @either_side("between", 15, 16)

@@ -159,7 +159,7 @@ SCENE(pageable_upload)
         host = (char *)memset(malloc(bytes), 1, bytes);
     cudaStream_t s = new_stream();
     for (int i = 0; i < 8; i++) {
-        spin<<<1, 1, 0, s>>>(12 * MS, total);
+        spin<<<1, 1, 0, s>>>(12 * MS, (int *)device); // so that no upload is a repeat
         cudaMemcpyAsync(device, host, bytes, cudaMemcpyDefault, s); // finds: pageable-copy warning
         compute(9 * MS);
     }

@@ -98,6 +98,15 @@ static APART void stamps()
     stopwatch_time("launched");
 }
 
+static APART void stamp_inside_right_timer()
+{
+    auto start = steady_clock::now();
+    launch();
+    stopwatch_time("launched");
+    finish();
+    printf("%f\n", std::chrono::duration<double>(steady_clock::now() - start).count());
+}
+
 constexpr size_t TOO_MUCH = size_t(1) << 60;
 
 static APART int check_and_allocate(void **buffer, int &tries)
@@ -122,7 +131,8 @@ int main()
 {
     std::vector<timeval> times(2);
 
-    for (auto scene : {by_any_name, laps, summed, between_timers, stamps, failures}) {
+    for (auto scene :
+         {by_any_name, laps, summed, between_timers, stamps, stamp_inside_right_timer, failures}) {
         finish();
         scene();
     }
