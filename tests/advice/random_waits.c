@@ -1,6 +1,6 @@
 /* A seeded random program whose generator knows which of its waits are needless.
  *
- *     random_waits SEED [NUMBER...]     leaves out the waits with those numbers
+ *     random_waits SEED[,NUMBER...]...     one program for each seed, without the numbered waits
  *
  * It prints "needless N" for each such wait, and a checksum of all that it has computed. It runs on
  * the stand-in driver and on a GPU: its one kernel is there both as C and as PTX. */
@@ -320,7 +320,7 @@ static uint64_t *new_host_cell(unsigned kind)
     else if (kind == 3)
         CHECK(cuMemAllocHost(&cell, POOL_BYTES));
     else
-        cell = &pageable[used_pageable++];
+        cell = &pageable[used_pageable++ % WAITS];
 
     if (kind == 3)
         cell = (char *)cell + POOL_BYTES / 2;
@@ -366,15 +366,18 @@ static void start(void)
     pthread_barrier_init(&meeting, NULL, 2);
 }
 
-int main(int argc, char **argv)
+static void run_program(char *word)
 {
     struct scene scenes[WAITS];
 
-    random_state = argc > 1 ? strtoull(argv[1], NULL, 10) : 0;
-    for (int i = 2; i < argc; i++)
-        is_left_out[strtoul(argv[i], NULL, 10) % WAITS] = true;
+    checksum = 0;
+    used_cells = 0;
+    memset(is_left_out, 0, sizeof is_left_out);
 
-    start();
+    random_state = strtoull(word, &word, 10);
+    while (*word == ',')
+        is_left_out[strtoul(word + 1, &word, 10) % WAITS] = true;
+
     for (int i = 0; i < WAITS; i++)
         scenes[i] = new_scene(i);
     CHECK(cuCtxSynchronize());
@@ -390,5 +393,12 @@ int main(int argc, char **argv)
         observe(&value);
     }
     printf("checksum %llu\n", (unsigned long long)checksum);
+}
+
+int main(int argc, char **argv)
+{
+    start();
+    for (int i = 1; i < argc; i++)
+        run_program(argv[i]);
     return 0;
 }

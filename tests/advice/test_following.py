@@ -12,7 +12,7 @@ SEEDS = range(1, 7)
 @pytest.mark.parametrize("reaches_pageable", ["0", "1"], ids=["without HMM", "with HMM"])
 def test_programs_compute_the_same_without_their_needless_waits(standin, build, reaches_pageable):
     env = {**os.environ, "STANDIN_PAGEABLE_ACCESS": reaches_pageable}
-    outcomes = [follow(WHYWAIT, build / "tests/advice/random_waits", s, env) for s in SEEDS]
+    outcomes = follow(WHYWAIT, build / "tests/advice/random_waits", SEEDS, env)
 
     for outcome in outcomes:
         assert outcome.advised <= outcome.needless, outcome
