@@ -10,10 +10,12 @@
 static const char help[] =
     "usage: whywait explain [--markdown] [CAUSE|CALL...]\n"
     "\n"
+    "A CAUSE is a name from a report. A CALL is one of CUDA, PyTorch, CuPy, JAX or Numba.\n"
     "With no word it lists the causes; --markdown prints them all as a page.\n"
     "\n"
     "examples:\n"
-    "  whywait explain readback\n"
+    "  whywait explain input-bound\n"
+    "  whywait explain .item\n"
     "  whywait explain cudaMemcpyAsync\n";
 /* clang-format on */
 
@@ -50,7 +52,7 @@ static bool run(int argc, char **argv, struct outcome *outcome, struct error *er
 
 const struct verb explain_verb = {
     .name = "explain",
-    .summary = "say when and why a cause or a CUDA call blocks, and how to fix it",
+    .summary = "say what a cause means, or why a call such as .item() or cudaFree blocks",
     .help = help,
     .run = run,
 };

@@ -20,23 +20,21 @@ enum {
     EXIT_RUN_FAILED = 125,
 };
 
-/* In the order of the help. */
-static const struct verb *const verbs[] = {
-    &run_verb,   &capture_verb, &top_verb,     &try_verb,    &report_verb, &replay_verb,
-    &order_verb, &diff_verb,    &explain_verb, &doctor_verb, &probe_verb,  &layout_verb,
-};
-
 static void print_help(FILE *out)
 {
-    fputs("whywait says where a CUDA program's host waited for the GPU, why, what a fix would\n"
-          "gain, and what failed unseen.\n\n"
-          "usage: whywait [OPTION...] PROGRAM [ARG...]\n"
-          "       whywait [OPTION...] SCRIPT.py|-m MODULE [ARG...]\n"
-          "       whywait VERB ...\n\n",
-          out);
-    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+    fputs(
+        "whywait says why a CUDA program is slow: where each step's time goes, which line leaves\n"
+        "the GPU idle or blocks on it, and what a fix would gain.\n\n"
+        "usage: whywait [OPTION...] PROGRAM [ARG...]\n"
+        "       whywait [OPTION...] SCRIPT.py|-m MODULE [ARG...]\n"
+        "       whywait VERB ...\n\n",
+        out);
+    for (size_t i = 0; verbs[i]; i++)
         fprintf(out, "  %-8s %s\n", verbs[i]->name, verbs[i]->summary);
-    fputs("\n`whywait VERB --help` gives a verb's options and examples.\n", out);
+    fputs("\nStart with `whywait train.py` or `whywait ./app`; `whywait help run` has their "
+          "options.\n"
+          "`whywait help VERB` gives any verb's options and examples.\n",
+          out);
 }
 
 static bool is_help_option(const char *word)
@@ -57,24 +55,18 @@ static bool wants_help(const struct verb *verb, int argc, char **argv)
     return false;
 }
 
-static const struct verb *find_verb(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        if (strcmp(verbs[i]->name, name) == 0)
-            return verbs[i];
-    return NULL;
-}
-
 /* `maybe_verb` is a word that may have been meant as a verb, or NULL. */
 static void print_error(const struct error *err, const char *maybe_verb)
 {
     struct suggestion suggestion = {.typed = maybe_verb};
 
-    if (maybe_verb)
-        for (size_t i = 0; i < COUNT_OF(verbs); i++)
-            suggestion_consider(&suggestion, verbs[i]->name);
+    for (size_t i = 0; maybe_verb && verbs[i]; i++)
+        suggestion_consider(&suggestion, verbs[i]->name);
 
-    if (suggestion.nearest)
+    if (suggestion.nearest && !suggestion.edits)
+        print_line(stderr, "whywait: the verb comes before its options: whywait %s [OPTION...] ...",
+                   suggestion.nearest);
+    else if (suggestion.nearest)
         print_line(stderr, "whywait: %s; did you mean whywait %s?", err->text, suggestion.nearest);
     else
         print_line(stderr, "whywait: %s", err->text);
@@ -113,7 +105,7 @@ static int execute(const struct verb *verb, bool is_implied, int argc, char **ar
         /* A mistyped verb, as in `whywait reprot x`, is taken for a program and not found. */
         bool may_be_verb = is_implied && outcome.program_status == STATUS_NOT_FOUND;
 
-        print_error(&err, may_be_verb ? argv[1] : NULL);
+        print_error(&err, may_be_verb ? outcome.program : NULL);
     }
 
     if (outcome.program_signal)
@@ -137,6 +129,27 @@ static void keep_freed_memory(void)
     mallopt(M_TRIM_THRESHOLD, TRIM_FROM_BYTES);
 }
 
+/* `whywait help [TOPIC...]`, with argv[0] being "help". What is no verb may be a cause or a call.
+ */
+static int help(int argc, char **argv)
+{
+    if (argc == 1) {
+        print_help(stdout);
+        return 0;
+    }
+
+    const struct verb *verb = find_verb(argv[1]);
+    if (!verb && argv[1][0] == '-')
+        verb = verb_with_option(argv[1]);
+    if (verb) {
+        fputs(verb->help, stdout);
+        return 0;
+    }
+
+    argv[0] = (char *)explain_verb.name;
+    return execute(&explain_verb, false, argc, argv);
+}
+
 int main(int argc, char **argv)
 {
     keep_freed_memory();
@@ -149,7 +162,9 @@ int main(int argc, char **argv)
         print_help(stdout);
         return 0;
     }
-    if (strcmp(argv[1], "--version") == 0) {
+    if (strcmp(argv[1], "help") == 0)
+        return help(argc - 1, argv + 1);
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0) {
         puts("whywait " WHYWAIT_VERSION);
         return 0;
     }

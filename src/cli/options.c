@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/spelling.h"
+#include "cli/verbs.h"
 #include "launch/python.h"
 
 struct parser {
@@ -33,6 +34,11 @@ static bool refuse_unknown(const struct parser *p, const char *word, struct erro
     for (const struct option_spec *spec = p->specs; spec->name; spec++)
         suggestion_consider(&suggestion, spec->name);
 
+    const struct verb *owner = verb_with_option(word);
+    if (owner)
+        return fail(err, "%s is an option of whywait %s, not of %s; see whywait %s --help", word,
+                    owner->name, p->verb, p->verb);
+
     if (suggestion.nearest)
         return fail(err, "unknown option %s; did you mean %s?", word, suggestion.nearest);
     return fail(err, "unknown option %s; see whywait %s --help", word, p->verb);
@@ -45,6 +51,21 @@ static const char *take_value(struct parser *p)
     if (p->next == p->end || strcmp(*p->next, "--") == 0 || find_spec(p, *p->next))
         return NULL;
     return *p->next++;
+}
+
+/* In `--fix sync ./app` the value lacks its equals sign, and /bin/sync would be run. */
+static bool is_followed_by_value(const struct parser *p, const struct option_spec *spec)
+{
+    if (!spec->implied || p->end - p->next < 2)
+        return false;
+
+    char *values = xasprintf(",%s,", spec->implied);
+    char *first = xasprintf(",%.*s,", (int)strcspn(*p->next, ","), *p->next);
+    bool is_among_them = strstr(values, first) != NULL;
+
+    free(values);
+    free(first);
+    return is_among_them;
 }
 
 static bool parse_option(struct parser *p, const char *word, struct error *err)
@@ -60,6 +81,10 @@ static bool parse_option(struct parser *p, const char *word, struct error *err)
         *spec->flag = true;
         return true;
     }
+
+    if (!equals && is_followed_by_value(p, spec))
+        return fail(err, "write %s=%s; or, if %s is your program, put -- before it", word, *p->next,
+                    *p->next);
 
     const char *value;
     if (equals)

@@ -1,6 +1,7 @@
 /* whywait report: the options. The work is in report/stored.c. */
 #include <stdlib.h>
 
+#include "base/path.h"
 #include "cli/common_options.h"
 #include "cli/verbs.h"
 #include "report/stored.h"
@@ -21,6 +22,23 @@ static const char help[] =
     "  whywait report --fail-on warning rank*.pt.trace.json.gz\n";
 /* clang-format on */
 
+static bool ask_for_trace(const struct outputs *outputs, struct error *err)
+{
+    texts runs = files_in(".", "whywait.", ".1");
+
+    /* In `report --html run.wwt`, the trace was taken for the page. */
+    if (outputs_are_wanted(outputs))
+        error_set(err, "report needs a trace after its options and their values, as in: whywait "
+                       "report --html page.html TRACE");
+    else if (runs.count)
+        error_set(err, "report needs a trace, such as %s", base_name(runs.at[0]));
+    else
+        error_set(err, "report needs a trace: a file, or a folder of them");
+
+    texts_free(&runs);
+    return false;
+}
+
 static bool parse(int argc, char **argv, struct outputs *outputs, word_list *traces,
                   struct error *err)
 {
@@ -29,7 +47,7 @@ static bool parse(int argc, char **argv, struct outputs *outputs, word_list *tra
     if (!options_parse(argc, argv, specs, traces, err))
         return false;
     if (!traces->count)
-        return fail(err, "report needs a trace: a file, or a folder of them");
+        return ask_for_trace(outputs, err);
     return true;
 }
 

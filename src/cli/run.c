@@ -30,8 +30,9 @@ static const char help[] =
     OUTPUT_HELP
     "\n"
     "examples:\n"
-    "  whywait ./solver input.dat\n"
-    "  whywait --json report.json train.py\n"
+    "  whywait train.py --epochs 1\n"
+    "  whywait --html report.html ./solver input.dat\n"
+    "  whywait torchrun --nproc-per-node 8 train.py\n"
     "  whywait --delay 600 --duration 20 train.py\n"
     "  mpirun -n 8 whywait run -o traces ./solver\n";
 /* clang-format on */
@@ -117,6 +118,8 @@ static bool run(int argc, char **argv, struct outcome *outcome, struct error *er
     outcome->gate_failed = request.outputs.gate.failed;
     outcome->program_status = end.status;
     outcome->program_signal = end.signal;
+    if (request.command.count)
+        outcome->program = request.command.at[0];
 
     outputs_free(&request.outputs);
     fix_free(&request.fix);

@@ -8,8 +8,9 @@
 /* What a verb has to tell main(), beside success or failure. It starts as all zero. */
 struct outcome {
     bool gate_failed;
-    int program_status; /* run: as a shell gives it; 126 or 127 if the program did not start */
-    int program_signal; /* run: the signal that ended the program, or 0 */
+    int program_status;  /* run: as a shell gives it; 126 or 127 if the program did not start */
+    int program_signal;  /* run: the signal that ended the program, or 0 */
+    const char *program; /* run: the first word of the command, or NULL */
 };
 
 struct verb {
@@ -21,6 +22,13 @@ struct verb {
     /* argv[0] is the verb's name. Returns false, and fills `err`, if it could not do its job. */
     bool (*run)(int argc, char **argv, struct outcome *outcome, struct error *err);
 };
+
+/* In the order of the help. It ends with NULL. */
+extern const struct verb *const verbs[];
+
+/* Each returns NULL if there is none. */
+const struct verb *find_verb(const char *name);
+const struct verb *verb_with_option(const char *option);
 
 extern const struct verb run_verb;
 extern const struct verb capture_verb;

@@ -37,6 +37,12 @@ void analysis_free(struct analysis *a)
         chart_free(a->charts.at[i]);
     free(a->charts.at);
 
+    for (uint32_t i = 0; i < a->process_notices.count; i++) {
+        free(a->process_notices.at[i].text);
+        free(a->process_notices.at[i].process);
+    }
+    free(a->process_notices.at);
+
     free(a->ranks.rows.at);
     budget_free(&a->budget);
     step_summary_free(&a->steps);

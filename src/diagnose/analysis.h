@@ -8,6 +8,14 @@
 #include "diagnose/finding.h"
 #include "diagnose/rank_table.h"
 
+/* A notice that some processes of a job have, while they are being merged; see job/notices.c. */
+struct process_notice {
+    uint64_t kind;
+    char *text, *process; /* of the first of them */
+    uint32_t processes;
+    bool figures_differ;
+};
+
 struct analysis {
     /* Of the process whose host waited longest: */
     char *process, *command, *device;
@@ -42,6 +50,7 @@ struct analysis {
     texts notices;       /* what the trace lacks */
     texts doubts;        /* why the predictions may be off */
     struct fixes *fixes; /* or NULL, if the run was without --fix */
+    VEC(struct process_notice) process_notices;
 };
 
 /* Findings that are shown without --all, beside the longest wait: about two screens. */

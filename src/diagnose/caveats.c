@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/map.h"
+#include "base/spelling.h"
 #include "diagnose/significance.h"
 #include "model/shared_queues.h"
 
@@ -12,9 +14,88 @@ enum { UNEXPLAINED_DELAY_PERCENT = 5 };
 /* A trace that is a window lacks the records of its last few launches. More is a loss. */
 enum { UNTIMED_WORK_PERCENT = 1 };
 
+/* A --range that matches nothing is answered with so many names: about one line. */
+enum { MAX_RANGES_OFFERED = 5 };
+
 static void add_text(texts *list, const char *text)
 {
     texts_add(list, xstrdup(text));
+}
+
+struct range_total {
+    uint32_t name;
+    int64_t ns;
+};
+typedef VEC(struct range_total) range_totals;
+
+static int compare_totals(const void *left, const void *right)
+{
+    const struct range_total *a = left, *b = right;
+
+    if (a->ns != b->ns)
+        return compare64(b->ns, a->ns);
+    return compare64(a->name, b->name);
+}
+
+/* Of a long run's ranges, only the first and the last start are known. */
+static range_totals outline_ranges(const struct outline *outline)
+{
+    range_totals totals = {0};
+
+    for (uint32_t i = 0; i < outline->ranges.count; i++) {
+        const struct range_sighting *range = &outline->ranges.at[i];
+        int64_t ns = range->seen.last_ns - range->seen.first_ns;
+
+        VEC_PUSH(&totals, (struct range_total){range->name, ns});
+    }
+    return totals;
+}
+
+static range_totals total_ranges(const struct trace *t)
+{
+    range_totals totals = {0};
+    struct map by_name = {0};
+
+    for (uint32_t i = 0; i < t->ranges.count; i++) {
+        const struct range *range = &t->ranges.at[i];
+        if (!range->name)
+            continue;
+
+        uint32_t at = map_get(&by_name, range->name);
+        if (at >= totals.count) {
+            at = totals.count;
+            map_set(&by_name, range->name, at);
+            VEC_PUSH(&totals, (struct range_total){.name = range->name});
+        }
+        totals.at[at].ns += range->end_ns - range->start_ns;
+    }
+
+    map_free(&by_name);
+    return totals;
+}
+
+/* Appends what would work in place of `typed`. */
+static void offer_ranges(char **text, const struct trace *t, const char *typed)
+{
+    range_totals totals = t->slice.outline ? outline_ranges(t->slice.outline) : total_ranges(t);
+    struct suggestion suggestion = {.typed = typed};
+
+    /* The names that cover the most time come first. */
+    VEC_SORT(&totals, compare_totals);
+    for (uint32_t i = 0; i < totals.count; i++)
+        suggestion_consider(&suggestion, trace_text(t, totals.at[i].name));
+
+    if (suggestion.nearest) {
+        append(text, "; the nearest name is '%s'", suggestion.nearest);
+    } else if (totals.count) {
+        for (uint32_t i = 0; i < totals.count && i < MAX_RANGES_OFFERED; i++)
+            append(text, "%s'%s'", i ? ", " : "; the trace has ", trace_text(t, totals.at[i].name));
+        if (totals.count > MAX_RANGES_OFFERED)
+            append(text, " and %s more", grouped(totals.count - MAX_RANGES_OFFERED).text);
+    } else {
+        append(text, "; mark one with whywait.range() in Python, or with nvtxRangePush()");
+    }
+    free(totals.at);
 }
 
 static void note_selection(const struct diagnosis *d, struct analysis *a)
@@ -22,9 +103,12 @@ static void note_selection(const struct diagnosis *d, struct analysis *a)
     const char *range = d->options->range;
     bool has_selection = d->regions.selected.count > 0;
 
-    if (range && !has_selection)
-        texts_add(&a->notices,
-                  xasprintf("no range is named '%s', so the whole run is judged", range));
+    if (range && !has_selection) {
+        char *text = xasprintf("no range is named '%s', so the whole run is judged", range);
+
+        offer_ranges(&text, d->t, range);
+        texts_add(&a->notices, text);
+    }
     if (has_selection && !range)
         add_text(&a->notices,
                  "only what lies between cudaProfilerStart and cudaProfilerStop is judged");
@@ -88,8 +172,8 @@ void add_notices(const struct diagnosis *d, struct analysis *a)
     note_losses(t, a);
     note_selection(d, a);
     if (!(t->evidence & SHOWS_RESULTS))
-        add_text(&a->notices, "it does not say what calls returned, so refused launches and "
-                              "faults cannot show");
+        add_text(&a->notices, "the trace has no return codes, so failed launches and faults "
+                              "cannot show");
 
     if (!t->own_format && has_unexplained_delays(d))
         add_text(&a->notices, "work that had been launched often waited for a GPU that looks idle, "

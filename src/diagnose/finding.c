@@ -84,6 +84,7 @@ static void free_place(struct finding *f)
     free(f->source_before);
     free(f->library);
     free(f->inside);
+    free(f->inside_source);
     free(f->kernel);
     free(f->range);
 }

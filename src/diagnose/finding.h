@@ -79,6 +79,7 @@ struct finding {
     VEC(struct location) stack; /* innermost first */
     texts callers;              /* the user's next lines outwards */
     char *library, *inside;     /* whose code made the call, and which part of it */
+    char *inside_source;        /* the text of that line of the library's */
     char *kernel, *range;
 
     /* What it cost: */

@@ -52,6 +52,10 @@ void gather_place(const struct diagnosis *d, uint32_t stack, struct finding *f)
         f->library = xstrdup(site->library->name);
     f->inside = site_inside_text(d->t, site);
 
+    const struct frame *inside = frame_at(d->t, site->inside);
+    if (inside->kind == FRAME_PYTHON)
+        f->inside_source = copy_or_null(trace_source(d->t, inside->file, inside->line));
+
     gather_callers(d, site->user, f);
     gather_stack(d, stack, f);
 }

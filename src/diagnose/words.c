@@ -53,7 +53,8 @@ static void word_usual_evidence(const struct finding *f, struct words *words)
         append(&words->evidence, ", but the GPU happened to be idle");
         break;
     case WAIT_STATE_HIDDEN:
-        append(&words->evidence, ", no wait yet: once the waits before it are gone, it will be");
+        append(&words->evidence,
+               "; no time lost yet, but once the earlier waits are fixed, this is");
         break;
     }
 
@@ -93,9 +94,11 @@ static void word_library(const struct finding *f, struct words *words)
 
     if (evidence->fix)
         set_text(&words->fix, "%s", evidence->fix);
-    if (evidence->is_others_line)
-        add_detail(words, "that line is not yours: the fix needs a patch, or an option that "
-                          "avoids the line");
+    if (evidence->is_others_line && f->inside)
+        add_detail(words,
+                   "that line is in %s, not in your code: patch it, or find an option "
+                   "that avoids it",
+                   f->library ? f->library : "a library");
     if (evidence->is_inserted)
         add_detail(words, "the %s runtime inserted this call", f->library);
     if (evidence->is_in_backward)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(struct finding) == 648 && sizeof(struct analysis) == 600 &&
+_Static_assert(sizeof(struct finding) == 656 && sizeof(struct analysis) == 616 &&
                    sizeof(struct rank_summary) == 224,
                "carry a new member's pointers below, and give the new size here");
 
@@ -86,8 +86,8 @@ static void carry_evidence(struct archive *x, struct finding *f)
 static void carry_finding(struct archive *x, struct finding *f)
 {
     char **names[] = {
-        &f->api,    &f->source_line, &f->source_before, &f->library,    &f->inside,
-        &f->kernel, &f->range,       &f->process,       &f->suppressed, &f->program,
+        &f->api,   &f->source_line, &f->source_before, &f->library, &f->inside,        &f->kernel,
+        &f->range, &f->process,     &f->suppressed,    &f->program, &f->inside_source,
     };
 
     for (size_t i = 0; i < COUNT_OF(names); i++)

@@ -32,6 +32,7 @@ struct finding job_finding(enum cause cause, uint64_t key, const struct finding 
         .source_before = copy_or_null(place->source_before),
         .library = copy_or_null(place->library),
         .inside = copy_or_null(place->inside),
+        .inside_source = copy_or_null(place->inside_source),
         .process = xstrdup("the job"),
         .rank = -1,
         .group = NONE,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "job/notices.h"
 
 bool only_started_driver(const struct analysis *a)
 {
@@ -155,13 +156,13 @@ static void merge_incompleteness(struct analysis *whole, struct analysis *part)
 
 void analysis_merge(struct analysis *whole, struct analysis *part)
 {
+    notices_merge(whole, part);
     merge_totals(whole, part);
     merge_incompleteness(whole, part);
     merge_savings(whole, part);
     merge_headline(whole, part);
     merge_findings(whole, part);
     budget_merge(&whole->budget, &part->budget);
-    merge_texts(&whole->notices, &part->notices);
     merge_texts(&whole->doubts, &part->doubts);
 
     for (uint32_t i = 0; i < part->charts.count; i++)

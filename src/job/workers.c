@@ -10,6 +10,7 @@
 #include "job/bystanders.h"
 #include "job/join.h"
 #include "job/merge.h"
+#include "job/notices.h"
 #include "job/runs.h"
 #include "job/series.h"
 #include "job/slices.h"
@@ -253,6 +254,7 @@ static struct analysis *analyse_files(const texts *files, const struct diagnose_
     else
         analysis_free(pool.driver_only);
     add_bystanders(a, pool.bystanders);
+    notices_finish(a);
 
     if (!a->processes && pool.first_failed_file != NONE) {
         *err = pool.first_error;

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "launch/not_a_program.h"
 #include "launch/signal_group.h"
 
 /* Between SIGTERM and SIGKILL at a timeout: time for the program, and the recorder, to finish. */
@@ -201,7 +202,8 @@ bool child_run(const char *const *argv, double timeout_s, struct run_end *end, s
 
     if (exec_errno) {
         end->status = exec_errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
-        return fail(err, "cannot run %s: %s", argv[0], strerror(exec_errno));
+        explain_failed_start(argv[0], exec_errno, err);
+        return false;
     }
 
     if (WIFSIGNALED(status)) {

@@ -68,7 +68,8 @@ static bool has_stacks(const struct trace *t)
 
 static void note_missing_arguments(struct trace *t, const char *option)
 {
-    const char *gap = "it does not name the stream or event of every wait, so those are inferred";
+    const char *gap =
+        "the trace does not name the stream or event of every wait, so those are inferred";
 
     if (option)
         trace_notice(t, "%s; capture with %s", gap, option);
@@ -76,8 +77,8 @@ static void note_missing_arguments(struct trace *t, const char *option)
         trace_notice(t, "%s", gap);
 }
 
-#define MISSING_KERNELS                                                                     \
-    "it has no kernel record for %s of its launches, so waits for those kernels cannot be " \
+#define MISSING_KERNELS                                                                            \
+    "the trace has no kernel record for %s of its launches, so waits for those kernels cannot be " \
     "explained"
 
 static void note_missing_kernels(struct trace *t, const struct gaps *gaps, bool warned_of_loss)
@@ -102,10 +103,11 @@ void note_gaps(struct trace *t, const struct capture_options *options)
     if (gaps.launches_without_kernel)
         note_missing_kernels(t, &gaps, options->warned_of_loss);
     if (gaps.ops_without_launch)
-        trace_notice(t,
-                     "it has no launch record for %s of its GPU operations, as when a capture "
-                     "starts mid-run",
-                     grouped(gaps.ops_without_launch).text);
+        trace_notice(
+            t,
+            "the trace has no launch record for %s of its GPU operations, as when a capture "
+            "starts mid-run",
+            grouped(gaps.ops_without_launch).text);
 
     if (gaps.calls_without_arguments)
         note_missing_arguments(t, options->for_arguments);
@@ -113,7 +115,7 @@ void note_gaps(struct trace *t, const struct capture_options *options)
         t->evidence |= SHOWS_ARGUMENTS;
 
     if (!has_stacks(t))
-        trace_notice(t, "it has no call stacks; capture with %s", options->for_stacks);
+        trace_notice(t, "the trace has no call stacks; capture with %s", options->for_stacks);
 }
 
 void note_cut_off(struct trace *t)

@@ -71,13 +71,15 @@ static void drop_impossible_ops(struct trace *t)
     trace_link(t);
 
     if (repeats)
-        trace_notice(t, "it repeats the records of %s of its GPU operations, which count once",
+        trace_notice(t,
+                     "the trace repeats the records of %s of its GPU operations, which count once",
                      grouped(repeats).text);
     if (early)
-        trace_incomplete(t,
-                         "%s of its GPU operations are stamped long before their launches, and "
-                         "are left out",
-                         grouped(early).text);
+        trace_incomplete(
+            t,
+            "%s of the trace's GPU operations are stamped long before their launches, and "
+            "are left out",
+            grouped(early).text);
 }
 
 /* The nodes of a graph, and the copies of a batch, may run side by side. */
@@ -116,7 +118,7 @@ static void cut_overlong_ops(struct trace *t)
 
     if (cut)
         trace_incomplete(t,
-                         "%s of its kernels outlast the next in their stream, so their "
+                         "%s of the trace's kernels outlast the next in their stream, so their "
                          "durations are wrong; they are cut short",
                          grouped(cut).text);
 }
@@ -264,7 +266,8 @@ static void correct(struct trace *t, struct correction correction)
         t->end_ns = max64(t->end_ns, op->end_ns);
     }
 
-    trace_notice(t, "its GPU clock is off by up to %s against the host's, which was corrected",
+    trace_notice(t,
+                 "the trace's GPU clock is off by up to %s against the host's, which was corrected",
                  duration(largest_ns).text);
 }
 
@@ -284,8 +287,9 @@ static void align_clocks(struct trace *t, const uint32_t *wait_of)
         }
     }
 
-    trace_incomplete(t, "its GPU clock contradicts the host's: work starts before its launch or "
-                        "outlasts the wait for it, so waits may be wrong or missing");
+    trace_incomplete(
+        t, "the trace's GPU clock contradicts the host's: work starts before its launch or "
+           "outlasts the wait for it, so waits may be wrong or missing");
 }
 
 void mend_gpu_times(struct trace *t)

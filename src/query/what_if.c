@@ -5,14 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "diagnose/diagnosis.h"
 
 /* The fixes that the user has chosen so far, in the form that struct scenario takes. */
 struct choice {
     const struct diagnosis *d;
     const struct analysis *a;
-    uint32_t *fix_of; /* by call */
-    uint8_t *edits;   /* by group */
+    const struct analysis *report; /* see struct what_if */
+    uint32_t *fix_of;              /* by call */
+    uint8_t *edits;                /* by group */
     struct prediction *p;
 };
 
@@ -21,13 +23,31 @@ static void add_caution(struct prediction *p, const char *text)
     texts_add(&p->cautions, xstrdup(text));
 }
 
-static bool has_number(const struct finding *f, const char *word)
+bool is_finding_number(const char *removal)
 {
-    char *number = xasprintf("%u", f->id);
-    bool is_equal = strcmp(word, number) == 0;
+    return strspn(removal, "0123456789") == strlen(removal);
+}
 
-    free(number);
-    return is_equal;
+/* The report's finding with that number, or NULL. */
+static const struct finding *numbered(const struct choice *choice, const char *word)
+{
+    if (!is_finding_number(word))
+        return NULL;
+
+    unsigned long long id = strtoull(word, NULL, 10);
+    for (uint32_t i = 0; i < choice->report->findings.count; i++)
+        if (choice->report->findings.at[i].id == id)
+            return &choice->report->findings.at[i];
+    return NULL;
+}
+
+/* A process numbers its findings for itself, and the report on a job does so anew. */
+static uint32_t number_of(const struct choice *choice, const struct finding *f)
+{
+    for (uint32_t i = 0; choice->report && i < choice->report->findings.count; i++)
+        if (choice->report->findings.at[i].identity == f->identity)
+            return choice->report->findings.at[i].id;
+    return f->id;
 }
 
 /* Folders do not count: "src/solver.cu:15" names the line solver.cu:15. */
@@ -43,17 +63,21 @@ static bool has_site(const struct finding *f, const char *word)
     return is_equal;
 }
 
-static bool is_named_by(const struct finding *f, const char *word)
+static bool is_named_by(const struct choice *choice, const struct finding *f, const char *word)
 {
+    const struct finding *in_report = numbered(choice, word);
+
+    if (in_report)
+        return in_report->identity == f->identity;
     if (strcmp(word, "all") == 0)
         return f->promises_saving && !has_trait(f->cause, TRAIT_HAS_NO_REMEDY);
-    return cause_named(word) == f->cause || has_number(f, word) || has_site(f, word);
+    return cause_named(word) == f->cause || has_site(f, word);
 }
 
 static void list_as_removed(struct choice *choice, const struct finding *f, const char *call)
 {
     texts_add(&choice->p->removed,
-              xasprintf("%u. %s: %s", f->id, cause_info(f->cause)->name, call));
+              xasprintf("%u. %s: %s", number_of(choice, f), cause_info(f->cause)->name, call));
 }
 
 static void apply_fix(struct choice *choice, const struct finding *f, const char *call)
@@ -95,10 +119,26 @@ static void remove_finding(struct choice *choice, const struct finding *f)
     else if (is_wait)
         force_removal(choice, f, call);
     else
-        texts_add(
-            &choice->p->cautions,
-            xasprintf("finding %u, %s, is no wait that a replay can remove", f->id, cause->name));
+        texts_add(&choice->p->cautions,
+                  xasprintf("finding %u, %s, is no wait that a replay can remove",
+                            number_of(choice, f), cause->name));
     free(call);
+}
+
+static bool refuse_removal(const char *word, struct error *err)
+{
+    struct suggestion suggestion = {.typed = word};
+
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        suggestion_consider(&suggestion, cause_info(cause)->name);
+
+    if (suggestion.nearest)
+        return fail(err, "--remove %s: that is no cause; did you mean %s?", word,
+                    suggestion.nearest);
+    return fail(err,
+                "--remove %s: that is no cause, and no number or place of a finding; whywait "
+                "report --all lists them",
+                word);
 }
 
 static bool remove_named(struct choice *choice, const char *word, struct error *err)
@@ -106,7 +146,7 @@ static bool remove_named(struct choice *choice, const char *word, struct error *
     bool has_match = false;
 
     for (uint32_t i = 0; i < choice->a->findings.count; i++) {
-        if (is_named_by(&choice->a->findings.at[i], word)) {
+        if (is_named_by(choice, &choice->a->findings.at[i], word)) {
             remove_finding(choice, &choice->a->findings.at[i]);
             has_match = true;
         }
@@ -114,15 +154,40 @@ static bool remove_named(struct choice *choice, const char *word, struct error *
     if (has_match)
         return true;
 
-    /* A run may well lack a cause. A number or a place that matches nothing is a slip. */
-    if (cause_named(word) == CAUSE_COUNT && strcmp(word, "all") != 0)
-        return fail(err,
-                    "--remove %s: that is no cause, and no number or place of a finding; whywait "
-                    "report --all lists them",
-                    word);
+    /* A process may well lack a cause, or a finding of its job. Anything else is a slip. */
+    if (cause_named(word) == CAUSE_COUNT && strcmp(word, "all") != 0 && !numbered(choice, word))
+        return refuse_removal(word, err);
 
     texts_add(&choice->p->cautions, xasprintf("no finding is removed by '%s'", word));
     return true;
+}
+
+static bool is_removed(const struct choice *choice, const struct what_if *what_if,
+                       const struct finding *f)
+{
+    for (uint32_t i = 0; i < what_if->removals.count; i++)
+        if (is_named_by(choice, f, what_if->removals.at[i]))
+            return true;
+    return false;
+}
+
+/* The report's saving for a finding is that of all its lines, each of which has a number. */
+static void caution_on_parts(const struct choice *choice, const struct what_if *what_if,
+                             const struct finding *lead)
+{
+    char *options = NULL;
+
+    for (uint32_t i = 0; i < choice->report->findings.count; i++) {
+        const struct finding *f = &choice->report->findings.at[i];
+
+        if (f->part_of == lead->id && !is_removed(choice, what_if, f))
+            append(&options, " --remove %u", f->id);
+    }
+
+    if (options)
+        texts_add(&choice->p->cautions,
+                  xasprintf("the report's saving for finding %u also needs%s", lead->id, options));
+    free(options);
 }
 
 static void add_general_cautions(const struct choice *choice, const struct scenario *s)
@@ -142,9 +207,14 @@ static void add_general_cautions(const struct choice *choice, const struct scena
 
 static bool replay_choice(struct choice *choice, const struct what_if *what_if, struct error *err)
 {
-    for (uint32_t i = 0; i < what_if->removals.count; i++)
+    for (uint32_t i = 0; i < what_if->removals.count; i++) {
+        const struct finding *in_report = numbered(choice, what_if->removals.at[i]);
+
         if (!remove_named(choice, what_if->removals.at[i], err))
             return false;
+        if (in_report)
+            caution_on_parts(choice, what_if, in_report);
+    }
 
     struct scenario scenario = what_if->scenario;
     scenario.fix_of = choice->fix_of;
@@ -174,6 +244,7 @@ bool predict(const struct diagnosis *d, const struct what_if *what_if, struct pr
     struct choice choice = {
         .d = d,
         .a = a,
+        .report = what_if->report,
         .fix_of = new_indices(d->t->calls.count),
         .edits = xcalloc(d->groups.count, sizeof *choice.edits),
         .p = p,

@@ -8,6 +8,10 @@
 struct what_if {
     word_list removals;       /* each a cause, a finding's number, its FILE:LINE, or "all" */
     struct scenario scenario; /* all other changes; its fixes are not used */
+
+    /* The report whose numbers the user has read, which may be that of many processes. NULL if no
+     * removal is a number. */
+    const struct analysis *report;
 };
 
 struct prediction {
@@ -18,6 +22,8 @@ struct prediction {
     struct model_check check;
     texts removed, cautions;
 };
+
+bool is_finding_number(const char *removal);
 
 /* Fails if a removal is no cause and matches no finding. Call prediction_free() in either case. */
 bool predict(const struct diagnosis *d, const struct what_if *what_if, struct prediction *p,

@@ -113,7 +113,7 @@ static void print_summary(const struct screen *s, const struct analysis *a, bool
 
     separate(&text, " ");
     if (budget->gpus > 1)
-        append(&text, "In the mean, each of %u GPUs", budget->gpus);
+        append(&text, "On average, each of %u GPUs", budget->gpus);
     else
         append(&text, "The GPU");
     append(&text, " is idle for %.0f%% of ", percent_of(budget->idle_ns, budget->span_ns));
@@ -184,7 +184,7 @@ static void print_change(const struct screen *s, const struct step_change *chang
         100.0 * (double)by_ns / (double)change->before_ns, is_slower ? "slower" : "shorter",
         change->within_steps ? "about " : "", grouped(change->after_step).text,
         duration(change->before_ns).text, duration(change->after_ns).text,
-        is_slower ? "new" : "saved", time_reason_name(change->reason));
+        is_slower ? "added" : "saved", time_reason_name(change->reason));
 }
 
 static int bar_columns(const struct screen *s)

@@ -8,7 +8,27 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "diagnose/causes.h"
+#include "report/idioms.h"
 #include "report/screen.h"
+
+/* The words of a budget that are no cause, or that mean more there. */
+static const struct {
+    const char *name, *meaning;
+} budget_terms[] = {
+    {"kernels",
+     "The time in which the GPU runs kernels. To shorten it, the kernels themselves must "
+     "get faster; Nsight Compute shows how."},
+    {"copies", "The time in which the GPU copies or sets memory, and runs no kernel."},
+    {"idle",
+     "The time in which the GPU has nothing to do. It is put down to what the host was doing "
+     "meanwhile."},
+    {"gpu-work", "A step was slow because its kernels and copies took longer, and not because the "
+                 "GPU was idle."},
+    {"overhead", "Idle time that the recording itself caused. It is gone without whywait, and no "
+                 "saving includes it."},
+    {"unexplained", "In a budget, this is idle time in which the trace does not show what the host "
+                    "did, as without samples."},
+};
 
 void explain_list(FILE *out)
 {
@@ -18,16 +38,31 @@ void explain_list(FILE *out)
 
         fprintf(out, "%-18s %.*s\n", info->name, first_sentence, info->why);
     }
+    fputs("\n  It also takes calls, as in: whywait explain .item cudaFree\n", out);
+}
+
+static void print_idiom_table(FILE *out)
+{
+    fputs("\n## In Python\n\n| | code | cause | what to do |\n|---|---|---|---|\n", out);
+
+    for (const struct idiom *idiom = idioms; idiom->code; idiom++) {
+        const char *cause = cause_info(idiom->cause)->name;
+
+        fprintf(out, "| %s | `%s` | [%s](#%s) | %s |\n", idiom->framework->name, idiom->code, cause,
+                cause, idiom->instead);
+    }
 }
 
 void explain_markdown(FILE *out)
 {
     fputs("# Causes\n\n"
-          "`whywait explain --markdown` writes this page; `whywait explain CAUSE` or "
-          "`whywait explain cudaFree`\n"
-          "prints one entry. [How the diagnosis decides](internals/diagnosis.md) has the rules "
-          "behind them.\n",
+          "Each finding names its cause in brackets. `whywait explain readback`, "
+          "`whywait explain .item` or\n"
+          "`whywait explain cudaFree` prints one entry, and `whywait explain --markdown` this "
+          "page.\n"
+          "[How the diagnosis decides](internals/diagnosis.md) has the rules behind them.\n",
           out);
+    print_idiom_table(out);
 
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         const struct cause_info *info = cause_info(cause);
@@ -70,6 +105,11 @@ static void explain_cause(const struct screen *s, enum cause cause)
     fputc('\n', s->out);
     screen_paragraph(s, INK_BOLD, "Fix: ", INK_PLAIN, "%s.", info->fix);
 
+    for (const struct idiom *idiom = idioms; idiom->code; idiom++)
+        if (idiom->cause == cause)
+            screen_paragraph(s, INK_PLAIN, "  - ", INK_PLAIN, "In %s, `%s`: %s.",
+                             idiom->framework->name, idiom->code, idiom->instead);
+
     if (info->before) {
         print_code(s->out, "Before", info->before);
         print_code(s->out, "After", info->after);
@@ -81,6 +121,8 @@ static bool call_can_have(const struct api *api, enum cause cause)
 {
     if (api->unmaps)
         return cause == CAUSE_FREE || cause == CAUSE_SLOW_CALL;
+    if (api->kind == API_OTHER)
+        return cause == CAUSE_SLOW_CALL;
     if (cause == CAUSE_BLOCKING_COPY && api->async && api->kind != API_COPY)
         return false;
     if (cause == CAUSE_PAGEABLE_COPY && !api->async)
@@ -119,6 +161,37 @@ static void explain_call(const struct screen *s, const char *name, const struct 
     free(others);
 }
 
+/* Each framework that has such a call gets a paragraph. Returns false if none has. */
+static bool explain_idioms(const struct screen *s, const char *topic)
+{
+    bool is_known = false;
+
+    for (const struct idiom *idiom = idioms; idiom->code; idiom++) {
+        if (!idiom_answers(idiom, topic))
+            continue;
+        if (is_known)
+            fputc('\n', s->out);
+        is_known = true;
+
+        char *name = xasprintf("%s in %s", idiom->code, idiom->framework->name);
+        print_entry(s, name, idiom->what);
+        screen_paragraph(s, INK_BOLD, "  Fix: ", INK_PLAIN, "%s.", idiom->instead);
+        screen_paragraph(s, INK_PLAIN, "  ", INK_PLAIN, "More: whywait explain %s",
+                         cause_info(idiom->cause)->name);
+        free(name);
+    }
+    return is_known;
+}
+
+/* NULL if it is none. */
+static const char *meaning_in_budget(const char *term)
+{
+    for (size_t i = 0; i < COUNT_OF(budget_terms); i++)
+        if (strcmp(budget_terms[i].name, term) == 0)
+            return budget_terms[i].meaning;
+    return NULL;
+}
+
 static bool refuse_topic(const char *topic, struct error *err)
 {
     struct suggestion suggestion = {.typed = topic};
@@ -126,12 +199,27 @@ static bool refuse_topic(const char *topic, struct error *err)
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         suggestion_consider(&suggestion, cause_info(cause)->name);
 
+    /* A row's name may be a pattern, such as cudaFree*. */
+    texts calls = {0};
+    for (size_t i = 0; i < api_row_count; i++) {
+        const char *name = api_rows[i].name;
+
+        VEC_PUSH(&calls, xstrndup(name, strcspn(name, "*?[_")));
+        if (api_find(calls.at[i]) != &api_unknown)
+            suggestion_consider(&suggestion, calls.at[i]);
+    }
+
     if (suggestion.nearest)
-        return fail(err, "'%s' is no cause; did you mean %s?", topic, suggestion.nearest);
-    return fail(err,
-                "'%s' is no cause, and no CUDA call that whywait has a rule for; whywait explain "
-                "lists the causes",
-                topic);
+        error_set(err, "'%s' is no cause or call; did you mean %s?", topic, suggestion.nearest);
+    else
+        error_set(
+            err,
+            "'%s' is no cause, and no call that whywait has a rule for. It takes the name in a "
+            "finding's brackets; whywait explain lists them all",
+            topic);
+
+    texts_free(&calls);
+    return false;
 }
 
 bool explain_topic(const char *topic, FILE *out, struct error *err)
@@ -140,11 +228,17 @@ bool explain_topic(const char *topic, FILE *out, struct error *err)
     enum cause cause = cause_named(topic);
     const struct api *api = api_find(topic);
 
+    const char *meaning = meaning_in_budget(topic);
+    if (meaning)
+        print_entry(&s, topic, meaning);
+    if (meaning && cause != CAUSE_COUNT)
+        fputc('\n', out);
+
     if (cause != CAUSE_COUNT)
         explain_cause(&s, cause);
-    else if (api->kind != API_OTHER || api->unmaps)
+    else if (api != &api_unknown)
         explain_call(&s, topic, api);
-    else
+    else if (!meaning && !explain_idioms(&s, topic))
         return refuse_topic(topic, err);
     return true;
 }

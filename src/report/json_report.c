@@ -56,6 +56,7 @@ static void write_context(json *j, const struct finding *f)
 
     json_text(j, "library", f->library);
     json_text(j, "inside", f->inside);
+    json_text(j, "inside_source", f->inside_source);
     json_text(j, "kernel", f->kernel);
     json_text(j, "range", f->range);
 

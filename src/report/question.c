@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/output.h"
+#include "base/path.h"
 #include "job/workers.h"
 #include "report/answers.h"
 #include "report/output_checks.h"
@@ -14,8 +15,8 @@
 struct inquiry {
     /* Answers for one process, to `terminal` and `json`. */
     bool (*answer)(struct inquiry *inquiry, const struct diagnosis *d, struct error *err);
-    const struct what_if *what_if; /* for replay */
-    const char *first, *second;    /* for order */
+    struct what_if *what_if;    /* for replay */
+    const char *first, *second; /* for order */
 
     FILE *terminal; /* NULL if the JSON goes to standard output */
     json *json;
@@ -78,27 +79,28 @@ static bool ask_files(const struct question *q, struct inquiry *inquiry, const t
 
 static bool removes_by_number(const struct what_if *what_if)
 {
-    for (uint32_t i = 0; i < what_if->removals.count; i++) {
-        const char *removal = what_if->removals.at[i];
-
-        if (strspn(removal, "0123456789") == strlen(removal))
+    for (uint32_t i = 0; what_if && i < what_if->removals.count; i++)
+        if (is_finding_number(what_if->removals.at[i]))
             return true;
-    }
     return false;
 }
 
-static bool check_question(const struct question *q, const struct inquiry *inquiry,
-                           const texts *files, struct error *err)
+/* The numbers are those that `whywait report` shows for these files, so that report is made first.
+ */
+static bool ask_by_number(const struct question *q, struct inquiry *inquiry, const texts *files,
+                          struct error *err)
 {
-    if (!check_output_writable(q->json_path, files, err))
-        return false;
-    if (!check_output_not_in_settings(q->json_path, &q->settings, err))
+    if (!is_regular_file(files->at[0]))
+        return fail(err, "a pipe can be read only once; give --remove a cause or FILE:LINE");
+
+    struct analysis *report = job_analyse(files, &q->settings.options, NULL, err);
+    if (!report)
         return false;
 
-    if (files->count != 1 && inquiry->what_if && removes_by_number(inquiry->what_if))
-        return fail(err, "each process numbers its findings anew; give --remove a cause or "
-                         "FILE:LINE, or replay one file");
-    return true;
+    inquiry->what_if->report = report;
+    bool ok = ask_files(q, inquiry, files, err);
+    analysis_free(report);
+    return ok;
 }
 
 static bool ask(struct question *q, struct inquiry *inquiry, struct error *err)
@@ -107,10 +109,15 @@ static bool ask(struct question *q, struct inquiry *inquiry, struct error *err)
         return false;
 
     texts files = {0};
-    bool ok = false;
+    bool ok = load_expand(q->trace, &files, err) &&
+              check_output_writable(q->json_path, &files, err) &&
+              check_output_not_in_settings(q->json_path, &q->settings, err);
 
-    if (load_expand(q->trace, &files, err) && check_question(q, inquiry, &files, err))
+    if (ok && removes_by_number(inquiry->what_if))
+        ok = ask_by_number(q, inquiry, &files, err);
+    else if (ok)
         ok = ask_files(q, inquiry, &files, err);
+
     texts_free(&files);
     return ok;
 }
@@ -159,7 +166,8 @@ static bool answer_what_if(struct inquiry *inquiry, const struct diagnosis *d, s
 
 bool ask_what_if(struct question *q, const struct what_if *what_if, struct error *err)
 {
-    struct inquiry inquiry = {.answer = answer_what_if, .what_if = what_if};
+    struct what_if with_report = *what_if;
+    struct inquiry inquiry = {.answer = answer_what_if, .what_if = &with_report};
 
     return ask(q, &inquiry, err);
 }

@@ -49,20 +49,24 @@ static char *run_phrase(const struct analysis *a)
     return text;
 }
 
-static void append_host_wait(char **text, const struct analysis *a)
+static void append_losses(char **text, const struct analysis *a)
 {
     struct quantity wait = duration(a->host_wait_ns);
 
-    if (a->processes > 1)
-        append(text, ". The host of %s waited longest for the GPU, %s", a->process, wait.text);
-    else
-        append(text, ". Its host waited %s for the GPU", wait.text);
-
     if (a->judged_ns < a->wall_ns)
-        append(text, " in the %s judged", duration(a->judged_ns).text);
+        append(text, ", of which %s are judged", duration(a->judged_ns).text);
     if (a->is_worth_fixing)
-        append(text, "; %s %s can be won back", saving_qualifier(a->is_upper_bound),
+        append(text, "; %s %s can be saved", saving_qualifier(a->is_upper_bound),
                duration(a->shown_saving_ns).text);
+
+    /* Where the GPU waits for the host, the host's own waits are beside the point. */
+    if (a->host_wait_ns < SIGNIFICANT_NS)
+        return;
+
+    if (a->processes > 1)
+        append(text, ". The host waited longest for the GPU in %s: %s", a->process, wait.text);
+    else
+        append(text, ". The host waited %s for the GPU", wait.text);
 }
 
 static void print_headline(const struct screen *s, const struct analysis *a)
@@ -72,7 +76,7 @@ static void print_headline(const struct screen *s, const struct analysis *a)
     if (a->pinpointed)
         append(&text, ", with a wait after each launch; so no savings are given");
     else
-        append_host_wait(&text, a);
+        append_losses(&text, a);
 
     char *loss = larger_loss_phrase(a);
     if (loss)
@@ -108,6 +112,8 @@ static void print_title(const struct screen *s, const struct finding *f)
 {
     char *lead = xasprintf("%s[%s]: ", severity_names[f->severity], cause_info(f->cause)->name);
 
+    /* `replay --remove` takes this number, and the page and the JSON have it too. */
+    set_text(&lead, "%u. %s", f->id, lead);
     screen_paragraph(s, severity_ink(f->severity), lead, INK_BOLD, "%s", f->words.message);
     free(lead);
 }
@@ -188,6 +194,15 @@ static void print_context(const struct screen *s, const struct finding *f, const
     free(text);
 }
 
+/* While the GPU idles, a framework's own line is only the door to its loader or its compiler. */
+static void print_library_line(const struct screen *s, const struct finding *f)
+{
+    bool is_telling = !has_trait(f->cause, TRAIT_IS_IDLING) || f->library_evidence.is_others_line;
+
+    if (f->inside_source && is_telling)
+        screen_clipped(s, INK_FRAME, "      | ", f->inside_source + indent_of(f->inside_source));
+}
+
 static void print_idle_time(const struct screen *s, const struct finding *f)
 {
     int64_t min_ns = max64(SIGNIFICANT_NS, f->saving_ns * MIN_IDLE_PERCENT / 100);
@@ -252,10 +267,19 @@ static void print_evidence(const struct screen *s, const struct finding *f)
 static void print_part(const struct screen *s, const struct finding *part,
                        const struct finding *before)
 {
-    char *lead = xasprintf("  and[%s]: ", cause_info(part->cause)->name);
+    char *lead = xasprintf("  %u. and[%s]: ", part->id, cause_info(part->cause)->name);
 
     screen_paragraph(s, INK_FRAME, lead, INK_PLAIN, "%s", part->words.message);
     print_evidence(s, part);
+
+    /* One line of the user's can lead to several of a library's. */
+    if (part->inside_source) {
+        char *library = library_phrase(part);
+
+        screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "inside %s", library);
+        print_library_line(s, part);
+        free(library);
+    }
 
     if (strcmp(part->words.fix, before->words.fix) != 0)
         screen_paragraph(s, INK_FRAME, "   = ", INK_PLAIN, "fix: %s", part->words.fix);
@@ -283,6 +307,7 @@ static void print_finding(const struct screen *s, const struct finding *f, const
         print_strip(s, &f->excerpt);
 
     print_context(s, f, a);
+    print_library_line(s, f);
     print_idle_time(s, f);
     for (uint32_t i = 0; i < f->words.details.count; i++)
         print_detail(s, f->words.details.at[i]);
@@ -334,7 +359,7 @@ static char *last_line(const struct analysis *a, const uint32_t hidden[SEVERITY_
 
     int64_t hidden_ns = a->predicted_saving_ns - a->shown_saving_ns;
     if (text && hidden_ns >= SIGNIFICANT_NS)
-        append(&text, " They would win %s more.", duration(hidden_ns).text);
+        append(&text, " They would save %s more.", duration(hidden_ns).text);
 
     if (a->suppressed.count) {
         separate(&text, " ");

@@ -104,10 +104,11 @@ static uint16_t small_index_for(struct trace *t, struct map *map, uint64_t key, 
     if (count < MAX_SMALL_TABLE || map_get(map, key) != NONE)
         return (uint16_t)index_for(map, key, count);
 
-    trace_notice(t,
-                 "it has more than %d threads, contexts or names of calls; the rest are taken for "
-                 "one",
-                 MAX_SMALL_TABLE);
+    trace_notice(
+        t,
+        "the trace has more than %d threads, contexts or names of calls; the rest are taken for "
+        "one",
+        MAX_SMALL_TABLE);
     return MAX_SMALL_TABLE - 1;
 }
 

@@ -48,7 +48,7 @@ def test_one_file_under_two_names_is_one_file(whywait, report):
     [
         (["report", "--json", "--all", FREE], "--json needs a value"),
         (["replay", "--queue-depth", "1.9", FREE], "takes a whole number"),
-        (["replay", "--remove", "1", DATA / "scenes"], "each process numbers its findings"),
+        (["replay", "--remove", "1", "/dev/null"], "can be read only once"),
         (["probe", "--json", "missing/probe.json"], "cannot create missing/probe.json"),
     ],
 )

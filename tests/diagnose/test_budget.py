@@ -258,7 +258,7 @@ def test_taking_batches_over_from_workers_is_not_mended_by_more_of_them(report):
     run = loop_with(lambda p, _: p.compute(30 * MS, at=5, via=[receive, *LOADER]), "train.py")
     loader = only(report(run), "input-bound")
 
-    assert "takes each batch from the loader's workers" in loader["message"]
+    assert "receives each batch from the loader's workers" in loader["message"]
     assert "pin_memory" in loader["fix"] and "num_workers" not in loader["fix"]
     assert not any("would keep up" in detail for detail in loader["details"])
 
@@ -412,7 +412,7 @@ def test_waits_that_only_pay_together_are_one_finding(report, whywait):
     assert [(f["severity"], f["saving_ns"], f["part_of"]) for f in parts] == [("note", 0, 1)] * 7
 
     text = whywait("report", run).stdout
-    assert (text.count("warning["), text.count("  and[free]")) == (1, 7)
+    assert (text.count("warning["), text.count(". and[free]")) == (1, 7)
     assert "together with the 7 lines below" in text
 
 

@@ -35,7 +35,7 @@ def test_a_loader_that_falls_behind(report, whywait):
     assert (change["before_ns"] // MS, change["after_ns"] // MS) == (10, 13)
     assert (
         f"change: steps became 30% slower after step {change['after_step']} (from 10 ms to 13 ms), "
-        "and the new time is input-bound" in whywait("report", run).stdout
+        "and the added time is input-bound" in whywait("report", run).stdout
     )
 
 

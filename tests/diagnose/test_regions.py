@@ -91,7 +91,7 @@ def test_the_gpus_time_is_that_of_the_judged_range(script, report):
 def test_a_range_in_which_the_gpu_mostly_idles_gets_no_all_clear(script, whywait):
     script("with gpu.nvtx('slow'):\n gpu.launch(1)\n time.sleep(0.2)\n gpu.item()")
     said = whywait("report", "--range", "slow", "trace").stdout
-    assert " judged." in said and "no all-clear: the GPU was idle" in said
+    assert " are judged" in said and "no all-clear: the GPU was idle" in said
 
 
 def test_a_region_is_known_though_its_first_use_found_no_room(record, tmp_path):

@@ -50,13 +50,13 @@ def test_with_a_range_the_2_percent_are_of_that_range(report, saving_ns, above):
 @either_side("saving_ns", 4_950 * US, 5_050 * US)
 def test_half_a_percent_of_the_run_is_worth_fixing(whywait, saving_ns, above):
     text = whywait("report", run_that_loses(saving_ns, SECOND)).stdout
-    assert ("can be won back" in text) == above
+    assert ("can be saved" in text) == above
 
 
 @either_side("saving_ns", 980 * US, 1020 * US)
 def test_1_ms_is_worth_fixing_however_short_the_run(whywait, saving_ns, above):
     text = whywait("report", run_that_loses(saving_ns, 5 * MS)).stdout
-    assert ("can be won back" in text) == above
+    assert ("can be saved" in text) == above
 
 
 @either_side("wait_ns", 100 * US, 100 * US + 1)

@@ -65,7 +65,7 @@ def test_unloading_is_not_called_loading(report):
 
 def test_advice_knows_whose_line_it_is(report):
     generating = findings_in(report, DATA / "scenes/uses_transformers.wwt", "readback")
-    assert "that line is not yours" in generating[0]["details"][-1]
+    assert "not in your code" in generating[0]["details"][-1]
     copies = findings_in(report, DATA / "training.wwt", "blocking-copy")
     advice = {f["site"]["line"]: (f["fix"].split()[0], f["details"]) for f in copies}
     assert advice == {11: ("move", []), 22: ("copy", [])}

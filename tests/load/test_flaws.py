@@ -121,7 +121,7 @@ def test_a_gpu_clock_that_jumps_about_is_named(read):
 
 def test_the_first_kernels_of_a_later_capture_may_be_on_another_clock(read):
     t = read(*steps(gpu_clock=lambda ts: ts - 2_000_000 * (ts < NOW + 20_000)))
-    assert "2 of its GPU operations are stamped long before" in t["why_incomplete"]
+    assert "2 of the trace's GPU operations are stamped long before" in t["why_incomplete"]
     assert [len(call["ops"]) for call in t["calls"][:6:2]] == [0, 0, 1]
 
 
@@ -130,7 +130,7 @@ def test_a_kernel_cannot_outlast_the_next_in_its_stream(read):
     events[1]["dur"] = 100_000
     t = read(*events)
     assert t["calls"][0]["ops"][0]["end"] == t["calls"][2]["ops"][0]["start"]
-    assert "1 of its kernels outlast" in t["why_incomplete"]
+    assert "1 of the trace's kernels outlast" in t["why_incomplete"]
 
 
 @pytest.mark.parametrize(("lost", "is_incomplete"), [(1, False), (2, True)])

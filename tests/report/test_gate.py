@@ -114,10 +114,10 @@ def frees(lines, saving_ns):
 @pytest.mark.parametrize("lines", [3, 20])
 def test_the_headline_is_the_sum_of_the_findings_shown(whywait, lines):
     text = whywait("report", frees(lines, 10 * MS)).stdout
-    promised = float(re.search(r"(\d+) ms can be won back", text)[1])
+    promised = float(re.search(r"(\d+) ms can be saved", text)[1])
     shown = [float(ms) for ms in re.findall(r"Saves \D*([\d.]+) ms", text)]
     assert promised == pytest.approx(sum(shown), abs=2) and len(shown) == min(lines, 8)
-    assert ("They would win" in text) == (lines > 8)
+    assert ("They would save" in text) == (lines > 8)
 
 
 def test_a_setting_that_is_off_is_not_blamed(report):

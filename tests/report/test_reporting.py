@@ -30,7 +30,7 @@ def on_a_terminal(*words, **env):
 
 
 def test_colour_is_for_terminals_that_want_it(whywait):
-    assert "\033[1;33mwarning[free]" in on_a_terminal("report", SAMPLE)
+    assert "\033[1;33m1. warning[free]" in on_a_terminal("report", SAMPLE)
     assert "\033" not in on_a_terminal("report", SAMPLE, NO_COLOR="1")
     assert "\033" not in whywait("report", SAMPLE).stdout
 

@@ -61,7 +61,7 @@ static void word_transfer(const struct finding *f, struct words *words)
     const struct copy_evidence *evidence = f->evidence;
     double gigabytes_per_second = (double)evidence->total_bytes / (double)evidence->transfer_ns;
 
-    set_text(&words->message, "%s holds the host for the whole transfer", f->api);
+    append(&words->message, " blocks for the whole transfer");
     if (evidence->is_pageable)
         append(&words->message, ", which pageable memory makes slow");
 
@@ -77,11 +77,11 @@ static void word(const struct finding *f, struct words *words)
 {
     const struct copy_evidence *evidence = f->evidence;
 
+    begin_copy_message(f, words);
     if (evidence->transfer_ns)
         word_transfer(f, words);
     else
-        set_text(&words->message, "%s%s waits for the work before it", f->api,
-                 partner_phrase(evidence));
+        append(&words->message, " waits for the work before it");
     word_copy(f, words);
 }
 

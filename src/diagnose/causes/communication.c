@@ -11,7 +11,7 @@ static void word(const struct finding *f, struct words *words)
     begin_evidence(f, words);
     if (evidence->bytes)
         append(&words->evidence, ", of %s each", size(evidence->bytes).text);
-    append(&words->evidence, ", %s in the mean rank", duration(f->blocked_ns).text);
+    append(&words->evidence, ", %s in the average rank", duration(f->blocked_ns).text);
     if (evidence->hidden_ns)
         append(&words->evidence, "; computing hides %s more", duration(evidence->hidden_ns).text);
 

@@ -14,15 +14,33 @@ void gather_copy(const struct diagnosis *d, const struct group *g, struct findin
     evidence->fix_advice = advise_removal(d, g, f);
 }
 
-const char *partner_phrase(const struct copy_evidence *evidence)
+/* An imported trace may lack either figure, and a memset has no direction. */
+void begin_copy_message(const struct finding *f, struct words *words)
 {
-    return evidence->has_partner ? ", with the wait right after it," : "";
+    const struct copy_evidence *evidence = f->evidence;
+
+    set_text(&words->message, "%s", f->api);
+    if (evidence->bytes)
+        append(&words->message, " of %s", size(evidence->bytes).text);
+
+    if (evidence->direction == COPY_H2D)
+        append(&words->message, " to the GPU");
+    else if (evidence->direction == COPY_D2H)
+        append(&words->message, " to the host");
+    else if (evidence->direction == COPY_D2D)
+        append(&words->message, " from device to device");
+    else if (evidence->direction == COPY_H2H)
+        append(&words->message, " from host to host");
 }
 
 void word_copy(const struct finding *f, struct words *words)
 {
     const struct copy_evidence *evidence = f->evidence;
 
+    /* In a library, the two calls are one to the user. */
+    if (evidence->has_partner && !f->library)
+        add_detail(words,
+                   "the copy is Async, but the synchronization right after it makes it block");
     word_fix_advice(&evidence->fix_advice, f, words);
 
     if (!f->promises_saving)

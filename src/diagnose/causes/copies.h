@@ -23,7 +23,7 @@ struct copy_evidence {
 void gather_copy(const struct diagnosis *d, const struct group *g, struct finding *f);
 /* Words all but the message. */
 void word_copy(const struct finding *f, struct words *words);
-/* What the message puts after the call's name, or "". */
-const char *partner_phrase(const struct copy_evidence *evidence);
+/* Begins the message with the call, its size and its direction: "cudaMemcpy of 4 B to the host". */
+void begin_copy_message(const struct finding *f, struct words *words);
 
 #endif

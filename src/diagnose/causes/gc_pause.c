@@ -12,7 +12,7 @@ static void word(const struct finding *f, struct words *words)
 {
     set_text(&words->message, "the GPU waits for Python's garbage collector");
     word_segment_time(f, words);
-    add_detail(words, "this line sets off the most of it, by making objects that stay alive; a "
+    add_detail(words, "this line triggers most collections, by making objects that stay alive; a "
                       "full collection then visits every object of the program");
 }
 

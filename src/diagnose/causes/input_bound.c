@@ -51,7 +51,7 @@ static int64_t speed_up_needed(const struct finding *f)
 
 static void word_receiving(const struct segment_evidence *evidence, struct words *words)
 {
-    set_text(&words->message, "the GPU waits while its own thread takes each batch from the "
+    set_text(&words->message, "the GPU waits while the main loop receives each batch from the "
                               "loader's workers");
     word_hot_spots(evidence, words);
     set_text(&words->fix, "make a batch of fewer, larger tensors, and set pin_memory=True, which "
@@ -73,10 +73,10 @@ static void word(const struct finding *f, struct words *words)
     if (waits_for_its_workers(evidence)) {
         set_text(&words->message,
                  "the GPU waits for the data loader, whose workers cannot keep up");
-        add_detail(words, "it would take %s times as many workers, or as fast ones, to keep up",
+        add_detail(words, "to keep up, it needs %s times as many workers, or faster ones",
                    grouped((uint64_t)max64(2, factor)).text);
     } else {
-        set_text(&words->message, "the GPU waits while its own thread prepares the input");
+        set_text(&words->message, "the GPU waits while the main loop itself prepares the input");
         word_hot_spots(evidence, words);
         add_detail(words, "%s worker%s would keep up", grouped((uint64_t)factor + 1).text,
                    plural((uint64_t)factor + 1));

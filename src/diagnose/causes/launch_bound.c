@@ -192,8 +192,9 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
 
     /* It is about all the launches of the line, and the GPU waited, not the host. */
     free(f->inside);
+    free(f->inside_source);
     free(f->kernel);
-    f->inside = f->kernel = NULL;
+    f->inside = f->inside_source = f->kernel = NULL;
     f->count = details->launches;
     f->idle_after_ns = g->blocked_ns;
     f->blocked_ns = 0;
@@ -246,8 +247,8 @@ static void word(const struct finding *f, struct words *words)
 
     word_other_lines(evidence, words);
     add_detail(words,
-               "the saving is for one graph in place of each row of launches between two "
-               "waits, %s in the mean",
+               "the saving assumes that each run of launches between two waits (%s on average) "
+               "becomes one CUDA graph",
                grouped(evidence->launches / evidence->rows).text);
     word_queue_advice(&evidence->advice, words);
 }

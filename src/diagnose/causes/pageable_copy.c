@@ -35,13 +35,14 @@ static void word(const struct finding *f, struct words *words)
 {
     const struct copy_evidence *evidence = f->evidence;
 
-    if (api_find(f->api)->kind == API_GRAPH_LAUNCH)
+    if (api_find(f->api)->kind == API_GRAPH_LAUNCH) {
         set_text(&words->message, "%s blocks, because its graph copies %s %s pageable memory",
                  f->api, size(evidence->bytes).text,
                  evidence->direction == COPY_D2H ? "to" : "from");
-    else
-        set_text(&words->message, "%s of %s blocks, because its host memory is pageable", f->api,
-                 size(evidence->bytes).text);
+    } else {
+        begin_copy_message(f, words);
+        append(&words->message, " blocks, because its host memory is pageable");
+    }
     word_copy(f, words);
 }
 

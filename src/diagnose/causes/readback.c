@@ -28,16 +28,14 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
 
 static void word(const struct finding *f, struct words *words)
 {
-    const struct copy_evidence *evidence = f->evidence;
-
     if (f->is_inferred) {
         set_text(&words->message, "JAX waits for an array, to read it on the host");
         word_outside_wait(words);
         return;
     }
 
-    set_text(&words->message, "%s of %s to the host%s waits for all work before it", f->api,
-             size(evidence->bytes).text, partner_phrase(evidence));
+    begin_copy_message(f, words);
+    append(&words->message, " waits for all work before it");
     word_copy(f, words);
 }
 

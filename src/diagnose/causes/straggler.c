@@ -77,7 +77,7 @@ static void word(const struct finding *f, struct words *words)
     if (evidence->moves) {
         set_text(&words->message, "the job waits for one rank after another, whichever %s",
                  activity(evidence));
-        set_text(&words->evidence, "%s%s in the mean rank, but not at the same time in all",
+        set_text(&words->evidence, "%s%s in the average rank, but not at the same time in all",
                  duration(evidence->own_ns).text, each);
     } else {
         set_text(&words->message, "the job waits for %s, %s %s", evidence->late,

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "load/kineto/window.h"
 
-#define UNTIMED_EVENTS "it has no valid times for %s of its events, which are left out"
+#define UNTIMED_EVENTS "the trace has no valid times for %s of its events, which are left out"
 
 /* Older traces round each time to a microsecond. An end is the sum of two such times, so overhead
  * can seem to end this much after its call. */
@@ -105,8 +105,9 @@ static void note_flaws(const struct kineto_reader *reader, struct trace *t)
     if (reader->is_cut)
         note_cut_off(t);
     if (reader->has_counters && !t->ops.count)
-        trace_incomplete(t, "it has hardware counters in place of the GPU's timeline, and reading "
-                            "them slows every launch; capture without profiler_metrics");
+        trace_incomplete(
+            t, "the trace has hardware counters in place of the GPU's timeline, and reading "
+               "them slows every launch; capture without profiler_metrics");
     if (!reader->untimed_events)
         return;
 

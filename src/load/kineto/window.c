@@ -184,10 +184,11 @@ void kineto_set_window(struct kineto_reader *reader)
         set_bounds(t, reader->captures.at[kept.capture], window);
 
     if (captures > 1)
-        trace_incomplete(t,
-                         "it joins %u captures, and only the one with the most calls is judged; "
-                         "give whywait each capture's own file",
-                         captures);
+        trace_incomplete(
+            t,
+            "the trace joins %u captures, and only the one with the most calls is judged; "
+            "give whywait each capture's own file",
+            captures);
     else
         untimed += outside;
 
