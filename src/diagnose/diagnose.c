@@ -13,6 +13,24 @@
 #include "model/clock_reads.h"
 #include "model/segments.h"
 
+/* An idle GPU starts work far sooner after its call. */
+#define MAX_FIRST_LATENCY_NS (1 * MS)
+
+/* Work that was queued during a pause has no record. If the first recorded work had to wait, it was
+ * for such work, and the time until then must not pass for idle. */
+static int64_t gpu_is_seen_from_ns(const struct diagnosis *d)
+{
+    const struct trace *t = d->t;
+    if (t->evidence & SHOWS_START || t->slice.has_before || !d->busy.stretches.count)
+        return 0;
+
+    const struct op *first = &t->ops.at[d->busy.stretches.at[0].first_op];
+    const struct call *call = call_at(d, first->call);
+    bool has_waited = first->start_ns - call->start_ns > MAX_FIRST_LATENCY_NS;
+
+    return has_waited && !(call->flags & CALL_LOADED) ? first->start_ns : 0;
+}
+
 /* Before it is cut to a slice's own time. */
 static struct span unselected_span(const struct diagnosis *d)
 {
@@ -48,8 +66,14 @@ static spans find_span(const struct diagnosis *d)
 {
     spans span = {0};
 
-    for (uint32_t i = 0; i < d->regions.selected.count; i++)
-        add_to_span(d, &span, d->regions.selected.at[i]);
+    for (uint32_t i = 0; i < d->regions.selected.count; i++) {
+        struct span part = d->regions.selected.at[i];
+        int64_t seen_from_ns = gpu_is_seen_from_ns(d);
+
+        if (seen_from_ns < part.end_ns)
+            part.start_ns = max64(part.start_ns, seen_from_ns);
+        add_to_span(d, &span, part);
+    }
     if (!d->regions.selected.count)
         add_to_span(d, &span, unselected_span(d));
 

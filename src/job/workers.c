@@ -16,6 +16,7 @@
 #include "job/slices.h"
 #include "job/stored.h"
 #include "job/waiters.h"
+#include "load/wwt/pieces.h"
 
 /* Under `srun torchrun`, each node's launcher has a rank from Slurm. It differs from a real rank
  * that did nothing in that some working process has that number too. */
@@ -30,6 +31,7 @@ struct pool {
     const struct run_end *end;
     uint64_t terms; /* of stored summaries, or 0 */
     bool only_stores;
+    bool has_no_pieces;
     uint32_t workers_of_file;
 
     pthread_mutex_t lock; /* guards all that follows */
@@ -179,6 +181,7 @@ static void *work(void *closure)
         .sink = merge_trace,
         .closure = pool,
         .workers = pool->workers_of_file,
+        .has_no_pieces = pool->has_no_pieces,
     };
 
     /* A chart has every event, so it needs the whole trace. */
@@ -205,6 +208,7 @@ static void work_through(struct pool *pool)
     uint32_t workers = (uint32_t)max64(1, min64(cores, pool->files->count));
 
     pool->workers_of_file = cores / workers;
+    pool->has_no_pieces = !may_have_later_pieces(pool->files);
     run_workers(workers, work, pool);
 }
 

@@ -19,9 +19,12 @@ static sigset_t only_interrupt(void)
     return set;
 }
 
-static void seal_the_rest(const struct rescue *rescue)
+static void seal_the_rest(struct rescue *rescue)
 {
     struct error ignored;
+
+    pthread_mutex_lock(&rescue->joining);
+    pthread_mutex_unlock(&rescue->joining);
 
     for (uint32_t i = 0; i < rescue->recordings->count; i++)
         if (!has_sealed(rescue->recordings->at[i]))
@@ -30,7 +33,7 @@ static void seal_the_rest(const struct rescue *rescue)
 
 static void *await_interrupt(void *closure)
 {
-    const struct rescue *rescue = closure;
+    struct rescue *rescue = closure;
     sigset_t interrupt = only_interrupt();
     int caught;
 

@@ -216,15 +216,20 @@ static bool report_as_asked(struct run *run, const struct run_end *end, struct e
     return report_recordings(run, end, err);
 }
 
+/* Before the program's end, these are of a window that its processes have closed. */
+static void join_pieces(const struct run *run)
+{
+    progress_begin();
+    for (uint32_t i = 0; i < run->recordings.count; i++)
+        if (!run->end || !is_of_running_process(run->recordings.at[i]))
+            pieces_merge(run->recordings.at[i]);
+    progress_end();
+}
+
 /* `end` is NULL if a process may still be writing. */
 static bool report_own(struct run *run, const struct run_end *end, struct error *err)
 {
     run->recordings = trace_folder_own_recordings(&run->folder);
-
-    /* Before the program's end, this is a window that its processes have closed. */
-    for (uint32_t i = 0; end && run->request->window.keep_ns && i < run->recordings.count; i++)
-        if (!run->end || !is_of_running_process(run->recordings.at[i]))
-            pieces_merge(run->recordings.at[i]);
 
     /* A paused process leaves a file only to say why it could not have been recorded. */
     if (run->request->window.is_paused && !run->recordings.count) {
@@ -235,10 +240,20 @@ static bool report_own(struct run *run, const struct run_end *end, struct error 
     /* While the program runs, Ctrl-C is the program's. A rank's list of recordings becomes the
      * job's on the way, so the rescue has a list of its own. */
     texts own = trace_folder_own_recordings(&run->folder);
-    struct rescue rescue = {.folder = run->folder.path, .recordings = &own, .end = end};
+    struct rescue rescue = {
+        .folder = run->folder.path,
+        .recordings = &own,
+        .end = end,
+        .joining = PTHREAD_MUTEX_INITIALIZER,
+    };
 
+    pthread_mutex_lock(&rescue.joining);
     if (run->end && own.count)
         rescue_prepare(&rescue);
+    if (end && run->request->window.keep_ns)
+        join_pieces(run);
+    pthread_mutex_unlock(&rescue.joining);
+
     bool ok = report_as_asked(run, end, err);
 
     rescue_call_off(&rescue);

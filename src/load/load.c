@@ -118,7 +118,7 @@ bool load_as_requested(const char *path, const struct load_request *request, str
 
     /* What is read from a joined copy cannot be sealed in the file. */
     struct load_request for_file = *request;
-    if (has_later_pieces(path)) {
+    if (!request->has_no_pieces && has_later_pieces(path)) {
         close(recording);
         recording = pieces_open_joined(path, err);
         for_file.end = NULL;

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/sort.h"
+
 /* A pageable upload returns once it is staged, a few microseconds before it has arrived. Work that
  * ends this soon after a call is that call's own. */
 #define OWN_COPY_NS (20 * US)
@@ -32,7 +34,7 @@ op_starts ops_by_start(const struct trace *t, uint32_t device)
             VEC_PUSH(&starts, (struct op_start){op->start_ns, i});
     }
 
-    VEC_SORT(&starts, compare_starts);
+    VEC_SORT_INLINE(&starts, compare_starts);
     return starts;
 }
 

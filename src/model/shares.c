@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "model/unit.h"
 
 struct recorded_unit {
@@ -98,7 +99,7 @@ static heap assign_units(struct model *m)
             VEC_PUSH(&starts, (struct due){.ns = node->start_ns, .node = id});
     }
 
-    VEC_SORT(&starts, compare_dues);
+    VEC_SORT_INLINE(&starts, compare_dues);
     return starts;
 }
 

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sort.h"
+
 /* The key of the stream that takes a context's work if neither call nor op names a stream. */
 #define UNNAMED_STREAM_KEY UINT64_MAX
 
@@ -61,7 +63,7 @@ static int compare_ops(const void *left, const void *right)
 
 static void link_ops(struct trace *t)
 {
-    VEC_SORT(&t->ops, compare_ops);
+    VEC_SORT_INLINE(&t->ops, compare_ops);
 
     uint32_t op = 0;
     while (op < t->ops.count && t->ops.at[op].call == NONE)

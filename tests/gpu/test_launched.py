@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from marks import assert_marks_are_found
-from paths import ROOT, WHYWAIT
+from paths import WHYWAIT
 from scenes import PROGRAMS
 
 SCRIPT = PROGRAMS / "launched.py"
@@ -37,11 +37,31 @@ def test_a_schedules_captures_are_one_process(whywait, tmp_path):
     assert report["processes"] == 1
 
 
-def test_a_plain_python_records_itself(tmp_path, monkeypatch):
-    if not importlib.util.find_spec("whywait"):
-        pytest.skip("the Python package is not installed")
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "python"), prepend=os.pathsep)
+@pytest.fixture
+def package(monkeypatch):
+    folder = os.path.dirname(pytest.importorskip("whywait").__path__[0])
+    monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
     monkeypatch.setenv("PATH", str(WHYWAIT.parent), prepend=os.pathsep)
 
+
+def test_a_plain_python_records_itself(package, tmp_path):
     output = subprocess.check_output([sys.executable, SCRIPT, "recorded"], cwd=tmp_path)
     assert_marks_are_found(SCRIPT, json.loads(output))
+
+
+def test_a_cell_of_ipython_is_blamed_by_its_line(package, tmp_path, monkeypatch):
+    pytest.importorskip("IPython")
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    cells = [
+        "%load_ext whywait",
+        "import torch; x = torch.randn(4096, 4096, device='cuda'); (x @ x).sum().item()",
+        "%%whywait --text --all\nfor _ in range(30):\n    y = (x @ x).sum()\n    y.item()\n",
+    ]
+    shell = f"""import IPython
+shell = IPython.InteractiveShell.instance()
+for cell in {cells!r}:
+    shell.run_cell(cell, store_history=True).raise_error()"""
+
+    output = subprocess.check_output([sys.executable, "-c", shell], cwd=tmp_path, text=True)
+    print(output)
+    assert "--> In[3]:4 in <module>" in output.partition("[readback]")[2]

@@ -27,9 +27,9 @@ def lines_of(log):
 
 
 @contextlib.contextmanager
-def running(log, *prefix):
+def running(log, *prefix, pause=()):
     """Gives the job once it has made some steps."""
-    job = subprocess.Popen([*prefix, sys.executable, JOB, log], start_new_session=True)
+    job = subprocess.Popen([*prefix, sys.executable, JOB, log, *pause], start_new_session=True)
     try:
         while len(lines_of(log)) < 10:
             assert job.poll() is None
@@ -52,24 +52,36 @@ def test_a_hundred_captures_change_neither_losses_nor_memory(whywait, keep, tmp_
     bare_log, log, trace = tmp_path / "bare.log", tmp_path / "job.log", tmp_path / "trace"
     sizes = []
 
-    with running(bare_log), running(log, WHYWAIT, "--paused", "-o", trace) as job:
-        for _ in range(CAPTURES):
-            whywait("capture", "--duration", "0.1", "--no-report", trace)
+    # CUPTI is on for 0.2 s before each window, however short that is.
+    with running(log, WHYWAIT, "--paused", "-o", trace, pause=["0.005"]) as job:
+        for number in range(1, CAPTURES + 1):
+            seconds = 0.2 if number in (1, CAPTURES) else 0.01
+            whywait("capture", "--duration", seconds, "--no-report", trace)
             sizes.append(log.stat().st_size)
+        shown = whywait("top", "--duration", "0.2", "--count", "1", trace).stdout
     assert job.returncode == 0
+    keep(trace / f"capture-{CAPTURES}", "capture")
 
-    bare, recorded = lines_of(bare_log), lines_of(log)
-    steps = min(len(bare), len(recorded))
-    assert steps > len(recorded) // 2
-    assert [line[0] for line in bare[:steps]] == [line[0] for line in recorded[:steps]]
+    text, recorded = log.read_text(), lines_of(log)
+    after_capture = [recorded[text.count("\n", 0, size) - 1] for size in sizes]
+    resident = [int(line[1]) for line in after_capture]
+    print(f"{len(recorded)} steps; KiB after every tenth capture: {resident[9::10]}; {shown}")
+
+    with running(bare_log):
+        while len(lines_of(bare_log)) < len(recorded):
+            time.sleep(0.1)
+    bare = lines_of(bare_log)[: len(recorded)]
+    print(
+        f"KiB of the bare job at the same steps: {[line[1] for line in bare[:: len(bare) // 10]]}"
+    )
+
+    assert [line[0] for line in bare] == [line[0] for line in recorded]
+    assert [line[2] for line in bare] == [line[2] for line in recorded]  # on the GPU
+    assert "a step" in shown
 
     # The first captures fill the recorder's rings and caches.
-    text = log.read_text()
-    resident = [int(recorded[text.count("\n", 0, size) - 1][1]) for size in sizes]
-    print(f"{steps} equal losses; KiB after every tenth capture: {resident[9::10]}")
     assert statistics.median(resident[-10:]) - statistics.median(resident[20:30]) < 8 * 1024
 
-    keep(trace / f"capture-{CAPTURES}", "capture")
     for number in (1, CAPTURES):
         report = report_on(whywait, trace / f"capture-{number}")
         assert report["complete"] and report["counts"]["kernels"] > 0 and has_the_wait(report)
@@ -80,7 +92,7 @@ def test_the_last_second_outlives_a_kill(seed, whywait, keep, tmp_path):
     trace, most_files = tmp_path / "trace", 0
 
     with running(tmp_path / "log", WHYWAIT, "--keep", "1", "-o", trace) as job:
-        kill_at = time.monotonic() + random.Random(seed).uniform(3, 8)
+        kill_at = time.monotonic() + random.Random(seed).uniform(2, 4)
         while time.monotonic() < kill_at:
             most_files = max(most_files, len(list(trace.glob("*.wwt*"))))
             time.sleep(0.01)
@@ -96,7 +108,10 @@ def test_the_last_second_outlives_a_kill(seed, whywait, keep, tmp_path):
 
 def test_a_window_in_mid_run_is_reported_while_the_job_runs(keep, tmp_path):
     log, found = tmp_path / "log", tmp_path / "report.json"
-    options = ["--delay", "30", "--duration", "1", "--all", "--json", found]
+    start = time.monotonic()
+    with running(tmp_path / "first.log"):
+        delay = f"{1.5 * (time.monotonic() - start) + 1:.1f}"
+    options = ["--delay", delay, "--duration", "0.5", "--all", "--json", found]
 
     with running(log, WHYWAIT, "-o", tmp_path / "trace", *options) as job:
         while not found.exists():

@@ -58,6 +58,32 @@ def unsealed_recording():
     return p.save()
 
 
+def hears_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def test_ctrl_c_while_pieces_are_joined_loses_none(standin, whywait, tmp_path):
+    """Each recording is cut in two: its head, and all its blocks. No process has such an id."""
+    recording, folder = unsealed_recording(), tmp_path / "trace"
+    script = """for n in $(seq 9000001 9000100); do
+        head -c 16 "$0" > "$WHYWAIT_TRACE.$n.wwt"; cp "$0" "$WHYWAIT_TRACE.$n.wwt.1"
+    done; touch ended; exit 7"""
+    os.mkfifo(tmp_path / "held.json")  # so the report cannot end by itself
+    command = [WHYWAIT, "--keep", "9", "-o", "trace", "--json", "held.json"]
+
+    options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True, "preexec_fn": hears_ctrl_c}
+    with subprocess.Popen([*command, "sh", "-c", script, recording], **options) as run:
+        while not (tmp_path / "ended").exists() or len(list(folder.glob("*.wwt.1"))) == 100:
+            assert run.poll() is None
+        run.send_signal(signal.SIGINT)
+        said = run.stderr.read()
+
+    sizes = [file.stat().st_size for file in folder.glob("*.wwt*")]
+    assert "later, run whywait report trace" in said
+    assert len(sizes) == 100 and min(sizes) > recording.stat().st_size
+    assert "status 7" in whywait("report", next(folder.glob("*.wwt"))).stdout
+
+
 def test_ctrl_c_during_the_report_leaves_every_recording_sealed(standin, whywait, tmp_path):
     recording, folder = unsealed_recording(), tmp_path / "trace"
     script = 'for n in $(seq 30); do cp "$0" "$WHYWAIT_TRACE.$n.wwt"; done; exit 7'
@@ -66,9 +92,6 @@ def test_ctrl_c_during_the_report_leaves_every_recording_sealed(standin, whywait
 
     def sealed():
         return [p for p in folder.glob("*.wwt") if p.stat().st_size > recording.stat().st_size]
-
-    def hears_ctrl_c():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True, "preexec_fn": hears_ctrl_c}
     with subprocess.Popen(command, **options) as run:

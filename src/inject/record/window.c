@@ -61,6 +61,10 @@ bool window_try_close(struct window *window)
 
     if (writer_is_open() && sink_works(window->sink)) {
         collector_collect();
+
+        /* In a pause no new work is traced, so whatever CUPTI still holds may be the window's. */
+        if (recorder_is_paused())
+            window->last_buffer = buffers_newest();
         missing = what_is_missing(window);
 
         bool may_come = !printing_is_pending() || !recorder_is_paused();

@@ -11,6 +11,7 @@
 #include <zstd.h>
 
 #include "base/path.h"
+#include "base/progress.h"
 #include "load/wwt/recording.h"
 
 /* A running process may drop a piece just while they are opened. It does so ten times a second at
@@ -104,7 +105,7 @@ static void copy_blocks(FILE *from, FILE *to, bool wants_preamble, char *stored)
     }
 }
 
-static bool write_joined(const open_pieces *pieces, FILE *to)
+static bool write_joined(const char *path, const open_pieces *pieces, FILE *to)
 {
     struct file_head joined = {0};
     char *stored = xmalloc(MAX_STORED_BYTES);
@@ -120,6 +121,7 @@ static bool write_joined(const open_pieces *pieces, FILE *to)
         if (head.write_errno)
             joined.write_errno = head.write_errno;
 
+        progress_show("joining", path, i, pieces->count);
         copy_blocks(pieces->at[i], to, i == 0, stored);
         ok = !ferror(pieces->at[i]);
     }
@@ -139,11 +141,41 @@ static bool join(const char *path, FILE *to)
         are_open = try_to_open(path, &pieces);
     }
 
-    bool ok = are_open && write_joined(&pieces, to);
+    bool ok = are_open && write_joined(path, &pieces, to);
     int error = errno;
     close_all(&pieces);
     errno = error;
     return ok;
+}
+
+static bool holds_later_piece(const char *folder)
+{
+    texts entries = files_in(folder, "", "");
+    bool holds_one = false;
+
+    for (uint32_t i = 0; i < entries.count && !holds_one; i++)
+        holds_one = is_later_piece(entries.at[i]);
+
+    texts_free(&entries);
+    return holds_one;
+}
+
+bool may_have_later_pieces(const texts *paths)
+{
+    char *listed = NULL;
+    bool may_have = false;
+
+    for (uint32_t i = 0; i < paths->count && !may_have; i++) {
+        char *folder = folder_of(paths->at[i]);
+
+        if (!listed || strcmp(folder, listed) != 0)
+            may_have = holds_later_piece(folder);
+        free(listed);
+        listed = folder;
+    }
+
+    free(listed);
+    return may_have;
 }
 
 bool has_later_pieces(const char *path)
@@ -173,6 +205,20 @@ int pieces_open_joined(const char *path, struct error *err)
     return descriptor;
 }
 
+/* Between the rename and the last unlink, a reader would find some work twice. Files that are open
+ * go at once, however large they are, since their blocks are freed only when they are closed. */
+static bool replace_pieces(const char *draft, const char *path, const texts *later)
+{
+    open_pieces held = {0};
+    bool ok = try_to_open(path, &held) && rename(draft, path) == 0;
+
+    for (uint32_t i = 0; ok && i < later->count; i++)
+        unlink(later->at[i]);
+
+    close_all(&held);
+    return ok;
+}
+
 void pieces_merge(const char *path)
 {
     texts later = later_pieces(path);
@@ -183,10 +229,7 @@ void pieces_merge(const char *path)
     if (joined) {
         bool ok = join(path, joined);
 
-        if (fclose(joined) == 0 && ok && rename(draft, path) == 0)
-            for (uint32_t i = 0; i < later.count; i++)
-                unlink(later.at[i]);
-        else
+        if (fclose(joined) != 0 || !ok || !replace_pieces(draft, path, &later))
             unlink(draft);
     }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/sort.h"
 
 struct recording *recording_new(const char *path)
 {
@@ -69,7 +70,7 @@ static int compare_edges(const void *left, const void *right)
 
 void recording_sort(struct recording *r)
 {
-    VEC_SORT(&r->calls, compare_calls);
+    VEC_SORT_INLINE(&r->calls, compare_calls);
     VEC_SORT(&r->range_edges, compare_edges);
 }
 

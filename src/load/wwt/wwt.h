@@ -29,7 +29,8 @@ struct load_request {
     trace_sink *sink;
     slices_sink *slices_sink; /* takes a long recording in place of `sink`; or NULL */
     void *closure;
-    uint32_t workers; /* that may read a long recording */
+    uint32_t workers;   /* that may read a long recording */
+    bool has_no_pieces; /* so there is no need to look for any */
 };
 
 /* Reads and closes `descriptor`, a regular file with the content of `path`, not gzipped. */

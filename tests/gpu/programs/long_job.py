@@ -1,10 +1,12 @@
-"""usage: long_job.py LOG
+"""usage: long_job.py LOG [PAUSE]
 
 Trains until the file LOG.stop appears: with a CUDA graph, which is captured anew now and then, and
-with eager kernels beside it. Each line of LOG has a step's loss, and the memory of the process."""
+with eager kernels beside it. It sleeps for PAUSE seconds in each step. Each line of LOG has a
+step's loss, and the memory of the process."""
 
 import os
 import sys
+import time
 
 import torch
 
@@ -46,7 +48,7 @@ with torch.cuda.stream(side):
 with open(sys.argv[1], "w", buffering=1) as log:
     step = 0
     while not os.path.exists(f"{sys.argv[1]}.stop"):
-        if step % 500 == 0:
+        if step % 200 == 0:
             graph = new_graph()
         x.copy_(data[step % len(data)])
         y.copy_(x.sum(1, keepdim=True).sin())
@@ -54,3 +56,5 @@ with open(sys.argv[1], "w", buffering=1) as log:
         value = loss.item()  # the wait
         print(value.hex(), resident_kib(), torch.cuda.memory_reserved(), file=log)
         step += 1
+        if sys.argv[2:]:
+            time.sleep(float(sys.argv[2]))
