@@ -122,6 +122,19 @@ static int64_t explained_idle_ns(const struct diagnosis *d)
     return total_ns;
 }
 
+/* A fix that wins little of its idle time is held back by another loss, and may gain after that. */
+static void rate_behind_others(struct rating *r, uint32_t group, int64_t all_fixed_ns)
+{
+    struct group *g = &r->d->groups.at[group];
+
+    if (g->saving_ns > g->blocked_ns * DEPENDENT_PERCENT / 100)
+        return;
+
+    choose_all_fixes(r->d, r->edits);
+    r->edits[group] = EDIT_NONE;
+    g->saving_last_ns = max64(0, replayed_ns(r->d, r->edits) - all_fixed_ns);
+}
+
 /* If a fix with a known remedy wins most of the same time, that time is left to it. */
 static void rate_idling(struct rating *r, uint32_t group, int64_t all_fixed_ns)
 {
@@ -129,8 +142,10 @@ static void rate_idling(struct rating *r, uint32_t group, int64_t all_fixed_ns)
     struct group *g = &d->groups.at[group];
 
     g->saving_ns = g->saving_alone_ns = min64(saving_alone_ns(r, group), explained_idle_ns(d));
-    if (!has_trait(g->worst.cause, TRAIT_HAS_NO_REMEDY))
+    if (!has_trait(g->worst.cause, TRAIT_HAS_NO_REMEDY)) {
+        rate_behind_others(r, group, all_fixed_ns);
         return;
+    }
 
     choose_all_fixes(d, r->edits);
     r->edits[group] = g->edit;

@@ -26,6 +26,11 @@ enum { LEVEL_TOLERANCE_PERCENT = 10 };
 enum { MANY_ROUNDS = 10, MIN_OWN_PERCENT = 1 };
 /* A loop that never exchanges anything with the host must be longer than a model is deep. */
 enum { MIN_ROUNDS_WITHOUT_EXCHANGE = 100 };
+/* One line may exchange a few times a round, as `x, y = x.cuda(), y.cuda()` does. */
+enum { MAX_EXCHANGES_PER_LINE = 4 };
+/* A few kernels that most rounds launch, beside so many times as many that all do, are no loop of
+ * their own. Libraries choose kernels by size, so this happens where sizes change. */
+enum { WHOLE_ROUND_FACTOR = 4 };
 
 struct statement {
     uint32_t count;
@@ -221,6 +226,22 @@ static void add_to_level(const struct pattern *p, const struct statement *s, str
         level->anchor = s;
 }
 
+/* Such a line comes more often than its loop's other statements, and so is in no level of theirs.
+ */
+static bool has_exchanging_line(const struct pattern *p, const struct statement *anchor)
+{
+    for (uint32_t i = 0; i < p->statements.count; i++) {
+        const struct statement *s = &p->statements.at[i];
+        double per_round = (double)s->count / anchor->count;
+        bool is_multiple = fabs(per_round / round(per_round) - 1) * 100 <= LEVEL_TOLERANCE_PERCENT;
+
+        if (s->is_exchange && s->last_position > anchor->last_position - anchor->usual_distance &&
+            round(per_round) >= 2 && round(per_round) <= MAX_EXCHANGES_PER_LINE && is_multiple)
+            return true;
+    }
+    return false;
+}
+
 static bool can_be_step(const struct level *level)
 {
     return level->anchor &&
@@ -237,6 +258,13 @@ static bool only_repeats(const struct level *outer, const struct level *inner)
     if (inner->has_exchange)
         return has_few_rounds || does_little;
     return has_few_rounds && does_little;
+}
+
+/* Whether `part` is some statements of the loop `whole` that a few of its rounds leave out. */
+static bool is_part_of(const struct level *part, const struct level *whole)
+{
+    return part->anchor->count > whole->anchor->count / 2 &&
+           part->statements * WHOLE_ROUND_FACTOR <= whole->statements;
 }
 
 static int compare_counts(const void *left, const void *right)
@@ -264,7 +292,12 @@ static const struct statement *choose_anchor(const struct pattern *p)
 
         for (; i < sorted.count && sorted.at[i]->count <= max_count; i++)
             add_to_level(p, sorted.at[i], &level);
-        if (can_be_step(&level) && (!chosen.anchor || only_repeats(&chosen, &level)))
+        if (level.anchor && level.anchor->count >= MANY_ROUNDS && !level.has_exchange)
+            level.has_exchange = has_exchanging_line(p, level.anchor);
+        if (!can_be_step(&level))
+            continue;
+
+        if (!chosen.anchor || only_repeats(&chosen, &level) || is_part_of(&chosen, &level))
             chosen = level;
     }
 

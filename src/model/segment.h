@@ -28,6 +28,8 @@ struct segment {
     /* It ends when workers deliver, and they have been busy since the last such segment. A thread
      * that gets here sooner only waits longer. */
     bool is_paced;
+    /* It is input, in a pause in which a loader starts or stops its workers. */
+    bool is_restart;
 };
 
 struct segments {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "frames/activities.h"
+#include "frames/frameworks/pytorch.h"
 #include "model/costs.h"
 #include "model/handovers.h"
 #include "model/samples.h"
@@ -120,7 +121,40 @@ static bool take_activity(const struct cutter *c, uint32_t stack, struct segment
     segment->kind = activity.kind == ACTIVITY_INPUT ? SEGMENT_INPUT : SEGMENT_COMPILE;
     segment->stack = stack;
     segment->blamed = activity.frame;
+
+    /* A worker answers at once for a batch that is ready, so that is no wait for its work. */
+    if (is_waiting_for_others(segment->state) &&
+        fetches_ready_batch((struct stack_part){c->m->trace, stack, 0}))
+        segment->state = HOST_RUNNING;
     return true;
+}
+
+/* A sample of running Python has no native frames, so it shows the user's line even when the time
+ * goes to the operator that this line has called. */
+static bool may_be_inside(const struct cutter *c, const struct sample *sample, uint32_t call)
+{
+    if (sample->end_ns > sample->start_ns)
+        return false;
+
+    const struct site *site = site_of(c->sites, model_call(c->m, call)->stack);
+
+    return !sample->stack || !site->user ||
+           site->user_key == site_of(c->sites, sample->stack)->user_key;
+}
+
+/* Whether a short pause lies within a framework's operator, or between its threads: backward()
+ * wakes autograd's thread, and sleeps until that is done. */
+static bool is_within_framework(const struct cutter *c, const struct sample *sample, uint32_t call)
+{
+    const struct call *next = model_call(c->m, call);
+    struct pause pause = pause_before(&c->pauses, call);
+
+    if (length_ns(pause.span) > MAX_FRAMEWORK_DISPATCH_NS || pause.after == NONE ||
+        !is_in_tensor_framework(c->sites, next->stack))
+        return false;
+    if (model_call(c->m, pause.after)->thread != next->thread)
+        return true;
+    return sample->state == HOST_RUNNING && may_be_inside(c, sample, call);
 }
 
 static bool is_dispatch(const struct cutter *c, struct sampled_part part, uint32_t call,
@@ -129,6 +163,8 @@ static bool is_dispatch(const struct cutter *c, struct sampled_part part, uint32
     const struct sample *sample = part.sample;
     bool is_exact = sample->end_ns > sample->start_ns;
 
+    if (!is_exact && is_within_framework(c, sample, call))
+        return true;
     if (sample->state != HOST_RUNNING)
         return false;
     if (is_in_tensor_framework(c->sites, sample->stack))
@@ -137,6 +173,34 @@ static bool is_dispatch(const struct cutter *c, struct sampled_part part, uint32
     /* The user's few lines between two operators. */
     return is_exact && length_ns(pause) <= MAX_FRAMEWORK_DISPATCH_NS &&
            length_ns(part.span) <= max_dispatch_ns(c, call);
+}
+
+/* A stack that changed while it was read is left out of its sample. The thread is then taken to be
+ * where it was a moment before. */
+static bool continue_last_segment(const struct cutter *c, struct segment *segment)
+{
+    const struct segments *all = &c->m->segments;
+    const struct segment *last = all->list.count ? &all->list.at[all->list.count - 1] : NULL;
+
+    if (!last || last->call != segment->call || !last->stack || last->kind == SEGMENT_AWAIT)
+        return false;
+
+    segment->kind = last->kind;
+    segment->stack = last->stack;
+    segment->blamed = last->blamed;
+    return true;
+}
+
+static bool find_activity(const struct cutter *c, const struct sample *sample,
+                          struct segment *segment)
+{
+    if (take_activity(c, sample->stack, segment))
+        return true;
+    if (!may_be_inside(c, sample, segment->call))
+        return false;
+    if (take_activity(c, model_call(c->m, segment->call)->stack, segment))
+        return true;
+    return !sample->stack && !(sample->flags & SAMPLE_IN_GC) && continue_last_segment(c, segment);
 }
 
 static void add_sampled_part(struct cutter *c, uint32_t call, struct sampled_part part,
@@ -149,7 +213,7 @@ static void add_sampled_part(struct cutter *c, uint32_t call, struct sampled_par
     segment.state = sample->state;
 
     /* A collection during compiling goes away with the compiling. */
-    if (take_activity(c, sample->stack, &segment)) {
+    if (find_activity(c, sample, &segment)) {
         add_segment(c, segment);
     } else if (sample->flags & SAMPLE_IN_GC) {
         segment.kind = SEGMENT_GC;
@@ -256,22 +320,54 @@ static struct map place_outside_waits(struct model *m, const outside_waits *wait
     return first_of;
 }
 
-static void mark_paced(struct model *m, const struct steps *steps)
+/* The wait for an epoch's first batch is a part of starting the workers. */
+static void mark_restarts(struct model *m)
 {
-    uint32_t *last_step = new_indices(m->trace->threads.count);
+    struct segments *all = &m->segments;
+    uint32_t marked_call = NONE;
+
+    for (uint32_t i = 0; i < all->list.count; i++) {
+        const struct segment *segment = &all->list.at[i];
+        uint32_t call = segment->call;
+
+        if (segment->kind != SEGMENT_INPUT || call == marked_call ||
+            !starts_or_stops_workers((struct stack_part){m->trace, segment->stack, 0}))
+            continue;
+
+        for (uint32_t n = first_segment(all, call); is_segment_of(all, n, call); n++)
+            all->list.at[n].is_restart = all->list.at[n].kind == SEGMENT_INPUT;
+        marked_call = call;
+    }
+}
+
+/* A thread's latest wait for workers. */
+struct delivery {
+    bool is_known;
+    uint32_t step;
+    uint64_t line;
+};
+
+/* A wait at another line is for another loader, such as that of validation. Its workers start when
+ * they are asked, and so keep no pace with the first. */
+static void mark_paced(struct model *m, const struct sites *sites, const struct steps *steps)
+{
+    struct delivery *latest = xcalloc(m->trace->threads.count, sizeof *latest);
 
     for (uint32_t i = 0; i < m->segments.list.count; i++) {
         struct segment *segment = &m->segments.list.at[i];
-        uint32_t *last = &last_step[model_call(m, segment->call)->thread];
+        struct delivery *last = &latest[model_call(m, segment->call)->thread];
         uint32_t step = step_at(steps, segment->span.end_ns);
 
         if (!waits_for_workers(segment) || step == NONE)
             continue;
 
-        segment->is_paced = *last != NONE && step - *last <= MAX_STEPS_BETWEEN_DELIVERIES;
-        *last = step;
+        uint64_t line = site_of(sites, segment->blamed)->user_key;
+
+        segment->is_paced = last->is_known && last->line == line && !segment->is_restart &&
+                            step - last->step <= MAX_STEPS_BETWEEN_DELIVERIES;
+        *last = (struct delivery){true, step, line};
     }
-    free(last_step);
+    free(latest);
 }
 
 void segments_find(struct model *m, const struct sites *sites, const struct steps *steps,
@@ -298,7 +394,8 @@ void segments_find(struct model *m, const struct sites *sites, const struct step
         }
         cut_pause(&c, call, &own);
     }
-    mark_paced(m, steps);
+    mark_restarts(m);
+    mark_paced(m, sites, steps);
 
     sample_reader_free(&c.reader);
     pauses_free(&c.pauses);

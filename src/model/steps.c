@@ -17,6 +17,9 @@ enum { SLOW_STEP_FACTOR = 2 };
 enum { WARM_UP_STEPS = 5 };
 /* However slow they are, no more than this share of the steps is set apart as warm-up. */
 enum { MAX_WARM_UP_PERCENT = 34 };
+/* Nor are more steps than this. A program that is slow for longer, as when it compiles for each
+ * length of a growing sequence, has a loss to report. */
+enum { MAX_WARM_UP_STEPS = 20 };
 
 /* A host may run hundreds of launches ahead of the GPU, and its own times would then show steps of
  * a few microseconds. So each bound is moved to where the work launched before it has ended. */
@@ -71,7 +74,7 @@ bool is_outlier(const struct steps *steps, uint32_t step)
 /* Warm-up ends with the last slow step among the first few, or with the slow ones right after. */
 uint32_t warm_up_of(const struct steps *steps, uint64_t rounds, bool *is_settled)
 {
-    uint64_t limit = rounds * MAX_WARM_UP_PERCENT / 100;
+    uint64_t limit = min_unsigned(rounds * MAX_WARM_UP_PERCENT / 100, MAX_WARM_UP_STEPS);
     uint32_t warm_up = 0;
 
     *is_settled = true;

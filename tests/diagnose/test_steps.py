@@ -169,3 +169,37 @@ def test_the_last_step_does_not_reach_into_the_next_phase(report):
     steps = steps_of(report, p)
 
     assert (steps["count"], steps["outliers"]) == (16, [])
+
+
+@either_side("slow_steps", 20, 21)
+def test_warm_up_is_20_steps_at_most(report, slow_steps, above):
+    steps = steps_of(report, loop([9 * MS] * slow_steps + [2 * MS] * 100))
+    assert (steps["warm_up"], steps["outlier_count"]) == (20, above)
+
+
+@either_side("uploads", 4, 5)
+def test_a_line_that_uploads_up_to_four_arrays_makes_its_loop_the_step(report, uploads, above):
+    p = Program()
+    for batch in range(200):
+        for _ in range(uploads):
+            p.upload(4096, at=5)
+        for line in range(10, 70):
+            p.launch("operator", 10 * US, at=line)
+        if batch % 10 == 0:
+            p.download(4, at=6)
+    assert steps_of(report, p)["count"] == (20 if above else 200)
+
+
+@either_side("lines", 10, 11)
+def test_a_kernel_that_only_some_sizes_get_does_not_begin_the_step(report, lines, above):
+    p = Program()
+    for _sample in range(5):
+        for length in range(40):
+            p.upload(8, at=5)
+            for line in range(10, 10 + lines):
+                p.launch("operator", 100 * US, at=line)
+            p.launch("long" if length >= 8 else "short", 100 * US, at=6)
+            p.launch("long" if length >= 8 else "short", 100 * US, at=7)
+            if length >= 8:
+                p.download(4, at=8)
+    assert steps_of(report, p)["count"] == (200 if above else 160)

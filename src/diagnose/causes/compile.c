@@ -8,11 +8,32 @@ struct compile_evidence {
     uint32_t slow_steps;              /* in which it happened */
 };
 
+/* A library below the framework, such as cuDNN, compiles in each operator that a new shape reaches.
+ * That is one problem, on however many lines. */
+static bool is_all_below_framework(const struct diagnosis *d)
+{
+    const struct segments *all = &d->m->segments;
+
+    for (uint32_t i = 0; i < all->list.count; i++) {
+        if (all->list.at[i].kind != SEGMENT_COMPILE)
+            continue;
+
+        const struct library *compiler = activity_of(&d->sites, all->list.at[i].stack).library;
+
+        if (!compiler->name || compiler->dispatches)
+            return false;
+    }
+    return true;
+}
+
 /* Without a loop there is no warm-up to tell it from, and every program compiles once. */
 static void detect(struct diagnosis *d)
 {
-    if (step_count(&d->steps) || d->regions.selected.count)
-        detect_segments(d, CAUSE_COMPILE, GROUP_BY_USER_LINE);
+    if (!step_count(&d->steps) && !d->regions.selected.count)
+        return;
+
+    detect_segments(d, CAUSE_COMPILE,
+                    is_all_below_framework(d) ? GROUP_WHOLE_PROCESS : GROUP_BY_USER_LINE);
 }
 
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
@@ -23,7 +44,8 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     uint32_t last_step = NONE;
 
     gather_segments(d, g, f);
-    evidence->compiler = compiler ? finding_keep(f, xstrdup(compiler->name)) : NULL;
+    if (compiler && compiler->name)
+        evidence->compiler = finding_keep(f, xstrdup(compiler->name));
 
     for (uint32_t i = 0; i < all->list.count; i++) {
         uint32_t step = step_at(&d->steps, all->list.at[i].span.start_ns);

@@ -21,6 +21,11 @@ static bool is_busy_receiving(const struct segment_evidence *evidence)
     return evidence->has_workers && !waits_for_its_workers(evidence);
 }
 
+static bool is_mostly_restarting(const struct segment_evidence *evidence)
+{
+    return evidence->restart_ns > evidence->host_ns - evidence->restart_ns;
+}
+
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     const struct segments *all = &d->m->segments;
@@ -34,7 +39,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
                 receives_from_workers((struct stack_part){d->t, all->list.at[i].stack, 0});
 
     /* The framework's advice is to add workers. */
-    if (is_busy_receiving(evidence))
+    if (is_busy_receiving(evidence) || is_mostly_restarting(evidence))
         f->library_evidence.fix = NULL;
 }
 
@@ -58,12 +63,26 @@ static void word_receiving(const struct segment_evidence *evidence, struct words
                           "has another thread receive them");
 }
 
+static void word_restarting(struct words *words)
+{
+    set_text(&words->message,
+             "the GPU waits while the data loader starts new workers for an epoch");
+    add_detail(words, "workers that persist are seeded once, so later epochs get other random "
+                      "numbers than before");
+    set_text(&words->fix, "set persistent_workers=True in the DataLoader");
+}
+
 static void word(const struct finding *f, struct words *words)
 {
     const struct segment_evidence *evidence = f->evidence;
     int64_t factor = speed_up_needed(f);
 
     word_segment_time(f, words);
+
+    if (is_mostly_restarting(evidence)) {
+        word_restarting(words);
+        return;
+    }
 
     if (is_busy_receiving(evidence)) {
         word_receiving(evidence, words);

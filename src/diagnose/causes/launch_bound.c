@@ -2,6 +2,8 @@
 #include "diagnose/causes/cause.h"
 #include "diagnose/idling.h"
 #include "diagnose/queue_advice.h"
+#include "diagnose/rating.h"
+#include "diagnose/significance.h"
 #include "model/pauses.h"
 
 /* Every launch has its latency, which no fix removes. Less idling than this is just that. */
@@ -10,6 +12,9 @@ enum { MIN_LAUNCH_BOUND_PERCENT = 5 };
 enum { MIN_LAUNCHES_IN_A_ROW = 4 };
 /* Beside the line that launches the most. */
 enum { MAX_OTHER_LINES = 3 };
+/* A last batch or a second phase brings new shapes in a few steps, and a graph for each would do.
+ */
+enum { MIN_STEPS_WITH_NEW_SHAPES = 10 };
 
 struct line_count {
     uint32_t call; /* one of its launches */
@@ -19,13 +24,16 @@ struct line_count {
 struct launch_bound_details {
     uint64_t launches, rows;
     int64_t work_ns;
+    uint32_t steps_with_new_shapes;
     struct line_count lines[1 + MAX_OTHER_LINES]; /* the most first; up to the first without any */
 };
 
 struct launch_bound_evidence {
     uint64_t launches, rows;
-    int64_t kernel_ns; /* the mean */
-    int64_t launch_ns; /* from one launch to the next, with the GPU idle */
+    int64_t kernel_ns;       /* the mean */
+    int64_t launch_ns;       /* from one launch to the next, with the GPU idle */
+    int64_t later_saving_ns; /* on top of all other fixes */
+    bool changes_shapes;
     const struct call_summary *other_lines[MAX_OTHER_LINES];
     struct queue_advice advice;
 };
@@ -51,6 +59,9 @@ static bool can_be_graphed(const struct diagnosis *d, uint32_t index)
         return false;
     if (kind == API_COPY)
         return call->direction == COPY_D2D;
+    /* cuBLAS and cuDNN look their kernel up before each launch. */
+    if (kind == API_LOAD)
+        return !(call->flags & CALL_LOADED);
     return api_enqueues(kind) || kind == API_TRIVIAL || kind == API_CONFIGURE ||
            kind == API_OTHER || api_is_query(kind);
 }
@@ -95,6 +106,32 @@ static uint32_t take_row(struct search *s, uint32_t first)
             VEC_PUSH(&s->graphed, call);
     }
     return end;
+}
+
+/* The steps after the first that launch a kernel in a shape which no earlier step has. */
+static uint32_t count_steps_with_new_shapes(const struct diagnosis *d)
+{
+    bool *is_seen = xcalloc(d->t->kernels.count, sizeof *is_seen);
+    uint32_t last_step = 0;
+    uint32_t steps = 0;
+
+    for (uint32_t i = 0; i < d->first_fault; i++) {
+        const struct call *call = call_at(d, i);
+
+        if (call->kernel == NONE || is_seen[call->kernel])
+            continue;
+        is_seen[call->kernel] = true;
+
+        uint32_t step = step_at(&d->steps, call->start_ns);
+
+        if (step != NONE && step != last_step) {
+            last_step = step;
+            steps++;
+        }
+    }
+
+    free(is_seen);
+    return steps;
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -157,6 +194,7 @@ static void detect(struct diagnosis *d)
         for (uint32_t call = d->m->first_call[thread]; call < d->first_fault;)
             call = take_row(&s, call);
     rank_lines(&s);
+    s.details.steps_with_new_shapes = count_steps_with_new_shapes(d);
 
     struct occurrence occurrence = {
         .cause = CAUSE_LAUNCH_BOUND,
@@ -186,6 +224,11 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->kernel_ns = details->work_ns / launches;
     evidence->launch_ns = evidence->kernel_ns + g->blocked_ns / launches;
     evidence->advice = advise_queueing(d, g, f, details->launches, details->rows);
+    evidence->later_saving_ns = g->saving_last_ns;
+
+    /* Padding gives the GPU more to do than the replay knows of. */
+    evidence->changes_shapes = details->steps_with_new_shapes >= MIN_STEPS_WITH_NEW_SHAPES;
+    f->is_upper_bound |= evidence->changes_shapes;
 
     for (int i = 0; i < MAX_OTHER_LINES && details->lines[i + 1].launches; i++)
         evidence->other_lines[i] = finding_keep_call(f, d, details->lines[i + 1].call);
@@ -210,6 +253,8 @@ static void add(struct finding *sum, const struct finding *part)
     evidence->launches += more->launches;
     evidence->rows += more->rows;
     evidence->advice.gain_ns += more->advice.gain_ns;
+    evidence->later_saving_ns += more->later_saving_ns;
+    evidence->changes_shapes |= more->changes_shapes;
     evidence->kernel_ns = work_ns / (int64_t)evidence->launches;
     evidence->launch_ns = evidence->kernel_ns + sum->idle_after_ns / (int64_t)evidence->launches;
 }
@@ -228,6 +273,18 @@ static void word_other_lines(const struct launch_bound_evidence *evidence, struc
     if (list)
         add_detail(words, "this line launches the most; next are %s", list);
     free(list);
+}
+
+/* Behind a slow loader a graph gains nothing, though the GPU idles between its launches. */
+static void word_later_saving(const struct finding *f, struct words *words)
+{
+    const struct launch_bound_evidence *evidence = f->evidence;
+    int64_t later_ns = evidence->later_saving_ns;
+
+    if (later_ns < SIGNIFICANT_NS || f->saving_ns > later_ns * DEPENDENT_PERCENT / 100)
+        return;
+    add_detail(words, "once the other findings are fixed, this saves about %s%s",
+               duration(later_ns / max64(1, f->steps)).text, f->steps ? " a step" : "");
 }
 
 static void word(const struct finding *f, struct words *words)
@@ -250,6 +307,10 @@ static void word(const struct finding *f, struct words *words)
                "the saving assumes that each run of launches between two waits (%s on average) "
                "becomes one CUDA graph",
                grouped(evidence->launches / evidence->rows).text);
+    if (evidence->changes_shapes)
+        add_detail(words, "the kernels' sizes change from step to step, and a graph replays one "
+                          "size: first pad the data to a fixed size");
+    word_later_saving(f, words);
     word_queue_advice(&evidence->advice, words);
 }
 

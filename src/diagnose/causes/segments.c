@@ -101,6 +101,8 @@ void gather_segments(const struct diagnosis *d, const struct group *g, struct fi
         evidence->longest_ns = max64(evidence->longest_ns, pause_ns);
         evidence->host_ns += segment_ns(segment);
         evidence->state_ns[segment->state] += segment_ns(segment);
+        if (segment->is_restart)
+            evidence->restart_ns += segment_ns(segment);
         add_place(d, segment, &index, &sums);
     }
 
@@ -121,6 +123,7 @@ void add_segments(struct finding *sum, const struct finding *part)
 
     evidence->has_workers |= more->has_workers;
     evidence->host_ns += more->host_ns;
+    evidence->restart_ns += more->restart_ns;
     evidence->longest_ns = max64(evidence->longest_ns, more->longest_ns);
     for (enum host_state state = 0; state < HOST_STATE_COUNT; state++)
         evidence->state_ns[state] += more->state_ns[state];

@@ -4,8 +4,8 @@
 static const struct advice advice[] = {
     {TOPIC_NARROW_LAUNCH, LIST("ufunc", "_reduction"), MORE_AT_ONCE},
     {TOPIC_LAUNCH_BOUND, NULL,
-     "capture the step with stream.begin_capture() and replay the graph, or join its operations "
-     "with cupy.fuse or an ElementwiseKernel"},
+     "capture the step with stream.begin_capture() and replay the graph (CuPy refuses to capture "
+     "dot() and matmul()), or join its operations with cupy.fuse or an ElementwiseKernel"},
     {TOPIC_COMPILE, NULL,
      "make each kernel once, and pass what changes as an argument rather than in its source"},
     {TOPIC_FIRST_CALL, NULL, START_EARLY("cupy.zeros(1)")},

@@ -77,6 +77,8 @@ const struct library curand_library = {
 };
 
 static const struct advice cudnn_advice[] = {
+    {TOPIC_COMPILE, NULL,
+     "cuDNN makes a plan for each new shape: keep the plans, and pad to a few shapes"},
     {TOPIC_NARROW_LAUNCH, NULL, MORE_AT_ONCE},
     {0},
 };
@@ -85,5 +87,6 @@ const struct library cudnn_library = {
     .name = "cuDNN",
     .modules = LIST("libcudnn"),
     .functions = LIST("cudnn"),
+    .activities[ACTIVITY_COMPILE] = LIST("ExecutionPlan::finalize", "time_sorted_plan"),
     .advice = cudnn_advice,
 };

@@ -22,6 +22,11 @@ static const struct advice advice[] = {
      ".item() once every many steps"},
     {TOPIC_COPY, LIST("Module._apply"),
      "move the model only once, or make it on the GPU: `with torch.device(\"cuda\"):`"},
+    {TOPIC_OTHER_COPY, LIST("THPVariable_getitem", "THPVariable_setitem"),
+     "an index that is a list or a CPU tensor is uploaded each time: use a slice, or keep the "
+     "index on the GPU"},
+    {TOPIC_OTHER_COPY, LIST("_StorageBase.cpu", "restore_location"),
+     "this is a checkpoint: save or load less often, or save a CPU copy on another thread"},
     {TOPIC_READBACK, NULL,
      ".cpu(), .tolist() and print() read the values back: keep the tensor on the GPU, and read "
      "less often"},
@@ -39,11 +44,18 @@ static const struct advice advice[] = {
      "generate with cache_implementation=\"static\", and replay the model's forward as a CUDA "
      "graph with torch.compile(mode=\"reduce-overhead\"); or use a larger batch"},
     {TOPIC_LAUNCH_BOUND, NULL,
-     "replay the step as a CUDA graph, with torch.compile(mode=\"reduce-overhead\") or "
-     "torch.cuda.graph(); or use a larger batch"},
-    {TOPIC_INPUT, NULL,
-     "raise the DataLoader's num_workers, with persistent_workers=True; or make each sample "
-     "cheaper to load"},
+     "capture the whole step with torch.cuda.graph() and replay it; "
+     "torch.compile(mode=\"reduce-overhead\") does so for the model's part"},
+    {TOPIC_INPUT, NULL, "raise the DataLoader's num_workers, or make each sample cheaper to load"},
+    {TOPIC_COMPILE, LIST("cudnn_attention"),
+     "cuDNN compiles attention for each new length: call "
+     "torch.backends.cuda.enable_cudnn_sdp(False), or pad to a few fixed lengths"},
+    {TOPIC_COMPILE, LIST("cudnn_convolution"),
+     "cuDNN tunes a convolution for each new shape: keep shapes fixed (drop_last=True in the "
+     "DataLoader), or set torch.backends.cudnn.benchmark = False"},
+    {TOPIC_COMPILE, LIST("Autotuner", "JITFunction"),
+     "Triton compiles and tunes for each new constexpr and key: pad to a few fixed shapes, and "
+     "keep changing values out of both"},
     {TOPIC_COMPILE, NULL,
      "pad to a few fixed shapes, pass changing numbers as tensors, or compile with dynamic=True; "
      "TORCH_LOGS=recompiles says which guard failed"},
@@ -58,7 +70,8 @@ const struct library pytorch_library = {
     .modules = LIST("libtorch", "libc10"),
     .functions = LIST("aten::", "at::", "c10::", "torch::", "autograd::"),
     .paths = LIST("-packages/torch/", "/include/ATen/", "/include/c10/"),
-    .activities[ACTIVITY_INPUT] = LIST("torch/utils/data/", "enumerate(DataLoader)"),
+    .activities[ACTIVITY_INPUT] =
+        LIST("torch/utils/data/", "enumerate(DataLoader)", "torchvision/transforms/"),
     .activities[ACTIVITY_COMPILE] =
         LIST("_dynamo/convert_frame.py", "_inductor/compile_fx.py", "(dynamo_timed)",
              "benchmark_all_configs", "triton/compiler/", "triton/testing.py"),
@@ -115,6 +128,16 @@ char *operator_name(const char *function)
 bool receives_from_workers(struct stack_part route)
 {
     return passes_through(route, LIST("_try_get_data"));
+}
+
+bool fetches_ready_batch(struct stack_part route)
+{
+    return passes_through(route, LIST("rebuild_storage"));
+}
+
+bool starts_or_stops_workers(struct stack_part route)
+{
+    return passes_through(route, LIST("_get_iterator", "_shutdown_workers"));
 }
 
 bool is_autograd_thread(const struct trace *t, uint32_t thread)

@@ -11,6 +11,9 @@ char *operator_name(const char *function);
 
 /* Whether a DataLoader takes a batch from its workers here, as opposed to making one itself. */
 bool receives_from_workers(struct stack_part route);
+/* Whether it asks a worker for the shared memory of a batch that the worker has finished. */
+bool fetches_ready_batch(struct stack_part route);
+bool starts_or_stops_workers(struct stack_part route);
 
 /* backward() hands its work to threads of autograd's own, whose stacks have no Python line. */
 bool is_autograd_thread(const struct trace *t, uint32_t thread);

@@ -17,8 +17,9 @@ const struct library python_library = {
     .modules = LIST("libpython", "libffi"),
     .paths = LIST("site-packages/", "dist-packages/", "/lib/python3", "/lib64/python3", "<frozen ",
                   "<built-in", "<decorator-gen", "/torchinductor_", "<eval_with_key>"),
+    /* Pillow also writes images, so only its functions that read them count. */
     .activities[ACTIVITY_INPUT] =
-        LIST("-packages/datasets/", "-packages/webdataset/", "-packages/grain/", "-packages/PIL/",
+        LIST("-packages/datasets/", "-packages/webdataset/", "-packages/grain/", "ImageFile.load",
              "tensorflow/python/data/", "nvidia/dali/"),
 };
 
