@@ -3,6 +3,39 @@
 #include "diagnose/work_tally.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "frames/frameworks/pytorch.h"
+
+/* Allocated, by call: for one that autograd's threads make outside the user's code, the stack that
+ * last called backward(); else 0. NULL if there are no such threads. */
+static uint32_t *find_backward_callers(const struct diagnosis *d)
+{
+    const struct trace *t = d->t;
+    bool *is_autograd = xcalloc(t->threads.count, sizeof *is_autograd);
+    uint32_t *callers = NULL;
+    uint32_t caller = 0;
+
+    for (uint32_t i = 0; i < t->threads.count; i++)
+        is_autograd[i] = is_autograd_thread(t, i);
+
+    for (uint32_t i = 1; i < t->calls.count; i++) {
+        const struct call *call = call_at(d, i);
+        if (!is_autograd[call->thread])
+            continue;
+
+        if (!callers)
+            callers = xcalloc(t->calls.count, sizeof *callers);
+        if (!is_autograd[call[-1].thread] &&
+            makes_first_gradient(site_route(&d->sites, call[-1].stack)))
+            caller = call[-1].stack;
+        if (!site_at(d, i)->user)
+            callers[i] = caller;
+    }
+
+    free(is_autograd);
+    return callers;
+}
 
 struct tallier {
     const struct diagnosis *d;
@@ -67,7 +100,7 @@ static const char *op_name(const struct trace *t, const struct op *op, uint32_t 
     return kernel ? trace_text(t, kernel) : "unnamed kernel";
 }
 
-static void add_op(struct tallier *t, uint32_t index)
+static void add_op(struct tallier *t, uint32_t index, uint32_t stack)
 {
     const struct diagnosis *d = t->d;
     const struct op *op = &d->t->ops.at[index];
@@ -76,7 +109,7 @@ static void add_op(struct tallier *t, uint32_t index)
 
     uint32_t kernel = op->kernel == NONE ? 0 : d->t->kernels.at[op->kernel].name;
     uint64_t what = key_pair(kernel, (uint32_t)op->kind << 8 | op->direction);
-    struct work_entry *entry = entry_for(t, call_at(d, op->call)->stack, what);
+    struct work_entry *entry = entry_for(t, stack, what);
 
     if (!entry->name) {
         entry->name = xstrdup(op_name(d->t, op, kernel));
@@ -107,26 +140,60 @@ static void add_stop(struct tallier *t, uint32_t index)
 work_entries gather_work(const struct diagnosis *d)
 {
     struct tallier t = {.d = d};
+    uint32_t *callers = find_backward_callers(d);
 
-    for (uint32_t i = 0; i < d->t->ops.count; i++)
-        add_op(&t, i);
+    for (uint32_t i = 0; i < d->t->ops.count; i++) {
+        uint32_t call = d->t->ops.at[i].call;
+
+        add_op(&t, i, callers && callers[call] ? callers[call] : call_at(d, call)->stack);
+    }
     for (uint32_t i = 0; i < d->stops.list.count; i++)
         add_stop(&t, i);
+
+    free(callers);
     return joined_by_line(&t);
+}
+
+/* The gaps of a stack in the backward pass go, call by call, to the lines that called backward().
+ */
+static void move_backward_gaps(const struct diagnosis *d, const uint32_t *callers, int64_t *gaps_ns)
+{
+    uint32_t *calls_left = xcalloc(d->t->frames.count, sizeof *calls_left);
+
+    for (uint32_t i = 0; i < d->t->calls.count; i++)
+        calls_left[call_at(d, i)->stack] += callers[i] != 0;
+
+    for (uint32_t i = 0; i < d->t->calls.count; i++) {
+        uint32_t stack = call_at(d, i)->stack;
+        int64_t ns = callers[i] ? gaps_ns[stack] / calls_left[stack]-- : 0;
+
+        gaps_ns[stack] -= ns;
+        gaps_ns[callers[i]] += ns;
+    }
+    free(calls_left);
 }
 
 work_entries gather_launch_gaps(const struct diagnosis *d)
 {
     struct tallier t = {.d = d};
+    uint32_t *callers = find_backward_callers(d);
+    size_t bytes = d->t->frames.count * sizeof *d->idle.launch_gaps_ns;
+    int64_t *gaps_ns = memcpy(xmalloc(bytes), d->idle.launch_gaps_ns, bytes);
+
+    if (callers)
+        move_backward_gaps(d, callers, gaps_ns);
 
     for (uint32_t stack = 0; stack < d->t->frames.count; stack++) {
-        if (!d->idle.launch_gaps_ns[stack])
+        if (!gaps_ns[stack])
             continue;
 
         struct work_entry *entry = entry_for(&t, stack, 0);
 
         entry->name = xstrdup("");
-        entry->ns = d->idle.launch_gaps_ns[stack];
+        entry->ns = gaps_ns[stack];
     }
+
+    free(gaps_ns);
+    free(callers);
     return joined_by_line(&t);
 }

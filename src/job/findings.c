@@ -53,6 +53,7 @@ void job_set_saving(const struct job *job, struct finding *f, int64_t saving_ns)
 
     f->promises_saving = true;
     f->saving_ns = f->saving_alone_ns = saving_ns;
+    f->saving_in_span_ns = in_span_ns;
     f->saving_percent = 100 * fmin(1, (double)in_span_ns / (double)max64(1, job->span_ns));
     f->step_saving_ns = first->steps ? in_span_ns / first->steps : 0;
     f->is_upper_bound |= lacks_ranks(job);

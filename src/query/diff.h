@@ -1,8 +1,8 @@
-/* Compares two runs of a program, finding against finding. */
+/* Compares two runs of a program: their times, and finding against finding. */
 #ifndef WHYWAIT_QUERY_DIFF_H
 #define WHYWAIT_QUERY_DIFF_H
 
-#include "diagnose/analysis.h"
+#include "query/promise.h"
 
 /* "Worse" and "better" mean a change of severity, not of time. */
 enum change_kind {
@@ -22,14 +22,26 @@ struct change {
     const struct finding *now; /* NULL if it is gone */
 };
 
-/* It borrows the analyses; free(changes.at) releases it. */
+/* It borrows the analyses. */
 struct comparison {
-    const struct analysis *before, *after;
+    const struct analysis *runs[RUN_COUNT];
+
+    struct time_change time;
+    struct promise promise;
+    texts warnings; /* why the times may not be comparable */
+
     VEC(struct change) changes; /* by kind, then in the order of their reports */
     uint32_t counts[CHANGE_COUNT];
 };
 
-struct comparison compare_analyses(const struct analysis *before, const struct analysis *after);
+struct comparison compare_analyses(const struct analysis *old, const struct analysis *new);
+void comparison_free(struct comparison *c);
+
+/* The finding as it is now or, if it is gone, as it was. */
+static inline const struct finding *latest_finding(const struct change *change)
+{
+    return change->now ? change->now : change->was;
+}
 
 static inline bool is_regression(const struct change *change)
 {

@@ -21,14 +21,16 @@ bool gate_prepare(struct gate *gate, struct error *err)
 
 static bool check_complete(struct gate *gate, const struct analysis *a, struct error *err)
 {
-    if (!gate->fail_on || gate->failed || gate->allows_incomplete || !a->why_incomplete)
+    bool has_gate = gate->fail_on || gate->fail_slower;
+    if (!has_gate || gate->failed || gate->allows_incomplete || !a->why_incomplete)
         return true;
 
+    const char *option = gate->fail_on ? "--fail-on" : "--fail-slower";
     if (a->files_left_out)
-        return fail(err, "--fail-on cannot pass: %u file%s could not be read", a->files_left_out,
+        return fail(err, "%s cannot pass: %u file%s could not be read", option, a->files_left_out,
                     plural(a->files_left_out));
 
-    print_line(stderr, "whywait: --fail-on cannot pass without --allow-incomplete: %s",
+    print_line(stderr, "whywait: %s cannot pass without --allow-incomplete: %s", option,
                a->why_incomplete);
     gate->failed = true;
     return true;
@@ -47,6 +49,22 @@ bool gate_apply(struct gate *gate, const struct analysis *a, struct error *err)
     return check_complete(gate, a, err);
 }
 
+/* Noise is no excuse, or a run would pass just for being erratic. The message names it, though. */
+static void check_time(struct gate *gate, const struct time_change *time)
+{
+    if (!gate->fail_slower || time->percent <= gate->max_slower_percent)
+        return;
+
+    bool may_be_noise = time->has_noise && time->change_ns <= time->noise_ns;
+
+    fflush(stdout);
+    print_line(stderr, "whywait: %s is %.1f%% slower, and --fail-slower allows %g%%%s",
+               time->unit == UNIT_STEP ? "a step" : "the run", time->percent,
+               gate->max_slower_percent,
+               may_be_noise ? "; that may be noise, so record more steps" : "");
+    gate->failed = true;
+}
+
 bool gate_apply_to_changes(struct gate *gate, const struct comparison *c, struct error *err)
 {
     for (uint32_t i = 0; i < c->changes.count; i++) {
@@ -56,5 +74,12 @@ bool gate_apply_to_changes(struct gate *gate, const struct comparison *c, struct
             gate->failed = true;
     }
 
-    return check_complete(gate, c->after, err);
+    check_time(gate, &c->time);
+    if (!check_complete(gate, c->runs[NEW], err))
+        return false;
+
+    if (gate->fail_slower && !gate->failed && c->time.unit == UNIT_NONE)
+        return fail(err, "--fail-slower needs a budget of each run; record them, or write the "
+                         "baseline with `whywait report --json`, again");
+    return true;
 }

@@ -7,7 +7,14 @@
 #include "job/settings.h"
 #include "report/gate.h"
 
-enum output { OUTPUT_JSON, OUTPUT_HTML, OUTPUT_PERFETTO, OUTPUT_SARIF, OUTPUT_COUNT };
+enum output {
+    OUTPUT_JSON,
+    OUTPUT_HTML,
+    OUTPUT_PERFETTO,
+    OUTPUT_SARIF,
+    OUTPUT_MARKDOWN, /* only of a comparison */
+    OUTPUT_COUNT
+};
 
 /* All zero until options are parsed into it. */
 struct outputs {

@@ -6,8 +6,8 @@
 
 #include "base/output.h"
 #include "job/workers.h"
-#include "report/baseline.h"
-#include "report/changes.h"
+#include "report/diff/baseline.h"
+#include "report/diff/writers.h"
 
 static bool report_files(struct outputs *o, const texts *files, struct error *err)
 {
@@ -65,6 +65,8 @@ static bool prepare_sides(struct outputs *o, struct side *old, struct side *new,
 
     bool ok = outputs_prepare(o, &inputs, err);
     free(inputs.at); /* the paths belong to the sides */
+
+    o->settings.options.charts = 0; /* a comparison's page has no timeline */
     return ok;
 }
 
@@ -87,26 +89,35 @@ static void free_side(struct side *side)
     texts_free(&side->files);
 }
 
-static void write_changes_as_json(const void *comparison, FILE *out)
-{
-    comparison_json(comparison, out);
-}
+struct document {
+    enum output format;
+    const struct story *story;
+};
 
-static void write_changes_as_sarif(const void *comparison, FILE *out)
+static void write_document(const void *data, FILE *out)
 {
-    comparison_sarif(comparison, out);
+    const struct document *document = data;
+
+    if (document->format == OUTPUT_JSON)
+        comparison_json(document->story->comparison, out);
+    else if (document->format == OUTPUT_SARIF)
+        comparison_sarif(document->story->comparison, out);
+    else
+        story_markdown(document->story, out);
 }
 
 static bool write_changes(struct outputs *o, const struct comparison *c, struct error *err)
 {
-    if (!outputs_use_stdout(o))
-        print_comparison(c, stdout, o->all);
+    struct story story = story_of(c, o->all);
+    bool ok = true;
 
-    if (!output_save(o->paths[OUTPUT_JSON], write_changes_as_json, c, err))
-        return false;
-    if (!output_save(o->paths[OUTPUT_SARIF], write_changes_as_sarif, c, err))
-        return false;
-    return gate_apply_to_changes(&o->gate, c, err);
+    if (!outputs_use_stdout(o))
+        story_terminal(&story, stdout);
+    for (enum output output = 0; ok && output < OUTPUT_COUNT; output++)
+        ok = output_save(o->paths[output], write_document, &(struct document){output, &story}, err);
+
+    story_free(&story);
+    return ok && gate_apply_to_changes(&o->gate, c, err);
 }
 
 bool report_stored_changes(struct outputs *o, const char *old_path, const char *new_path,
@@ -123,7 +134,7 @@ bool report_stored_changes(struct outputs *o, const char *old_path, const char *
 
     struct comparison c = compare_analyses(old.analysis, new.analysis);
     ok = write_changes(o, &c, err);
-    free(c.changes.at);
+    comparison_free(&c);
 
 out:
     free_side(&old);

@@ -68,7 +68,7 @@ def test_a_gate_does_not_pass_on_a_file_that_it_could_not_read(whywait, tmp_path
     for words in ["report", "job"], ["diff", HEALTHY, "job"]:
         done = whywait(*words, "--fail-on", "error", status=2)
         assert "1 file could not be read" in done.stderr
-    assert "notice on the old run: left out" in whywait("diff", "job", HEALTHY).stdout
+    assert "notice: in the old run, left out" in whywait("diff", "job", HEALTHY).stdout
 
 
 def test_an_output_that_only_looks_like_a_trace_is_replaced(whywait, tmp_path):

@@ -3,7 +3,7 @@
 import statistics
 
 import pytest
-from made_up import MS, MiB, Program
+from made_up import MS, US, Frame, MiB, Program
 
 
 def entries(report):
@@ -39,6 +39,23 @@ def test_a_hidden_kernel_has_no_share(report):
     found = entries(report(p.save()))
     assert (found["short", 2]["ns"], found["short", 2]["run_ns"]) == (0, 4 * MS)
     assert found["long", 1]["ns"] == 10 * MS
+
+
+def test_the_backward_pass_goes_to_the_line_that_called_it(report):
+    first_gradient = [Frame("_make_grads", "/env/site-packages/torch/autograd/__init__.py", 220)]
+    p = Program("train.py")
+    autograd = p.thread("pt_autograd_0")
+    for line, launches in (7, 10), (9, 30):
+        p.launch("ones", US, at=line, via=first_gradient)
+        autograd.join(p)
+        for _ in range(launches):
+            autograd.launch("gradient", US, at=[], takes=5 * US)
+        p.join(autograd)
+
+    found = report(p.save())
+    assert [entries(found)["gradient", line]["count"] for line in (7, 9)] == [10, 30]
+    gaps = {gap["site"]["line"]: gap["ns"] for gap in found["budget"]["launch_gaps"]}
+    assert gaps[9] == pytest.approx(3 * gaps[7], rel=0.05)
 
 
 def test_the_steps_deviation(report):

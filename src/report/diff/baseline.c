@@ -1,94 +1,15 @@
 /* Reads a JSON report. Members that it does not know are skipped, and their order is free, so that
  * a baseline survives both a newer whywait and a formatter. */
-#include "report/baseline.h"
+#include "report/diff/baseline.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
-#include "base/json_scan.h"
 #include "base/text.h"
 #include "load/import.h"
-
-/* Where the value of an object's member goes. Exactly one of `text`, `number`, `flag` and `read` is
- * set. A table of members ends with a row that has no key. */
-struct member {
-    const char *key;
-    char **text;
-    int64_t *number;
-    bool *flag;
-    void (*read)(struct json_scanner *s, void *into); /* for an object or an array */
-    void *into;
-};
-
-/* Allocated, or NULL if the value is no string. */
-static char *read_text(struct json_scanner *s)
-{
-    bool is_string = json_scan_peek(s) == '"';
-    struct json_token token = json_scan_value(s);
-
-    if (!is_string || s->state != JSON_SCAN_OK)
-        return NULL;
-    return xstrndup(token.text, token.length);
-}
-
-/* Returns 0 if the value is negative or no number. */
-static int64_t read_number(struct json_scanner *s)
-{
-    int64_t number = 0;
-
-    if (!json_token_number(json_scan_value(s), 0, &number))
-        return 0;
-    return max64(0, number);
-}
-
-static void read_value(struct json_scanner *s, const struct member *m)
-{
-    if (m->read) {
-        m->read(s, m->into);
-    } else if (m->text) {
-        free(*m->text); /* the key may come twice */
-        *m->text = read_text(s);
-    } else if (m->number) {
-        *m->number = read_number(s);
-    } else if (m->flag) {
-        *m->flag = json_token_is(json_scan_value(s), "true");
-    } else {
-        json_scan_value(s); /* the table's last row: an unknown key */
-    }
-}
-
-/* Returns false if the value is no object. */
-static bool read_object(struct json_scanner *s, const struct member *members)
-{
-    if (!json_scan_enter(s, '{'))
-        return false;
-
-    struct json_token key;
-    while (json_scan_member(s, &key)) {
-        const struct member *m = members;
-        while (m->key && !json_token_is(key, m->key))
-            m++;
-        read_value(s, m);
-    }
-    return true;
-}
-
-static void read_location(struct json_scanner *s, void *into)
-{
-    struct location *where = into;
-    int64_t line = 0;
-    const struct member members[] = {
-        {.key = "file", .text = &where->file},
-        {.key = "line", .number = &line},
-        {.key = "function", .text = &where->function},
-        {.key = "module", .text = &where->module},
-        {0},
-    };
-
-    where->is_known = read_object(s, members);
-    where->line = (uint32_t)line;
-}
+#include "report/diff/baseline_budget.h"
+#include "report/diff/members.h"
 
 static void read_awaited(struct json_scanner *s, void *into)
 {
@@ -116,6 +37,7 @@ static void read_finding(struct json_scanner *s, struct finding *f)
     char *cause = NULL;
     char *severity = NULL;
     int64_t count = 0;
+    int64_t in_span_ns = -1;
     const struct member members[] = {
         {.key = "cause", .text = &cause},
         {.key = "severity", .text = &severity},
@@ -123,6 +45,8 @@ static void read_finding(struct json_scanner *s, struct finding *f)
         {.key = "count", .number = &count},
         {.key = "blocked_ns", .number = &f->blocked_ns},
         {.key = "saving_ns", .number = &f->saving_ns},
+        {.key = "saving_in_span_ns", .number = &in_span_ns},
+        {.key = "part_of", .count = &f->part_of},
         {.key = "upper_bound", .flag = &f->is_upper_bound},
         {.key = "start_up", .flag = &f->is_start_up},
         {.key = "message", .text = &f->words.message},
@@ -142,6 +66,7 @@ static void read_finding(struct json_scanner *s, struct finding *f)
     f->cause = cause ? cause_named(cause) : CAUSE_COUNT;
     f->severity = severity_named(severity);
     f->count = (uint64_t)count;
+    f->saving_in_span_ns = in_span_ns < 0 ? f->saving_ns : in_span_ns; /* older reports lack it */
 
     /* Suppressions rank the findings anew, and these two break ties. */
     f->process = xstrdup("");
@@ -194,7 +119,13 @@ static bool read_report(struct json_scanner *s, struct analysis *a, struct error
         {.key = "schema", .number = &schema},
         {.key = "complete", .flag = &is_complete},
         {.key = "wall_ns", .number = &a->wall_ns},
+        {.key = "judged_ns", .number = &a->judged_ns},
         {.key = "host_wait_ns", .number = &a->host_wait_ns},
+        {.key = "predicted_saving_ns", .number = &a->predicted_saving_ns},
+        {.key = "device", .text = &a->device},
+        {.key = "recorded_by", .text = &a->tool},
+        {.key = "steps", .read = read_steps, .into = &a->steps},
+        {.key = "budget", .read = read_budget, .into = &a->budget},
         {.key = "findings", .read = read_findings, .into = &reader},
         {0},
     };

@@ -1,6 +1,6 @@
 /* A baseline is a report that --json wrote, read back as far as `whywait diff` needs it. */
-#ifndef WHYWAIT_REPORT_BASELINE_H
-#define WHYWAIT_REPORT_BASELINE_H
+#ifndef WHYWAIT_REPORT_DIFF_BASELINE_H
+#define WHYWAIT_REPORT_DIFF_BASELINE_H
 
 #include "base/error.h"
 #include "diagnose/analysis.h"
