@@ -41,6 +41,7 @@ struct pool {
     worker_list workers;
     ranked_files *ranked;
     struct analysis *merged, *bystanders;
+    struct analysis *helpers;         /* of the processes that are no ranks, and run no kernel */
     struct analysis *driver_only;     /* of the processes that did nothing but start the driver */
     VEC(struct idle_rank) idle_ranks; /* those of them that have a rank */
     struct map working_ranks;         /* a set */
@@ -74,7 +75,11 @@ static void merge_process(struct pool *pool, struct process_summary process)
         VEC_PUSH(&pool->workers, worker_of(part));
         if (process.number >= 0)
             VEC_PUSH(pool->ranked, (struct ranked_file){process.number, xstrdup(part->path)});
-        analysis_merge(pool->merged, part);
+
+        bool computes = part->kernels || part->budget.work_ns[WORK_COMPUTE];
+        bool is_helper = !process.rank && process.number < 0 && !computes;
+
+        analysis_merge(is_helper ? pool->helpers : pool->merged, part);
     } else if (process.number >= 0) {
         VEC_PUSH(&pool->idle_ranks, (struct idle_rank){process.number, part});
     } else {
@@ -242,6 +247,7 @@ static struct analysis *analyse_files(const texts *files, const struct diagnose_
         .ranked = ranked,
         .merged = a,
         .bystanders = xcalloc(1, sizeof *pool.bystanders),
+        .helpers = xcalloc(1, sizeof *pool.helpers),
         .driver_only = xcalloc(1, sizeof *pool.driver_only),
         .first_failed_file = NONE,
     };
@@ -251,6 +257,7 @@ static struct analysis *analyse_files(const texts *files, const struct diagnose_
     progress_end();
     series_sum_up(&pool.captures, merge_series, &pool);
     merge_idle_ranks(&pool);
+    add_helpers(a, pool.helpers);
 
     /* Beside ranks, a process that only started the driver is their launcher, and is left out. */
     if (pool.driver_only->processes && !a->all_are_ranks)

@@ -277,3 +277,28 @@ def test_without_collectives_a_wait_beyond_the_others_work_is_its_own(
     wait = only(report(*polling(False, 10 * MS, others_ms * MS).save()), "host-code")
 
     assert wait["saving_ns"] == pytest.approx(STEPS * outside_ms * MS, abs=12 * MS)  # one step
+
+
+def checkpoint_writer():
+    p = Program("writer.cu")
+    for _ in range(STEPS):
+        p.sleep(9 * MS, at=20)
+        p.download(64)
+    return p.save()
+
+
+def test_a_process_without_kernels_does_not_leave_the_gpu_idle(report):
+    trainer = Program()
+    for _ in range(STEPS):
+        trainer.launch("step", 10 * MS)
+    trainer.sync()
+    path = trainer.save()
+
+    alone, together = report(path), report(path, checkpoint_writer())
+
+    assert together["budget"] == alone["budget"]
+    assert not only(together, "host-code")["saving_ns"]
+
+
+def test_a_program_that_only_copies_keeps_its_idle_time(report):
+    assert only(report(checkpoint_writer()), "host-code")["saving_ns"] > STEPS * 8 * MS
