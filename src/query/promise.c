@@ -28,22 +28,11 @@ static double left_ns(const struct analysis *new, const struct pairing *pairs, u
     return largest_ns;
 }
 
-/* Fixes that win the same time do not add up, so the old headline's saving is their limit. That
- * has none of the losses without a remedy in it. */
-static double total_ns(const struct promise *promise, double headline_ns)
+/* A loss without a remedy, such as host-code, has a cost and promises nothing. */
+static bool made_promise(const struct finding *f)
 {
-    double with_remedy_ns = 0;
-    double without_ns = 0;
-
-    for (uint32_t i = 0; i < promise->fixed.count; i++) {
-        const struct fixed_finding *fixed = &promise->fixed.at[i];
-
-        if (has_trait(fixed->was->cause, TRAIT_HAS_NO_REMEDY))
-            without_ns += fixed->promised_ns;
-        else
-            with_remedy_ns += fixed->promised_ns;
-    }
-    return fmin(with_remedy_ns, headline_ns) + without_ns;
+    return !f->part_of && !f->is_start_up && !has_trait(f->cause, TRAIT_HAS_NO_REMEDY) &&
+           f->saving_in_span_ns > 0;
 }
 
 struct promise find_promise(const struct analysis *const runs[RUN_COUNT],
@@ -59,15 +48,17 @@ struct promise find_promise(const struct analysis *const runs[RUN_COUNT],
             .left_ns =
                 left_ns(runs[NEW], pairs, pairs->partner[OLD][i], f->cause, time->scale[NEW]),
         };
-        bool mattered = !f->part_of && !f->is_start_up && fixed.promised_ns > 0 &&
-                        fixed.promised_ns * 100 >= time->ns[OLD] * WARNING_PERCENT;
+        bool mattered =
+            made_promise(f) && fixed.promised_ns * 100 >= time->ns[OLD] * WARNING_PERCENT;
 
         if (mattered && fixed.left_ns * 100 <= fixed.promised_ns * MAX_LEFT_PERCENT) {
             VEC_PUSH(&promise.fixed, fixed);
+            promise.ns += fixed.promised_ns;
             promise.is_upper_bound |= f->is_upper_bound;
         }
     }
 
-    promise.ns = total_ns(&promise, (double)runs[OLD]->predicted_saving_ns * time->scale[OLD]);
+    /* Fixes that win the same time do not add up, so the old headline's saving is their limit. */
+    promise.ns = fmin(promise.ns, (double)runs[OLD]->predicted_saving_ns * time->scale[OLD]);
     return promise;
 }

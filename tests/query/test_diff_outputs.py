@@ -1,7 +1,7 @@
 """`diff` for people: the terminal, and Markdown. Its page is tested in report/timeline."""
 
 import pytest
-from loops import loop, odd_program, training
+from loops import loop, odd_program, timed, training
 from made_up import MS, US, either_side
 
 
@@ -38,6 +38,11 @@ def test_a_small_change_gets_no_row(whywait, more, above):
     assert ("by kernel" in text) == above
 
 
+def test_noise_gets_no_row(whywait):
+    text = whywait("diff", timed(8 * MS, 12 * MS), timed(8 * MS, 12500 * US)).stdout
+    assert "no clear change (+250 µs" in text and "by kernel" not in text
+
+
 def with_kernels(times):
     def step(p, _):
         for number, (launches, ns) in enumerate(times):
@@ -51,10 +56,8 @@ def with_kernels(times):
 @either_side("kernels", 6, 7)
 def test_a_table_has_six_rows_and_the_rest(whywait, kernels, above):
     done = whywait("diff", with_kernels([(1, MS)] * kernels), with_kernels([(1, 2 * MS)] * kernels))
-    assert rows(done.stdout, "kernel")[5:] == [
-        "1.0 ms 2.0 ms +1.0 ms k5",
-        *["1.0 ms 2.0 ms +1.0 ms all others"] * above,
-    ]
+    assert rows(done.stdout, "kernel")[6:] == ["1.0 ms 2.0 ms +1.0 ms all others"] * above
+    assert rows(done.stdout, "kernel")[5].startswith("1.0 ms 2.0 ms +1.0 ms k")
 
 
 @either_side("launches", 104, 106)

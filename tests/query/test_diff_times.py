@@ -285,6 +285,19 @@ def test_a_finding_is_fixed_once_half_of_it_is_gone(diff, left, above):
     assert (diff(with_scratch(4 * MS), with_scratch(left))["gain"] is None) == above
 
 
+def test_a_loss_without_a_remedy_promised_nothing(diff):
+    def with_host(ns):
+        def step(p, _):
+            p.compute(ns, at=2)
+            p.launch("step", 10 * MS, at=3)
+
+        return loop(step, steps=100)
+
+    found = diff(with_host(15 * MS), with_host(5 * MS))
+    assert changed(found["budget"]["entries"]) == {"host-code": near(-5 * MS)}
+    assert found["gain"] is None
+
+
 @either_side("loss", 180 * US, 230 * US)
 def test_a_small_finding_promised_nothing(diff, loss, above):
     assert (diff(with_scratch(loss), with_scratch(0))["gain"] is not None) == above

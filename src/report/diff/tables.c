@@ -121,6 +121,14 @@ static bool has_lines(const time_parts *parts)
     return false;
 }
 
+/* Where the whole has not clearly changed, a part within the noise would only mislead. */
+static double least_change_ns(const struct time_change *time)
+{
+    double least_ns = fmax(time->ns[OLD], time->ns[NEW]) * MIN_ROW_PERCENT / 100;
+
+    return time->is_clear ? least_ns : fmax(least_ns, time->noise_ns);
+}
+
 struct change_table tabulate(const struct time_change *time, enum split split, bool all)
 {
     static const struct {
@@ -133,7 +141,7 @@ struct change_table tabulate(const struct time_change *time, enum split split, b
     };
 
     const time_parts *parts = &time->splits[split];
-    double least_ns = fmax(time->ns[OLD], time->ns[NEW]) * MIN_ROW_PERCENT / 100;
+    double least_ns = least_change_ns(time);
     struct change_table table = {.heading = kinds[split].heading};
     struct time_part rest = {0};
 
