@@ -63,6 +63,8 @@ static void start_at_zero(struct trace *t)
     for (uint32_t i = 0; i < t->reads.count; i++)
         t->reads.at[i].at_ns = since_start(t, t->reads.at[i].at_ns);
 
+    /* Unsigned, so that the times of a damaged file cannot overflow. */
+    t->wall_start_ns = (int64_t)((uint64_t)t->wall_start_ns + (uint64_t)t->start_ns);
     t->end_ns = since_start(t, t->end_ns);
     t->start_ns = 0;
 }

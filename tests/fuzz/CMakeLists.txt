@@ -19,3 +19,9 @@ foreach(harness ${harnesses})
   target_link_libraries(${name} ww_report dep::zstd -fsanitize=fuzzer)
   add_dependencies(fuzzers ${name})
 endforeach()
+
+# The injected libraries have hooks on exit, so only the reader's own files are taken.
+foreach(name image cubin lz4 printers)
+  target_sources(fuzz_image PRIVATE ${PROJECT_SOURCE_DIR}/src/inject/common/${name}.c)
+endforeach()
+target_compile_options(fuzz_image PRIVATE -fsanitize=fuzzer-no-link)

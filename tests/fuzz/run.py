@@ -58,12 +58,29 @@ def seed_suppressions(corpus):
     (corpus / "sample").write_bytes((TESTS / "diagnose/version-1.supp").read_bytes())
 
 
+def seed_baseline(corpus):
+    (corpus / "sample").write_bytes((TESTS / "query/baseline-v1.json").read_bytes())
+
+
+def seed_profile(corpus):
+    (corpus / "sample").write_bytes((TESTS / "tools/probe/profile-v1.json").read_bytes())
+
+
+def seed_image(corpus):
+    for image in (TESTS / "inject/fix/images").glob("*.fatbin"):
+        (corpus / image.stem).write_bytes(image.read_bytes())
+    (corpus / "ptx").write_text(".version 8.0\n.entry kernel() { call vprintf; }\n")
+
+
 SEEDERS = {
     "recording": seed_recording,
     "slices": seed_recording,
     "pytorch": seed_pytorch,
     "nsight": seed_nsight,
     "suppressions": seed_suppressions,
+    "baseline": seed_baseline,
+    "profile": seed_profile,
+    "image": seed_image,
 }
 DEFAULT_SECONDS = 60
 HANG_SECONDS = 25  # for one input

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from paths import DATA
+from paths import DATA, ROOT
 
 END = "gpu.launch(0)\ngpu.synchronize()\n"
 OLD = """def step():
@@ -103,6 +103,12 @@ def test_a_baselines_keys_may_come_in_any_order(whywait, report, tmp_path):
     (tmp_path / "old.json").write_text(json.dumps(dict(reversed(report(trace).items()))))
     changes = json.loads(whywait("diff", "--json", "-", "old.json", trace).stdout)["changes"]
     assert {change["change"] for change in changes} == {"same"}
+
+
+def test_a_stored_baseline_still_opens(diff):
+    found = diff(ROOT / "tests/query/baseline-v1.json", DATA / "scenes/scratch_free.wwt")
+    assert {change["change"] for change in found["changes"]} == {"same"}
+    assert found["budget"]["kernels"] and not found["budget"]["clear"]
 
 
 def test_a_baseline_with_two_findings_alike_can_be_filtered(whywait, tmp_path):

@@ -243,6 +243,17 @@ static void read_process_name(struct nsys_reader *reader)
     }
 }
 
+/* An export's times count from here. */
+static void read_session_start(struct nsys_reader *reader)
+{
+    static const column_names columns[] = {{"utcEpochNs"}};
+
+    sqlite3_stmt *row = database_select(
+        reader->db, (struct select){.table = "TARGET_INFO_SESSION_START_TIME", COLUMNS(columns)});
+    while (database_next(reader->db, row))
+        reader->builder.trace->wall_start_ns = column_i64(row, 0);
+}
+
 void nsys_read_environment(struct nsys_reader *reader)
 {
     struct trace *t = reader->builder.trace;
@@ -261,4 +272,5 @@ void nsys_read_environment(struct nsys_reader *reader)
     read_mpi_rank(reader);
 
     read_process_name(reader);
+    read_session_start(reader);
 }

@@ -200,16 +200,6 @@ static bool has_exited(const struct recording *r)
     return max64(r->alive_ns, 0) - r->exit_ns < MAX_EXIT_NS;
 }
 
-/* Unsigned, so that the times of a damaged file cannot overflow. */
-static int64_t wall_start_ns(const struct recording *r)
-{
-    if (!r->anchor.wall_ns)
-        return 0;
-
-    uint64_t since_start_ns = (uint64_t)r->anchor.at_ns - (uint64_t)r->trace->start_ns;
-    return (int64_t)((uint64_t)r->anchor.wall_ns - since_start_ns);
-}
-
 struct trace *recording_to_trace(struct recording *r)
 {
     struct trace *t = r->trace;
@@ -235,7 +225,8 @@ struct trace *recording_to_trace(struct recording *r)
         t->end_ns = r->alive_ns;
     }
 
-    t->wall_start_ns = wall_start_ns(r);
+    /* Unsigned, so that the times of a damaged file cannot overflow. */
+    t->wall_start_ns = (int64_t)((uint64_t)r->anchor.wall_ns - (uint64_t)r->anchor.at_ns);
 
     convert_events(r);
     pair_range_edges(r);
