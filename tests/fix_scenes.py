@@ -39,14 +39,17 @@ CHECKSUM_RULES = ["pinned", "managed", "host-function", "order", "finish"]
 QUEUE_RULES = [
     "drain", "refusal", "setting", "bounds", "source", "adjacent", "event", "node-arguments",
     "finish", "clock", "thread-start", "one-stream", "same-stream", "pinned", "managed",
-    "host-function", "queued-function",
+    "host-function", "queued-function", "included", "own-stream",
 ]  # fmt: skip
 SERVER_RULES = {
     "hopeless_allocation": "hopeless",
     "after_a_wait": "mark",
     "with_a_backlog": None,
     "released_by_a_thread": "threads",
+    "released_by_a_timer": "notification",
+    "released_in_a_region": "region",
     "with_a_full_stream": "overtake",
+    "with_a_held_up_event": "query",
     "with_new_graphs": None,
     "while_giving_back": "hold",
 }

@@ -65,9 +65,8 @@
     {"--vouch", .values = &(fix)->vouched}
 
 #define FIX_HELP \
-    "  --fix[=LIST]       speed the program up: free, upload, sync, launch (the default is all four,\n" \
-    "                     but the last two only with --no-record);\n" \
-    "                     reach lets them work beside pinned memory, HMM, MPI and NCCL;\n" \
+    "  --fix[=LIST]       speed the program up: free, upload, sync, launch, and reach, which lets\n" \
+    "                     them work beside pinned memory, HMM, MPI and NCCL (default: all five);\n" \
     "                     env clears CUDA_LAUNCH_BLOCKING, on which a program may depend\n" \
     "  --vouch SITE       nothing relies on the waits at FILE:LINE, FUNCTION, SITE@LIBRARY, or all\n"
 

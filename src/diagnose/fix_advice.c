@@ -51,13 +51,10 @@ struct fix_advice advise_removal(const struct diagnosis *d, const struct group *
         return (struct fix_advice){0};
 
     struct wait_facts facts = fix_facts_at(d->t, &d->needs.account, call);
-    struct wait_facts plain = fix_facts_without_reach(d->t, facts);
     struct wait_verdict verdict = hazards_decide(&facts);
 
-    if (hazards_decide(&plain).outcome == WAIT_REMOVED)
-        return advice_of(d, FIX_COMMAND_PLAIN, KEEP_NONE);
     if (verdict.outcome == WAIT_REMOVED)
-        return advice_of(d, FIX_COMMAND_REACH, KEEP_NONE);
+        return advice_of(d, FIX_COMMAND_PLAIN, KEEP_NONE);
     if (verdict.can_vouch && may_ask_to_vouch(d, call, facts.hazards))
         return advice_of(d, FIX_COMMAND_VOUCH, verdict.reason);
     return (struct fix_advice){0};
@@ -99,9 +96,6 @@ void word_fix_advice(const struct fix_advice *advice, const struct finding *f, s
         break;
     case FIX_COMMAND_PLAIN:
         set_text(&words->command, "whywait --fix");
-        break;
-    case FIX_COMMAND_REACH:
-        set_text(&words->command, "whywait --fix=free,upload,reach");
         break;
     case FIX_COMMAND_VOUCH:
         word_vouching(advice, f, words);

@@ -9,7 +9,6 @@
 enum fix_command {
     FIX_COMMAND_NONE,
     FIX_COMMAND_PLAIN,
-    FIX_COMMAND_REACH, /* it goes only once --fix follows what work can reach */
     FIX_COMMAND_VOUCH, /* the wait stays, unless the user vouches for its line */
     FIX_COMMAND_ENV,
 };

@@ -296,10 +296,3 @@ struct wait_facts fix_facts_at(const struct trace *t, const struct account *acco
         f.facts.hazards |= HAZARD(KEEP_EXITING);
     return f.facts;
 }
-
-struct wait_facts fix_facts_without_reach(const struct trace *t, struct wait_facts facts)
-{
-    facts.work_reaches_host = true;
-    facts.hazards |= t->hazards;
-    return facts;
-}

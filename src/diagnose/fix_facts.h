@@ -9,7 +9,4 @@
 /* The facts at the time of the call. It goes through all calls before that one. */
 struct wait_facts fix_facts_at(const struct trace *t, const struct account *account, uint32_t call);
 
-/* Those are the facts with `reach` among the fixes. This gives them without. */
-struct wait_facts fix_facts_without_reach(const struct trace *t, struct wait_facts facts);
-
 #endif

@@ -26,6 +26,8 @@ struct fixes {
     uint64_t kept;
     uint64_t allocations;
     uint64_t reused; /* of those, from the cache */
+    uint64_t direct_frees;
+    uint64_t direct_uploads;
     bool cleared_blocking;
     const char *fault_at_exit; /* its name, or NULL */
     struct queue_stats queue;  /* summed over the processes */

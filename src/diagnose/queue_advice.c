@@ -70,8 +70,7 @@ struct queue_advice advise_deferring(const struct diagnosis *d, const struct gro
         !lies_between_launches_of_one_stream(d, wait))
         return (struct queue_advice){0};
 
-    struct wait_facts facts =
-        fix_facts_without_reach(d->t, fix_facts_at(d->t, &d->needs.account, wait));
+    struct wait_facts facts = fix_facts_at(d->t, &d->needs.account, wait);
     if (hazards_decide(&facts).outcome != WAIT_REMOVED)
         return (struct queue_advice){0};
     return advice_of(d, f, g->saving_ns);

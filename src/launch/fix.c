@@ -21,7 +21,7 @@ static const bool is_supported = true;
 static const bool is_supported = false;
 #endif
 
-const char default_fixes[] = FIX_FREE "," FIX_UPLOAD "," FIX_SYNC "," FIX_LAUNCH;
+const char default_fixes[] = FIX_FREE "," FIX_UPLOAD "," FIX_SYNC "," FIX_LAUNCH "," FIX_REACH;
 
 static bool is_fix_name(const char *name)
 {
@@ -96,11 +96,6 @@ void fix_inject(const struct fix *fix)
     inject_preload(fix->library);
     setenv(ENV_FIX, fix->list, true);
     setenv(ENV_FIX_STATS, fix->folder, true);
-
-    if (fix->list == default_fixes)
-        unsetenv(ENV_FIX_NAMED);
-    else
-        setenv(ENV_FIX_NAMED, "1", true);
 
     /* It is set even if it is empty, so that an outer whywait's is not inherited. */
     setenv(ENV_FIX_VOUCHED, fix->vouched_ranges ? fix->vouched_ranges : "", true);

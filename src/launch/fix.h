@@ -17,7 +17,7 @@ struct fix {
     char *folder;         /* a scratch folder, in which each process leaves its counters */
 };
 
-/* The `list` of a bare --fix. Any other pointer is a list that the user has spelled out. */
+/* The `list` of a bare --fix. */
 extern const char default_fixes[];
 
 /* Checks the options, and makes the folder. --vouch is resolved in `program`. */

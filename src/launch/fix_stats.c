@@ -204,6 +204,8 @@ static void add_process(struct reader *r, const struct fix_stats *stats)
     add_queue(&r->fixes->queue, &stats->queue);
     r->fixes->allocations += stats->allocations;
     r->fixes->reused += stats->reused;
+    r->fixes->direct_frees += stats->direct_frees & COUNT_MASK;
+    r->fixes->direct_uploads += stats->direct_uploads & COUNT_MASK;
     if (stats->cleared_blocking)
         r->fixes->cleared_blocking = true;
 

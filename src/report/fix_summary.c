@@ -25,7 +25,8 @@ struct excuse {
 };
 
 static const struct excuse aside_excuses[ASIDE_REASON_COUNT] = {
-    [ASIDE_RECORDING] = {"recording", "the run is being recorded or profiled; add --no-record"},
+    [ASIDE_RECORDING] = {"recording",
+                         "--pinpoint or a profiler must see each call where it is made"},
     [ASIDE_BLOCKING] = {"blocking", "CUDA_LAUNCH_BLOCKING is set"},
     [ASIDE_ONE_CORE] = {"one-core", "the process has no second core for a submit thread"},
     [ASIDE_LIBRARY] = {"library", "OptiX or a video codec is loaded, whose work cannot be seen"},
@@ -231,11 +232,24 @@ static void suggest_vouching(const struct screen *s, const struct fixes *fixes)
     }
 }
 
+static void print_spared(const struct screen *s, const char *name, uint64_t calls)
+{
+    static const struct excuse timed = {.sentence = "the fix is timed in turns with and without, "
+                                                    "and steps aside where it gains nothing"};
+
+    if (calls)
+        print_remedy(s, name,
+                     xasprintf("%s call%s left to the driver", grouped(calls).text, plural(calls)),
+                     timed);
+}
+
 void print_fixes(const struct screen *s, const struct fixes *fixes, bool all)
 {
     print_totals(s, fixes);
     print_waits(s, fixes, all);
     suggest_vouching(s, fixes);
+    print_spared(s, FIX_FREE, fixes->direct_frees);
+    print_spared(s, FIX_UPLOAD, fixes->direct_uploads);
     print_queue(s, fixes);
 
     if (fixes->cleared_blocking)
@@ -305,6 +319,8 @@ void write_fixes(json *j, const struct fixes *fixes)
     json_integer(j, "kept", (int64_t)fixes->kept);
     json_integer(j, "allocations", (int64_t)fixes->allocations);
     json_integer(j, "reused", (int64_t)fixes->reused);
+    json_integer(j, "direct_frees", (int64_t)fixes->direct_frees);
+    json_integer(j, "direct_uploads", (int64_t)fixes->direct_uploads);
     json_bool(j, "cleared_launch_blocking", fixes->cleared_blocking);
     json_text(j, "fault_at_exit", fixes->fault_at_exit);
     write_queue(j, fixes);

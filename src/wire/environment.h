@@ -16,7 +16,6 @@
 /* The library of --fix. */
 #define FIX_LIBRARY "libwhywait-fix.so"
 #define ENV_FIX "WHYWAIT_FIX"             /* the names below, separated by commas */
-#define ENV_FIX_NAMED "WHYWAIT_FIX_NAMED" /* if set, the user has spelled that list out */
 #define ENV_FIX_STATS "WHYWAIT_FIX_STATS" /* the folder for each process's struct fix_stats */
 
 /* The ranges of code that the user vouches for. Each is "INODE:FROM-TO ", in hexadecimal and with

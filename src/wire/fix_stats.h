@@ -82,6 +82,10 @@ struct fix_stats {
     uint32_t cleared_blocking; /* whether CUDA_LAUNCH_BLOCKING was set */
     uint32_t fault_at_exit;    /* the result code that a removed wait would have returned */
 
+    /* Calls that went straight to the driver, in a turn without the fix or after it had lost. */
+    uint64_t direct_frees;
+    uint64_t direct_uploads;
+
     struct queue_stats queue;
 
     char library[FIX_NAME_BYTES];      /* that raised KEEP_LIBRARY */

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from fix_scenes import (
-    ALL_FIXES,
     CHECKSUM_RULES,
     QUEUE_RULES,
     SCENES,
@@ -70,8 +69,7 @@ def test_static_runtime_beside_the_recorder(same, program, scene):
 
 @pytest.mark.parametrize("scene", REACH_SCENES)
 def test_a_wait_stays_only_where_work_may_reach_the_host(same, program, scene):
-    options = ["--fix=free,upload,reach", "--no-record"]
-    assert same(program("fix_runtime"), scene, options=options) == REACH_SCENES[scene]
+    assert same(program("fix_runtime"), scene) == REACH_SCENES[scene]
 
 
 def test_a_managed_variable_keeps_the_wait(same, program):
@@ -134,7 +132,7 @@ def test_a_kernel_that_waits_for_the_program_is_released(build, built, scene):
 def test_a_recording_shows_a_queued_launch_where_it_was_made(whywait, tmp_path, built):
     command = built / "servers", "with_a_backlog", 5000
     whywait("run", "--perfetto", "bare.json", "--", *command)
-    options = [f"--fix={ALL_FIXES}", "--perfetto", "queued.json"]
+    options = ["--fix", "--perfetto", "queued.json"]
     _, section = run_fixed(whywait, tmp_path, *command, options=options)
     assert section["launch"]["queued"] > 0
 

@@ -12,12 +12,12 @@
 
 /* The first audit comes when the graphs are built. A turn lasts some milliseconds at least, and in
  * a program that never waits it ends by itself. */
-enum { FIRST_AUDIT_CALLS = 2048, TURN_CALLS = 256, OVERTIME_CALLS = 4096 };
+enum { FIRST_AUDIT_CALLS = 2048, TURN_CALLS = 256, OVERTIME_CALLS = 1024 };
 
 /* A round's score is the percentage of time that the queue saved, up to a limit that keeps a stray
  * pause of the program's from deciding. One clear round wins, and it takes three to lose. A queue
  * that has not won after MAX_ROUNDS needs a percent for each to keep its core. */
-enum { MAX_SCORE = 20, WINNING_SCORE = MAX_SCORE, LOSING_SCORE = -3 * MAX_SCORE, MAX_ROUNDS = 8 };
+enum { MAX_SCORE = 20, WINNING_SCORE = 12, LOSING_SCORE = -3 * MAX_SCORE, MAX_ROUNDS = 8 };
 
 /* A verdict holds for so many times the audit's calls. So the worse way gets 1.5% of all calls. */
 enum { VERDICT_FACTOR = 32 };

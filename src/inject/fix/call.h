@@ -16,6 +16,7 @@ struct call {
     void *function; /* the driver's own */
     const struct api *api;
     bool per_thread;            /* stream 0 is the thread's own default stream */
+    bool is_relayed;            /* see relay.h */
     uintptr_t word[CALL_WORDS]; /* where one holds an int, its upper half is undefined */
     double real[CALL_REALS];
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "inject/common/driver.h"
+#include "inject/fix/bulk.h"
 #include "inject/fix/settings.h"
 
 void launch_parameters(struct command *command, void *parameters[MAX_PARAMETERS])
@@ -51,6 +52,35 @@ static CUresult submit_launch(struct command *command)
                                parameters, extra);
 }
 
+bool upload_fill(struct command *command, const void *source, size_t *data_bytes)
+{
+    size_t bytes = command->upload.bytes;
+
+    command->upload.bulk = NULL;
+    if (bytes <= MAX_PAYLOAD_BYTES) {
+        memcpy(command->data, source, bytes);
+        *data_bytes = bytes;
+        return true;
+    }
+
+    command->upload.bulk = bulk_take(bytes);
+    if (command->upload.bulk)
+        memcpy(command->upload.bulk, source, bytes);
+    return command->upload.bulk != NULL;
+}
+
+/* Both rings are pageable memory, which the driver has read by the time it returns. */
+static CUresult submit_upload(const struct command *command)
+{
+    const char *bulk = command->upload.bulk;
+    CUresult result = driver.MemcpyHtoDAsync_v2(command->upload.to, bulk ? bulk : command->data,
+                                                command->upload.bytes, command->stream);
+
+    if (bulk)
+        bulk_give_back(command->upload.bytes);
+    return result;
+}
+
 CUresult command_submit(struct command *command)
 {
     typedef CUresult plain_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
@@ -60,10 +90,7 @@ CUresult command_submit(struct command *command)
         return submit_launch(command);
     if (command->kind == COMMAND_PLAIN)
         return ((plain_function *)command->entry)(w[0], w[1], w[2], w[3]);
-
-    /* The ring is pageable memory, which the driver has read by the time it returns. */
-    return driver.MemcpyHtoDAsync_v2(command->upload.to, command->data, command->upload.bytes,
-                                     command->stream);
+    return submit_upload(command);
 }
 
 /* One copy cannot span two allocations, though they may lie end to end. Each starts at a multiple
@@ -84,6 +111,10 @@ CUresult uploads_submit(struct command *const *commands, unsigned count, unsigne
     struct command *first = commands[0];
     char joined[MAX_PAYLOAD_BYTES];
     size_t bytes = 0;
+
+    *taken = 1;
+    if (first->upload.bulk)
+        return submit_upload(first);
 
     *taken = 0;
     do {

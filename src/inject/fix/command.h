@@ -10,7 +10,7 @@
 #include "wire/queued_call.h"
 
 enum {
-    MAX_PAYLOAD_BYTES = 4096, /* of a kernel's arguments, or of an upload */
+    MAX_PAYLOAD_BYTES = 4096, /* of a kernel's arguments, or of an upload that lies in the ring */
     MAX_PARAMETERS = 128,
     MAX_ATTRIBUTES = 8,
     COMMAND_WORDS = 4,
@@ -19,7 +19,7 @@ enum {
 
 enum command_kind {
     COMMAND_LAUNCH, /* its data: the arguments, their offsets, the attributes */
-    COMMAND_UPLOAD, /* its data: the bytes */
+    COMMAND_UPLOAD, /* its data: the bytes, if they fit */
     COMMAND_PLAIN,  /* a call whose arguments are all values */
 };
 
@@ -43,12 +43,14 @@ struct command {
     CUcontext context;
     CUstream stream; /* never NULL, and never the per-thread handle */
     void *entry;     /* the driver's function that the program called */
+    uintptr_t event; /* that it records or waits for, or 0 */
 
     union {
         struct queued_launch launch;
         struct {
             CUdeviceptr to;
             size_t bytes;
+            char *bulk; /* see bulk.h; NULL if the bytes are its data */
         } upload;
         uintptr_t word[COMMAND_WORDS];
     };
@@ -92,6 +94,10 @@ static inline size_t launch_data_bytes(const struct queued_launch *launch)
 
 /* Fills in what the driver takes as `kernelParams`. */
 void launch_parameters(struct command *command, void *parameters[MAX_PARAMETERS]);
+
+/* Gives an upload its bytes, and stores the size of its data. It must then be pushed. False if
+ * there is no room for them. */
+bool upload_fill(struct command *command, const void *source, size_t *data_bytes);
 
 /* These need the commands' context to be current. */
 CUresult command_submit(struct command *command);

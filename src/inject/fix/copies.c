@@ -14,6 +14,7 @@
 #include "inject/fix/settings.h"
 #include "inject/fix/staging.h"
 #include "inject/fix/stats.h"
+#include "inject/fix/turns.h"
 #include "inject/fix/visible_work.h"
 
 /* A fence costs some 7 µs on an H200, which a shorter wait than this does not repay. */
@@ -204,6 +205,19 @@ static bool would_wait_long(struct gpu *gpu, CUstream stream)
     return busy;
 }
 
+static bool is_worth_fixing(struct gpu *gpu, const struct call *call)
+{
+    static struct turns turns = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+    if (!settings.fixes_upload)
+        return false;
+    if (turns_admit(&turns, gpu, call->name))
+        return would_wait_long(gpu, call_stream(call));
+
+    stats_add(&fix_stats()->direct_uploads, 1);
+    return false;
+}
+
 CUresult on_upload(struct call *call)
 {
     struct gpu *gpu = gpu_current();
@@ -211,7 +225,7 @@ CUresult on_upload(struct call *call)
         return whywait_forward(call);
 
     CUstream stream = call_stream(call);
-    if (!settings.fixes_upload || !would_wait_long(gpu, stream)) {
+    if (!is_worth_fixing(gpu, call)) {
         finish_before_copy(gpu, call, ARG_OBJECT);
         return forward_wait(call, gpu, stream);
     }

@@ -6,9 +6,10 @@
 #include "inject/fix/queue.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/stats.h"
+#include "inject/fix/thread_count.h"
+#include "inject/fix/transfers.h"
 
 atomic_bool explicit_wait_is_deferred;
-atomic_int other_threads;
 
 /* The stream of the latest work, which is also that of a deferred wait. NULL if it is not known. */
 static CUcontext last_context;
@@ -52,7 +53,7 @@ void explicit_waits_note_kept(bool was_for_context)
 
 static enum keep_reason reason_to_keep(struct gpu *gpu, const struct call *call)
 {
-    if ((has_second_thread || other_threads > 0) && rule_is_on("threads"))
+    if ((has_second_thread || !thread_is_alone()) && rule_is_on("threads"))
         return KEEP_THREADS;
 
     /* An upload gets this far only from ordinary memory, and only if it is small. */
@@ -109,6 +110,24 @@ bool explicit_wait_admits(const struct command *command)
     return command->stream == last_stream && command->context == last_context;
 }
 
+/* A download into ordinary memory returns only when its stream has got that far. */
+bool explicit_wait_is_included(const struct call *call)
+{
+    if (!explicit_wait_is_deferred || call->api->safety != SAFETY_DOWNLOAD)
+        return false;
+    if (call_stream(call) != last_stream && rule_is_on("included"))
+        return false;
+    return call_arg(call, ARG_BYTES) > 0 && current_context() == last_context &&
+           !gpus_are_several() && thread_is_alone() &&
+           is_ordinary_memory(call_arg(call, ARG_OBJECT));
+}
+
+void explicit_wait_dismiss(void)
+{
+    queue_set_mark_event(mark_event);
+    explicit_wait_is_deferred = false;
+}
+
 /* It must not wait for what came after the mark, which may itself be waiting for the program. The
  * lock is held throughout: without --fix, no call could have come until this wait was over. */
 CUresult explicit_wait_finish(void)
@@ -127,8 +146,7 @@ CUresult explicit_wait_finish(void)
         driver.CtxPopCurrent_v2(&context);
     }
 
-    queue_set_mark_event(mark_event);
-    explicit_wait_is_deferred = false;
+    explicit_wait_dismiss();
     return result;
 }
 

@@ -16,10 +16,6 @@
 /* It may be read without the lock. */
 extern atomic_bool explicit_wait_is_deferred;
 
-/* The program's living threads, less one, whether or not they have called CUDA. threads.c counts
- * them, without the lock. */
-extern atomic_int other_threads;
-
 /* The program has put work into this stream; with NULL, into any. */
 void explicit_waits_note_work(CUcontext context, CUstream stream);
 void explicit_waits_note_second_thread(void);
@@ -34,6 +30,11 @@ void explicit_wait_defer(void);
 
 /* Whether the command follows all that a deferred wait is for. */
 bool explicit_wait_admits(const struct command *command);
+
+/* Whether a wait is deferred that the call is sure to include if it succeeds. If it has, call the
+ * next in place of finishing the wait. */
+bool explicit_wait_is_included(const struct call *call);
+void explicit_wait_dismiss(void);
 
 /* Returns what the wait would have. */
 CUresult explicit_wait_finish(void);

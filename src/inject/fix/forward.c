@@ -5,6 +5,7 @@
 #include "inject/fix/cache.h"
 #include "inject/fix/fences.h"
 #include "inject/fix/launch_hold.h"
+#include "inject/fix/relay.h"
 #include "inject/fix/settings.h"
 
 typedef CUresult any_function(ANY_PARAMETERS);
@@ -34,12 +35,15 @@ EXPORTED __attribute__((noinline)) CUresult whywait_forward(struct call *call)
     bool is_launch = may_start_endless_work(call->api->kind);
     bool is_retry = false;
 
+    CUresult result;
+    if (call->is_relayed && relay_call(call, &result))
+        return result;
+
     for (;;) {
         if (is_launch)
             launch_begin();
-        CUresult result =
-            function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11],
-                     w[12], w[13], w[14], w[15], w[16], w[17], call->real[0], call->real[1]);
+        result = function(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11],
+                          w[12], w[13], w[14], w[15], w[16], w[17], call->real[0], call->real[1]);
         if (is_launch)
             launch_end();
 

@@ -11,6 +11,7 @@
 #include "inject/fix/forward.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/stats.h"
+#include "inject/fix/turns.h"
 #include "inject/fix/visible_work.h"
 
 /* The driver hands out a device block below CHEAP_BYTES in microseconds. After a wait of more than
@@ -185,8 +186,21 @@ static CUresult free_with_wait(const struct freeing *f, struct wait_verdict verd
     return result;
 }
 
+static CUresult free_unfixed(struct call *call, struct gpu *gpu, struct block *block)
+{
+    bool is_local = gpu && block->context == gpu->context;
+
+    stats_add(&fix_stats()->direct_frees, 1);
+    CUresult result = free_in_driver(call, block, is_local ? gpu : NULL);
+    return finish_deferred_after(is_local && !gpus_are_several() ? gpu : NULL, call, result);
+}
+
 static CUresult free_cacheable(struct call *call, struct gpu *gpu, struct block *block)
 {
+    static struct turns turns = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!turns_admit(&turns, gpu, call->name))
+        return free_unfixed(call, gpu, block);
+
     struct freeing f = {.call = call, .gpu = gpu, .block = block, .site = site_here(call->name)};
     facts_check_libraries();
 

@@ -3,6 +3,7 @@
 
 #include "inject/fix/origins.h"
 #include "inject/fix/other_calls.h"
+#include "inject/fix/overtaking.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/settle.h"
 #include "inject/fix/stats.h"
@@ -21,6 +22,8 @@ static CUresult dispatch_by_role(struct call *call, const struct role *role, han
     case ROLE_SYNC_CONTEXT:
     case ROLE_SYNC_STREAM:
         return on_explicit_wait(call, role, handle);
+    case ROLE_OBSERVES:
+        return on_observing(call, role, handle);
     case ROLE_EVENT_CREATE:
         return on_event_create(call, handle);
     case ROLE_EVENT_QUERY:
@@ -93,6 +96,11 @@ CUresult gate_call(struct call *call, const struct role *role, handler *handle)
     if (role->kind == ROLE_UNRELATED || !(settings.fixes_launch || settings.fixes_sync) ||
         must_stay_aside())
         return handle(call);
+
+    /* With a flag, a captured record or wait becomes a node of the graph. */
+    bool has_flag = role->flags && (unsigned)call->word[role->flags] != 0;
+    if (has_flag || call->api->safety == SAFETY_GRAPH_EDIT)
+        graphs_note_events();
 
     if (passes_while_dormant(role))
         return tell_error(call, handle(call));

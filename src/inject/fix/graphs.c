@@ -1,45 +1,62 @@
-/* Nothing here waits for more launches to come: a graph takes only what is in the queue already. So
- * a program that launches no faster than the driver submits never gets this far. */
+/* A graph takes only what is in the queue already. So a program that launches no faster than the
+ * driver submits never gets this far. */
 #include "inject/fix/graphs.h"
 
 #include <stdatomic.h>
 
 #include "base/hash.h"
 #include "base/macros.h"
+#include "inject/fix/backlog.h"
 #include "inject/fix/clock.h"
 #include "inject/fix/queue_driver.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/stats.h"
 
-/* Longest first. The GPU pauses between two graphs, so the long one is for a deep backlog. */
-static const unsigned lengths[] = {LONGEST_GRAPH, 16};
-
 enum { MAX_GRAPHS = 64, SIGHTING_SLOTS = 4096 };
 
 /* Building is paid for in nodes, out of an allowance. Building a node takes as long as launching
- * some ten through a graph saves. Launches that miss the cache earn a little too, or a loop that
- * comes late in a program could never start. */
+ * some ten through a graph saves, and a short graph as long as one of 16. Launches that miss the
+ * cache earn a little too, or a loop that comes late in a program could never start. */
 enum {
     FIRST_ALLOWANCE = 1024,
     MAX_ALLOWANCE = 4096,
+    LEAST_COST = 16,
     HITS_PER_NODE = 16,
     MISSES_PER_NODE = 256,
 };
 
+/* A graph is built once doing without it has cost about as much as building it would: after 8
+ * sightings if its launches went out one by one, and after 64 if shorter graphs took them. */
+enum { REGRET_TO_BUILD = 64, REGRET_WITHOUT_GRAPH = 8, REGRET_WITH_SHORTER = 1 };
+
+/* On an H100: the least that the GPU takes for a node, and the most that the driver takes to set
+ * one and to launch a graph. */
+enum { RUNNING_NODE_NS = 800, SETTING_NODE_NS = 400, LAUNCHING_GRAPH_NS = 10000 };
+
 struct graph {
-    uint64_t key; /* 0 in an unused entry */
+    uint64_t key;
+    unsigned length; /* 0 in an unused entry */
     uint64_t last_use;
     CUgraph graph;
     CUgraphExec executable; /* NULL if the driver has refused this one */
+    char *settings;         /* what each node was last given: its grid, then its arguments */
     CUgraphNode nodes[LONGEST_GRAPH];
 };
 
 static struct graph graphs[MAX_GRAPHS];
-static uint64_t sightings[SIGHTING_SLOTS]; /* keys that were missed, direct-mapped */
+static struct sighting {
+    uint64_t key;
+    unsigned regret;
+} sightings[SIGHTING_SLOTS]; /* of sequences that have no graph, direct-mapped */
+
 static uint64_t uses;
 static unsigned allowance = FIRST_ALLOWANCE;
-static unsigned misses;
+static unsigned hits, misses;
 static _Atomic int64_t building_ns;
+
+/* The graphs that were last launched cannot all have run before this time. */
+static CUstream busy_stream;
+static int64_t busy_until_ns;
 
 int64_t graphs_building_ns(void)
 {
@@ -78,13 +95,41 @@ static void destroy(struct graph *graph)
     if (graph->graph)
         queue_driver.GraphDestroy(graph->graph);
 
+    free(graph->settings);
+    graph->settings = NULL;
     graph->executable = NULL;
     graph->graph = NULL;
 }
 
+static size_t setting_bytes(const struct command *command)
+{
+    return sizeof command->launch.grid + command->launch.argument_bytes;
+}
+
+/* Returns whether the setting has changed. */
+static bool update_setting(char *setting, const struct command *command)
+{
+    const struct queued_launch *l = &command->launch;
+    char *arguments = setting + sizeof l->grid;
+
+    if (memcmp(setting, l->grid, sizeof l->grid) == 0 &&
+        memcmp(arguments, command->data, l->argument_bytes) == 0)
+        return false;
+
+    memcpy(setting, l->grid, sizeof l->grid);
+    memcpy(arguments, command->data, l->argument_bytes);
+    return true;
+}
+
 static bool build(struct graph *graph, struct command *const *commands, unsigned length)
 {
-    if (queue_driver.GraphCreate(&graph->graph, 0) != CUDA_SUCCESS)
+    size_t bytes = setting_bytes(commands[0]);
+    for (unsigned i = 1; i < length; i++)
+        bytes += setting_bytes(commands[i]);
+
+    /* No launch has a grid of zeros, so the first sets every node. */
+    graph->settings = calloc(1, bytes);
+    if (!graph->settings || queue_driver.GraphCreate(&graph->graph, 0) != CUDA_SUCCESS)
         return false;
 
     for (unsigned i = 0; i < length; i++) {
@@ -101,6 +146,11 @@ static bool build(struct graph *graph, struct command *const *commands, unsigned
            CUDA_SUCCESS;
 }
 
+static unsigned cost_of(unsigned length)
+{
+    return length > LEAST_COST ? length : LEAST_COST;
+}
+
 /* It takes the place of the one that has gone unused for longest. */
 static struct graph *add(uint64_t key, struct command *const *commands, unsigned length)
 {
@@ -113,39 +163,75 @@ static struct graph *add(uint64_t key, struct command *const *commands, unsigned
     destroy(oldest);
 
     oldest->key = key;
+    oldest->length = length;
     if (build(oldest, commands, length))
         stats_add(&fix_stats()->queue.graphs_built, 1);
     else
         destroy(oldest);
 
-    allowance -= length;
+    allowance -= cost_of(length);
     building_ns += unhooked_now_ns() - start_ns;
     return oldest;
 }
 
-/* NULL if the sequence is new, or building it cannot be afforded. */
-static struct graph *find_or_add(uint64_t key, struct command *const *commands, unsigned length)
+static bool is_worth_building(uint64_t key, unsigned length, unsigned regret)
 {
+    struct sighting *sighting = &sightings[key % SIGHTING_SLOTS];
+
+    if (sighting->key != key)
+        *sighting = (struct sighting){.key = key};
+    if (sighting->regret < REGRET_TO_BUILD)
+        sighting->regret += regret;
+    if (sighting->regret < REGRET_TO_BUILD || allowance < cost_of(length))
+        return false;
+
+    sighting->regret = 0;
+    return true;
+}
+
+/* The launches of one graph run in turn even across streams, so each stream has graphs of its own.
+ * keys[n] stands for the first n launches. */
+static void find_keys(struct command *const *commands, unsigned count, uint64_t *keys)
+{
+    keys[0] = (uintptr_t)commands[0]->stream;
+
+    for (unsigned i = 0; i < count; i++)
+        keys[i + 1] = hash_word(keys[i], commands[i]->launch.signature);
+}
+
+/* The longest graph that the launches start with, or NULL. */
+static struct graph *find_or_add(struct command *const *commands, unsigned count, bool is_whole)
+{
+    uint64_t keys[LONGEST_GRAPH + 1];
+    find_keys(commands, count, keys);
+
+    struct graph *best = NULL;
     for (struct graph *graph = graphs; graph < graphs + MAX_GRAPHS; graph++)
-        if (graph->key == key)
-            return graph;
+        if (graph->length && graph->length <= count && graph->key == keys[graph->length] &&
+            (!best || graph->length > best->length))
+            best = graph;
 
-    uint64_t *sighting = &sightings[key % SIGHTING_SLOTS];
-    bool was_seen = *sighting == key;
-    *sighting = key;
-
-    if (!was_seen || allowance < length)
-        return NULL;
-    return add(key, commands, length);
+    unsigned length = backlog_graph_length(commands, count, is_whole);
+    if (!length || (best && length < 2 * best->length))
+        return best;
+    if (!is_worth_building(keys[length], length, best ? REGRET_WITH_SHORTER : REGRET_WITHOUT_GRAPH))
+        return best;
+    return add(keys[length], commands, length);
 }
 
 /* Setting a node does not touch the launches of the graph that are under way. */
-static bool launch(const struct graph *graph, struct command *const *commands, unsigned length)
+static bool launch(const struct graph *graph, struct command *const *commands)
 {
-    for (unsigned i = 0; i < length && rule_is_on("node-arguments"); i++) {
+    char *setting = graph->settings;
+
+    for (unsigned i = 0; i < graph->length && rule_is_on("node-arguments"); i++) {
+        bool has_changed = update_setting(setting, commands[i]);
+        setting += setting_bytes(commands[i]);
+        if (!has_changed)
+            continue;
+
         void *parameters[MAX_PARAMETERS];
         CUDA_KERNEL_NODE_PARAMS node = node_of(commands[i], parameters);
-
         if (queue_driver.GraphExecKernelNodeSetParams_v2(graph->executable, graph->nodes[i],
                                                          &node) != CUDA_SUCCESS)
             return false;
@@ -154,50 +240,43 @@ static bool launch(const struct graph *graph, struct command *const *commands, u
     return queue_driver.GraphLaunch(graph->executable, commands[0]->stream) == CUDA_SUCCESS;
 }
 
-static bool fits_a_node(const struct command *command)
+static void note_launched(unsigned length, CUstream stream)
 {
-    const struct queued_launch *l = &command->launch;
-    return command->kind == COMMAND_LAUNCH && !l->attribute_count && !l->is_packed;
+    hits += length;
+    earn(hits / HITS_PER_NODE);
+    hits %= HITS_PER_NODE;
+    stats_add(&fix_stats()->queue.graphed_launches, length);
+
+    int64_t now_ns = unhooked_now_ns();
+    if (stream != busy_stream || busy_until_ns < now_ns)
+        busy_until_ns = now_ns;
+    busy_stream = stream;
+    busy_until_ns += (int64_t)length * RUNNING_NODE_NS;
 }
 
-/* The launches of one graph run in turn even across streams, so each stream has graphs of its own.
- * Returns 0 if one of the commands cannot be a node. */
-static uint64_t key_of(struct command *const *commands, unsigned length)
+bool graphs_can_wait(struct command *const *commands, unsigned count)
 {
-    uint64_t key = hash_word(length, (uintptr_t)commands[0]->stream);
-
-    for (unsigned i = 0; i < length; i++) {
-        if (!fits_a_node(commands[i]))
-            return 0;
-        key = hash_word(key, commands[i]->launch.signature);
-    }
-    return key;
-}
-
-static bool submit_as_graph(struct command *const *commands, unsigned length)
-{
-    uint64_t key = key_of(commands, length);
-    struct graph *graph = key ? find_or_add(key, commands, length) : NULL;
-    if (!graph)
+    if (count >= LONGEST_GRAPH || commands[0]->stream != busy_stream ||
+        backlog_nodes(commands, count) < count)
         return false;
-
-    graph->last_use = ++uses;
-    if (graph->executable && launch(graph, commands, length))
-        return true;
-
-    destroy(graph);
-    return false;
+    return unhooked_now_ns() + (int64_t)count * SETTING_NODE_NS + LAUNCHING_GRAPH_NS <
+           busy_until_ns;
 }
 
-unsigned graphs_submit(struct command *const *commands, unsigned count)
+unsigned graphs_submit(struct command *const *commands, unsigned count, bool is_whole)
 {
-    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-        if (count < lengths[i] || !submit_as_graph(commands, lengths[i]))
-            continue;
+    unsigned nodes = backlog_nodes(commands, count);
+    struct graph *graph = NULL;
 
-        earn(lengths[i] / HITS_PER_NODE);
-        stats_add(&fix_stats()->queue.graphed_launches, lengths[i]);
-        return lengths[i];
+    if (nodes >= SHORTEST_GRAPH)
+        graph = find_or_add(commands, nodes, is_whole || nodes < count);
+    if (graph) {
+        graph->last_use = ++uses;
+        if (graph->executable && launch(graph, commands)) {
+            note_launched(graph->length, commands[0]->stream);
+            return graph->length;
+        }
+        destroy(graph);
     }
 
     if (++misses % MISSES_PER_NODE == 0)
@@ -209,7 +288,7 @@ void graphs_forget(void)
 {
     for (struct graph *graph = graphs; graph < graphs + MAX_GRAPHS; graph++) {
         destroy(graph);
-        graph->key = 0;
+        graph->length = 0;
         graph->last_use = 0;
     }
 }

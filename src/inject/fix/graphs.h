@@ -6,11 +6,13 @@
 
 #include "inject/fix/command.h"
 
-enum { LONGEST_GRAPH = 64 };
+/* The commands are of one stream, whose context is current. `is_whole`: no further one can join
+ * them. Returns how many of the first went out as a graph. If that is 0, nothing has reached the
+ * GPU. */
+unsigned graphs_submit(struct command *const *commands, unsigned count, bool is_whole);
 
-/* The commands are of one stream, whose context is current. Returns how many of the first went out
- * as a graph. If that is 0, nothing has reached the GPU. */
-unsigned graphs_submit(struct command *const *commands, unsigned count);
+/* Whether earlier graphs keep the stream busy for so long that these may wait for more to come. */
+bool graphs_can_wait(struct command *const *commands, unsigned count);
 
 /* The time that has gone into building graphs. Needs no lock. */
 int64_t graphs_building_ns(void);

@@ -21,6 +21,7 @@ struct layout {
     struct entry entry;
     CUfunction function; /* NULL if its launches cannot be queued */
     bool has_clusters;
+    bool has_gaps; /* between its parameters */
     uint16_t argument_bytes;
     uint8_t count;
     uint16_t offsets[MAX_PARAMETERS];
@@ -180,6 +181,10 @@ static bool is_proven(const struct launch_request *r, const struct layout *layou
 static bool copy_parameters(void *const *parameters, const struct layout *layout,
                             struct command *command)
 {
+    /* Graphs compare the arguments, the gaps between them included. */
+    if (layout->has_gaps)
+        memset(command->data, 0, layout->argument_bytes);
+
     for (unsigned i = 0; i < layout->count; i++) {
         if (!parameters || !parameters[i])
             return false;
@@ -231,8 +236,7 @@ bool launch_describe(const struct call *call, struct command *command)
     return true;
 }
 
-/* The runtime launches a CUkernel in a function's place, and queries about functions refuse it. */
-static CUfunction function_of(CUfunction handle)
+CUfunction launch_function_of(CUfunction handle)
 {
     size_t offset, bytes;
     if (driver.FuncGetParamInfo(handle, 0, &offset, &bytes) == CUDA_SUCCESS)
@@ -255,6 +259,8 @@ static bool read_parameters(struct layout *layout, CUfunction function)
         if (layout->count == MAX_PARAMETERS || offset + bytes > MAX_PAYLOAD_BYTES)
             return false;
 
+        if (offset > layout->argument_bytes)
+            layout->has_gaps = true;
         layout->offsets[layout->count] = offset;
         layout->sizes[layout->count++] = bytes;
         if (offset + bytes > layout->argument_bytes)
@@ -271,7 +277,7 @@ static struct layout *add_layout(CUfunction handle, uint64_t key)
 
     /* The first query also shows that this is a function, whose refusal of an index means what we
      * take it to. */
-    CUfunction function = function_of(handle);
+    CUfunction function = launch_function_of(handle);
     int cluster_width = 0;
     if (driver.FuncGetAttribute(&cluster_width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
                                 function) == CUDA_SUCCESS &&
@@ -285,19 +291,24 @@ static struct layout *add_layout(CUfunction handle, uint64_t key)
     return layout;
 }
 
-void launch_learn(const struct call *call, CUcontext context)
+bool launch_learn(const struct call *call, CUcontext context)
 {
     struct launch_request r;
     if (!read_request(call, &r))
-        return;
+        return false;
 
     uint64_t key = layout_key(r.handle, context);
     struct layout *layout = table_find(&layouts, key);
     if (!layout)
         layout = add_layout(r.handle, key);
 
-    if (layout && layout->function)
-        proof_set(PROOF_LAUNCH, signature_of(&r, layout), shared_limits);
+    if (!layout || !layout->function)
+        return false;
+
+    uint64_t signature = signature_of(&r, layout);
+    bool is_new = !proof_get(PROOF_LAUNCH, signature);
+    proof_set(PROOF_LAUNCH, signature, shared_limits);
+    return is_new;
 }
 
 static bool discard(void *layout, void *unused)

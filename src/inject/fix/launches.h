@@ -5,14 +5,16 @@
 #include "inject/fix/call.h"
 #include "inject/fix/command.h"
 
-/* It needs no lock. */
+/* These two need no lock. */
 CUstream launch_stream(const struct call *call);
+/* The runtime launches a CUkernel in a function's place, and queries about functions refuse it. */
+CUfunction launch_function_of(CUfunction handle);
 
 /* The command has its context already. False unless the driver is sure to accept the launch. */
 bool launch_describe(const struct call *call, struct command *command);
 
-/* The driver has accepted this launch. */
-void launch_learn(const struct call *call, CUcontext context);
+/* The driver has accepted this launch. Returns whether it is the first of its kind. */
+bool launch_learn(const struct call *call, CUcontext context);
 
 /* This attribute of some kernel has been given another value. */
 void launches_note_attribute(CUfunction_attribute attribute);

@@ -1,10 +1,12 @@
 /* dladdr() would wait for a constructor, which may itself be waiting for the caller. */
 #include "inject/fix/libraries.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <stdint.h>
 #include <string.h>
 
+#include "inject/fix/libc_dlsym.h"
 #include "wire/environment.h"
 
 struct search {
@@ -31,12 +33,17 @@ static int look_in(struct dl_phdr_info *library, size_t size, void *closure)
 }
 
 /* Empty if the address lies in the program itself, or in no file. */
-static const char *library_at(const void *address)
+static const char *path_at(const void *address)
 {
     struct search search = {.address = (uintptr_t)address, .path = ""};
 
     dl_iterate_phdr(look_in, &search);
-    return basename(search.path);
+    return search.path;
+}
+
+static const char *library_at(const void *address)
+{
+    return basename(path_at(address));
 }
 
 static bool is_named(const char *name, const char *library)
@@ -57,7 +64,22 @@ bool is_tool_code(const void *address)
            is_named(name, RECORD_LIBRARY);
 }
 
-bool is_blas_code(const void *address)
+/* MPI's threads touch the GPU only for memory that the driver was asked about, and from then on
+ * every wait is kept. */
+bool is_background_code(const void *address)
 {
-    return strstr(library_at(address), "openblas") != NULL;
+    const char *name = library_at(address);
+
+    return strstr(name, "openblas") || is_named(name, "libopen-pal") ||
+           is_named(name, "libopen-rte") || is_named(name, "libpmix") || is_named(name, "libucs.");
+}
+
+void *function_beside(const void *address, const char *name)
+{
+    void *library = dlopen(path_at(address), RTLD_LAZY | RTLD_NOLOAD);
+    void *function = library ? find_symbol(library, name) : NULL;
+
+    if (!function)
+        dlerror(); /* the program must not find our failure there */
+    return function;
 }

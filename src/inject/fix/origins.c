@@ -20,14 +20,15 @@ bool origins_start(void)
     if (!strstr(tool, RECORD_LIBRARY) || getenv(ENV_PINPOINT))
         return false;
 
-    /* The queue has run beside the stand-in CUPTI only, so a bare --fix leaves it off. */
-    if (!getenv(ENV_FIX_NAMED))
-        return false;
-
     recorder_act_for = find_symbol(RTLD_DEFAULT, "whywait_act_for");
     recorder_note_origin = find_symbol(RTLD_DEFAULT, "whywait_note_origin");
     if (!recorder_note_origin)
         dlerror(); /* the program must not find our failure there */
+    return recorder_note_origin != NULL;
+}
+
+bool origins_are_recorded(void)
+{
     return recorder_note_origin != NULL;
 }
 

@@ -7,6 +7,7 @@
 
 /* Looks for the recorder. Returns false if a tool is loaded under which nothing may be queued. */
 bool origins_start(void);
+bool origins_are_recorded(void);
 
 /* The thread is 0 unless the call is being recorded. It may take the loader's lock, so the caller
  * must hold none of ours. */

@@ -5,6 +5,7 @@
 #include "inject/fix/explicit_waits.h"
 #include "inject/fix/facts.h"
 #include "inject/fix/launches.h"
+#include "inject/fix/overtaking.h"
 #include "inject/fix/proofs.h"
 #include "inject/fix/queue.h"
 #include "inject/fix/settings.h"
@@ -39,6 +40,11 @@ CUresult on_event(struct call *call, const struct role *role, handler *handle)
     if (!is_unused || explicit_wait_is_deferred)
         settle(call, role);
 
+    if (!is_unused && asks_about_queued_work(call)) {
+        gate_unlock();
+        return CUDA_ERROR_NOT_READY;
+    }
+
     if (role->kind == ROLE_EVENT_DESTROY) {
         proof_set(PROOF_EVENT, event, 0);
         proof_set(PROOF_EVENT_USE, event, 0);
@@ -64,11 +70,11 @@ CUresult on_kernel_query(struct call *call, const struct role *role, handler *ha
 }
 
 /* Needs the lock. Nothing is queued or learned until end_forgetting(). */
-static void begin_forgetting(void)
+static void begin_forgetting(const struct call *call, const struct role *role)
 {
     gate.forgetting_calls++;
     gate.generation++;
-    settle(NULL, NULL);
+    settle(call, role);
 }
 
 static CUresult end_forgetting(CUresult result)
@@ -94,7 +100,7 @@ CUresult on_kernel_setting(struct call *call, const struct role *role, handler *
         return handle(call);
     }
 
-    begin_forgetting();
+    begin_forgetting(call, role);
     if (rule_is_on("setting"))
         launches_note_attribute(attribute);
     proof_set(PROOF_SETTING, setting, value);
@@ -105,11 +111,13 @@ CUresult on_kernel_setting(struct call *call, const struct role *role, handler *
 CUresult on_forgetting(struct call *call, const struct role *role, handler *handle)
 {
     gate_lock();
-    begin_forgetting();
+    begin_forgetting(call, role);
     explicit_waits_note_work(NULL, NULL);
 
     if (role->kind == ROLE_STREAM_DESTROY) {
         proof_set(PROOF_STREAM, call->word[0], 0);
+    } else if (call->api->kind == API_CAPTURE_BEGIN) {
+        proofs_forget(); /* it may have overtaken the queue, whose graphs are then in use */
     } else {
         proofs_forget();
         launches_forget();
@@ -120,18 +128,44 @@ CUresult on_forgetting(struct call *call, const struct role *role, handler *hand
     return end_forgetting(handle(call));
 }
 
+/* Needs the lock, and lets go of it. One round trip to the GPU serves for the wait and the call. */
+static CUresult observe_in_place_of_wait(struct call *call, const struct role *role,
+                                         handler *handle)
+{
+    drain(call, role);
+    gate_unlock();
+    CUresult result = handle(call);
+
+    gate_lock();
+    if (result == CUDA_SUCCESS)
+        explicit_wait_dismiss();
+    else
+        settle(call, role);
+    gate_unlock();
+    return result;
+}
+
+CUresult on_observing(struct call *call, const struct role *role, handler *handle)
+{
+    gate_lock();
+    choose_relay(call);
+    if (explicit_wait_is_included(call))
+        return observe_in_place_of_wait(call, role, handle);
+
+    settle(call, role);
+    bool is_pending = asks_about_queued_work(call);
+    gate_unlock();
+    return is_pending ? CUDA_ERROR_NOT_READY : handle(call);
+}
+
 CUresult on_other(struct call *call, const struct role *role, handler *handle)
 {
     gate_lock();
     settle(call, role);
-    if (role->kind == ROLE_OTHER)
-        explicit_waits_note_work(NULL, NULL);
+    explicit_waits_note_work(NULL, NULL);
     gate_unlock();
 
     CUresult result = handle(call);
-    if (role->kind != ROLE_OTHER)
-        return result;
-
     facts_check_libraries();
     gate_lock();
     transfers_forget();

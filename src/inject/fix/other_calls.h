@@ -10,6 +10,7 @@ CUresult on_event(struct call *call, const struct role *role, handler *handle);
 CUresult on_kernel_query(struct call *call, const struct role *role, handler *handle);
 CUresult on_kernel_setting(struct call *call, const struct role *role, handler *handle);
 CUresult on_forgetting(struct call *call, const struct role *role, handler *handle);
+CUresult on_observing(struct call *call, const struct role *role, handler *handle);
 CUresult on_other(struct call *call, const struct role *role, handler *handle);
 
 #endif

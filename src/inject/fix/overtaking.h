@@ -9,4 +9,10 @@
  * names. It takes queue_lock. */
 bool may_overtake(const struct call *call, const struct role *role);
 
+/* Whether the call is a query about work that is still in the queue. Needs queue_lock. */
+bool asks_about_queued_work(const struct call *call);
+
+/* From now on, any of the program's graphs may record an event or wait for one. */
+void graphs_note_events(void);
+
 #endif

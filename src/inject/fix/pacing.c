@@ -82,6 +82,18 @@ void pacing_note_queued(struct pacing *p, enum call_class class)
     p->balance_ns += call_ns(p, class) - ADDING_NS;
 }
 
+void pacing_note_bytes(struct pacing *p, uint64_t bytes)
+{
+    p->balance_ns += (int64_t)bytes / STAGED_BYTES_PER_NS;
+}
+
+void pacing_note_new_launch(struct pacing *p)
+{
+    if (p->balance_ns < TRIAL_CREDIT_NS)
+        p->balance_ns = TRIAL_CREDIT_NS;
+    p->billed_at_ns = 0;
+}
+
 void pacing_pay_rent(struct pacing *p, int64_t now_ns)
 {
     int64_t rent_ns = (now_ns - p->billed_at_ns) / RENT_SHARE;
@@ -115,13 +127,13 @@ void pacing_charge(struct pacing *p, int64_t lost_ns)
 
 /* The balance is capped only here: within a run it also stands for the work that is still queued.
  */
-void pacing_end_run(struct pacing *p, int64_t lost_ns)
+void pacing_end_run(struct pacing *p, int64_t lost_ns, bool is_relayed)
 {
-    if (p->run_length == 0)
+    if (p->run_length == 0 && !is_relayed)
         return;
 
     p->run_length = 0;
-    pacing_charge(p, lost_ns + HAND_OVER_NS);
+    pacing_charge(p, lost_ns + (is_relayed ? RELAY_NS : HAND_OVER_NS));
 
     if (p->balance_ns > MAX_BALANCE_NS) {
         p->balance_ns = MAX_BALANCE_NS;

@@ -37,14 +37,21 @@ enum { SLOWEST_CALL_NS = 15000 };
 enum { MAX_BALANCE_NS = 2000000 };
 
 /* Measured on an H100: what it costs the program's thread to add a command; how much slower the
- * calls are that follow when another core has used the driver; and how much longer a launch takes
- * with a wait. */
-enum { ADDING_NS = 150, HAND_OVER_NS = 8000, ROUND_TRIP_NS = 5000 };
+ * calls are that follow when another core has used the driver; what a relayed call costs instead;
+ * how much longer a launch takes with a wait; and the bytes that the driver stages in a nanosecond.
+ */
+enum {
+    ADDING_NS = 150,
+    HAND_OVER_NS = 8000,
+    RELAY_NS = 1500,
+    ROUND_TRIP_NS = 5000,
+    STAGED_BYTES_PER_NS = 10,
+};
 
 /* The account does not see all that a busy second thread costs, such as contention for the driver's
  * locks. So the queue must also save a share of all the time that passes: its rent, which is due
  * after so many commands. One long pause of the program's raises it only up to a limit. */
-enum { RENT_SHARE = 8, COMMANDS_PER_RENT = 64, MAX_RENT_NS = 800000 };
+enum { RENT_SHARE = 25, COMMANDS_PER_RENT = 64, MAX_RENT_NS = 400000 };
 
 static inline bool pacing_allows_queueing(const struct pacing *p)
 {
@@ -65,6 +72,11 @@ uint64_t pacing_skip_pause(struct pacing *p);
 bool pacing_note_direct(struct pacing *p, enum call_class class, int64_t took_ns);
 
 void pacing_note_queued(struct pacing *p, enum call_class class);
+/* Of an upload that is queued. */
+void pacing_note_bytes(struct pacing *p, uint64_t bytes);
+/* A launch went straight to the driver for being the first of its kind. A program that is still
+ * starting up shows little of what it will gain, so a trial starts anew. */
+void pacing_note_new_launch(struct pacing *p);
 
 static inline bool pacing_owes_rent(const struct pacing *p)
 {
@@ -77,7 +89,7 @@ void pacing_note_deferred_wait(struct pacing *p);
 void pacing_note_finished_wait(struct pacing *p);
 /* The program's thread has spent this long on the queue's work, or waiting for it. */
 void pacing_charge(struct pacing *p, int64_t lost_ns);
-/* Likewise, at the end of a run. */
-void pacing_end_run(struct pacing *p, int64_t lost_ns);
+/* Likewise, at the end of a run, or at any call that is relayed. */
+void pacing_end_run(struct pacing *p, int64_t lost_ns, bool is_relayed);
 
 #endif

@@ -2,18 +2,20 @@
 #include "inject/fix/queue.h"
 
 #include <linux/futex.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "inject/common/driver.h"
 #include "inject/common/guest.h"
+#include "inject/fix/backlog.h"
 #include "inject/fix/clock.h"
 #include "inject/fix/cores.h"
 #include "inject/fix/graphs.h"
 #include "inject/fix/launch_hold.h"
 #include "inject/fix/origins.h"
+#include "inject/fix/queue_driver.h"
+#include "inject/fix/relay.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/stats.h"
 
@@ -23,11 +25,6 @@ enum { RING_BYTES = 256 << 10, CACHE_LINE = 64, PREFETCHED_BYTES = 4 * CACHE_LIN
 /* Waking the thread takes tens of microseconds, so it looks for work this long before it sleeps.
  * That bridges the pauses between a framework's launches, and a short wait for the GPU. */
 #define IDLE_SPIN_NS (2 * MS)
-
-/* A thread that waits for the queue spins, as the driver's own waits do, then yields, then naps. */
-#define WAIT_SPIN_NS (50 * US)
-#define WAIT_YIELD_NS (20 * MS)
-#define WAIT_NAP_NS (100 * US)
 
 /* In the tests' eager mode the thread is this late for its work, so that races are lost. */
 #define EAGER_DELAY_NS (300 * US)
@@ -45,6 +42,7 @@ static _Alignas(CACHE_LINE) struct {
     _Atomic uint64_t end; /* its release makes the commands and the mark visible to the reader */
     _Atomic uint64_t mark;
     _Atomic(CUevent) mark_event;
+    _Atomic uint64_t awaited; /* the position that a thread last waited for; only a hint */
     char rest_of_line[CACHE_LINE];
 } added = {.mark = NO_MARK};
 
@@ -173,14 +171,14 @@ static unsigned gather(struct command **commands, uint64_t from, uint64_t to)
 }
 
 /* Submits as many of the commands as can go out in one call, and returns their number. */
-static unsigned submit_together(struct command *const *commands, unsigned count)
+static unsigned submit_together(struct command *const *commands, unsigned count, bool is_whole)
 {
     unsigned taken = 0;
 
     if (commands[0]->kind == COMMAND_UPLOAD)
         note_result(uploads_submit(commands, count, &taken));
     else if (commands[0]->kind == COMMAND_LAUNCH)
-        taken = graphs_submit(commands, count);
+        taken = graphs_submit(commands, count, is_whole);
     if (taken)
         return taken;
 
@@ -202,10 +200,20 @@ static void record_mark_event(struct command *next)
     act_for(NULL);
 }
 
-/* Returns the position after what it has submitted, which never reaches across the mark. */
+static uint64_t position_after(uint64_t from, struct command *const *commands, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        from += commands[i]->bytes;
+    return from;
+}
+
+/* Returns the position after what it has submitted, which never reaches across the mark. That may
+ * be nothing yet. */
 static uint64_t submit_next(uint64_t from, uint64_t to)
 {
     uint64_t mark = atomic_load_explicit(&added.mark, memory_order_relaxed);
+    bool is_awaited = atomic_load_explicit(&added.awaited, memory_order_relaxed) >= to;
+
     if (mark == from)
         record_mark_event(command_at(from));
     else if (from < mark && mark < to)
@@ -220,11 +228,12 @@ static uint64_t submit_next(uint64_t from, uint64_t to)
     }
 
     struct command *commands[LONGEST_GRAPH] = {first};
-    unsigned taken = submit_together(commands, gather(commands, from, to));
+    unsigned count = gather(commands, from, to);
+    bool is_whole = is_awaited || position_after(from, commands, count) < to;
 
-    for (unsigned i = 0; i < taken; i++)
-        from += commands[i]->bytes;
-    return from;
+    if (!is_whole && mark != from && graphs_can_wait(commands, count))
+        return from;
+    return position_after(from, commands, submit_together(commands, count, is_whole));
 }
 
 /* The context is pushed and popped, since the caller may be a thread of the program's. */
@@ -257,7 +266,9 @@ static bool work_comes_soon(void)
     int64_t until_ns = unhooked_now_ns() + IDLE_SPIN_NS;
 
     while (queue_is_empty()) {
-        if (unhooked_now_ns() > until_ns)
+        if (relay_serve())
+            until_ns = unhooked_now_ns() + IDLE_SPIN_NS;
+        else if (unhooked_now_ns() > until_ns)
             return false;
         __builtin_ia32_pause();
     }
@@ -277,6 +288,10 @@ static void sleep_until_woken(void)
 
 static void run_submit_thread(void)
 {
+    /* A capture may overtake the queue, and must not be spoiled by what is done to graphs here. */
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    queue_driver.ThreadExchangeStreamCaptureMode(&mode);
+
     for (;;) {
         if (!work_comes_soon())
             sleep_until_woken();
@@ -298,6 +313,11 @@ bool queue_start_thread(void)
     return true;
 }
 
+bool queue_thread_is_awake(void)
+{
+    return submitter.state == THREAD_AWAKE;
+}
+
 static void wake_thread(void)
 {
     int asleep = THREAD_ASLEEP;
@@ -312,7 +332,7 @@ int64_t queue_start_work(void)
 {
     static _Atomic int64_t last_start_ns;
 
-    if (submitter.state == THREAD_AWAKE)
+    if (queue_thread_is_awake())
         return 0;
     if (is_eager() && submitter.state != THREAD_ABSENT) {
         wake_thread();
@@ -326,25 +346,15 @@ int64_t queue_start_work(void)
     return unhooked_now_ns() - start_ns;
 }
 
+static bool has_reached(const void *position)
+{
+    return queue_has_reached(*(const uint64_t *)position);
+}
+
 bool queue_wait(uint64_t position, int64_t limit_ns)
 {
-    if (queue_has_reached(position))
-        return true;
-
-    int64_t start_ns = unhooked_now_ns();
-    while (!queue_has_reached(position)) {
-        int64_t waited_ns = unhooked_now_ns() - start_ns;
-        if (waited_ns > limit_ns)
-            return false;
-
-        if (waited_ns < WAIT_SPIN_NS)
-            __builtin_ia32_pause();
-        else if (waited_ns < WAIT_YIELD_NS && !is_eager())
-            sched_yield();
-        else
-            guest_sleep(WAIT_NAP_NS);
-    }
-    return true;
+    atomic_store_explicit(&added.awaited, position, memory_order_relaxed);
+    return poll_until(has_reached, &position, limit_ns);
 }
 
 void queue_forget_graphs(void)

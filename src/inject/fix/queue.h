@@ -9,6 +9,7 @@
 #include <pthread.h>
 
 #include "inject/fix/command.h"
+#include "inject/fix/polling.h"
 
 /* Guards the adding end of the ring, and all that is known about what may be added. Never take the
  * loader's lock while holding it. */
@@ -35,6 +36,7 @@ bool queue_holds(bool (*test)(const struct command *command, void *closure), voi
 int64_t queue_start_work(void);
 /* Returns false if the process has no core to spare for it, or it cannot be started. */
 bool queue_start_thread(void);
+bool queue_thread_is_awake(void);
 
 uint64_t queue_end(void);
 bool queue_has_reached(uint64_t position);
@@ -45,7 +47,6 @@ uint64_t queue_half_way(void);
 /* Waits until all before the position has reached the driver. Returns false if that takes longer
  * than the limit. */
 bool queue_wait(uint64_t position, int64_t limit_ns);
-#define NO_LIMIT INT64_MAX
 
 /* The first error that the driver has given for a command, or CUDA_SUCCESS. */
 CUresult queue_error(void);

@@ -8,6 +8,7 @@
 /* clang-format off */
 #define QUEUE_DRIVER_CALLS(X) \
     X(KernelGetFunction) X(MemGetAddressRange_v2) X(StreamGetFlags) \
+    X(ThreadExchangeStreamCaptureMode) \
     X(GraphCreate) X(GraphAddKernelNode_v2) X(GraphInstantiateWithFlags) \
     X(GraphExecKernelNodeSetParams_v2) X(GraphLaunch) X(GraphExecDestroy) X(GraphDestroy)
 /* clang-format on */

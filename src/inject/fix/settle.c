@@ -8,8 +8,10 @@
 #include "inject/fix/explicit_waits.h"
 #include "inject/fix/facts.h"
 #include "inject/fix/graphs.h"
+#include "inject/fix/origins.h"
 #include "inject/fix/overtaking.h"
 #include "inject/fix/queue.h"
+#include "inject/fix/relay.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/stats.h"
 
@@ -93,12 +95,19 @@ int64_t wait_for_queue(uint64_t position, const struct call *call, const struct 
     return lost_ns > 0 ? lost_ns : 0;
 }
 
-void settle(const struct call *call, const struct role *role)
+/* A recording must show the wait on the thread that it holds up. */
+void choose_relay(struct call *call)
 {
+    call->is_relayed =
+        gate_is_open() && queue_thread_is_awake() && !origins_are_recorded() && relay_suits(call);
+}
+
+void drain(const struct call *call, const struct role *role)
+{
+    bool is_relayed = call && call->is_relayed;
+
     if (rule_is_on("drain"))
-        pacing_end_run(&gate.pacing, wait_for_queue(queue_end(), call, role));
-    if (rule_is_on("finish"))
-        finish_wait();
+        pacing_end_run(&gate.pacing, wait_for_queue(queue_end(), call, role), is_relayed);
 
     if (role && (role->kind == ROLE_SYNC_CONTEXT || role->kind == ROLE_SYNC_STREAM ||
                  role->kind == ROLE_OBSERVES))
@@ -110,11 +119,18 @@ void settle(const struct call *call, const struct role *role)
         note_error(error);
 }
 
+void settle(const struct call *call, const struct role *role)
+{
+    drain(call, role);
+    if (rule_is_on("finish"))
+        finish_wait();
+}
+
 void settle_for_clock(void)
 {
     pthread_mutex_lock(&queue_lock);
     if (explicit_wait_is_deferred) {
-        pacing_end_run(&gate.pacing, wait_for_queue(queue_marked_position(), NULL, NULL));
+        pacing_end_run(&gate.pacing, wait_for_queue(queue_marked_position(), NULL, NULL), false);
         finish_wait();
     }
     gate_unlock();

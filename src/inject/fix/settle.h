@@ -32,13 +32,19 @@ void gate_unlock(void);
 /* Whether work may be queued now. Needs the lock. */
 bool gate_is_open(void);
 
-/* These two need the lock, and let go of it meanwhile. `call` and `role` may be NULL. With them,
+/* Has the submit thread make a wait or a download, if that is cheaper. Needs the lock; settle()
+ * must follow. */
+void choose_relay(struct call *call);
+
+/* These need the lock, and let go of it meanwhile. `call` and `role` may be NULL. With them,
  * the wait may end early: see overtaking.h. */
 
 /* Returns the time lost, less that for building graphs, which has an allowance of its own. */
 int64_t wait_for_queue(uint64_t position, const struct call *call, const struct role *role);
 /* Drains the queue, and finishes a deferred wait. */
 void settle(const struct call *call, const struct role *role);
+/* Only drains it. */
+void drain(const struct call *call, const struct role *role);
 
 /* These two take the lock, and may be called by a thread that never uses CUDA. The caller is inside
  * the guard. */

@@ -63,12 +63,7 @@ static bool describe(const struct call *call, const struct role *role, struct co
         return host_function_describe(call, command);
     if (role->kind != ROLE_COPY)
         return event_describe(call, role, command);
-
-    if (!copy_describe(call, command))
-        return false;
-    if (command->kind == COMMAND_UPLOAD)
-        *data_bytes = command->upload.bytes;
-    return true;
+    return copy_describe(call, command);
 }
 
 /* Needs the lock, and may let go of it meanwhile. NULL if nothing may be queued now. */
@@ -117,6 +112,23 @@ static enum call_class class_of(const struct work *work)
 }
 
 /* Needs the lock. */
+static bool take_upload(const struct work *work, struct command *command, size_t *data_bytes)
+{
+    const struct call *call = work->call;
+
+    /* A recording must show the program's own source, and not the queue's copy of it. */
+    if (work->origin.thread)
+        return false;
+    if (!call->api->async && !(work->gpu && explicit_wait_may_defer(work->gpu, call, work->stream)))
+        return false;
+    if (!upload_fill(command, call_pointer(call, ARG_SOURCE), data_bytes))
+        return false;
+
+    pacing_note_bytes(&gate.pacing, command->upload.bytes);
+    return true;
+}
+
+/* Needs the lock. */
 static bool enqueue(const struct work *work)
 {
     struct command *command = reserve();
@@ -127,17 +139,14 @@ static bool enqueue(const struct work *work)
     command->context = work->context;
     command->stream = work->stream;
     command->entry = work->call->function;
+    command->event = is_event(work) ? call_arg(work->call, ARG_OBJECT) : 0;
     if (!describe(work->call, work->role, command, &data_bytes) || !explicit_wait_admits(command))
         return false;
 
-    /* A recording must show the program's own source, and not the queue's copy of it. */
-    if (command->kind == COMMAND_UPLOAD && work->origin.thread)
+    if (command->kind == COMMAND_UPLOAD && !take_upload(work, command, &data_bytes))
         return false;
 
     bool waits = command->kind == COMMAND_UPLOAD && !work->call->api->async;
-    if (waits && !(work->gpu && explicit_wait_may_defer(work->gpu, work->call, work->stream)))
-        return false;
-
     gate.author = this_thread;
     explicit_waits_note_work(work->context, work->stream);
     count_queued(command);
@@ -188,8 +197,8 @@ static void learn(const struct work *work)
     if (!is_own_stream)
         return;
 
-    if (work->role->kind == ROLE_LAUNCH)
-        launch_learn(work->call, work->context);
+    if (work->role->kind == ROLE_LAUNCH && launch_learn(work->call, work->context))
+        pacing_note_new_launch(&gate.pacing);
     else if (work->role->kind == ROLE_RECORD && !work->role->flags)
         proof_set(PROOF_EVENT, call_arg(work->call, ARG_OBJECT), (uintptr_t)work->context);
 }
@@ -309,6 +318,7 @@ CUresult on_explicit_wait(struct call *call, const struct role *role, handler *h
     }
 
     /* Only the one thread's waits are ever deferred, so none can come between this and the call. */
+    choose_relay(call);
     settle(call, role);
     explicit_waits_note_kept(is_for_context);
     count_roughly(&fix_stats()->queue.kept_waits);

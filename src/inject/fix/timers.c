@@ -18,6 +18,7 @@
 #include "inject/fix/libraries.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/settle.h"
+#include "inject/fix/thread_count.h"
 
 #define CALLER __builtin_return_address(0)
 
@@ -44,10 +45,11 @@ __attribute__((constructor(101))) static void bind_clocks(void)
 }
 
 /* The driver and CUPTI read clocks with their locks held, also on threads of their own. While a
- * wait is deferred, the program's only thread is the one that has called CUDA. */
+ * wait is deferred, the program's threads are the one that has called CUDA, and OpenMP's. */
 __attribute__((noinline)) void finish_wait_for(const void *code)
 {
-    if (!explicit_wait_is_deferred || !this_thread || guest_is_inside() || !settings_are_active())
+    bool is_programs = this_thread || (thread_is_pooled && rule_is_on("pool-clock"));
+    if (!explicit_wait_is_deferred || !is_programs || guest_is_inside() || !settings_are_active())
         return;
 
     int host_errno = guest_enter();

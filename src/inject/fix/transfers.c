@@ -2,12 +2,13 @@
 #include "inject/fix/transfers.h"
 
 #include "inject/common/driver.h"
+#include "inject/fix/bulk.h"
 #include "inject/fix/gpu.h"
 #include "inject/fix/queue_driver.h"
 #include "inject/fix/settings.h"
 
 /* Frameworks carve their arrays out of a few dozen large blocks. */
-enum { MAX_RANGES = 64, PAGE_BYTES = 4096 };
+enum { MAX_RANGES = 64, PAGE_BYTES = 4096, PAGE_SLOTS = 16 };
 
 /* All memsets of one dimension take the address, the value and then this. */
 enum { MEMSET_COUNT = 2 };
@@ -20,12 +21,12 @@ static struct range {
 } ranges[MAX_RANGES];
 
 static unsigned ranges_added;
-static uintptr_t ordinary_page; /* the number of one that the driver does not know, or 0 */
+static uintptr_t ordinary_pages[PAGE_SLOTS]; /* numbers of some that the driver does not know */
 
 void transfers_forget(void)
 {
     ranges_added = 0;
-    ordinary_page = 0;
+    memset(ordinary_pages, 0, sizeof ordinary_pages);
 }
 
 static bool covers(const struct range *range, CUdeviceptr address, size_t bytes)
@@ -63,13 +64,14 @@ static bool lies_on_device(CUdeviceptr address, size_t bytes, CUcontext context)
     return covers(&range, address, bytes) || !rule_is_on("bounds");
 }
 
-static bool is_ordinary(uintptr_t address)
+bool is_ordinary_memory(uintptr_t address)
 {
     uintptr_t page = address / PAGE_BYTES;
+    uintptr_t *known = &ordinary_pages[page % PAGE_SLOTS];
 
-    if (page == 0 || (page != ordinary_page && buffer_id(address)))
+    if (page == 0 || (page != *known && buffer_id(address)))
         return false;
-    ordinary_page = page;
+    *known = page;
     return true;
 }
 
@@ -105,15 +107,14 @@ static bool upload_describe(const struct call *call, struct command *command)
     size_t bytes = call_arg(call, ARG_BYTES);
     if (!settings.fixes_upload && !call->api->async)
         return false;
-    if (!from || bytes > MAX_PAYLOAD_BYTES || any_device_reaches_pageable())
+    if (!from || bytes > MAX_BULK_BYTES || any_device_reaches_pageable())
         return false;
-    if (!is_ordinary(from) && rule_is_on("source"))
+    if (!is_ordinary_memory(from) && rule_is_on("source"))
         return false;
 
     command->kind = COMMAND_UPLOAD;
     command->upload.to = call_arg(call, ARG_OBJECT);
     command->upload.bytes = bytes;
-    memcpy(command->data, (const void *)from, bytes);
     return true;
 }
 

@@ -18,6 +18,8 @@ foreach(name advice reach checksums scenes servers)
                         ENABLE_EXPORTS ON)
 endforeach()
 target_sources(fix_checksums PRIVATE queued_steps.c)
+target_compile_options(fix_servers PRIVATE -fopenmp)
+target_link_libraries(fix_servers -fopenmp rt)
 
 foreach(name mpi nccl)
   add_library(fix_${name} MODULE empty_library.c)

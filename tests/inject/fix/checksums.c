@@ -234,7 +234,7 @@ static void *run(void *program)
             allocate(p, &p->cells[CELLS / 2 + kind - PINNED], (enum kind)kind);
 
     if (is_queued) {
-        CHECK(cuMemAlloc(&p->table, TABLE_WORDS * sizeof(uint64_t)));
+        CHECK(cuMemAlloc(&p->table, LARGE_TABLE_WORDS * sizeof(uint64_t)));
         CHECK(cuMemsetD8(p->table, 0, TABLE_WORDS * sizeof(uint64_t)));
     }
 

@@ -6,7 +6,8 @@
 #include "fold.h"
 
 enum { STEPS = 60, CELLS = 10, MAX_STREAMS = STEPS + 1, AT_REST = -1, LEGACY = 0 };
-enum { TABLE_WORDS = 8 };
+/* Of the table, small uploads use the first words. Large ones fill up to 320 KB. */
+enum { TABLE_WORDS = 8, LARGE_TABLE_WORDS = 40000 };
 enum kind { ABSENT, DEVICE, PINNED, MANAGED, ORDINARY };
 
 struct cell {
@@ -26,6 +27,7 @@ struct program {
     int event_user;
     bool is_alone;     /* no other runs beside it */
     CUdeviceptr table; /* of words that only the legacy stream uses */
+    _Atomic uint64_t callbacks;
 };
 
 extern CUfunction fold;

@@ -51,6 +51,46 @@ static void launch_burst(struct program *p)
                             1 + pick(p, 3), 1, 0));
 }
 
+static void wait_explicitly(struct program *p, int stream);
+
+/* Rounds of a solver: a few launches, most with the same arguments each time, and a read-back. */
+static void iterate(struct program *p)
+{
+    int stream = pick_stream(p);
+    struct task task = task_in(p, stream);
+    unsigned launches = 1 + pick(p, 6);
+    uint64_t value = 0;
+    if (!task.to)
+        return;
+
+    for (unsigned round = 1 + pick(p, 4); round > 0; round--) {
+        for (unsigned i = 0; i < launches; i++) {
+            task.value += !pick(p, 8);
+            task.ns = pick(p, 8) ? 0 : MS;
+            launch_fold(kernels[i % KERNELS], p->streams[stream], task);
+        }
+
+        if (!p->blocking[stream] || pick(p, 2))
+            wait_explicitly(p, stream);
+        CHECK(cuMemcpyDtoH(&value, task.to, sizeof value));
+        note(p, value);
+    }
+}
+
+/* The handle means another stream to the submit thread. */
+static void wait_for_own_stream(struct program *p)
+{
+    launch_in(p, LEGACY, 0);
+    CHECK(cuCtxSynchronize());
+    waited(p, true);
+
+    launch_in(p, LEGACY, 0);
+    launch_fold(fold, CU_STREAM_PER_THREAD, (struct task){.ns = MS});
+    CHECK(cuStreamSynchronize(CU_STREAM_PER_THREAD));
+    if (p->is_alone)
+        note(p, cuStreamQuery(CU_STREAM_PER_THREAD));
+}
+
 static void launch_another_way(struct program *p)
 {
     int stream = pick_stream(p);
@@ -193,6 +233,21 @@ static void time_a_kernel(struct program *p)
     note(p, end_ns - start_ns > task.ns * 9 / 10);
 }
 
+static void count_callback(void *program)
+{
+    ((struct program *)program)->callbacks++;
+}
+
+static void wait_for_a_callback(struct program *p)
+{
+    int stream = pick_stream(p);
+
+    launch_fold(fold, p->streams[stream], (struct task){.ns = MS});
+    CHECK(cuLaunchHostFunc(p->streams[stream], count_callback, p));
+    wait_explicitly(p, stream);
+    note(p, p->callbacks);
+}
+
 static void upload_table(struct program *p)
 {
     for (unsigned i = pick(p, TABLE_WORDS); i < TABLE_WORDS; i += 1 + !pick(p, 4)) {
@@ -207,6 +262,21 @@ static void upload_table(struct program *p)
 
     for (unsigned i = 0; i < 2; i++)
         launch_in(p, LEGACY, p->table + pick(p, TABLE_WORDS) * sizeof(uint64_t));
+}
+
+static void upload_large_table(struct program *p)
+{
+    uint64_t *words = calloc(LARGE_TABLE_WORDS, sizeof *words);
+
+    for (unsigned i = pick(p, 12); i > 0; i--) {
+        unsigned last = pick(p, LARGE_TABLE_WORDS);
+
+        words[last] = pick(p, 1000);
+        CHECK(cuMemcpyHtoD(p->table, words, (last + 1) * sizeof *words));
+        words[last] = 0;
+        launch_in(p, LEGACY, p->table + last * sizeof *words);
+    }
+    free(words);
 }
 
 /* Pinned memory is read when the copy's turn comes, and not when it is asked for. */
@@ -255,10 +325,23 @@ static void hand_over(struct program *p)
 
 void take_queued_step(struct program *p)
 {
-    static void (*const steps[])(struct program *) = {
-        launch_burst,    launch_another_way, launch_badly,   launch_at_limit, capture,
-        launch_and_wait, launch_and_wait,    time_a_kernel,  upload_table,    copy_or_set,
-        hand_over,       join_streams,       touch_from_host};
+    static void (*const steps[])(struct program *) = {launch_burst,
+                                                      launch_another_way,
+                                                      launch_badly,
+                                                      launch_at_limit,
+                                                      capture,
+                                                      launch_and_wait,
+                                                      launch_and_wait,
+                                                      time_a_kernel,
+                                                      upload_table,
+                                                      copy_or_set,
+                                                      hand_over,
+                                                      join_streams,
+                                                      touch_from_host,
+                                                      iterate,
+                                                      upload_large_table,
+                                                      wait_for_own_stream,
+                                                      wait_for_a_callback};
 
     steps[pick(p, sizeof steps / sizeof *steps)](p);
 }

@@ -2,7 +2,10 @@
  * prints whether it did. Each scene makes a call meanwhile that --fix must not hold up. They run on
  * the stand-in driver and on a real one; those that end the program with work queued, only on the
  * stand-in. */
+#include <omp.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -125,6 +128,95 @@ static void released_by_a_thread(void)
     pthread_join(thread, NULL);
 }
 
+static sem_t has_released;
+
+static void release_on_time(union sigval unused)
+{
+    (void)unused;
+    CHECK(cuCtxSetCurrent(context));
+    release();
+    sem_post(&has_released);
+}
+
+/* libc starts the timer's thread by itself. */
+static void released_by_a_timer(void)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD,
+                             .sigev_notify_function = release_on_time};
+    timer_t timer;
+    warm_up();
+
+    sem_init(&has_released, 0, 0);
+    CHECK((CUresult)timer_create(CLOCK_MONOTONIC, &event, &timer));
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 100 * MS}, NULL);
+    serve(patience_ns);
+    CHECK(cuStreamSynchronize(serving));
+    sem_wait(&has_released);
+}
+
+static void released_in_a_region(void)
+{
+    warm_up();
+
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1) {
+        release_later(NULL);
+    } else {
+        serve(patience_ns);
+        CHECK(cuStreamSynchronize(serving));
+    }
+}
+
+static int64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 * MS + now.tv_nsec;
+}
+
+static int64_t now_in_a_region_ns(void)
+{
+    int64_t ns = 0;
+
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1)
+        ns = now_ns();
+    return ns;
+}
+
+/* Nothing releases the server, so a timer around it must show its whole patience. */
+static void timed_in_a_region(void)
+{
+    now_in_a_region_ns();
+    warm_up();
+
+    int64_t start_ns = now_ns();
+    serve(patience_ns);
+    CHECK(cuStreamSynchronize(serving));
+    printf("%s\n", now_in_a_region_ns() - start_ns >= patience_ns * 9 / 10 ? "right" : "early");
+}
+
+static CUevent held_up;
+
+static void launch_a_graph(void)
+{
+    struct task task = {0};
+    void *parameters[] = {&task};
+    CUDA_KERNEL_NODE_PARAMS kernel = {fold, 1, 1, 1, 1, 1, 1, .kernelParams = parameters};
+    CUgraph graph;
+    CUgraphNode node;
+    CUgraphExec executable;
+
+    CHECK(cuStreamBeginCapture(control, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+    CHECK(cuStreamEndCapture(control, &graph));
+
+    CHECK(cuGraphCreate(&graph, 0));
+    CHECK(cuGraphAddKernelNode(&node, graph, NULL, 0, &kernel));
+    CHECK(cuGraphInstantiateWithFlags(&executable, graph, 0));
+    CHECK(cuGraphLaunch(executable, control));
+    CHECK(cuGraphDestroy(graph));
+}
+
 static void *prepare_and_release(void *unused)
 {
     CUdeviceptr memory;
@@ -140,6 +232,12 @@ static void *prepare_and_release(void *unused)
     CHECK(cuEventRecord(event, control));
     CHECK(cuEventSynchronize(event));
     CHECK(cuStreamQuery(control));
+    CHECK(cuFuncSetAttribute(fold, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 1024));
+    launch_a_graph();
+
+    /* Neither can be ready before the release. */
+    if (cuStreamQuery(serving) == CUDA_SUCCESS || cuEventQuery(held_up) == CUDA_SUCCESS)
+        return unused;
 
     release();
     return unused;
@@ -151,12 +249,43 @@ static void with_a_full_stream(void)
     pthread_t thread;
     warm_up();
 
+    CHECK(cuEventCreate(&held_up, CU_EVENT_DISABLE_TIMING));
     serve(patience_ns);
+    CHECK(cuEventRecord(held_up, serving));
     CHECK((CUresult)pthread_create(&thread, NULL, prepare_and_release, NULL));
     for (int i = 0; i < 1000; i++) {
         count(1);
         CHECK(cuMemsetD8Async(counter, 1, 1, serving));
     }
+    pthread_join(thread, NULL);
+}
+
+static void *poll_and_release(void *unused)
+{
+    CHECK(cuCtxSetCurrent(context));
+    host_work(100 * MS);
+
+    if (cuEventQuery(held_up) == CUDA_ERROR_NOT_READY)
+        release();
+    return unused;
+}
+
+/* The event's record is still in the queue, where the driver cannot see it. */
+static void with_a_held_up_event(void)
+{
+    pthread_t thread;
+    warm_up();
+
+    CHECK(cuEventCreate(&held_up, CU_EVENT_DISABLE_TIMING));
+    CHECK(cuMemsetD8Async(counter, 1, 1, serving));
+    serve(patience_ns);
+    for (int i = 0; i < 600; i++) {
+        count(1);
+        CHECK(cuMemsetD8Async(counter, 1, 1, serving));
+    }
+
+    CHECK(cuEventRecord(held_up, serving));
+    CHECK((CUresult)pthread_create(&thread, NULL, poll_and_release, NULL));
     pthread_join(thread, NULL);
 }
 
@@ -289,7 +418,11 @@ int main(int argc, char **argv)
         {"after_a_wait", after_a_wait},
         {"with_a_backlog", with_a_backlog},
         {"released_by_a_thread", released_by_a_thread},
+        {"released_by_a_timer", released_by_a_timer},
+        {"released_in_a_region", released_in_a_region},
+        {"timed_in_a_region", timed_in_a_region},
         {"with_a_full_stream", with_a_full_stream},
+        {"with_a_held_up_event", with_a_held_up_event},
         {"with_new_graphs", with_new_graphs},
         {"while_giving_back", while_giving_back},
         {"after_a_thread", after_a_thread},

@@ -66,8 +66,8 @@ TEST(the_verdict_follows_the_times)
         unsigned rounds;
         bool wins;
     } cases[] = {
-        {MAX_SCORE + 1, 1, true}, {MAX_SCORE - 1, 2, true},   {2, MAX_ROUNDS, true},
-        {0, MAX_ROUNDS, false},   {-MAX_SCORE + 1, 4, false}, {-500, 3, false},
+        {WINNING_SCORE + 1, 1, true}, {WINNING_SCORE - 1, 2, true}, {2, MAX_ROUNDS, true},
+        {0, MAX_ROUNDS, false},       {-MAX_SCORE + 1, 4, false},   {-500, 3, false},
     };
 
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

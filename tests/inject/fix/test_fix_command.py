@@ -46,7 +46,7 @@ def test_blocking_launches_are_cleared_only_when_asked(whywait, tmp_path, scenes
 def test_the_report_names_the_sites_and_the_reasons(whywait, tmp_path, scenes):
     done, section = run_fixed(whywait, tmp_path, scenes, "host_function", options=["--fix"])
     place = f"cuMemFree at scenes.c:{line_of('scratch')}, 1 call"
-    assert "whywait --fix=free,upload,sync,launch: 1 wait removed, 1 kept" in done.stderr
+    assert "whywait --fix=free,upload,sync,launch,reach: 1 wait removed, 1 kept" in done.stderr
     assert f"removed {place}" in done.stderr
     assert f"kept    {place}" in done.stderr
     assert "a host function" in done.stderr

@@ -127,7 +127,9 @@ def test_the_library_needs_only_libc_and_exports_only_hooks(build, scenes):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     others = {name for name in symbols.split()[2::3] if not name.startswith(("cu", "exec"))}
     clocks = {"clock_gettime", "gettimeofday", "getrusage", "clock", "timespec_get", "times"}
-    threads = {"pthread_create", "thrd_create"}
+    threads = {"pthread_create", "thrd_create", "timer_create", "mq_notify", "getaddrinfo_a"}
+    for name in "aio_read", "aio_write", "aio_fsync", "lio_listio":
+        threads |= {name, f"{name}64"}
     assert others == {
         "dlsym",
         "_exit",

@@ -11,6 +11,8 @@
 #include "base/macros.h"
 #include "inject/common/driver.h"
 #include "inject/fix/allocations.h"
+#include "inject/fix/backlog.h"
+#include "inject/fix/bulk.h"
 #include "inject/fix/contexts.h"
 #include "inject/fix/copies.h"
 #include "inject/fix/cores.h"
@@ -20,6 +22,7 @@
 #include "inject/fix/graphs.h"
 #include "inject/fix/queue_driver.h"
 #include "inject/fix/settings.h"
+#include "inject/fix/turns.h"
 
 #define UNUSED __attribute__((unused))
 
@@ -27,7 +30,7 @@ enum { MIB = 1 << 20, DEVICE_ADDRESS = 1 << 30 };
 
 static int64_t now_ns, idle_at_ns;
 static unsigned forwarded; /* calls that reached the driver as the program made them */
-static unsigned graphs_built;
+static unsigned graphs_built, nodes_set, grid_width = 1;
 static int allowed_cores;
 static const char *cpu_quota;
 
@@ -111,6 +114,12 @@ static unsigned instantiate(CUgraphExec *executable)
     return CUDA_SUCCESS;
 }
 
+static unsigned set_node(void)
+{
+    nodes_set++;
+    return CUDA_SUCCESS;
+}
+
 static void *find_function(void *library UNUSED, const char *symbol)
 {
     static const struct {
@@ -123,6 +132,7 @@ static void *find_function(void *library UNUSED, const char *symbol)
         {"cuCtxGetId", get_context_id},
         {"cuPointerGetAttribute", get_buffer_id},
         {"cuGraphInstantiateWithFlags", instantiate},
+        {"cuGraphExecKernelNodeSetParams_v2", set_node},
     };
 
     for (size_t i = 0; i < COUNT_OF(functions); i++)
@@ -274,15 +284,28 @@ TEST(the_submit_thread_needs_a_second_core)
     assert_true(gets_thread(2, "200000 100000"));
 }
 
-/* Submits a backlog of one kernel, and returns how many launches went out as a graph. */
+/* Submits a backlog that goes round `period` kernels, from `kernel` on, and starts with the one at
+ * `phase`. Returns how many launches went out as a graph. */
+static unsigned submit_rounds(uint64_t kernel, unsigned period, unsigned phase, unsigned count,
+                              bool is_whole)
+{
+    struct command *backlog[LONGEST_GRAPH];
+
+    for (unsigned i = 0; i < count; i++) {
+        backlog[i] = calloc(1, sizeof *backlog[i]);
+        backlog[i]->launch = (struct queued_launch){.signature = kernel + (phase + i) % period,
+                                                    .grid = {grid_width, 1, 1}};
+    }
+
+    unsigned taken = graphs_submit(backlog, count, is_whole);
+    for (unsigned i = 0; i < count; i++)
+        free(backlog[i]);
+    return taken;
+}
+
 static unsigned submit(uint64_t kernel, unsigned count)
 {
-    struct command launch = {.kind = COMMAND_LAUNCH, .launch.signature = kernel};
-    struct command *backlog[2 * LONGEST_GRAPH];
-
-    for (unsigned i = 0; i < count; i++)
-        backlog[i] = &launch;
-    return graphs_submit(backlog, count);
+    return submit_rounds(kernel, 1, 0, count, false);
 }
 
 static unsigned submit_often(uint64_t kernel, unsigned count, unsigned times)
@@ -299,7 +322,7 @@ static unsigned affordable_graphs(void)
 {
     unsigned before = graphs_built;
 
-    while (submit_often(++last_kernel, 16, 2)) {
+    while (submit_often(++last_kernel, 16, 8)) {
     }
     return graphs_built - before;
 }
@@ -307,36 +330,123 @@ static unsigned affordable_graphs(void)
 /* The allowance lasts for the whole process, so this is one test, and the first with graphs. */
 TEST(graphs_are_built_from_an_allowance_of_1024_to_4096_nodes)
 {
-    assert_int_equal(affordable_graphs(), 1024 / 15); /* which leaves 4 nodes */
+    assert_int_equal(affordable_graphs(), 1024 / 15); /* which leaves 4 nodes, and 1 for misses */
 
     /* 16 launches in a graph earn a node. */
-    submit_often(last_kernel - 1, 16, 11);
+    submit_often(last_kernel - 1, 16, 10);
     assert_int_equal(submit(last_kernel, 16), 0);
     submit(last_kernel - 1, 16);
     assert_int_equal(submit(last_kernel, 16), 16); /* which leaves 1 node */
 
-    /* So do 256 misses. There have been 71. */
-    submit_often(++last_kernel, 16, 15 * 256 - 71 - 1);
+    /* So do 256 misses. There have been 485. */
+    submit_often(++last_kernel, 16, 16 * 256 - 485 - 1);
     assert_int_equal(submit(last_kernel, 16), 0);
     assert_int_equal(submit(last_kernel, 16), 16);
 
     submit_often(last_kernel, 16, 10000);
-    assert_int_equal(affordable_graphs(), 4096 / 15);
+    assert_in_range(affordable_graphs(), 4096 / 15, 4096 / 15 + 1);
 }
 
-TEST(a_graph_has_16_or_64_launches)
+static int fill_allowance(void **state UNUSED)
 {
-    submit_often(last_kernel - 1, 16, 100); /* for the allowance */
+    submit_often(++last_kernel, 16, 20000);
+    return 0;
+}
 
-    assert_int_equal(submit_often(++last_kernel, 15, 2), 0);
-    assert_int_equal(submit_often(++last_kernel, 63, 2), 16);
-    assert_int_equal(submit_often(++last_kernel, 64, 2), 64);
+TEST(a_graph_is_built_at_the_8th_sighting_or_the_64th_beside_a_shorter)
+{
+    assert_int_equal(submit_often(++last_kernel, 15, 100), 0);
+    assert_int_equal(submit_often(last_kernel, 63, 7), 0);
+    assert_int_equal(submit(last_kernel, 63), 16);
+    assert_int_equal(submit_often(last_kernel, 64, 63), 16);
+    assert_int_equal(submit(last_kernel, 64), 64);
+}
 
-    /* Each launch of the long one earns four nodes. */
-    uint64_t kernel = last_kernel;
-    affordable_graphs();
-    submit_often(kernel, 64, 150);
-    assert_int_equal(affordable_graphs(), 150 * 4 / 15);
+TEST(a_whole_run_is_a_graph_from_4_launches_on)
+{
+    for (unsigned count = 3; count <= 4; count++) {
+        unsigned taken = 0;
+        last_kernel++;
+        for (int i = 0; i < 8; i++)
+            taken = submit_rounds(last_kernel, 1, 0, count, true);
+        assert_int_equal(taken, count == 4 ? 4 : 0);
+    }
+}
+
+TEST(a_loop_gets_one_graph_of_whole_rounds)
+{
+    unsigned before = graphs_built;
+    unsigned phase = 3, taken = 0;
+
+    for (int i = 0; i < 200; i++) {
+        taken = submit_rounds(last_kernel + 1, 7, phase, 64, false);
+        phase += taken ? taken : 1;
+    }
+    last_kernel += 7;
+    assert_int_equal(taken, 63);
+    assert_int_equal(graphs_built - before, 1);
+}
+
+TEST(only_nodes_that_have_changed_are_set)
+{
+    submit_often(++last_kernel, 16, 8);
+
+    nodes_set = 0;
+    submit(last_kernel, 16);
+    assert_int_equal(nodes_set, 0);
+
+    grid_width++;
+    submit(last_kernel, 16);
+    assert_int_equal(nodes_set, 16);
+}
+
+/* 64 nodes run for 51.2 µs at least, and a graph of one more takes 10.4 µs to submit. */
+TEST(a_backlog_waits_for_more_only_while_the_stream_is_sure_to_be_busy)
+{
+    struct command launch = {0};
+    struct command *backlog[] = {&launch};
+
+    submit_often(++last_kernel, 64, 8);
+    now_ns += 1000 * SECOND;
+    submit(last_kernel, 64);
+
+    now_ns += 40799;
+    assert_true(graphs_can_wait(backlog, 1));
+    now_ns++;
+    assert_false(graphs_can_wait(backlog, 1));
+}
+
+TEST(large_uploads_have_2_mib_of_room_and_never_share_it)
+{
+    char *oldest = bulk_take(MAX_BULK_BYTES - 1);
+    for (int i = 1; i < BULK_RING_BYTES / MAX_BULK_BYTES; i++)
+        assert_ptr_equal(bulk_take(MAX_BULK_BYTES), oldest + i * MAX_BULK_BYTES - 1);
+    assert_null(bulk_take(2));
+
+    bulk_give_back(MAX_BULK_BYTES - 1);
+    assert_ptr_equal(bulk_take(2), oldest + BULK_RING_BYTES - 1);
+    assert_null(bulk_take(MAX_BULK_BYTES - 1));
+    assert_ptr_equal(bulk_take(MAX_BULK_BYTES - 2), oldest + 1);
+}
+
+/* Of 100,000 calls that take so long with the fix, and 10 µs without. */
+static unsigned calls_fixed(int64_t fixed_ns)
+{
+    struct turns turns = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    unsigned fixed = 0;
+
+    for (int i = 0; i < 100000; i++) {
+        bool applies = turns_admit(&turns, gpus, "cuMemFree");
+        now_ns += applies ? fixed_ns : 10 * US;
+        fixed += applies;
+    }
+    return fixed;
+}
+
+TEST(a_free_or_an_upload_is_fixed_only_where_that_gains)
+{
+    assert_in_range(calls_fixed(9 * US), 98000, 100000);
+    assert_in_range(calls_fixed(11 * US), FIRST_AUDIT_CALLS, 5000);
 }
 
 int main(void)
@@ -349,7 +459,14 @@ int main(void)
         cmocka_unit_test(memory_that_has_run_out_is_waited_for_30_s),
         cmocka_unit_test(the_submit_thread_needs_a_second_core),
         cmocka_unit_test(graphs_are_built_from_an_allowance_of_1024_to_4096_nodes),
-        cmocka_unit_test(a_graph_has_16_or_64_launches),
+        cmocka_unit_test_setup(a_graph_is_built_at_the_8th_sighting_or_the_64th_beside_a_shorter,
+                               fill_allowance),
+        cmocka_unit_test(a_whole_run_is_a_graph_from_4_launches_on),
+        cmocka_unit_test(a_loop_gets_one_graph_of_whole_rounds),
+        cmocka_unit_test(only_nodes_that_have_changed_are_set),
+        cmocka_unit_test(a_backlog_waits_for_more_only_while_the_stream_is_sure_to_be_busy),
+        cmocka_unit_test(large_uploads_have_2_mib_of_room_and_never_share_it),
+        cmocka_unit_test(a_free_or_an_upload_is_fixed_only_where_that_gains),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }

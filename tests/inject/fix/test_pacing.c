@@ -17,7 +17,7 @@ static void run(struct pacing *p, int launches, int64_t waited_ns)
 {
     for (int i = 0; i < launches; i++)
         pacing_note_queued(p, CLASS_LAUNCH);
-    pacing_end_run(p, waited_ns);
+    pacing_end_run(p, waited_ns, false);
 }
 
 static void lose_until_aside(struct pacing *p)
@@ -48,6 +48,29 @@ TEST(runs_that_just_pay_keep_the_queue_on_and_others_do_not)
             run(&p, 10, gain_ns + excess_ns);
         assert_int_equal(p.is_on, excess_ns == 0);
     }
+}
+
+TEST(a_relayed_call_costs_less_than_a_hand_over_but_even_after_no_run)
+{
+    struct pacing p = {0};
+    wait_for_trial(&p);
+
+    pacing_end_run(&p, 0, false);
+    assert_int_equal(p.balance_ns, TRIAL_CREDIT_NS);
+    pacing_end_run(&p, 0, true);
+    assert_int_equal(p.balance_ns, TRIAL_CREDIT_NS - RELAY_NS);
+}
+
+TEST(first_launches_fail_no_trial)
+{
+    struct pacing p = {0};
+    wait_for_trial(&p);
+
+    for (int i = 0; i < 1000; i++) {
+        run(&p, 1, LAUNCH_NS);
+        pacing_note_new_launch(&p);
+    }
+    assert_true(p.is_on);
 }
 
 TEST(earlier_savings_cover_a_loss_only_up_to_the_cap)
@@ -92,7 +115,7 @@ TEST(a_call_earns_what_its_class_has_taken_unless_that_was_a_wait)
 
 TEST(launches_must_save_a_share_of_the_time_between_them)
 {
-    for (int excess_ns = 0; excess_ns <= 1000; excess_ns += 1000) {
+    for (int excess_ns = 0; excess_ns <= 2000; excess_ns += 2000) {
         struct pacing p = {0};
         int64_t now_ns = 1;
         wait_for_trial(&p);
@@ -112,6 +135,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_after_every_launch_doubles_the_pause_up_to_a_limit),
         cmocka_unit_test(runs_that_just_pay_keep_the_queue_on_and_others_do_not),
+        cmocka_unit_test(a_relayed_call_costs_less_than_a_hand_over_but_even_after_no_run),
+        cmocka_unit_test(first_launches_fail_no_trial),
         cmocka_unit_test(earlier_savings_cover_a_loss_only_up_to_the_cap),
         cmocka_unit_test(a_wait_that_is_finished_at_once_earns_nothing),
         cmocka_unit_test(a_call_earns_what_its_class_has_taken_unless_that_was_a_wait),

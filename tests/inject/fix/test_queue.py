@@ -51,7 +51,8 @@ def test_a_kernel_that_waits_for_the_program_is_released(build, scenes, scene, r
 
 
 @pytest.mark.parametrize(
-    ("scene", "defers"), [("after_a_thread", True), ("beside_a_thread", False)]
+    ("scene", "defers"),
+    [("after_a_thread", True), ("timed_in_a_region", True), ("beside_a_thread", False)],
 )
 def test_waits_are_deferred_only_while_there_is_one_thread(
     whywait, tmp_path, scenes, scene, defers
@@ -59,6 +60,12 @@ def test_waits_are_deferred_only_while_there_is_one_thread(
     _, section = run_fixed(whywait, tmp_path, scenes.parent / "servers", scene, 0, options=ALL)
     assert (section["sync"]["deferred"] > 0) == defers
     assert (section["sync"]["reason"] == "threads") != defers
+
+
+@pytest.mark.parametrize(("rule", "reading"), [("none", "right"), ("pool-clock", "early")])
+def test_a_timer_on_a_thread_of_openmp_stays_right(build, scenes, rule, reading):
+    command = scenes.parent / "servers", "timed_in_a_region", 300
+    assert output(*command, env=eagerly(build, rule))[1].split()[0] == reading
 
 
 @pytest.mark.parametrize("way", ["return", "_exit", "fork", "reset"])
@@ -70,8 +77,7 @@ def test_queued_work_is_done_however_the_program_ends(build, scenes, way):
 @pytest.mark.parametrize(
     ("options", "env", "reason"),
     [
-        (["--fix"], {}, "recording"),
-        ([f"--fix={ALL_FIXES}", "--pinpoint"], {}, "recording"),
+        (["--fix", "--pinpoint"], {}, "recording"),
         (ALL, {"CUDA_LAUNCH_BLOCKING": "1"}, "blocking"),
     ],
 )
@@ -86,7 +92,7 @@ def test_the_summary_says_why_nothing_was_queued(whywait, tmp_path, scenes, opti
 def test_a_recording_shows_a_queued_launch_where_it_was_made(whywait, tmp_path, scenes):
     command = scenes.parent / "servers", "with_a_backlog", 20000
     whywait("run", "--perfetto", "bare.json", "--", *command)
-    options = [f"--fix={ALL_FIXES}", "--perfetto", "queued.json"]
+    options = ["--fix", "--perfetto", "queued.json"]
     _, section = run_fixed(whywait, tmp_path, *command, options=options)
     assert section["launch"]["queued"] > 0
     assert section["sync"]["deferred"] > 0

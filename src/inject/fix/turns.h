@@ -1,0 +1,19 @@
+/* Never slower, for `free` and `upload`: each is timed in turns with and without, by the audit that
+ * the queue has, and stands aside where it gains nothing. */
+#ifndef WHYWAIT_INJECT_FIX_TURNS_H
+#define WHYWAIT_INJECT_FIX_TURNS_H
+
+#include "inject/fix/audit.h"
+#include "inject/fix/gpu.h"
+
+struct turns {
+    pthread_mutex_t lock; /* guards what follows; never held over a call of the driver */
+    struct audit audit;
+    uint64_t pause_calls; /* that are left of a verdict against the fix */
+};
+
+/* Counts a call of the program's, and returns whether the fix applies to it. It may finish the
+ * context's deferred waits, so the caller must hold none of our locks. */
+bool turns_admit(struct turns *turns, struct gpu *gpu, const char *call);
+
+#endif
