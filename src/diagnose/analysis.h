@@ -41,6 +41,7 @@ struct analysis {
     /* With every fix: */
     int64_t predicted_saving_ns;
     int64_t shown_saving_ns;                  /* the part of that in findings that are shown */
+    int64_t hidden_saving_ns;                 /* what the other findings add to that */
     int64_t largest_saving_ns, wall_after_ns; /* of any one process */
     int64_t replay_error_ns;                  /* of an unchanged replay; the worst process's */
     bool is_upper_bound, is_worth_fixing;
@@ -61,6 +62,8 @@ void analysis_set_incomplete(struct analysis *a, char *reason);
 
 /* Orders and numbers the findings, and picks those to show. */
 void analysis_rank(struct analysis *a);
+/* Whether some finding is at least so severe. */
+bool analysis_has(const struct analysis *a, enum severity severity);
 /* Finishes the budget, and puts the findings into words. Call it once, after the last merge. */
 void analysis_add_words(struct analysis *a);
 

@@ -59,6 +59,8 @@ struct group {
     int64_t idle_after_ns;       /* of the GPU, after its waits */
     int64_t last_gap_end_ns;     /* so that each gap counts once */
     uint32_t first_tally;
+    uint32_t usual_stack;                 /* of its occurrences, the one that weighs most */
+    int64_t usual_stack_ns;               /* that weight */
     int64_t weight_ns, weight_in_span_ns; /* of its occurrences, to split its saving by */
 
     /* What its calls would wait once all other fixes are made. */
@@ -104,9 +106,10 @@ struct diagnosis {
     VEC(struct group) groups;
     VEC(struct tally) tallies; /* in the end by group, the longest first */
     struct map group_index, tally_index;
-    uint32_t *group_of;       /* by call: the group that its time counts for, or NONE */
-    uint32_t *fix_of;         /* by call: the group whose fix changes it, or NONE */
-    uint32_t *fix_of_segment; /* likewise */
+    struct map stack_weights_us; /* by group and stack */
+    uint32_t *group_of;          /* by call: the group that its time counts for, or NONE */
+    uint32_t *fix_of;            /* by call: the group whose fix changes it, or NONE */
+    uint32_t *fix_of_segment;    /* likewise */
     struct changes changes;
 
     VEC(int64_t) replays_ns; /* the length of the run with each set of fixes tried so far */

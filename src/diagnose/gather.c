@@ -156,6 +156,18 @@ static bool is_before_loop(const struct diagnosis *d, const struct group *g)
     return has_loop && !g->weight_in_span_ns && call_at(d, g->worst.call)->end_ns <= start_ns;
 }
 
+/* A helper's line has many callers. Those named are the ones through which it loses most time, and
+ * not those of its longest call, which is often its first. A failure's are those of that call. */
+static uint32_t stack_to_show(const struct diagnosis *d, const struct group *g)
+{
+    bool is_about_time = cause_info(g->worst.cause)->min_severity == SEVERITY_NOTE;
+
+    if (is_about_time && g->worst.grouping == GROUP_BY_SITE &&
+        site_of(&d->sites, g->worst.stack)->user)
+        return g->usual_stack;
+    return g->worst.stack;
+}
+
 /* The call after a pause says nothing about that pause. */
 static void gather_call(const struct diagnosis *d, const struct occurrence *worst,
                         struct finding *f)
@@ -215,7 +227,7 @@ struct finding gather_finding(const struct diagnosis *d, uint32_t group)
     };
 
     gather_call(d, &g->worst, &f);
-    gather_place(d, g->worst.stack, &f);
+    gather_place(d, stack_to_show(d, g), &f);
     gather_awaited(d, group, &f);
     gather_saving(d, g, &f);
     f.wait_state = wait_state_of(g, f.waited_for.count > 0);

@@ -81,6 +81,19 @@ static void add_weight(const struct diagnosis *d, struct group *g, const struct 
         g->weight_in_span_ns += weight_ns;
 }
 
+static void weigh_stack(struct diagnosis *d, uint32_t group, const struct occurrence *o)
+{
+    struct group *g = &d->groups.at[group];
+    uint64_t key = key_pair(group, o->stack);
+    int64_t us = map_get_or(&d->stack_weights_us, key, 0) + max64(o->lost_ns, MIN_WAIT_NS) / US;
+
+    map_set(&d->stack_weights_us, key, (uint32_t)min64(us, NONE - 1));
+    if (us * US > g->usual_stack_ns) {
+        g->usual_stack = o->stack;
+        g->usual_stack_ns = us * US;
+    }
+}
+
 uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
 {
     if (!is_reported(d, &o))
@@ -104,6 +117,7 @@ uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
         set_worst(g, &o);
     g->occurrences++;
     add_weight(d, g, &o);
+    weigh_stack(d, index, &o);
     g->bytes += call_bytes(d->t, call_at(d, o.call));
 
     if (o.always_counts || o.lost_ns >= MIN_WAIT_NS) {
@@ -228,6 +242,7 @@ void groups_free(struct diagnosis *d)
     free(d->tallies.at);
     map_free(&d->group_index);
     map_free(&d->tally_index);
+    map_free(&d->stack_weights_us);
     free(d->group_of);
     free(d->fix_of);
     changes_free(&d->changes);

@@ -5,6 +5,9 @@
 
 /* The headline promises a saving from this share of the span on; less would be rounded to 0%. */
 enum { WORTH_FIXING_PER_MILLE = 5 };
+/* Fixes can save far more together than alone. A note that closes less of that gap than this is
+ * not what is missing from the report. */
+enum { MIN_SHARE_OF_GAP_PERCENT = 10 };
 
 /* What a finding adds to the headline. */
 static int64_t promised_ns(const struct finding *f)
@@ -14,15 +17,28 @@ static int64_t promised_ns(const struct finding *f)
     return f->saving_ns;
 }
 
-/* NULL if no hidden finding promises anything worth a paragraph. */
+/* What all findings promise, each by itself, beyond the `shown_ns` of those that are printed. */
+static int64_t hidden_sum_ns(const struct analysis *a, int64_t shown_ns)
+{
+    int64_t sum_ns = -shown_ns;
+
+    for (uint32_t i = 0; i < a->findings.count; i++)
+        sum_ns += promised_ns(&a->findings.at[i]);
+    return sum_ns;
+}
+
+/* NULL if no hidden finding promises anything worth a paragraph. A small gain in start-up is not:
+ * the headline is about the loop. */
 static struct finding *best_hidden_finding(struct analysis *a)
 {
     struct finding *best = NULL;
     int64_t best_ns = SIGNIFICANT_NS - 1;
 
     for (uint32_t i = 0; i < a->findings.count; i++) {
-        if (!a->findings.at[i].is_shown && promised_ns(&a->findings.at[i]) > best_ns) {
-            best = &a->findings.at[i];
+        struct finding *f = &a->findings.at[i];
+
+        if (!f->is_shown && !f->is_before_loop && promised_ns(f) > best_ns) {
+            best = f;
             best_ns = promised_ns(best);
         }
     }
@@ -60,7 +76,11 @@ static void back_headline(struct analysis *a, int64_t worth_ns)
 
     for (; a->predicted_saving_ns - sum_ns >= worth_ns && shown < MAX_SHOWN; shown++) {
         struct finding *note = best_hidden_finding(a);
-        if (!note)
+        if (!note || hidden_sum_ns(a, sum_ns) < worth_ns)
+            break;
+
+        int64_t least_ns = (a->predicted_saving_ns - sum_ns) * MIN_SHARE_OF_GAP_PERCENT / 100;
+        if (sum_ns >= worth_ns && promised_ns(note) < least_ns)
             break;
 
         note->is_shown = true;
@@ -69,6 +89,10 @@ static void back_headline(struct analysis *a, int64_t worth_ns)
 
     a->shown_saving_ns = min64(a->predicted_saving_ns, sum_ns);
     a->is_worth_fixing = a->shown_saving_ns >= worth_ns;
+
+    /* The shown fixes may win more together than alone, which is not the hidden ones' merit. */
+    a->hidden_saving_ns =
+        min64(a->predicted_saving_ns - a->shown_saving_ns, hidden_sum_ns(a, sum_ns));
 }
 
 void settle_headline(struct analysis *a)

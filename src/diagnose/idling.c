@@ -62,6 +62,19 @@ static enum cause cause_of_segment(const struct tallier *t, uint32_t index)
     return t->cause_of_segment[kind];
 }
 
+/* A launch right after a wait is late because the wait has emptied the GPU's queue. Otherwise the
+ * host would have launched it while the GPU was still at work. */
+static void explain_launch(const struct diagnosis *d, const struct idle_part *part,
+                           struct idle_tally *tally)
+{
+    if (part->drained_by == NONE)
+        return;
+
+    tally->cause = cause_of_call(d, part->drained_by);
+    if (tally->cause != CAUSE_LAUNCH_BOUND)
+        tally->stack = call_at(d, part->drained_by)->stack;
+}
+
 /* Returns false if the part is unexplained. */
 static bool explain(const struct tallier *t, const struct idle_part *part, struct idle_tally *tally)
 {
@@ -72,13 +85,16 @@ static bool explain(const struct tallier *t, const struct idle_part *part, struc
     switch (part->reason) {
     case IDLE_IN_DISPATCH:
     case IDLE_IN_LATENCY:
+        explain_launch(d, part, tally);
         return true;
     case IDLE_IN_RECORDER:
         tally->cause = CAUSE_OVERHEAD;
         return true;
     case IDLE_IN_CALL:
         tally->cause = cause_of_call(d, part->index);
-        if (tally->cause != CAUSE_LAUNCH_BOUND)
+        if (tally->cause == CAUSE_LAUNCH_BOUND)
+            explain_launch(d, part, tally);
+        else
             tally->stack = call_at(d, part->index)->stack;
         return true;
     case IDLE_HOST_FUNCTION:

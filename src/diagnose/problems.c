@@ -18,7 +18,8 @@ static bool find_partners(struct rating *r, uint32_t group, uint32_t wanted)
     struct group *g = &r->d->groups.at[group];
     int64_t dependent_ns = g->saving_ns * DEPENDENT_PERCENT / 100;
 
-    if (g->saving_ns < SIGNIFICANT_NS || g->saving_alone_ns > dependent_ns)
+    /* A detector may have named a partner already. */
+    if (g->pays_with.count || g->saving_ns < SIGNIFICANT_NS || g->saving_alone_ns > dependent_ns)
         return false;
 
     for (uint32_t i = 0; i < min64(r->candidates.count, MAX_PARTNERS); i++) {

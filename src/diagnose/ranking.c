@@ -125,3 +125,11 @@ void analysis_rank(struct analysis *a)
     settle_headline(a);
     charts_rank(&a->charts, a->findings.at, a->findings.count);
 }
+
+bool analysis_has(const struct analysis *a, enum severity severity)
+{
+    for (uint32_t i = 0; i < a->findings.count; i++)
+        if (a->findings.at[i].severity >= severity)
+            return true;
+    return false;
+}

@@ -28,12 +28,13 @@ struct walk {
     int64_t until_ns[WORK_CLASS_COUNT]; /* when the work so far ends */
     uint32_t last_op[WORK_CLASS_COUNT]; /* which ends then */
     uint32_t next_span;                 /* the first that ends after now_ns */
+    uint32_t drained_by;                /* of the gap that is being explained */
 };
 
 static void charge(const struct walk *w, enum idle_reason reason, uint32_t index, int64_t ns,
                    struct span gap)
 {
-    struct idle_part part = {reason, index, ns, (gap.start_ns + gap.end_ns) / 2};
+    struct idle_part part = {reason, index, ns, (gap.start_ns + gap.end_ns) / 2, w->drained_by};
 
     if (ns > 0)
         w->sink(&part, w->closure);
@@ -117,9 +118,26 @@ static void charge_queued(const struct walk *w, uint32_t call, struct span gap)
         charge(w, IDLE_UNKNOWN, NONE, ns, gap);
 }
 
-/* `call` submits the work that ends the gap, or is NONE if no work follows. */
-static void explain_gap(const struct walk *w, struct span gap, uint32_t call)
+/* The wait in which the thread of `call` was at `ns`, or NONE. */
+static uint32_t wait_under_way(const struct walk *w, uint32_t call, int64_t ns)
 {
+    while (call != NONE && model_call(w->m, call)->start_ns >= ns) {
+        uint32_t before = pause_before(&w->pauses, call).after;
+
+        call = before < call ? before : NONE;
+    }
+    if (call == NONE || model_call(w->m, call)->end_ns < ns)
+        return NONE;
+
+    enum block_reason reason = call_wait(w->m, call)->block_reason;
+    return reason == BLOCK_NONE || reason == BLOCK_QUEUE_FULL ? NONE : call;
+}
+
+/* `call` submits the work that ends the gap, or is NONE if no work follows. */
+static void explain_gap(struct walk *w, struct span gap, uint32_t call)
+{
+    w->drained_by = wait_under_way(w, call, gap.start_ns);
+
     if (call == NONE || model_call(w->m, call)->flags & CALL_UNSEEN) {
         charge(w, IDLE_UNKNOWN, NONE, gap.end_ns - gap.start_ns, gap);
         return;

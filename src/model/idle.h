@@ -30,7 +30,8 @@ struct idle_part {
     enum idle_reason reason;
     uint32_t index; /* of the segment, or else of the call; NONE if the reason is unknown */
     int64_t ns;
-    int64_t at_ns; /* some time within it */
+    int64_t at_ns;       /* some time within it */
+    uint32_t drained_by; /* the call that was waiting for the GPU when its gap began, or NONE */
 };
 
 typedef void idle_sink(const struct idle_part *part, void *closure);

@@ -34,6 +34,7 @@ static void add(struct line_needs *lines, struct line_need more)
         line->enough_line = more.enough_line;
 
     line->is_needless |= more.is_needless;
+    line->is_movable |= more.is_movable;
     line->is_narrow |= more.is_narrow;
 }
 
@@ -52,6 +53,7 @@ struct line_needs line_needs_of(const struct model *m, const struct sites *sites
             .line = line_of(m, sites, i),
             .need = needs->of_call[i],
             .is_needless = needs->of_call[i] == NEED_NONE,
+            .is_movable = needs->of_call[i] == NEED_RARE_TIMER,
             .enough_line = enough == NONE ? 0 : line_of(m, sites, m->nodes.at[enough].call),
             .is_narrow = enough == NONE,
         };
@@ -79,6 +81,7 @@ bool line_needs_disagree(const struct line_needs *lines)
         const struct line_need *line = &lines->list.at[i];
 
         if ((line->is_needless && line->need != NEED_NONE) ||
+            (line->is_movable && line->need != NEED_RARE_TIMER) ||
             (line->enough_line && line->is_narrow))
             return true;
     }
@@ -94,7 +97,7 @@ void line_needs_apply(const struct line_needs *lines, const struct model *m,
         if (index == NONE)
             continue;
 
-        if (needs->of_call[i] == NEED_NONE)
+        if (needs->of_call[i] == NEED_NONE || needs->of_call[i] == NEED_RARE_TIMER)
             needs->of_call[i] = lines->list.at[index].need;
         if (lines->list.at[index].is_narrow && map_get(&needs->enough, i) != NONE)
             map_set(&needs->enough, i, NONE);

@@ -10,6 +10,7 @@ struct line_need {
     uint64_t line;
     enum need need;       /* of some round, or NEED_NONE */
     bool is_needless;     /* some round was found so */
+    bool is_movable;      /* some round was found to have NEED_RARE_TIMER */
     uint64_t enough_line; /* of the work that some round could wait for instead, or 0 */
     bool is_narrow;       /* some round needs more than that, or other work */
 };

@@ -25,6 +25,9 @@ enum need {
     NEED_LISTENER,    /* the host may tell a kernel that runs on to use the results */
     NEED_MPI,         /* it may read the device's memory without a call of CUDA's */
     NEED_UNKNOWN,     /* the trace lacks what it waited for */
+
+    /* Only timers rely on its line, and in few rounds. Any other need outweighs this one. */
+    NEED_RARE_TIMER,
 };
 
 struct needs {
@@ -34,11 +37,13 @@ struct needs {
 
     /* By wait that is needed for only a part of its work: the last node of that part. */
     struct map enough;
+    /* By wait that nothing but a timer relies on: that timer's clock read. */
+    struct map only_timer;
 };
 
 static inline bool need_is_unknown(enum need need)
 {
-    return need >= NEED_STORED_ADDRESS;
+    return need >= NEED_STORED_ADDRESS && need <= NEED_UNKNOWN;
 }
 
 /* Whether it is, or may be, for memory that kernels and others use in place. */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "model/order_needs.h"
+#include "model/timed_lines.h"
 #include "model/unknown_calls.h"
 
 /* A wait that finds nothing pending returns within microseconds, so one that lasts longer than this
@@ -297,7 +298,8 @@ static void find_needs_of_earlier_work(struct search *s)
 /* What follows some point in the run, on one thread or on all. */
 struct future {
     bool has_launch, has_wait;
-    bool reads_timer; /* before the next launch or wait for the whole device */
+    bool reads_timer;              /* before the next launch or wait for the whole device */
+    const struct clock_read *read; /* the first of those timers; NULL if one is made of events */
 };
 
 /* Moves the point back to before a call. */
@@ -315,8 +317,20 @@ static void prepend_call(const struct model *m, uint32_t index, struct future *f
         future->has_launch = true;
     if (launches_kernels(kind) || kind == API_SYNC_DEVICE)
         future->reads_timer = false;
-    if (kind == API_EVENT_ELAPSED)
+    if (kind == API_EVENT_ELAPSED) {
         future->reads_timer = true;
+        future->read = NULL;
+    }
+}
+
+/* Likewise to before a timer's clock read. */
+static void prepend_read(const struct clock_read *read, struct future *future)
+{
+    bool has_event_timer = future->reads_timer && !future->read;
+
+    future->reads_timer = true;
+    if (!has_event_timer)
+        future->read = read;
 }
 
 static enum need need_of_hidden_wait(const struct search *s, uint32_t index,
@@ -350,7 +364,11 @@ static enum need need_of_deliberate_wait(const struct search *s, uint32_t index,
 static void judge_deliberate_wait(struct search *s, uint32_t index, const struct future *all,
                                   const struct future *own)
 {
+    bool has_other_need = s->needs.of_call[index] != NEED_NONE || may_hand_to_mpi(s->t);
+
     s->needs.of_call[index] = need_of_deliberate_wait(s, index, all, own);
+    if (s->needs.of_call[index] == NEED_TIMER && own->read && !has_other_need)
+        map_set(&s->needs.only_timer, index, (uint32_t)(own->read - s->t->reads.at));
 
     if ((own->reads_timer || !own->has_wait) && map_get(&s->needs.enough, index) != NONE)
         map_set(&s->needs.enough, index, NONE);
@@ -375,7 +393,7 @@ static void find_needs_of_later_work(struct search *s, const bool *is_timer)
 
         for (; read && t->reads.at[read - 1].at_ns >= call->end_ns; read--)
             if (is_timer[read - 1])
-                threads[t->reads.at[read - 1].thread].reads_timer = true;
+                prepend_read(&t->reads.at[read - 1], &threads[t->reads.at[read - 1].thread]);
 
         if (waits && is_deliberate_wait(m, i))
             judge_deliberate_wait(s, i, &all, own);
@@ -470,11 +488,16 @@ struct needs needs_find(const struct model *m, const struct sites *sites, const 
     free(s.covered_for);
     free(s.todo.at);
 
-    /* A line that stays for one round orders work in the others too. */
     find_needs_of_later_work(&s, is_timer);
+    struct map timed_lines = release_timed_lines(&s.needs, m, sites, first_fault);
+
+    /* A line that stays for one round orders work in the others too. */
     unify_rounds(&s);
     find_order_needs(&s.needs, m, sites, first_fault);
     unify_rounds(&s);
+
+    mark_timed_lines(&timed_lines, &s.needs, m, sites, first_fault);
+    map_free(&timed_lines);
     return s.needs;
 }
 
@@ -482,6 +505,7 @@ void needs_free(struct needs *needs)
 {
     account_free(&needs->account);
     map_free(&needs->enough);
+    map_free(&needs->only_timer);
     free(needs->of_call);
     free(needs->covered_by);
 }

@@ -46,6 +46,8 @@ static char *run_phrase(const struct analysis *a)
         append(&text, " on %s %s", article_for(a->device), a->device);
     if (a->signal)
         append(&text, " and was ended by signal %d (%s)", a->signal, strsignal(a->signal));
+    else if (a->exit_status)
+        append(&text, " and failed with status %d", a->exit_status);
     return text;
 }
 
@@ -357,9 +359,8 @@ static char *last_line(const struct analysis *a, const uint32_t hidden[SEVERITY_
     if (text)
         append(&text, " hidden (--all).");
 
-    int64_t hidden_ns = a->predicted_saving_ns - a->shown_saving_ns;
-    if (text && hidden_ns >= SIGNIFICANT_NS)
-        append(&text, " They would save %s more.", duration(hidden_ns).text);
+    if (text && a->hidden_saving_ns >= SIGNIFICANT_NS)
+        append(&text, " They would save %s more.", duration(a->hidden_saving_ns).text);
 
     if (a->suppressed.count) {
         separate(&text, " ");
@@ -407,9 +408,7 @@ void report_terminal(const struct analysis *a, FILE *out, bool all, const char *
         print_budget(&s, a);
     print_ranks(&s, &a->ranks);
 
-    /* The gravest finding comes first. */
-    bool has_only_notes = !a->findings.count || a->findings.at[0].severity == SEVERITY_NOTE;
-    if (has_only_notes)
+    if (!analysis_has(a, SEVERITY_WARNING))
         print_health(&s, a);
 
     uint32_t hidden[SEVERITY_COUNT] = {0};

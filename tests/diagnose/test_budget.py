@@ -388,7 +388,8 @@ def test_rows_of_uploads_are_many_and_small_up_to_64_kib(report, size, above):
         for _ in range(100):
             p.upload(size, ns=8 * US, at=5)
 
-    assert bool(findings(report(loop_with(pause)), "slow-copy")) != above
+    slow = only(report(loop_with(pause)), "slow-copy")
+    assert ("pageable" in slow["message"]) == above
 
 
 # One problem is one finding.

@@ -54,7 +54,8 @@ def assert_same_budget(whole, cut):
         assert cut["budget"][field] == whole["budget"][field], field
 
     idle = [{place(entry): entry["ns"] for entry in r["budget"]["idle"]} for r in (whole, cut)]
-    assert idle[1] == pytest.approx(idle[0], abs=30 * US)
+    for entry in idle[0].keys() | idle[1].keys():
+        assert idle[1].get(entry, 0) == pytest.approx(idle[0].get(entry, 0), abs=30 * US), entry
 
 
 def assert_same_totals(whole, cut):

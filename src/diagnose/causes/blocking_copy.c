@@ -31,6 +31,13 @@ static bool is_mostly_transfer(const struct group *g)
            g->bytes / g->occurrences >= LARGE_COPY_BYTES;
 }
 
+/* Small copies that hardly wait, now or after other fixes, still cost a round trip each. */
+static bool is_mostly_round_trips(const struct group *g)
+{
+    return g->own_ns > max64(SIGNIFICANT_NS, g->hidden_ns) && g->blocked_ns < SIGNIFICANT_NS &&
+           g->bytes / g->occurrences <= SMALL_COPY_BYTES && !g->worst.always_counts;
+}
+
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     struct copy_evidence *evidence = f->evidence;
@@ -40,11 +47,15 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     /* An upload can simply be Async, but the host wants what it downloads at some time. */
     f->is_upper_bound = evidence->direction != COPY_H2D;
 
-    if (is_mostly_transfer(g)) {
+    if (is_mostly_transfer(g) || is_mostly_round_trips(g)) {
         evidence->transfer_ns = g->own_ns;
         evidence->total_bytes = g->bytes;
         f->count = g->occurrences; /* each has its transfer, whether or not it waited */
     }
+
+    /* --fix removes waits, and these calls have none to speak of. */
+    if (is_mostly_round_trips(g))
+        evidence->fix_advice = (struct fix_advice){0};
 }
 
 static void add(struct finding *sum, const struct finding *part)
@@ -62,12 +73,15 @@ static void word_transfer(const struct finding *f, struct words *words)
     double gigabytes_per_second = (double)evidence->total_bytes / (double)evidence->transfer_ns;
 
     append(&words->message, " blocks for the whole transfer");
-    if (evidence->is_pageable)
-        append(&words->message, ", which pageable memory makes slow");
-
     begin_evidence(f, words);
-    append(&words->evidence, ", %s copying %s at %.1f GB/s", duration(evidence->transfer_ns).text,
-           size(evidence->total_bytes).text, gigabytes_per_second);
+    append(&words->evidence, ", %s copying %s", duration(evidence->transfer_ns).text,
+           size(evidence->total_bytes).text);
+
+    if (evidence->bytes >= LARGE_COPY_BYTES) {
+        append(&words->evidence, " at %.1f GB/s", gigabytes_per_second);
+        if (evidence->is_pageable)
+            append(&words->message, ", which pageable memory makes slow");
+    }
     if (f->blocked_ns >= SIGNIFICANT_NS)
         append(&words->evidence, ", after %s waiting for earlier work",
                duration(f->blocked_ns).text);
@@ -82,6 +96,14 @@ static void word(const struct finding *f, struct words *words)
         word_transfer(f, words);
     else
         append(&words->message, " waits for the work before it");
+
+    /* An Async download with a wait right after it would gain nothing. */
+    if (evidence->direction == COPY_D2H)
+        set_text(&words->fix, "use the Async form with pinned memory, and launch more work before "
+                              "you wait for it; if that work depends on the data, fetch it less "
+                              "often or one step late");
+    else if (evidence->direction == COPY_H2D)
+        append(&words->fix, "; leave a pinned buffer unchanged until its copy has run");
     word_copy(f, words);
 }
 

@@ -7,6 +7,8 @@
 
 /* From about this size on a copy's time goes by its bytes, and its speed is worth stating. */
 enum { LARGE_COPY_BYTES = 1 << 20 };
+/* Up to this size a copy's time is that of the call, and one copy of them all would be as quick. */
+enum { SMALL_COPY_BYTES = 1 << 16 };
 
 struct copy_evidence {
     uint64_t bytes; /* of the worst copy */

@@ -1,5 +1,6 @@
 /* needless-sync: an explicit wait that nothing relies on. model/needs.c decides that. */
 #include "diagnose/causes/cause.h"
+#include "diagnose/causes/last_wait.h"
 #include "diagnose/queue_advice.h"
 
 /* What could rely on the wait, unseen by the trace. */
@@ -8,6 +9,7 @@ struct needless_sync_evidence {
     bool may_use_host_memory; /* the trace lacks what kernels are handed, and they might */
     bool has_other_threads;
     bool waits_for_ranks;
+    bool ends_thread; /* its line also makes a thread's last wait, which has to stay */
 
     struct queue_advice advice;
 };
@@ -47,6 +49,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->has_other_threads = d->m->free_threads > 0 && !d->t->touches.shows_handed;
     evidence->may_use_host_memory = may_use_host_memory(d, g->worst.call);
     evidence->waits_for_ranks = d->t->waits_for_ranks;
+    evidence->ends_thread = line_makes_last_wait(d, g->worst.call);
     f->is_inferred =
         evidence->may_have_timer || evidence->waits_for_ranks || evidence->may_use_host_memory;
 }
@@ -57,6 +60,7 @@ static void add(struct finding *sum, const struct finding *part)
     const struct needless_sync_evidence *more = part->evidence;
 
     evidence->advice.gain_ns += more->advice.gain_ns;
+    evidence->ends_thread |= more->ends_thread;
 }
 
 /* The line is removed for all processes at once, so a doubt in any of them stays. */
@@ -69,6 +73,7 @@ static void merge(struct finding *worst, const struct finding *other)
     evidence->may_use_host_memory |= more->may_use_host_memory;
     evidence->has_other_threads |= more->has_other_threads;
     evidence->waits_for_ranks |= more->waits_for_ranks;
+    evidence->ends_thread |= more->ends_thread;
     worst->is_inferred |= other->is_inferred;
 }
 
@@ -87,6 +92,8 @@ static void word(const struct finding *f, struct words *words)
         add_detail(words, "keep it if another thread is told to use the results after it");
     if (evidence->waits_for_ranks)
         add_detail(words, "inferred: keep it if device memory is handed to MPI after it");
+    if (evidence->ends_thread)
+        add_detail(words, LAST_WAIT_DETAIL);
     word_queue_advice(&evidence->advice, words);
 }
 

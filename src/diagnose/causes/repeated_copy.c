@@ -15,6 +15,7 @@ struct repeat {
 
 struct line {
     uint64_t repeats, confirmed;
+    uint64_t changes; /* uploads that brought other bytes than the copy before them */
     int64_t cost_ns, waiting_ns;
     bool is_refuted;
 };
@@ -28,11 +29,12 @@ struct repeats {
 struct repeat_details {
     struct repeat repeat;
     bool is_confirmed;
+    uint64_t changes;
 };
 
 struct repeated_copy_evidence {
     const struct call_summary *download; /* NULL if the bytes were uploaded before */
-    uint64_t bytes;
+    uint64_t bytes, changes;
     bool has_kernel_between, is_confirmed;
 };
 
@@ -79,17 +81,20 @@ static int64_t cost_ns(const struct diagnosis *d, uint32_t call)
     return max64(call_duration_ns(d->m, call) - waiting_ns(d, call), work->end_ns - work->start_ns);
 }
 
+static uint32_t line_of(const struct diagnosis *d, struct repeats *all, uint32_t upload)
+{
+    uint64_t site = site_at(d, upload)->key;
+
+    if (map_get(&all->line_of_site, site) == NONE)
+        map_set(&all->line_of_site, site, VEC_PUSH(&all->lines, (struct line){0}));
+    return map_get(&all->line_of_site, site);
+}
+
 static void add_repeat(const struct diagnosis *d, struct repeats *all, struct repeat repeat)
 {
-    uint64_t site = site_at(d, repeat.upload)->key;
     uint64_t before = call_touch(d->t, repeat.previous)->whole_hash;
     uint64_t now = call_touch(d->t, repeat.upload)->whole_hash;
 
-    repeat.line = map_get(&all->line_of_site, site);
-    if (repeat.line == NONE) {
-        repeat.line = VEC_PUSH(&all->lines, (struct line){0});
-        map_set(&all->line_of_site, site, repeat.line);
-    }
     VEC_PUSH(&all->list, repeat);
 
     struct line *line = &all->lines.at[repeat.line];
@@ -118,9 +123,16 @@ static struct repeats find_repeats(const struct diagnosis *d)
         }
 
         uint32_t previous = map_get(&last_copy_at, copy_device_side(d->t, i));
-        if (direction == COPY_H2D && previous != NONE && seem_equal(d, previous, i))
-            add_repeat(d, &all, (struct repeat){i, previous, 0, last_other_work > previous});
         map_set(&last_copy_at, copy_device_side(d->t, i), i);
+        if (direction != COPY_H2D || previous == NONE)
+            continue;
+
+        uint32_t line = line_of(d, &all, i);
+
+        if (seem_equal(d, previous, i))
+            add_repeat(d, &all, (struct repeat){i, previous, line, last_other_work > previous});
+        else
+            all.lines.at[line].changes += is_own_call(d, i);
     }
 
     map_free(&last_copy_at);
@@ -147,7 +159,7 @@ static void detect(struct diagnosis *d)
         if (!is_worth_reporting(line) || d->group_of[repeat.upload] != NONE)
             continue;
 
-        struct repeat_details details = {repeat, .is_confirmed = line->confirmed > 0};
+        struct repeat_details details = {repeat, line->confirmed > 0, line->changes};
         struct occurrence occurrence = {
             .cause = CAUSE_REPEATED_COPY,
             .call = repeat.upload,
@@ -177,11 +189,13 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     if (is_download(d->m, details->repeat.previous))
         evidence->download = finding_keep_call(f, d, details->repeat.previous);
     evidence->bytes = g->bytes;
+    evidence->changes = details->changes;
     evidence->has_kernel_between = details->repeat.has_kernel_between;
     evidence->is_confirmed = details->is_confirmed;
 
     f->is_inferred = !evidence->is_confirmed;
-    f->is_upper_bound = evidence->download != NULL;
+    /* Where samples show some changes, they miss others. */
+    f->is_upper_bound = evidence->download || evidence->changes;
 }
 
 static void add(struct finding *sum, const struct finding *part)
@@ -190,6 +204,7 @@ static void add(struct finding *sum, const struct finding *part)
     const struct repeated_copy_evidence *more = part->evidence;
 
     evidence->bytes += more->bytes;
+    evidence->changes += more->changes;
 }
 
 static void word(const struct finding *f, struct words *words)
@@ -214,6 +229,13 @@ static void word(const struct finding *f, struct words *words)
         set_text(&words->message, "%s uploads the same bytes to the same place again", f->api);
     }
 
+    if (evidence->changes) {
+        add_detail(words, "%s other call%s brought new bytes, so the upload cannot leave the loop",
+                   grouped(evidence->changes).text, plural(evidence->changes));
+        set_text(&words->fix, "set a flag wherever the host changes the buffer, and upload only "
+                              "when it is set");
+    }
+
     if (evidence->has_kernel_between)
         add_detail(words, "kernels run in between: if one overwrites these bytes, keep a second "
                           "copy on the GPU and restore them from that");
@@ -230,7 +252,7 @@ const struct cause_info repeated_copy_cause = {
     .calls = CALLS(COPY),
     .why = "An upload brings bytes that the GPU has had already: they are unchanged since the last "
            "upload, or were just downloaded.",
-    .fix = "upload once, before the loop",
+    .fix = "upload once, before the loop, and again only if the host changes the bytes",
     .before = "for (...) {\n"
               "    cudaMemcpy(d_table, table, n, cudaMemcpyDefault);\n"
               "    step<<<g, b>>>(d_table);\n"

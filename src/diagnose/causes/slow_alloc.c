@@ -73,6 +73,19 @@ static void add_repeated_call(struct diagnosis *d, uint32_t call, int64_t more_n
     d->groups.at[group].locked_out_ns += call_locked_out_ns(d->m, call);
 }
 
+/* A buffer that is kept is neither freed nor allocated again, so both lines are one problem. */
+static void join_with_allocation(struct diagnosis *d, uint32_t free_call, uint32_t allocation)
+{
+    if (allocation == NONE || cause_at(d, allocation) != CAUSE_SLOW_ALLOC ||
+        cause_at(d, free_call) != CAUSE_SLOW_ALLOC)
+        return;
+
+    struct group *g = &d->groups.at[d->group_of[free_call]];
+
+    if (!g->pays_with.count && d->group_of[allocation] != d->group_of[free_call])
+        VEC_PUSH(&g->pays_with, d->group_of[allocation]);
+}
+
 static bool stalls_others_by_pinning(const struct diagnosis *d, uint32_t call)
 {
     return kind_at(d, call) == API_ALLOC && call_locked_out_ns(d->m, call) > 0;
@@ -118,6 +131,8 @@ static void detect(struct diagnosis *d)
         if (history.is_repeated[i] ||
             (stalls_others_by_pinning(d, i) && map_get(&stalls_again, call->stack)))
             add_repeated_call(d, i, 0);
+        if (kind == API_FREE && d->t->evidence & SHOWS_ADDRESSES)
+            join_with_allocation(d, i, map_get(&history.allocation_at, call_object(d->t, call)));
     }
 
     map_free(&stalls_again);

@@ -3,9 +3,6 @@
 #include "diagnose/causes/copies.h"
 #include "diagnose/site_sums.h"
 
-/* Up to this size a copy's time is that of the call, and one copy of them all would be as quick. */
-enum { SMALL_COPY_BYTES = 1 << 16 };
-
 struct slow_copy_evidence {
     uint64_t bytes; /* of all the copies */
     uint64_t copies;
@@ -26,7 +23,7 @@ static bool is_large_and_pageable(const struct diagnosis *d, uint32_t index)
     const struct call *call = call_at(d, index);
 
     return is_synchronous_copy(d, index) && call->memory == MEMORY_PAGEABLE &&
-           call_bytes(d->t, call) >= LARGE_COPY_BYTES;
+           call_bytes(d->t, call) > SMALL_COPY_BYTES;
 }
 
 static bool is_small_upload(const struct diagnosis *d, uint32_t index)

@@ -67,6 +67,7 @@ static void word(const struct finding *f, struct words *words)
                            "pinned or managed memory, to use the results"),
         [NEED_MPI] = "it is unknown whether MPI reads the GPU's memory after it",
         [NEED_UNKNOWN] = "the trace does not show what it protects",
+        [NEED_RARE_TIMER] = "a timer is read after it",
     };
     const struct sync_evidence *evidence = f->evidence;
 

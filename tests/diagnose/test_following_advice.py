@@ -1,0 +1,188 @@
+"""Advice must be safe to follow to the letter, and the largest loss must not go without any."""
+
+import pytest
+from made_up import (
+    MS,
+    PINNED,
+    UPLOAD,
+    US,
+    Frame,
+    KiB,
+    MiB,
+    Program,
+    either_side,
+    findings,
+    mentions,
+    only,
+)
+from made_up_memory import copy, launch
+
+
+def idle_ns(report, cause):
+    return sum(entry["ns"] for entry in report["budget"]["idle"] if entry["cause"] == cause)
+
+
+def waits_in_loop(timed_steps, steps=40, in_step=lambda p, step: None):
+    p = Program()
+    field = p.malloc(KiB).address
+    for step in range(steps):
+        launch(p, MS, field, at=3)
+        in_step(p, step)
+        p.sync(at=4)
+        if step in timed_steps:
+            p.read_clock(at=6 if step < steps - 1 else 8)
+        p.compute(MS)
+    p.download(8 * KiB, at=9)
+    return p.save()
+
+
+def test_a_wait_that_only_timers_need_can_move_to_them(report):
+    found = report(waits_in_loop({10, 39}))
+    wide = only(found, "wide-sync")
+
+    assert not findings(found, "needless-sync")
+    assert (wide["site"]["line"], wide["severity"]) == (4, "warning")
+    assert "in 2 of its 40 calls" in wide["message"]
+    assert wide["fix"].endswith("at main.cu:6 and main.cu:8")
+    assert wide["saving_ns"] == pytest.approx(38 * MS, rel=0.03)
+
+
+@either_side("timed", 20, 21)
+def test_a_wait_is_the_timers_own_if_most_of_its_rounds_are_timed(report, timed, above):
+    found = report(waits_in_loop(range(timed)))
+    assert bool(findings(found, "wide-sync")) != above
+    assert bool(findings(found, "sync")) == above
+
+
+@pytest.mark.parametrize("needed_in", [5, 20], ids=["another round", "the timed round"])
+def test_a_wait_with_any_other_need_does_not_move(report, needed_in):
+    def in_step(p, step):
+        if step == needed_in:
+            p.download(8 * KiB, p.legacy, host=p.malloc(8 * KiB, PINNED))
+
+    found = report(waits_in_loop({20}, in_step=in_step))
+    assert not any("timer" in f["message"] for f in findings(found, "wide-sync"))
+    assert not findings(found, "needless-sync")
+
+
+def test_a_wait_that_orders_streams_does_not_move(report):
+    p = Program()
+    field = p.malloc(KiB).address
+    streams = [p.stream(blocking=False) for _ in range(2)]
+    for step in range(40):
+        launch(p, MS, field, stream=streams[step % 2], at=3)
+        p.sync(at=4)
+    p.read_clock(at=6)
+    p.download(8 * KiB, at=9)
+
+    assert "orders one stream" in only(report(p.save()), "sync")["message"]
+
+
+def test_a_timer_in_one_slice_holds_for_the_whole_run(report):
+    wide = only(report(waits_in_loop({599}, steps=600), env={"WHYWAIT_SLICE": 100}), "wide-sync")
+
+    assert "in 1 of its 600 calls" in wide["message"]
+    assert wide["fix"].endswith("at main.cu:8")
+
+
+@pytest.mark.parametrize("is_last", [True, False])
+def test_a_needless_wait_that_ends_the_run_says_to_keep_one(report, is_last):
+    p = Program()
+    field = p.malloc(KiB).address
+    for _ in range(10):
+        launch(p, MS, field)
+        p.sync(at=4)
+        p.compute(MS)
+    if not is_last:
+        p.download(8 * KiB)
+
+    assert mentions(only(report(p.save()), "needless-sync")["details"], "keep one") == is_last
+
+
+def test_the_launch_after_a_wait_is_late_because_of_that_wait(report):
+    p = Program()
+    for _ in range(2000):
+        p.launch("tiny", 3 * US, takes=6 * US, delay=2 * US, at=3)
+        p.sync(at=4)
+    found = report(p.save())
+
+    assert idle_ns(found, "launch-bound") < 10 * US  # the very first launch
+    assert idle_ns(found, "needless-sync") > 0.75 * found["budget"]["idle_ns"]
+
+
+@pytest.mark.parametrize("changes", [0, 2])
+def test_an_upload_that_is_sometimes_new_stays_in_the_loop(report, changes):
+    p = Program()
+    table = p.malloc(MiB).address
+    for step in range(12):
+        version = 1 + min(step // 4, changes)
+        copy(p, UPLOAD, table, 1 << 20, MiB, ns=2 * MS, hashes=(version, version), at=7)
+        launch(p, 20 * US, table)
+        p.sync()
+    repeated = only(report(p.save()), "repeated-copy")
+
+    assert repeated["count"] == 11 - changes
+    assert ("before the loop" in repeated["fix"]) == (not changes)
+    assert mentions(repeated["details"], "2 other calls brought new bytes") == bool(changes)
+
+
+def test_pageable_downloads_of_middling_size_are_a_finding(report):
+    p = Program()
+    for _ in range(100):
+        p.launch("step", 10 * US)
+        p.sync()
+        p.download(400 * KiB, ns=80 * US, at=5)
+    slow = only(report(p.save()), "slow-copy")
+
+    assert (slow["site"]["line"], slow["severity"]) == (5, "warning")
+
+
+def test_allocating_and_freeing_one_buffer_are_one_finding(report):
+    p = Program()
+    for _ in range(21):
+        scratch = p.malloc(MiB, takes=MS, at=3)
+        p.launch("step", 10 * US)
+        p.download(4, at=5)
+        p.free(scratch, takes=2 * MS, at=6)
+    lead, part = findings(report(p.save()), "slow-alloc")
+
+    assert part["part_of"] == lead["id"]
+    assert lead["saving_ns"] == pytest.approx(60 * MS, rel=0.03)
+
+
+def test_a_helpers_callers_are_those_that_lose_most(report):
+    def through(caller):
+        return [Frame("release", "/work/main.cu", 3), Frame("main", "/work/main.cu", caller)]
+
+    p = Program()
+    for caller, ns in [(20, 5 * MS)] + [(30, MS)] * 20:
+        p.launch("step", ns)
+        p.free(at=through(caller))
+        p.compute(MS)
+    p.launch("sum")
+    p.sync()
+
+    assert only(report(p.save()), "free")["stack"][1]["line"] == 30
+
+
+def test_small_copies_that_hardly_wait_are_all_counted_and_not_left_to_fix(report):
+    p = Program()
+    p.launch("first", 100 * US)
+    for _ in range(200):
+        p.upload(32 * KiB, ns=20 * US, at=5)
+        p.launch("step", US)
+        p.compute(50 * US)
+    p.sync()
+    blocking = only(report(p.save()), "blocking-copy")
+
+    assert blocking["count"] == 200
+    assert not blocking["command"]
+
+
+def test_the_headline_says_that_the_program_failed(whywait):
+    p = Program()
+    p.launch("step")
+    p.sync()
+    p.exit(3)
+
+    assert "and failed with status 3" in whywait("report", p.save()).stdout.splitlines()[0]
