@@ -14,7 +14,7 @@ static const char help[] =
     "usage: whywait capture [OPTION...] DIR\n"
     "\n"
     "DIR is the trace's folder of a job that runs with --paused, on this host or on any that shares\n"
-    "it. All its processes record for a while into DIR/capture-N, and run on. Ctrl-C ends the\n"
+    "it. All its processes record for some time into DIR/capture-N, and run on. Ctrl-C ends the\n"
     "capture early. A FILE of - is standard output.\n"
     "\n"
     "  --duration SECONDS  how long to record (default: 5)\n"
@@ -65,7 +65,7 @@ static bool run(int argc, char **argv, struct outcome *outcome, struct error *er
 
 const struct verb capture_verb = {
     .name = "capture",
-    .summary = "record a while of a job that runs with --paused, and report",
+    .summary = "record a few seconds of a job that runs with --paused, and report",
     .help = help,
     .run = run,
 };

@@ -6,9 +6,9 @@
 static const char help[] =
     "usage: whywait doctor\n"
     "\n"
-    "Checks the driver, CUPTI, other profilers, the environment's Python and sampling, and tries "
-    "a\n"
-    "recording. It says how to mend what is missing, and exits with 1 if nothing can be recorded.\n"
+    "Checks the driver, CUPTI, other profilers, the environment's Python and sampling, and\n"
+    "tries a recording. It says how to get what is missing, and exits with 1 if nothing\n"
+    "can be recorded.\n"
     "\n"
     "example:\n"
     "  srun --gpus 1 whywait doctor\n";
@@ -24,7 +24,7 @@ static bool run(int argc, char **argv, struct outcome *outcome, struct error *er
 
 const struct verb doctor_verb = {
     .name = "doctor",
-    .summary = "say what this machine lacks for recording, and how to mend it",
+    .summary = "say what this machine lacks for recording, and how to fix that",
     .help = help,
     .run = run,
 };

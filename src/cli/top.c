@@ -11,7 +11,7 @@
 static const char help[] =
     "usage: whywait top [OPTION...] DIR\n"
     "\n"
-    "DIR is the trace's folder of a running job, paused or not. Each refresh records a while of it,\n"
+    "DIR is the trace's folder of a running job, paused or not. Each refresh records some seconds,\n"
     "and shows the step's time, the budget and the largest findings: as a screen on a terminal, and\n"
     "otherwise as one line. It ends at Ctrl-C, or with the job.\n"
     "\n"

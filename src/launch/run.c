@@ -295,7 +295,7 @@ static void say_how_to_capture(const struct run *run)
     char *folder = as_shell_word(run->folder.path);
 
     if (run->request->window.is_paused && run->rank.number == 0)
-        print_line(stderr, "whywait: paused; to record a while, run whywait capture %s", folder);
+        print_line(stderr, "whywait: paused; to record it, run whywait capture %s", folder);
     free(folder);
 }
 

@@ -114,7 +114,7 @@ def test_a_paused_job_is_recorded_only_when_asked(
         assert report(f"trace/capture-{number}")["findings"] == found["findings"]
         wait_until(lambda: not traced())
 
-    assert stop(job, 7) == "whywait: paused; to record a while, run whywait capture trace\n"
+    assert stop(job, 7) == "whywait: paused; to record it, run whywait capture trace\n"
     assert sorted(os.listdir(tmp_path / "trace")) == ["capture-1", "capture-2"]
     assert "such as trace/capture-2" in whywait("report", "trace", status=2).stderr
 

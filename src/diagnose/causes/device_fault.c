@@ -135,7 +135,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
 static const char *grounds_for_suspicion(const struct device_fault_evidence *evidence)
 {
     if (!evidence->suspect_count)
-        return "the trace shows no launch that could be guilty";
+        return "the trace shows no launch that could have caused it";
     if (evidence->suspect_count > 1)
         return "the likeliest of several suspects";
     if (evidence->is_pinpointed)

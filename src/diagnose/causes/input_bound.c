@@ -113,7 +113,7 @@ const struct cause_info input_bound_cause = {
     .verb = "takes",
 
     .why = "The GPU idles while the host fetches or prepares the next input, or waits for the "
-           "workers that do. Until that is mended, nothing else that speeds the loop up gains "
+           "workers that do. Until that is fixed, nothing else that speeds the loop up gains "
            "anything.",
     .fix = "prepare the input on more threads or processes, ahead of the step that needs it",
     .before = "loader = DataLoader(data, batch_size=64)",

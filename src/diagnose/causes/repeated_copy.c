@@ -237,8 +237,9 @@ static void word(const struct finding *f, struct words *words)
     }
 
     if (evidence->has_kernel_between)
-        add_detail(words, "kernels run in between: if one overwrites these bytes, keep a second "
-                          "copy on the GPU and restore them from that");
+        add_detail(words,
+                   "kernels run between the uploads: if one overwrites these bytes, keep a second "
+                   "copy on the GPU and restore them from that");
     if (!evidence->is_confirmed)
         add_detail(words, "inferred: only samples of the bytes were compared, so check that the "
                           "host changes none");

@@ -296,7 +296,8 @@ const struct cause_info serialized_cause = {
     .why = "Independent work ran in turn. A stream runs in order, so its copies never overlap its "
            "kernels; streams beyond the eighth share hardware queues; and the driver runs the "
            "host functions of all streams on one thread.",
-    .fix = "deal the chunks out to three or four streams, each chunk's copies and kernels to one",
+    .fix =
+        "spread the chunks over three or four streams, with each chunk's copies and kernels in one",
     .before = "for (int i = 0; i < n; i++)\n"
               "    upload_compute_download(i, stream);",
     .after = "for (int i = 0; i < n; i++)\n"

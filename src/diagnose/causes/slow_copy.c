@@ -92,7 +92,8 @@ static void word(const struct finding *f, struct words *words)
            size(evidence->bytes).text);
 
     if (each <= SMALL_COPY_BYTES) {
-        set_text(&words->message, "%s uploads %s at a time, in rows", f->api, size(each).text);
+        set_text(&words->message, "%s uploads only %s at a time, many times in a row", f->api,
+                 size(each).text);
         set_text(&words->fix, "put these values into one buffer and upload that, or pass them as "
                               "the kernel's arguments");
         return;
