@@ -5,9 +5,9 @@
 
 /* The headline promises a saving from this share of the span on; less would be rounded to 0%. */
 enum { WORTH_FIXING_PER_MILLE = 5 };
-/* Fixes can save far more together than alone. A note that closes less of that gap than this is
- * not what is missing from the report. */
-enum { MIN_SHARE_OF_GAP_PERCENT = 10 };
+/* Fixes can save far more together than alone. Hidden notes that close less of that gap than this
+ * are not what is missing from the report. */
+enum { MIN_SHARE_OF_GAP_PERCENT = 50 };
 
 /* What a finding adds to the headline. */
 static int64_t promised_ns(const struct finding *f)
@@ -76,11 +76,10 @@ static void back_headline(struct analysis *a, int64_t worth_ns)
 
     for (; a->predicted_saving_ns - sum_ns >= worth_ns && shown < MAX_SHOWN; shown++) {
         struct finding *note = best_hidden_finding(a);
-        if (!note || hidden_sum_ns(a, sum_ns) < worth_ns)
-            break;
-
+        int64_t hidden_ns = hidden_sum_ns(a, sum_ns);
         int64_t least_ns = (a->predicted_saving_ns - sum_ns) * MIN_SHARE_OF_GAP_PERCENT / 100;
-        if (sum_ns >= worth_ns && promised_ns(note) < least_ns)
+
+        if (!note || hidden_ns < worth_ns || (sum_ns >= worth_ns && hidden_ns < least_ns))
             break;
 
         note->is_shown = true;

@@ -80,6 +80,25 @@ static bool is_large_loss(const struct analysis *a, const struct finding *f)
     return true;
 }
 
+/* The largest loss comes right after the errors, even if it has no remedy and so is a note. */
+static void promote_largest_loss(struct analysis *a)
+{
+    struct finding *all = a->findings.at;
+    uint32_t largest = 0;
+
+    for (uint32_t i = 0; i < a->findings.count; i++)
+        if (all[i].saving_ns > all[largest].saving_ns)
+            largest = i;
+    if (!largest || !is_large_loss(a, &all[largest]))
+        return;
+
+    struct finding loss = all[largest];
+
+    for (; largest && all[largest - 1].severity != SEVERITY_ERROR; largest--)
+        all[largest] = all[largest - 1];
+    all[largest] = loss;
+}
+
 /* In a job, a finding's lead may itself follow another, in the process where it is worst. */
 static void link_parts(struct analysis *a)
 {
@@ -110,6 +129,7 @@ static void link_parts(struct analysis *a)
 void analysis_rank(struct analysis *a)
 {
     VEC_SORT(&a->findings, compare_findings);
+    promote_largest_loss(a);
 
     const struct finding *longest = longest_wait(a);
 

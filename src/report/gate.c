@@ -38,8 +38,7 @@ static bool check_complete(struct gate *gate, const struct analysis *a, struct e
 
 bool gate_apply(struct gate *gate, const struct analysis *a, struct error *err)
 {
-    /* The most severe finding comes first. */
-    if (a->findings.count && a->findings.at[0].severity >= gate->min_severity)
+    if (analysis_has(a, gate->min_severity))
         gate->failed = true;
 
     /* A fault that the program missed because --fix removed its wait fails with no --fail-on. */

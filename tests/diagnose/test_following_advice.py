@@ -186,3 +186,18 @@ def test_the_headline_says_that_the_program_failed(whywait):
     p.exit(3)
 
     assert "and failed with status 3" in whywait("report", p.save()).stdout.splitlines()[0]
+
+
+@either_side("host_ns", 2 * MS, 4 * MS)
+def test_host_code_comes_first_if_it_is_the_largest_loss(whywait, report, host_ns, above):
+    p = Program()
+    for _ in range(20):
+        p.launch("step", MS)
+        p.sync()
+        p.read_clock()
+        p.compute(host_ns, at=5)
+        p.call("cuMemGetInfo", takes=3 * MS, at=6)
+    path = p.save()
+
+    assert report(path)["findings"][0]["cause"] == ("host-code" if above else "slow-call")
+    whywait("report", "--fail-on", "warning", path, status=1)
