@@ -292,7 +292,7 @@ bool input_copy(struct input *in, int fd, struct error *err)
     return got == 0;
 }
 
-static int open_nameless_file(void)
+int open_nameless_file(void)
 {
     char *path = xasprintf("%s/whywait.XXXXXX", scratch_folder());
     int fd = mkostemp(path, O_CLOEXEC);

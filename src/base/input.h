@@ -45,5 +45,7 @@ int input_as_file(struct input *in, struct error *err);
 
 /* The folder for temporary files: $TMPDIR, or else /tmp. */
 const char *scratch_folder(void);
+/* A new file there, which goes when it is closed; or -1. */
+int open_nameless_file(void);
 
 #endif

@@ -69,7 +69,7 @@ static struct run_loop loop_in(struct trace *t, const struct diagnose_options *o
 }
 
 /* Sets *selection to when the selected parts of the run begin. */
-static struct run_loop preview(const struct slices *all, uint32_t index,
+static struct run_loop preview(struct slices *all, uint32_t index,
                                const struct diagnose_options *options, struct sighting *selection)
 {
     struct trace *t = slice_preview(all, index);
@@ -80,7 +80,7 @@ static struct run_loop preview(const struct slices *all, uint32_t index,
     return loop;
 }
 
-static struct run_loop choose_loop(const struct slices *all, const struct diagnose_options *options,
+static struct run_loop choose_loop(struct slices *all, const struct diagnose_options *options,
                                    struct sighting *selection)
 {
     uint32_t first = 0;
@@ -109,7 +109,7 @@ static void add_step_starts(struct trace *t, const struct diagnose_options *opti
     diagnosis_free(d);
 }
 
-static int64_t end_of_warm_up_ns(const struct slices *all, const struct diagnose_options *options,
+static int64_t end_of_warm_up_ns(struct slices *all, const struct diagnose_options *options,
                                  const struct run_loop *loop, int64_t from_ns)
 {
     struct steps steps = {.median_ns = loop->median_ns};
@@ -130,7 +130,7 @@ static int64_t end_of_warm_up_ns(const struct slices *all, const struct diagnose
     return ns;
 }
 
-struct run_loop find_run_loop(const struct slices *all, const struct diagnose_options *options)
+struct run_loop find_run_loop(struct slices *all, const struct diagnose_options *options)
 {
     struct sighting selection;
     struct run_loop loop = choose_loop(all, options, &selection);

@@ -3,8 +3,8 @@
 #define WHYWAIT_JOB_RUN_LOOP_H
 
 #include "diagnose/options.h"
-#include "load/wwt/slices.h"
+#include "load/slices.h"
 
-struct run_loop find_run_loop(const struct slices *all, const struct diagnose_options *options);
+struct run_loop find_run_loop(struct slices *all, const struct diagnose_options *options);
 
 #endif

@@ -71,7 +71,6 @@ static struct process_summary go_through(struct slices *all, const struct diagno
         .sum = sum_new(),
     };
 
-    slices_rewind(all);
     run_workers(workers, work, &pass);
 
     struct process_summary process = {.analysis = sum_finish(pass.sum), .number = pass.rank};

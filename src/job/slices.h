@@ -3,7 +3,7 @@
 #define WHYWAIT_JOB_SLICES_H
 
 #include "job/stored.h"
-#include "load/wwt/slices.h"
+#include "load/slices.h"
 
 /* The result does not depend on the number of workers. */
 struct process_summary analyse_slices(struct slices *all, const struct diagnose_options *options,

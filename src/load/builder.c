@@ -181,7 +181,11 @@ void builder_link(struct builder *b)
 
     spans_give_stacks(&b->spans, b->trace);
     make_samples(b->trace, &b->spans);
-    spans_free(&b->spans);
+    spans_clear(&b->spans);
+    b->arguments.count = 0;
+
+    if (b->after_link)
+        b->after_link(b->trace);
 }
 
 /* No file says which stream was being captured into a graph, and other threads can add to the
@@ -216,18 +220,25 @@ static void note_correlations(struct trace *t)
     }
 }
 
+void finish_imported(struct trace *t)
+{
+    note_correlations(t);
+    trace_finish(t);
+    mend_gpu_times(t);
+    trim_samples(t);
+    flag_captured_calls(t);
+}
+
 struct trace *builder_finish(struct builder *b, const struct capture_options *options)
 {
     /* The builder's memory goes first, as trace_finish() needs some of its own. */
     struct trace *t = b->trace;
     b->trace = NULL;
     builder_close(b);
+    finish_imported(t);
 
-    note_correlations(t);
-    trace_finish(t);
-    mend_gpu_times(t);
-    trim_samples(t);
-    flag_captured_calls(t);
-    note_gaps(t, options);
+    struct gaps gaps = {0};
+    count_gaps(&gaps, t);
+    note_gaps(t, &gaps, options);
     return t;
 }

@@ -30,6 +30,8 @@ struct builder {
     VEC(struct call_arguments) arguments;
     struct spans spans;
     struct map contexts, streams; /* from CUPTI's ids to the trace's indices */
+
+    void (*after_link)(struct trace *t); /* what the importer does with sorted calls, or NULL */
 };
 
 void builder_open(struct builder *b, const char *path);
@@ -49,10 +51,12 @@ uint8_t peer_of_copy(uint32_t own, int64_t from, int64_t to);
 /* A rank from a file, which may hold any number. What is negative becomes -1. */
 int32_t clamp_rank(int64_t rank);
 
-/* Sorts the calls, gives them their arguments and stacks, and makes the samples. This may add
- * streams. */
+/* Sorts the calls, gives them their arguments and stacks, and makes the samples. This uses up the
+ * arguments and spans, and may add streams. */
 void builder_link(struct builder *b);
 /* Closes the builder, and returns its trace, finished and with notices of what it lacks. */
 struct trace *builder_finish(struct builder *b, const struct capture_options *options);
+/* The part of that which a slice needs too. */
+void finish_imported(struct trace *t);
 
 #endif

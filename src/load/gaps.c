@@ -10,13 +10,6 @@
  * the launches on, kernels were lost. */
 enum { LOST_KERNELS_PERCENT = 5 };
 
-struct gaps {
-    uint32_t launches, launches_without_kernel;
-    uint32_t lost_kernels; /* those of them that cannot have outlasted the capture */
-    uint32_t ops_without_launch;
-    uint32_t calls_without_arguments;
-};
-
 static bool lacks_arguments(const struct trace *t, const struct call *call)
 {
     enum api_kind kind = call_kind(t, call);
@@ -26,29 +19,6 @@ static bool lacks_arguments(const struct trace *t, const struct call *call)
     bool needs_event =
         kind == API_SYNC_EVENT || kind == API_STREAM_WAIT || kind == API_EVENT_RECORD;
     return needs_event && !call_object(t, call);
-}
-
-static struct gaps count_gaps(const struct trace *t)
-{
-    struct gaps gaps = {.ops_without_launch = trace_ops_without_call(t)};
-
-    for (uint32_t i = 0; i < t->calls.count; i++) {
-        const struct call *call = &t->calls.at[i];
-        if ((call->flags & CALL_CAPTURED) || call->result)
-            continue;
-
-        enum api_kind kind = call_kind(t, call);
-        if (kind == API_LAUNCH)
-            gaps.launches++;
-        if (kind == API_LAUNCH && !call_ops(t, i))
-            gaps.launches_without_kernel++;
-        if (kind == API_SYNC_DEVICE || kind == API_SYNC_STREAM)
-            gaps.lost_kernels = gaps.launches_without_kernel;
-
-        if (lacks_arguments(t, call))
-            gaps.calls_without_arguments++;
-    }
-    return gaps;
 }
 
 /* Operators alone do not count, as they name no place in the user's code. */
@@ -64,6 +34,40 @@ static bool has_stacks(const struct trace *t)
 
     free(has_code);
     return found;
+}
+
+void count_gaps(struct gaps *gaps, const struct trace *t)
+{
+    gaps->has_ops |= t->ops.count > 0;
+    gaps->has_stacks = gaps->has_stacks || has_stacks(t);
+
+    /* In a later slice, the launch may just lie further back. */
+    if (!t->slice.has_before)
+        gaps->ops_without_launch = trace_ops_without_call(t);
+
+    for (uint32_t i = 0; i < t->calls.count; i++) {
+        const struct call *call = &t->calls.at[i];
+        if ((call->flags & CALL_CAPTURED) || call->result ||
+            !is_own_time(&t->slice, call->start_ns))
+            continue;
+
+        enum api_kind kind = call_kind(t, call);
+        if (kind == API_LAUNCH)
+            gaps->launches++;
+        if (kind == API_LAUNCH && !call_ops(t, i))
+            gaps->launches_without_kernel++;
+        if (kind == API_SYNC_DEVICE || kind == API_SYNC_STREAM)
+            gaps->lost_kernels = gaps->launches_without_kernel;
+
+        if (lacks_arguments(t, call))
+            gaps->calls_without_arguments++;
+    }
+}
+
+bool has_lost_many(const struct gaps *gaps)
+{
+    return gaps->launches_without_kernel &&
+           (!gaps->has_ops || gaps->lost_kernels * 100 >= gaps->launches * LOST_KERNELS_PERCENT);
 }
 
 static void note_missing_arguments(struct trace *t, const char *option)
@@ -84,37 +88,33 @@ static void note_missing_arguments(struct trace *t, const char *option)
 static void note_missing_kernels(struct trace *t, const struct gaps *gaps, bool warned_of_loss)
 {
     struct quantity count = grouped(gaps->launches_without_kernel);
-    bool lost_many =
-        gaps->lost_kernels * UINT64_C(100) >= gaps->launches * (uint64_t)LOST_KERNELS_PERCENT;
 
-    if (warned_of_loss || lost_many || !t->ops.count)
+    if (warned_of_loss || has_lost_many(gaps))
         trace_incomplete(t, MISSING_KERNELS, count.text);
     else
         trace_notice(t, MISSING_KERNELS, count.text);
 }
 
-void note_gaps(struct trace *t, const struct capture_options *options)
+void note_gaps(struct trace *t, const struct gaps *gaps, const struct capture_options *options)
 {
-    struct gaps gaps = count_gaps(t);
-
     /* Whole traces carry that warning too, so by itself it is only passed on. */
     if (options->warned_of_loss)
         trace_notice(t, "the profiler warns that it may not have collected all CUDA events");
-    if (gaps.launches_without_kernel)
-        note_missing_kernels(t, &gaps, options->warned_of_loss);
-    if (gaps.ops_without_launch)
+    if (gaps->launches_without_kernel)
+        note_missing_kernels(t, gaps, options->warned_of_loss);
+    if (gaps->ops_without_launch)
         trace_notice(
             t,
             "the trace has no launch record for %s of its GPU operations, as when a capture "
             "starts mid-run",
-            grouped(gaps.ops_without_launch).text);
+            grouped(gaps->ops_without_launch).text);
 
-    if (gaps.calls_without_arguments)
+    if (gaps->calls_without_arguments)
         note_missing_arguments(t, options->for_arguments);
     else
         t->evidence |= SHOWS_ARGUMENTS;
 
-    if (!has_stacks(t))
+    if (!gaps->has_stacks)
         trace_notice(t, "the trace has no call stacks; capture with %s", options->for_stacks);
 }
 

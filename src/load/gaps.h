@@ -17,8 +17,20 @@ static inline bool needs_stream(enum api_kind kind)
     return kind == API_SYNC_STREAM || kind == API_STREAM_WAIT || kind == API_EVENT_RECORD;
 }
 
-/* Adds a notice for each kind of gap in a finished trace. Sets SHOWS_ARGUMENTS if it may. */
-void note_gaps(struct trace *t, const struct capture_options *options);
+struct gaps {
+    uint64_t launches, launches_without_kernel;
+    uint64_t lost_kernels; /* those of them that cannot have outlasted the capture */
+    uint64_t ops_without_launch;
+    uint64_t calls_without_arguments;
+    bool has_ops, has_stacks;
+};
+
+/* Adds those of a finished trace, or of a slice's own time. Slices must come in their order. */
+void count_gaps(struct gaps *gaps, const struct trace *t);
+bool has_lost_many(const struct gaps *gaps);
+
+/* Adds a notice for each kind of gap. Sets SHOWS_ARGUMENTS if it may. */
+void note_gaps(struct trace *t, const struct gaps *gaps, const struct capture_options *options);
 void note_cut_off(struct trace *t);
 
 #endif

@@ -92,18 +92,18 @@ enum file_format import_format(const char *path)
 }
 
 /* Closes `fd`. It may be -1, from a failure that has already set the error. */
-static bool import_database(int fd, const char *path, trace_sink *sink, void *closure,
+static bool import_database(int fd, const char *path, const struct load_request *request,
                             struct error *err)
 {
     if (fd < 0)
         return false;
 
-    bool ok = nsys_read(fd, path, sink, closure, err);
+    bool ok = nsys_read(fd, path, request, err);
     close(fd);
     return ok;
 }
 
-static bool import_input(struct input *in, trace_sink *sink, void *closure, int *own_fd,
+static bool import_input(struct input *in, const struct load_request *request, int *own_fd,
                          struct error *err)
 {
     if (!in->head_bytes && in->is_cut)
@@ -117,17 +117,18 @@ static bool import_input(struct input *in, trace_sink *sink, void *closure, int 
         *own_fd = input_as_file(in, err);
         return *own_fd >= 0;
     case FORMAT_SQLITE:
-        return import_database(input_as_file(in, err), in->path, sink, closure, err);
+        return import_database(input_as_file(in, err), in->path, request, err);
     case FORMAT_NSYS_REPORT:
-        return import_database(nsys_export(in, err), in->path, sink, closure, err);
+        return import_database(nsys_export(in, err), in->path, request, err);
     case FORMAT_JSON:
-        return kineto_read(in, sink, closure, err);
+        return kineto_read(in, request, err);
     default:
         return fail(err, "%s: this is %s", in->path, type->refusal);
     }
 }
 
-bool import_file(const char *path, trace_sink *sink, void *closure, int *own_fd, struct error *err)
+bool import_file(const char *path, const struct load_request *request, int *own_fd,
+                 struct error *err)
 {
     *own_fd = -1;
 
@@ -135,7 +136,7 @@ bool import_file(const char *path, trace_sink *sink, void *closure, int *own_fd,
     if (!in)
         return false;
 
-    bool ok = import_input(in, sink, closure, own_fd, err);
+    bool ok = import_input(in, request, own_fd, err);
     input_close(in);
     return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef WHYWAIT_LOAD_IMPORT_H
 #define WHYWAIT_LOAD_IMPORT_H
 
-#include "trace/trace.h"
+#include "load/request.h"
 
 enum file_format {
     FORMAT_NONE,
@@ -15,13 +15,14 @@ enum file_format {
 /* What a regular file's first bytes suggest, for choosing among the files of a folder. */
 enum file_format import_format(const char *path);
 
-/* Hands `sink` a finished trace for each process that used CUDA, one at a time, and sets *own_fd
+/* Hands on a finished trace for each process that used CUDA, one at a time, and sets *own_fd
  * to -1. `path` may name a pipe.
  *
  * A file in whywait's own format is only unpacked. *own_fd is then a regular file with its
  * content, at offset 0, which the caller reads and closes.
  *
  * An error begins with the path. It may quote the file, so print it through as_printable(). */
-bool import_file(const char *path, trace_sink *sink, void *closure, int *own_fd, struct error *err);
+bool import_file(const char *path, const struct load_request *request, int *own_fd,
+                 struct error *err);
 
 #endif

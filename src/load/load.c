@@ -109,7 +109,7 @@ bool load_expand(const char *path, texts *files, struct error *err)
 bool load_as_requested(const char *path, const struct load_request *request, struct error *err)
 {
     int recording = -1;
-    if (!import_file(path, request->sink, request->closure, &recording, err))
+    if (!import_file(path, request, &recording, err))
         return false;
 
     /* Another tool's file has been read by now. One of ours has only been opened. */

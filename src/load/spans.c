@@ -257,11 +257,17 @@ void spans_give_stacks(struct spans *spans, struct trace *t)
     free(sweeps);
 }
 
+void spans_clear(struct spans *spans)
+{
+    for (uint32_t i = 0; i < spans->threads.count; i++) {
+        free(spans->threads.at[i].at);
+        spans->threads.at[i] = (thread_spans){0};
+    }
+}
+
 void spans_free(struct spans *spans)
 {
-    for (uint32_t i = 0; i < spans->threads.count; i++)
-        free(spans->threads.at[i].at);
-
+    spans_clear(spans);
     free(spans->threads.at);
     free(spans->labels.at);
     map_free(&spans->label_index);

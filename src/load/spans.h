@@ -36,6 +36,8 @@ void spans_add_range(struct spans *spans, struct trace *t, struct range range, u
 /* Sorts the spans, and gives a stack to each call that has none. The calls must be in order of
  * their starts. */
 void spans_give_stacks(struct spans *spans, struct trace *t);
+/* Removes all spans, and keeps the labels. */
+void spans_clear(struct spans *spans);
 /* Leaves it empty. */
 void spans_free(struct spans *spans);
 

@@ -76,6 +76,59 @@ void trace_close(struct trace *t)
     free(t);
 }
 
+static void *copy_of(const void *items, uint32_t count, size_t each)
+{
+    return count ? memcpy(xmalloc(count * each), items, count * each) : NULL;
+}
+
+#define UNSHARE(v) ((v)->at = copy_of((v)->at, (v)->count, sizeof *(v)->at), (v)->room = (v)->count)
+#define FORGET(member) memset(&(member), 0, sizeof(member))
+
+static void unshare_tables(struct trace *t)
+{
+    struct map *maps[] = {
+        &t->uses,          &t->call_name_index,    &t->kernel_index,  &t->stream_index,
+        &t->context_index, &t->device_index,       &t->thread_index,  &t->frame_index,
+        &t->source_lines,  &t->communicator_index, &t->names.by_hash,
+    };
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        *maps[i] = map_copy(maps[i]);
+
+    UNSHARE(&t->settings);
+    UNSHARE(&t->notices);
+    UNSHARE(&t->call_names);
+    UNSHARE(&t->kernels);
+    UNSHARE(&t->streams);
+    UNSHARE(&t->contexts);
+    UNSHARE(&t->devices);
+    UNSHARE(&t->threads);
+    UNSHARE(&t->frames);
+    UNSHARE(&t->communicators);
+
+    UNSHARE(&t->names.texts);
+    for (uint32_t i = 0; i < t->names.texts.count; i++)
+        t->names.texts.at[i] = xstrdup(t->names.texts.at[i]);
+}
+
+struct trace *trace_take_events(struct trace *t)
+{
+    struct trace *taker = copy_of(t, 1, sizeof *t);
+
+    unshare_tables(taker);
+    FORGET(t->calls);
+    FORGET(t->ops);
+    FORGET(t->operands);
+    FORGET(t->touches);
+    FORGET(t->marks);
+    FORGET(t->ranges);
+    FORGET(t->reads);
+    FORGET(t->samples);
+    FORGET(t->collectives);
+
+    VEC_PUSH(&t->operands, (struct operands){0});
+    return taker;
+}
+
 uint32_t trace_name(struct trace *t, const char *text)
 {
     return names_add(&t->names, text);

@@ -319,6 +319,8 @@ typedef bool trace_sink(struct trace *t, void *closure, struct error *err);
 
 struct trace *trace_new(const char *path);
 void trace_close(struct trace *t);
+/* A new trace with a copy of this one's tables, and with its events, which this one loses. */
+struct trace *trace_take_events(struct trace *t);
 
 /* Each of these finds an entry or adds it, and returns its index. */
 uint32_t trace_name(struct trace *t, const char *text);

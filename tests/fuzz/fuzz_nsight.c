@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     int fd = file_of(data, bytes);
     struct error err;
 
-    nsys_read(fd, "input", check_trace, NULL, &err);
+    nsys_read(fd, "input", &(struct load_request){.sink = check_trace}, &err);
 
     close(fd);
     return 0;

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     struct error err;
     struct input *in = input_open(path, &err);
     if (in)
-        kineto_read(in, check_trace, NULL, &err);
+        kineto_read(in, &(struct load_request){.sink = check_trace}, &err);
 
     input_close(in);
     close(fd);

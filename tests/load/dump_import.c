@@ -238,7 +238,8 @@ int main(int argc, char **argv)
     bool is_brief = strcmp(option, "--brief") == 0;
     struct error err;
     int own_fd;
-    if (!import_file(path, print_trace, &is_brief, &own_fd, &err)) {
+    struct load_request request = {.sink = print_trace, .closure = &is_brief};
+    if (!import_file(path, &request, &own_fd, &err)) {
         fprintf(stderr, "%s\n", err.text);
         return 2;
     }

@@ -3,7 +3,6 @@
 #include "load/kineto/complete.h"
 
 #include "base/text.h"
-#include "load/kineto/window.h"
 
 #define UNTIMED_EVENTS "the trace has no valid times for %s of its events, which are left out"
 
@@ -50,7 +49,7 @@ static const struct call *call_containing(const struct trace *t, const struct ma
 
 /* Overhead events name no thread, so each takes that of its call. One that lies in no call delayed
  * nobody, and is dropped. */
-static void give_marks_threads(struct trace *t)
+void kineto_give_marks_threads(struct trace *t)
 {
     uint32_t kept = 0;
 
@@ -104,7 +103,7 @@ static void note_flaws(const struct kineto_reader *reader, struct trace *t)
 {
     if (reader->is_cut)
         note_cut_off(t);
-    if (reader->has_counters && !t->ops.count)
+    if (reader->has_counters && !t->ops.count && !reader->spill.calls)
         trace_incomplete(
             t, "the trace has hardware counters in place of the GPU's timeline, and reading "
                "them slows every launch; capture without profiler_metrics");
@@ -123,10 +122,6 @@ void kineto_complete(struct kineto_reader *reader)
 {
     struct trace *t = reader->builder.trace;
     t->tool = trace_name(t, "PyTorch profiler");
-
-    kineto_set_window(reader);
-    builder_link(&reader->builder);
-    give_marks_threads(t);
 
     name_threads(reader, t);
     assume_stream_kinds(t);

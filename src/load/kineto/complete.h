@@ -4,7 +4,10 @@
 
 #include "load/kineto/reader.h"
 
-/* The trace must have a call. Afterwards it is ready for builder_finish(). */
+/* For the builder's `after_link`. */
+void kineto_give_marks_threads(struct trace *t);
+
+/* Describes the threads, streams and devices that linking has found, and the file's flaws. */
 void kineto_complete(struct kineto_reader *reader);
 
 #endif

@@ -90,7 +90,7 @@ static void add_call(struct kineto_reader *reader, const struct kineto_event *e)
 {
     struct trace *t = reader->builder.trace;
 
-    processes_note_call(&reader->found, e, t->calls.count);
+    processes_note_call(&reader->found, e, reader->calls++);
     t->pid = e->pid;
 
     struct call call = new_call();
@@ -218,6 +218,7 @@ static void add_sync(struct kineto_reader *reader, const struct kineto_event *e)
 {
     struct call_arguments wait = {.correlation = (uint32_t)e->correlation, .ids = ids_of(e)};
 
+    reader->has_sync_events = true;
     if (e->record_correlation > 0) {
         wait.operands.object = (uint64_t)e->record_correlation;
 
@@ -392,6 +393,7 @@ static void add_complete_event(struct kineto_reader *reader, const struct kineto
 
     if (has_valid_times(e)) {
         handlers[e->category](reader, e);
+        spill_if_full(&reader->spill, &reader->builder);
         return;
     }
 

@@ -5,8 +5,10 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "load/import_slices.h"
 #include "load/kineto/complete.h"
 #include "load/kineto/parse.h"
+#include "load/kineto/window.h"
 
 #define MERGES "this merges the PyTorch traces of several processes"
 #define GIVE_EACH "give whywait each rank's own file"
@@ -23,6 +25,9 @@ bool kineto_recognises(const char *head)
 static bool read_file(struct kineto_reader *reader, struct input *in, struct error *err)
 {
     struct json_scanner s;
+
+    builder_open(&reader->builder, in->path);
+    reader->builder.after_link = kineto_give_marks_threads;
 
     json_scan_open(&s, in, err);
     kineto_parse(reader, &s);
@@ -88,26 +93,44 @@ static struct capture_options capture_options_for(const struct kineto_reader *re
     struct capture_options options = {.for_stacks = "profile(with_stack=True)"};
 
     /* Arguments come only from the events that this option adds. */
-    if (!reader->builder.arguments.count)
+    if (!reader->has_sync_events)
         options.for_arguments = "profile(experimental_config=torch.profiler._ExperimentalConfig("
                                 "enable_cuda_sync_events=True))";
     return options;
 }
 
-static bool read_usable(struct kineto_reader *reader, struct input *in, struct error *err)
+static bool check_usable(const struct kineto_reader *reader, const char *path, struct error *err)
 {
-    builder_open(&reader->builder, in->path);
-    if (!read_file(reader, in, err))
-        return false;
-
     const char *refusal = why_unusable(reader);
-    if (refusal)
-        return fail(err, "%s: %s", in->path, refusal);
+
+    return !refusal || fail(err, "%s: %s", path, refusal);
+}
+
+/* False if the trace is to be taken whole. */
+static bool hand_on_in_slices(struct kineto_reader *reader, const struct load_request *request)
+{
+    struct capture_options options = capture_options_for(reader);
+    bool is_plain = reader->is_from_pytorch && !reader->uses_hip && reader->found.list.count == 1;
+    struct slices *all = NULL;
+
+    if (is_plain && spill_finish(&reader->spill, &reader->builder) &&
+        kineto_set_spilled_window(reader))
+        all = imported_slices_new(&reader->builder, &reader->spill, &options);
+    if (!all) {
+        spill_undo(&reader->spill, &reader->builder);
+        return false;
+    }
+
+    kineto_complete(reader);
+    request->slices_sink(all, request->closure);
+    imported_slices_free(all);
     return true;
 }
 
 static struct trace *finish(struct kineto_reader *reader)
 {
+    kineto_set_window(reader);
+    builder_link(&reader->builder);
     kineto_complete(reader);
     struct capture_options options = capture_options_for(reader);
     return builder_finish(&reader->builder, &options);
@@ -116,6 +139,7 @@ static struct trace *finish(struct kineto_reader *reader)
 static void close_reader(struct kineto_reader *reader)
 {
     builder_close(&reader->builder);
+    spill_free(&reader->spill);
     map_free(&reader->call_names);
     free(reader->devices.at);
     free(reader->thread_names.at);
@@ -135,7 +159,7 @@ static struct trace *read_one_of(const struct kineto_processes *merged, uint32_t
 
     struct kineto_reader reader = {.merged = merged, .process = process};
     struct trace *t = NULL;
-    if (read_usable(&reader, in, err)) {
+    if (read_file(&reader, in, err) && check_usable(&reader, path, err)) {
         t = finish(&reader);
         t->rank = process_rank(merged, process); /* the header is that of only one rank */
     }
@@ -165,15 +189,23 @@ static bool read_merged(struct kineto_reader *first, const char *path, trace_sin
     return true;
 }
 
-bool kineto_read(struct input *in, trace_sink *sink, void *closure, struct error *err)
+static bool hand_on_whole(struct kineto_reader *reader, const char *path,
+                          const struct load_request *request, struct error *err)
 {
-    struct kineto_reader reader = {0};
-    bool ok = read_usable(&reader, in, err);
+    if (!check_usable(reader, path, err))
+        return false;
+    if (reader->found.list.count > 1)
+        return read_merged(reader, path, request->sink, request->closure, err);
+    return request->sink(finish(reader), request->closure, err);
+}
 
-    if (ok && reader.found.list.count > 1)
-        ok = read_merged(&reader, in->path, sink, closure, err);
-    else if (ok)
-        ok = sink(finish(&reader), closure, err);
+bool kineto_read(struct input *in, const struct load_request *request, struct error *err)
+{
+    struct kineto_reader reader = {.spill.is_allowed = request->slices_sink != NULL};
+    bool ok = read_file(&reader, in, err);
+
+    if (ok && !hand_on_in_slices(&reader, request))
+        ok = hand_on_whole(&reader, in->path, request, err);
 
     close_reader(&reader);
     return ok;

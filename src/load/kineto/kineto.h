@@ -9,12 +9,12 @@
 #define WHYWAIT_LOAD_KINETO_KINETO_H
 
 #include "base/input.h"
-#include "trace/trace.h"
+#include "load/request.h"
 
 /* Whether the start of a JSON file has one of the keys that PyTorch's traces begin with. */
 bool kineto_recognises(const char *head);
 
-/* Hands `sink` the file's one trace. */
-bool kineto_read(struct input *in, trace_sink *sink, void *closure, struct error *err);
+/* Hands on the file's one trace. */
+bool kineto_read(struct input *in, const struct load_request *request, struct error *err);
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef WHYWAIT_LOAD_KINETO_READER_H
 #define WHYWAIT_LOAD_KINETO_READER_H
 
-#include "load/builder.h"
 #include "load/kineto/processes.h"
+#include "load/spill.h"
 
 /* A time for which the profiler ran, by its own account. */
 struct capture {
@@ -12,6 +12,9 @@ struct capture {
 
 struct kineto_reader {
     struct builder builder;
+    struct spill spill;
+    uint32_t calls;        /* that have been added */
+    bool has_sync_events;  /* which give the arguments of waits */
     struct map call_names; /* from the id of a name as written, to its index in the trace */
 
     /* The file describes more devices and threads than use CUDA, so these wait until the end. */

@@ -163,6 +163,35 @@ static void set_bounds(struct trace *t, struct capture capture, struct window wi
         t->end_ns = capture.end_ns;
 }
 
+static bool reaches_outside(struct window window, struct extent extent)
+{
+    return is_long_before(extent.start_ns, window.first_ns) ||
+           is_long_before(window.last_ns, extent.end_ns);
+}
+
+bool kineto_set_spilled_window(struct kineto_reader *reader)
+{
+    const struct spill *spill = &reader->spill;
+    struct window window = {spill->first_call.start_ns, spill->last_call.start_ns, INT64_MIN,
+                            INT64_MAX};
+
+    join_captures(reader);
+    if (reader->captures.count > 1 || has_no_time(&spill->first_call))
+        return false;
+    if (reaches_outside(window, spill->of_events) || reaches_outside(window, spill->of_ranges))
+        return false;
+
+    /* Within a capture, calls may be any time apart. */
+    bool is_in_capture = capture_of(reader, &spill->first_call) != NONE &&
+                         capture_of(reader, &spill->last_call) != NONE;
+    if (!is_in_capture && is_long_before(window.first_ns, window.last_ns))
+        return false;
+
+    if (is_in_capture)
+        set_bounds(reader->builder.trace, reader->captures.at[0], window);
+    return true;
+}
+
 void kineto_set_window(struct kineto_reader *reader)
 {
     struct trace *t = reader->builder.trace;

@@ -94,7 +94,7 @@ static void read_kernels(struct nsys_reader *reader)
     struct select kernels = {.table = "CUPTI_ACTIVITY_KIND_KERNEL", COLUMNS(columns)};
 
     sqlite3_stmt *row = nsys_select_by_pid(reader, kernels);
-    while (database_next(reader->db, row)) {
+    while (nsys_next_event(reader, row)) {
         struct kernel kernel = {
             .local_total_bytes = column_u64(row, LOCAL_TOTAL),
             .name = nsys_name(reader, row, NAME),
@@ -120,7 +120,7 @@ static void read_graphs(struct nsys_reader *reader)
     struct select graphs = {.table = "CUPTI_ACTIVITY_KIND_GRAPH_TRACE", COLUMNS(columns)};
 
     sqlite3_stmt *row = nsys_select_by_pid(reader, graphs);
-    while (database_next(reader->db, row)) {
+    while (nsys_next_event(reader, row)) {
         char name[sizeof "graph 4294967295"];
         snprintf(name, sizeof name, "graph %" PRIu32, column_u32(row, GRAPH));
 
@@ -175,7 +175,7 @@ static void read_copies(struct nsys_reader *reader)
     struct select copies = {.table = "CUPTI_ACTIVITY_KIND_MEMCPY", COLUMNS(columns)};
 
     sqlite3_stmt *row = nsys_select_by_pid(reader, copies);
-    while (database_next(reader->db, row)) {
+    while (nsys_next_event(reader, row)) {
         uint32_t kind = column_u32(row, KIND);
         if (kind == MIGRATION_TO_GPU_KIND || kind == MIGRATION_TO_HOST_KIND)
             add_migration(reader->builder.trace, row, kind, column_u32(row, CAUSE),
@@ -210,7 +210,7 @@ static void read_memsets(struct nsys_reader *reader)
     struct select memsets = {.table = "CUPTI_ACTIVITY_KIND_MEMSET", COLUMNS(columns)};
 
     sqlite3_stmt *row = nsys_select_by_pid(reader, memsets);
-    while (database_next(reader->db, row)) {
+    while (nsys_next_event(reader, row)) {
         struct op op = {
             .bytes = column_u64(row, BYTES),
             .kernel = NONE,
@@ -234,7 +234,7 @@ static void read_arguments(struct nsys_reader *reader, const char *table)
 
     sqlite3_stmt *row =
         nsys_select_by_pid(reader, (struct select){.table = table, COLUMNS(columns)});
-    while (database_next(reader->db, row)) {
+    while (nsys_next_event(reader, row)) {
         struct call_arguments arguments = {
             .operands = {.object = column_u64(row, ADDRESS), .bytes = column_u64(row, BYTES)},
             .correlation = column_u32(row, CORRELATION),

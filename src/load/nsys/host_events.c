@@ -46,7 +46,7 @@ static void read_calls(struct nsys_reader *reader)
 
     sqlite3_stmt *row =
         nsys_select_by_tid(reader, (struct select){.table = NSYS_CALL_TABLE, COLUMNS(columns)});
-    while (database_next(reader->db, row)) {
+    while (nsys_next_event(reader, row)) {
         struct call call = new_call();
         call.start_ns = column_i64(row, START);
         call.end_ns = column_i64(row, END);
@@ -56,9 +56,9 @@ static void read_calls(struct nsys_reader *reader)
         call.result = (uint16_t)column_u32(row, RESULT);
         call.stack = chains_stack(&chains, row, CHAIN);
         VEC_PUSH(&t->calls, call);
+        t->api_records++;
     }
 
-    t->api_records = t->calls.count;
     if (database_has_column(reader->db, NSYS_CALL_TABLE, columns[RESULT][0]))
         t->evidence |= SHOWS_RESULTS;
 
@@ -102,7 +102,7 @@ static void read_overhead(struct nsys_reader *reader, const char *table)
 
     sqlite3_stmt *row =
         nsys_select_by_tid(reader, (struct select){.table = table, COLUMNS(columns)});
-    while (database_next(reader->db, row)) {
+    while (nsys_next_event(reader, row)) {
         const char *name = nsys_text(reader, row, NAME);
         note_start_or_exit(reader, name, column_i64(row, START));
 
@@ -171,7 +171,7 @@ static void read_nvtx(struct nsys_reader *reader)
 
     sqlite3_stmt *row =
         nsys_select_by_tid(reader, (struct select){.table = "NVTX_EVENTS", COLUMNS(columns)});
-    while (database_next(reader->db, row)) {
+    while (nsys_next_event(reader, row)) {
         int64_t type = column_i64(row, TYPE);
         bool is_range = type == NVTX_PUSH_POP_RANGE || type == NVTX_START_END_RANGE;
 
@@ -208,7 +208,7 @@ static void read_thread_names(struct nsys_reader *reader)
 
     sqlite3_stmt *row =
         nsys_select_by_tid(reader, (struct select){.table = "ThreadNames", COLUMNS(columns)});
-    while (database_next(reader->db, row)) {
+    while (nsys_next_event(reader, row)) {
         uint32_t thread = nsys_find_thread(reader, row, THREAD);
         if (thread != NONE && !t->threads.at[thread].name)
             t->threads.at[thread].name = nsys_name(reader, row, NAME);

@@ -83,7 +83,7 @@ static void read_system_calls(struct nsys_reader *reader, const python_samples *
 
     sqlite3_stmt *row =
         nsys_select_by_tid(reader, (struct select){.table = "OSRT_API", COLUMNS(columns)});
-    while (database_next(reader->db, row)) {
+    while (nsys_next_event(reader, row)) {
         uint32_t thread = nsys_find_thread(reader, row, THREAD);
         struct sample sample = {.start_ns = column_i64(row, START), .end_ns = column_i64(row, END)};
         if (thread == NONE || column_i64(row, NESTING) > 0 || sample.end_ns <= sample.start_ns)
@@ -126,7 +126,7 @@ static void read_cpu_samples(struct nsys_reader *reader, const python_samples *p
 
     sqlite3_stmt *row =
         nsys_select_by_tid(reader, (struct select){.table = "COMPOSITE_EVENTS", COLUMNS(columns)});
-    while (database_next(reader->db, row)) {
+    while (nsys_next_event(reader, row)) {
         /* A row without cycles was taken at a context switch, and stands for no time. */
         bool is_periodic = column_is_null(row, CYCLES) || column_i64(row, CYCLES);
         uint32_t thread = nsys_find_thread(reader, row, THREAD);

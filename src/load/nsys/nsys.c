@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "load/import_slices.h"
 #include "load/nsys/collectives.h"
 #include "load/nsys/devices.h"
 #include "load/nsys/environment.h"
@@ -111,9 +112,8 @@ static bool check_usable(const struct database *db, const struct trace *t, struc
 
 /* A capture of part of a run, as with --capture-range, also starts CUPTI with the program, but
  * keeps its records only from then on. It begins with cudaProfilerStart. */
-static void set_start(const struct nsys_reader *reader, struct trace *t)
+static void set_start(const struct nsys_reader *reader, struct trace *t, const struct call *first)
 {
-    const struct call *first = &t->calls.at[0];
     if (call_kind(t, first) == API_PROFILER_START)
         return;
 
@@ -125,9 +125,8 @@ static void set_start(const struct nsys_reader *reader, struct trace *t)
 }
 
 /* After cudaProfilerStop or a cut, the trace lacks what the program did before it exited. */
-static void set_end(const struct nsys_reader *reader, struct trace *t)
+static void set_end(const struct nsys_reader *reader, struct trace *t, const struct call *last)
 {
-    const struct call *last = &t->calls.at[t->calls.count - 1];
     bool stops_early = reader->db->is_cut || call_kind(t, last) == API_PROFILER_STOP;
 
     if (reader->exit_ns != INT64_MAX && !stops_early) {
@@ -146,34 +145,66 @@ static void cover_collectives(struct trace *t)
     }
 }
 
-/* Returns the finished trace, or NULL. */
-static struct trace *read_process(struct nsys_reader *reader, struct error *err)
+static void set_bounds(struct nsys_reader *reader, const struct call *first,
+                       const struct call *last)
 {
     struct trace *t = reader->builder.trace;
 
+    if (reader->db->is_cut)
+        note_cut_off(t);
+    set_start(reader, t, first);
+    set_end(reader, t, last);
+    cover_collectives(t);
+}
+
+/* False if the trace is to be taken whole. */
+static bool hand_on_in_slices(struct nsys_reader *reader, const struct capture_options *options,
+                              const struct load_request *request)
+{
+    struct spill *spill = &reader->spill;
+    if (!spill_finish(spill, &reader->builder))
+        return false;
+
+    set_bounds(reader, &spill->first_call, &spill->last_call);
+    struct slices *all = imported_slices_new(&reader->builder, spill, options);
+    if (!all)
+        return false;
+
+    nsys_read_devices(reader);
+    request->slices_sink(all, request->closure);
+    imported_slices_free(all);
+    return true;
+}
+
+static bool read_process(struct nsys_reader *reader, const struct load_request *request,
+                         struct error *err)
+{
+    struct trace *t = reader->builder.trace;
+
+    reader->spill.is_allowed = request->slices_sink != NULL;
     nsys_read_host_events(reader);
     nsys_read_gpu_events(reader);
     nsys_read_environment(reader);
     nsys_read_collectives(reader); /* those of the rank that the environment gives */
-    builder_link(&reader->builder);
-
-    nsys_read_devices(reader);
-    if (!check_usable(reader->db, t, err))
-        return NULL;
-
-    if (reader->db->is_cut)
-        note_cut_off(t);
-    set_start(reader, t);
-    set_end(reader, t);
-    cover_collectives(t);
 
     struct capture_options options = capture_options;
     options.warned_of_loss = nsys_warned_of_loss(reader);
-    return builder_finish(&reader->builder, &options);
+    if (!check_usable(reader->db, t, err))
+        return false;
+    if (hand_on_in_slices(reader, &options, request))
+        return true;
+
+    builder_link(&reader->builder);
+    nsys_read_devices(reader);
+    if (!check_usable(reader->db, t, err))
+        return false;
+
+    set_bounds(reader, &t->calls.at[0], &t->calls.at[t->calls.count - 1]);
+    return request->sink(builder_finish(&reader->builder, &options), request->closure, err);
 }
 
-static bool read_processes(struct database *db, const process_keys *keys, trace_sink *sink,
-                           void *closure, struct error *err)
+static bool read_processes(struct database *db, const process_keys *keys,
+                           const struct load_request *request, struct error *err)
 {
     if (!check_process_count(db, keys->count, err))
         return false;
@@ -183,23 +214,23 @@ static bool read_processes(struct database *db, const process_keys *keys, trace_
 
         nsys_reader_open(&reader, db, keys->at[i]);
         reader.is_only_process = keys->count == 1;
-        struct trace *t = read_process(&reader, err);
+        bool ok = read_process(&reader, request, err);
         nsys_reader_close(&reader);
 
-        if (!t || !sink(t, closure, err))
+        if (!ok)
             return false;
     }
     return true;
 }
 
-bool nsys_read(int fd, const char *path, trace_sink *sink, void *closure, struct error *err)
+bool nsys_read(int fd, const char *path, const struct load_request *request, struct error *err)
 {
     struct database db;
     if (!database_open(&db, fd, path, err))
         return false;
 
     process_keys keys = find_processes(&db);
-    bool ok = read_processes(&db, &keys, sink, closure, err);
+    bool ok = read_processes(&db, &keys, request, err);
 
     free(keys.at);
     database_close(&db);

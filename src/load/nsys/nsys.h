@@ -11,9 +11,9 @@
 #ifndef WHYWAIT_LOAD_NSYS_NSYS_H
 #define WHYWAIT_LOAD_NSYS_NSYS_H
 
-#include "trace/trace.h"
+#include "load/request.h"
 
-/* Hands `sink` a trace for each process that called CUDA. Borrows `fd`; `path` is for messages. */
-bool nsys_read(int fd, const char *path, trace_sink *sink, void *closure, struct error *err);
+/* Hands on a trace for each process that called CUDA. Borrows `fd`; `path` is for messages. */
+bool nsys_read(int fd, const char *path, const struct load_request *request, struct error *err);
 
 #endif

@@ -22,8 +22,15 @@ void nsys_reader_open(struct nsys_reader *reader, struct database *db, int64_t p
 void nsys_reader_close(struct nsys_reader *reader)
 {
     builder_close(&reader->builder);
+    spill_free(&reader->spill);
     sqlite3_finalize(reader->string_lookup);
     map_free(&reader->strings);
+}
+
+bool nsys_next_event(struct nsys_reader *reader, sqlite3_stmt *rows)
+{
+    spill_if_full(&reader->spill, &reader->builder);
+    return database_next(reader->db, rows);
 }
 
 _Static_assert(NSYS_ID_BITS == 24, "the two clauses below have this number");

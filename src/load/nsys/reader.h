@@ -2,8 +2,8 @@
 #ifndef WHYWAIT_LOAD_NSYS_READER_H
 #define WHYWAIT_LOAD_NSYS_READER_H
 
-#include "load/builder.h"
 #include "load/nsys/database.h"
+#include "load/spill.h"
 
 /* This table has the driver's calls too. */
 #define NSYS_CALL_TABLE "CUPTI_ACTIVITY_KIND_RUNTIME"
@@ -15,6 +15,7 @@ enum { NSYS_ID_BITS = 24, NSYS_ID_MASK = (1 << NSYS_ID_BITS) - 1 };
 struct nsys_reader {
     struct database *db;
     struct builder builder;
+    struct spill spill;
     int64_t process_key;
     bool is_only_process; /* no other in the file called CUDA */
     bool has_marks;       /* NVTX's, once its table has been read */
@@ -29,6 +30,9 @@ struct nsys_reader {
 
 void nsys_reader_open(struct nsys_reader *reader, struct database *db, int64_t process_key);
 void nsys_reader_close(struct nsys_reader *reader);
+
+/* database_next() for a table of events. Those of a long trace leave the builder on the way. */
+bool nsys_next_event(struct nsys_reader *reader, sqlite3_stmt *rows);
 
 /* These select the process's own rows, from a table that has a globalTid or a globalPid. */
 sqlite3_stmt *nsys_select_by_tid(struct nsys_reader *reader, struct select select);

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "base/numbers.h"
+#include "load/cuts.h"
 #include "wire/trace_format.h"
 
 enum record_role {
@@ -54,11 +54,6 @@ static inline void peek(const char *body, size_t bytes, size_t offset, void *fie
 #define PEEK(body, head, record, member)                                             \
     peek(body, (head).bytes, offsetof(__typeof__(record), member), &(record).member, \
          sizeof(record).member)
-
-/* On the file's clock. */
-struct extent {
-    int64_t start_ns, end_ns;
-};
 
 /* For ROLE_INSTANT and the roles after it. */
 static inline struct extent extent_of(enum record_role role, struct record_head head,

@@ -14,13 +14,11 @@
 /* A set of correlations goes by so many of their low bits: far more than a slice has calls. */
 enum { CORRELATION_BITS = 1 << 23 };
 
-struct slices {
+struct recorded_slices {
+    struct slices base; /* its cuts are borrowed */
     const struct survey *survey;
     const struct recording *whole; /* as the survey has left it */
     const struct block_file *file;
-    int64_t start_ns; /* of the run */
-    slice_cuts cuts;  /* borrowed */
-    struct outline outline;
 
     /* Stacks become frames once for all slices. */
     struct recording *stacks;
@@ -28,11 +26,6 @@ struct slices {
     struct turns turns;
     struct carry carry; /* for the slice whose turn it is */
 };
-
-static bool overlaps(struct extent event, int64_t start_ns, int64_t end_ns)
-{
-    return event.end_ns >= start_ns && event.start_ns < end_ns;
-}
 
 static bool holds(const struct slice_cut *cut, enum record_role role, struct record_head head,
                   const char *body)
@@ -70,7 +63,8 @@ static void take_events(struct recording *r, const struct slice_cut *cut, uint32
     }
 }
 
-static void read_events(const struct slices *all, const struct slice_cut *cut, struct recording *r)
+static void read_events(const struct recorded_slices *all, const struct slice_cut *cut,
+                        struct recording *r)
 {
     struct block_reader *reader = block_reader_new(all->file);
 
@@ -150,9 +144,9 @@ static void end_at(struct recording *r, int64_t ns)
     r->trace->late_fault = 0;
 }
 
-static struct recording *read_slice(const struct slices *all, uint32_t index)
+static struct recording *read_slice(const struct recorded_slices *all, uint32_t index)
 {
-    const struct slice_cut *cut = &all->cuts.at[index];
+    const struct slice_cut *cut = &all->base.cuts.at[index];
     struct recording *r = recording_new(all->whole->path);
 
     survey_replay(all->survey, r, false);
@@ -163,7 +157,7 @@ static struct recording *read_slice(const struct slices *all, uint32_t index)
     drop_work_of_other_calls(r, cut);
     recording_sort(r);
 
-    if (index + 1 < all->cuts.count)
+    if (index + 1 < all->base.cuts.count)
         end_at(r, cut->seen.end_ns);
     else
         copy_open_calls(all->whole, r);
@@ -184,11 +178,11 @@ static int64_t earliest_ns(const struct recording *r, int64_t ns)
 }
 
 /* Closes the recording. */
-static struct trace *finish_slice(const struct slices *all, uint32_t index, struct recording *r,
-                                  const struct carry *carry)
+static struct trace *finish_slice(const struct recorded_slices *all, uint32_t index,
+                                  struct recording *r, const struct carry *carry)
 {
-    const struct slice_cut *cut = &all->cuts.at[index];
-    int64_t start_ns = earliest_ns(r, max64(cut->seen.start_ns, all->start_ns));
+    const struct slice_cut *cut = &all->base.cuts.at[index];
+    int64_t start_ns = earliest_ns(r, max64(cut->seen.start_ns, all->base.start_ns));
 
     carry_into(carry, r, start_ns);
     r->trace->start_ns = start_ns;
@@ -197,62 +191,41 @@ static struct trace *finish_slice(const struct slices *all, uint32_t index, stru
     recording_close(r);
     carry_finish(carry, t);
 
-    t->slice = (struct trace_slice){
-        .outline = &all->outline,
-        .has_before = index > 0,
-        .has_after = index + 1 < all->cuts.count,
-        .offset_ns = run_time_ns(all->start_ns, start_ns),
-        .own_start_ns = min64(t->end_ns, run_time_ns(start_ns, cut->own.start_ns)),
-        .own_end_ns = min64(t->end_ns, run_time_ns(start_ns, cut->own.end_ns)),
-    };
-    if (index)
-        t->evidence &= ~(unsigned)SHOWS_START;
+    slice_place(&all->base, index, start_ns, t);
     return t;
 }
 
-struct trace *slice_load(struct slices *all, uint32_t index)
+static struct trace *load_slice(struct slices *slices, uint32_t index)
 {
+    struct recorded_slices *all = (struct recorded_slices *)slices;
     struct recording *r = read_slice(all, index);
-    struct extent handed_on = {all->cuts.at[index].seen.start_ns, INT64_MIN};
+    struct extent handed_on = {all->base.cuts.at[index].seen.start_ns, INT64_MIN};
 
-    if (index + 1 < all->cuts.count)
-        handed_on.end_ns = all->cuts.at[index + 1].seen.start_ns;
+    if (index + 1 < all->base.cuts.count)
+        handed_on.end_ns = all->base.cuts.at[index + 1].seen.start_ns;
 
     turn_begin(&all->turns, index);
     struct carry carry = all->carry;
     all->carry = carry_after(&carry, r, handed_on);
     turn_end(&all->turns);
 
+    /* No other thread waits for a turn after the last. */
+    if (index + 1 == slices->cuts.count) {
+        carry_free(&all->carry);
+        all->carry = (struct carry){0};
+        all->turns.next = 0;
+    }
+
     struct trace *t = finish_slice(all, index, r, &carry);
     carry_free(&carry);
     return t;
 }
 
-void slices_rewind(struct slices *all)
+static struct trace *preview_slice(struct slices *slices, uint32_t index)
 {
-    carry_free(&all->carry);
-    all->carry = (struct carry){0};
-    all->turns.next = 0;
-}
+    const struct recorded_slices *all = (struct recorded_slices *)slices;
 
-struct trace *slice_preview(const struct slices *all, uint32_t index)
-{
     return finish_slice(all, index, read_slice(all, index), &(struct carry){0});
-}
-
-uint32_t slices_count(const struct slices *all)
-{
-    return all->cuts.count;
-}
-
-uint32_t slice_at(const struct slices *all, int64_t ns)
-{
-    uint32_t index = 0;
-
-    while (index + 1 < all->cuts.count &&
-           run_time_ns(all->start_ns, all->cuts.at[index].own.end_ns) <= ns)
-        index++;
-    return index;
 }
 
 /* As in a whole trace, a call before the start of the process moves that start. */
@@ -265,32 +238,32 @@ static int64_t start_of_run_ns(const struct survey *s, const struct recording *r
     return start_ns;
 }
 
-struct slices *slices_new(const struct survey *s, const struct recording *r,
-                          const struct block_file *file, const slice_cuts *cuts)
+struct slices *recorded_slices_new(const struct survey *s, const struct recording *r,
+                                   const struct block_file *file, const slice_cuts *cuts)
 {
-    struct slices *all = xmalloc(sizeof *all);
-    *all = (struct slices){
+    struct recorded_slices *all = xmalloc(sizeof *all);
+    *all = (struct recorded_slices){
         .survey = s,
         .whole = r,
         .file = file,
-        .start_ns = start_of_run_ns(s, r),
-        .cuts = *cuts,
+        .base = {start_of_run_ns(s, r), *cuts, .load = load_slice, .preview = preview_slice},
         .stacks = recording_new(r->path),
         .turns = TURNS_INITIALIZER,
     };
 
     survey_replay(s, all->stacks, true);
     convert_stacks(all->stacks);
-    all->outline = outline_of(s, all->stacks, all->start_ns);
-    return all;
+    all->base.outline = outline_of(s, all->stacks, all->base.start_ns);
+    return &all->base;
 }
 
-void slices_free(struct slices *all)
+void recorded_slices_free(struct slices *slices)
 {
+    struct recorded_slices *all = (struct recorded_slices *)slices;
     if (!all)
         return;
 
-    outline_free(&all->outline);
+    outline_free(&all->base.outline);
     recording_close(all->stacks);
     carry_free(&all->carry);
     free(all);

@@ -19,15 +19,13 @@ struct surveyor {
     struct survey *s;
     struct recording *r;
     const struct block_file *file;
-    int64_t grain;
 
     atomic_uint next_block;
     struct turns turns; /* guards all that follows, and the survey */
     bool met_damage;
-    int64_t since_tick, since_cut; /* in weight */
-    struct map failed_stacks;      /* a set */
-    struct map last_read_of;       /* by thread: its stack */
-    struct map reads_of_pair;      /* by the stacks of two reads in a row */
+    struct map failed_stacks; /* a set */
+    struct map last_read_of;  /* by thread: its stack */
+    struct map reads_of_pair; /* by the stacks of two reads in a row */
 };
 
 static void keep(struct survey *s, uint32_t thread, struct record_head head, const char *body)
@@ -35,17 +33,6 @@ static void keep(struct survey *s, uint32_t thread, struct record_head head, con
     push_bytes(&s->lasting, &thread, sizeof thread);
     push_bytes(&s->lasting, &head, sizeof head);
     push_bytes(&s->lasting, body, head.bytes);
-}
-
-static void sight(struct raw_sightings *all, uint32_t name, uint32_t stack, int64_t ns)
-{
-    uint32_t index = map_get(&all->index, key_pair(name, stack));
-
-    if (index == NONE) {
-        index = VEC_PUSH(&all->list, (struct raw_sighting){.name = name, .stack = stack});
-        map_set(&all->index, key_pair(name, stack), index);
-    }
-    sighting_add(&all->list.at[index].seen, (struct sighting){ns, ns, 1});
 }
 
 static void note_call(struct surveyor *v, uint32_t thread, struct record_head head,
@@ -57,11 +44,6 @@ static void note_call(struct surveyor *v, uint32_t thread, struct record_head he
     PEEK(body, head, call, stack);
     PEEK(body, head, call, result);
     sight(&v->s->statements, call.name, call.stack, start_ns);
-
-    if (v->since_cut >= v->grain) {
-        VEC_PUSH(&v->s->cuts, start_ns);
-        v->since_cut = 0;
-    }
 
     if (call.result && map_get(&v->failed_stacks, call.stack) == NONE) {
         map_set(&v->failed_stacks, call.stack, true);
@@ -106,17 +88,11 @@ static void note_event(struct surveyor *v, uint32_t thread, struct record_head h
     enum record_role role = role_of(head.kind, head.flags);
     struct extent extent = extent_of(role, head, body);
     struct extent *of_block = role == ROLE_OP ? &times->of_ops : &times->of_others;
-    int64_t weight = role == ROLE_CALL ? CALL_WEIGHT : EVENT_WEIGHT;
 
     of_block->start_ns = min64(of_block->start_ns, extent.start_ns);
     of_block->end_ns = max64(of_block->end_ns, extent.end_ns);
 
-    v->since_cut += weight;
-    v->since_tick += weight;
-    if (v->since_tick >= v->grain) {
-        VEC_PUSH(&v->s->ticks, extent.start_ns);
-        v->since_tick -= v->grain;
-    }
+    density_add(&v->s->density, extent.start_ns, head.kind == RECORD_CALL);
 
     if (head.kind == RECORD_CALL)
         note_call(v, thread, head, body, extent.start_ns);
@@ -186,15 +162,12 @@ static void *survey_blocks(void *closure)
 }
 
 void survey_file(struct survey *s, struct recording *r, const struct block_file *file,
-                 int64_t grain, uint32_t workers)
+                 uint32_t workers)
 {
-    struct surveyor v = {.s = s, .r = r, .file = file, .grain = grain, .turns = TURNS_INITIALIZER};
+    struct surveyor v = {.s = s, .r = r, .file = file, .turns = TURNS_INITIALIZER};
 
     run_workers(workers, survey_blocks, &v);
     recording_end_after(r, file, s->blocks.count);
-
-    sort_times(s->ticks.at, s->ticks.count);
-    sort_times(s->cuts.at, s->cuts.count);
 
     map_free(&v.failed_stacks);
     map_free(&v.last_read_of);
@@ -228,18 +201,11 @@ void survey_replay(const struct survey *s, struct recording *r, bool with_stacks
     }
 }
 
-static void free_sightings(struct raw_sightings *all)
-{
-    free(all->list.at);
-    map_free(&all->index);
-}
-
 void survey_free(struct survey *s)
 {
     free(s->lasting.at);
     free(s->blocks.at);
-    free(s->ticks.at);
-    free(s->cuts.at);
-    free_sightings(&s->statements);
-    free_sightings(&s->ranges);
+    density_free(&s->density);
+    raw_sightings_free(&s->statements);
+    raw_sightings_free(&s->ranges);
 }

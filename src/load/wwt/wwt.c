@@ -12,25 +12,8 @@
 #include "load/wwt/append.h"
 #include "load/wwt/convert.h"
 #include "load/wwt/read.h"
-#include "load/wwt/survey.h"
+#include "load/wwt/slices.h"
 #include "load/wwt/symbolize.h"
-
-/* The launches of a slice, in place of the numbers below. With 0, every recording is whole. */
-#define ENV_SLICE "WHYWAIT_SLICE"
-
-/* So many bytes of records are about a million launches, whose diagnosis takes 250 MiB. */
-#define MAX_WHOLE_BYTES (UINT64_C(100) << 20)
-
-enum {
-    /* With its margins, which cost a tenth more time, a slice stays below 2^17 launches. Beyond
-     * that its arrays would double, and in time the heap would touch all their pages. */
-    SLICE_LAUNCHES = 110000,
-    SLICE_TICKS = 64,
-    MARGIN_TICKS = 3,
-
-    /* A host may be a stream's queue ahead of the GPU, and a margin should hold two of those. */
-    MIN_MARGIN_LAUNCHES = 2048,
-};
 
 enum { PROC_PATH_BYTES = 64, STAT_LINE_BYTES = 512 };
 
@@ -120,32 +103,18 @@ static bool load_whole(struct recording *r, const struct block_file *file,
     return !request->sink || request->sink(recording_to_trace(r), request->closure, err);
 }
 
-/* 0 if the file is to be read whole. */
-static int64_t slice_launches(const struct block_file *file, const struct load_request *request)
-{
-    const char *setting = getenv(ENV_SLICE);
-
-    if (request->sink && !request->slices_sink)
-        return 0;
-    if (setting && *setting)
-        return min64(max64(0, strtol(setting, NULL, 10)), INT32_MAX);
-    return file->record_bytes > MAX_WHOLE_BYTES ? SLICE_LAUNCHES : 0;
-}
-
 enum outcome { LOADED, FAILED, MUST_BE_WHOLE };
 
 static enum outcome load_in_slices(struct recording *r, const struct block_file *file,
                                    int64_t launches, const struct load_request *request,
                                    struct error *err)
 {
-    int64_t grain = max64(LAUNCH_WEIGHT, launches * LAUNCH_WEIGHT / SLICE_TICKS);
-    int64_t min_margin = min64(MIN_MARGIN_LAUNCHES * LAUNCH_WEIGHT / grain, SLICE_TICKS);
-    struct survey survey = {0};
+    struct survey survey = {.density.launches = launches};
     struct slices *all = NULL;
     enum outcome outcome = LOADED;
 
-    survey_file(&survey, r, file, grain, request->workers);
-    slice_cuts cuts = cut_slices(&survey, SLICE_TICKS, (uint32_t)max64(MARGIN_TICKS, min_margin));
+    survey_file(&survey, r, file, request->workers);
+    slice_cuts cuts = cut_slices(&survey.density);
 
     if (request->sink && cuts.count == 1) {
         outcome = MUST_BE_WHOLE;
@@ -153,11 +122,11 @@ static enum outcome load_in_slices(struct recording *r, const struct block_file 
         outcome = FAILED;
     } else if (request->sink) {
         survey_add_appendix(&survey, r);
-        all = slices_new(&survey, r, file, &cuts);
+        all = recorded_slices_new(&survey, r, file, &cuts);
         request->slices_sink(all, request->closure);
     }
 
-    slices_free(all);
+    recorded_slices_free(all);
     free(cuts.at);
     survey_free(&survey);
     return outcome;
@@ -171,7 +140,8 @@ static enum outcome load(const char *path, int descriptor, bool may_cut,
     if (!r)
         return FAILED;
 
-    int64_t launches = may_cut ? slice_launches(&file, request) : 0;
+    bool wants_whole = request->sink && !request->slices_sink;
+    int64_t launches = may_cut && !wants_whole ? slice_launches(file.record_bytes) : 0;
     enum outcome outcome = FAILED;
 
     if (launches)

@@ -1,0 +1,65 @@
+/* A long trace as a row of slices; see trace/slice.h. A recording's come from wwt/slices.c, and
+ * those of another profiler's file from import_slices.c. */
+#ifndef WHYWAIT_LOAD_SLICES_H
+#define WHYWAIT_LOAD_SLICES_H
+
+#include "load/cuts.h"
+#include "trace/trace.h"
+
+/* It is the first member of each source's own struct. */
+struct slices {
+    int64_t start_ns; /* of the run, on the file's clock */
+    slice_cuts cuts;
+    struct outline outline;
+
+    struct trace *(*load)(struct slices *all, uint32_t index);
+    struct trace *(*preview)(struct slices *all, uint32_t index);
+};
+
+/* The finished trace of a slice. Several threads may call this at once. It may wait for the slice
+ * before, so each must be asked for, in their order. After the last, that can begin again. */
+static inline struct trace *slice_load(struct slices *all, uint32_t index)
+{
+    return all->load(all, index);
+}
+
+/* Any one slice by itself, without the calls before it. */
+static inline struct trace *slice_preview(struct slices *all, uint32_t index)
+{
+    return all->preview(all, index);
+}
+
+static inline uint32_t slices_count(const struct slices *all)
+{
+    return all->cuts.count;
+}
+
+/* The slice whose own time holds this time of the run. */
+uint32_t slice_at(const struct slices *all, int64_t ns);
+
+/* For the sources. */
+
+/* A time on the file's clock, as the time since `start_ns`. */
+int64_t run_time_ns(int64_t start_ns, int64_t ns);
+/* Tells a finished trace, whose 0 is `start_ns` on the file's clock, which slice it is. */
+void slice_place(const struct slices *all, uint32_t index, int64_t start_ns, struct trace *t);
+
+/* The calls of one name on one stack, or the ranges of one name, by the source's own ids. */
+struct raw_sighting {
+    uint32_t name, stack;
+    struct sighting seen;
+};
+
+struct raw_sightings {
+    VEC(struct raw_sighting) list;
+    struct map index;
+};
+
+void sight(struct raw_sightings *all, uint32_t name, uint32_t stack, int64_t ns);
+void raw_sightings_free(struct raw_sightings *all);
+
+void outline_add_calls(struct outline *outline, uint32_t frame, const char *name,
+                       struct sighting seen);
+void outline_free(struct outline *outline);
+
+#endif
