@@ -84,7 +84,7 @@ def test_a_graphs_capture_may_outlast_a_slice(both):
 def test_nsight(both, tmp_path):
     export = Export()
     for number in range(STEPS):
-        at, first = (number * STEP_US + number % 7) * 1000, 1 + number * (LAUNCHES + 1)
+        at, first = number * STEP_US * 1000 + number**2 % 997, 1 + number * (LAUNCHES + 1)
         for i in range(LAUNCHES):
             export.call("cudaLaunchKernel", at + 10_000 * i, at + 10_000 * i + 5000, first + i)
             start = at + 15_000 + 80_000 * i

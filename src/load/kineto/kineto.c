@@ -113,7 +113,7 @@ static bool hand_on_in_slices(struct kineto_reader *reader, const struct load_re
     bool is_plain = reader->is_from_pytorch && !reader->uses_hip && reader->found.list.count == 1;
     struct slices *all = NULL;
 
-    if (is_plain && spill_finish(&reader->spill, &reader->builder) &&
+    if (request->slices_sink && is_plain && spill_finish(&reader->spill, &reader->builder) &&
         kineto_set_spilled_window(reader))
         all = imported_slices_new(&reader->builder, &reader->spill, &options);
     if (!all) {

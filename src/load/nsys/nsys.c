@@ -162,7 +162,7 @@ static bool hand_on_in_slices(struct nsys_reader *reader, const struct capture_o
                               const struct load_request *request)
 {
     struct spill *spill = &reader->spill;
-    if (!spill_finish(spill, &reader->builder))
+    if (!request->slices_sink || !spill_finish(spill, &reader->builder))
         return false;
 
     set_bounds(reader, &spill->first_call, &spill->last_call);
