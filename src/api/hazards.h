@@ -14,6 +14,10 @@ enum { FIX_UPLOAD_BYTES = 1 << 20 };
  * wait that it removes; beyond, the GPU fetches them much faster by itself. */
 enum { FIX_PINNED_UPLOAD_BYTES = 64 << 10 };
 
+/* The largest upload that goes through the queue. Copying more aside takes longer than the round
+ * trip that it saves. */
+enum { FIX_QUEUED_UPLOAD_BYTES = 256 << 10 };
+
 /* Why a wait is kept: its name, its word in the JSON, and what completes "kept, because".
  * Where several apply, the last is the one reported. */
 /* clang-format off */

@@ -1,10 +1,12 @@
-/* Both fixes save microseconds on each of many calls, and take a few hundred calls to start.
- * Recording costs much of that gain, so the command has --no-record. */
+/* Both fixes save microseconds on each of many calls. The calls are taken in runs, from one that
+ * drains the queue to the next, and a run gains no more than the GPU idled during it. Recording
+ * costs much of that gain, so the command has --no-record. */
 #include "diagnose/queue_advice.h"
 
 #include "diagnose/fix_advice.h"
 #include "diagnose/fix_facts.h"
 #include "diagnose/words.h"
+#include "model/costs.h"
 
 /* Fewer calls end before the queue has started and learned their kernels. */
 enum { MIN_CALLS = 2000 };
@@ -12,33 +14,37 @@ enum { MIN_CALLS = 2000 };
 /* A smaller share of the span would be lost in the noise of a second run. */
 enum { MIN_GAIN_PERCENT = 5 };
 
-/* Measured on an H100: what a queued launch saves its thread at the least, and what a wait for the
- * queue costs. So a row gains from its ninth launch on. */
-#define LAUNCH_GAIN_NS INT64_C(2400)
-#define ROW_COST_NS (8 * LAUNCH_GAIN_NS)
+/* Measured on an H100: what it saves to queue a launch, and to defer a wait. The program waits for
+ * the first calls of a run as it would have for the driver. */
+enum { QUEUEING_GAIN_NS = 3000, DEFERRING_GAIN_NS = 5000, UNGAINFUL_CALLS = 4 };
 
-static struct queue_advice advice_of(const struct diagnosis *d, struct finding *f, int64_t gain_ns)
+struct run {
+    int64_t start_ns, recorder_ns;
+    int64_t queued, deferred;
+};
+
+struct estimate {
+    const struct diagnosis *d;
+    enum { MAY_DEFER_UNKNOWN, MAY_DEFER, MAY_NOT_DEFER } deferring;
+    uint32_t next_read;
+    struct run run;
+    int64_t queued, gain_ns;
+};
+
+/* Only the thread itself can put work into its own default stream. */
+static bool can_be_queued(const struct diagnosis *d, uint32_t index)
 {
-    if (gain_ns < span_ns(d) * MIN_GAIN_PERCENT / 100)
-        return (struct queue_advice){0};
-    return (struct queue_advice){gain_ns, may_advise_fix(d, f)};
-}
+    const struct call *call = call_at(d, index);
 
-/* Only the thread itself can launch into its own default stream. */
-static bool can_be_queued(const struct diagnosis *d, const struct call *call)
-{
-    return call_kind(d->t, call) == API_LAUNCH && call->stream != NONE &&
-           d->t->streams.at[call->stream].kind != STREAM_PER_THREAD;
-}
-
-struct queue_advice advise_queueing(const struct diagnosis *d, const struct group *g,
-                                    struct finding *f, uint64_t launches, uint64_t rows)
-{
-    if (launches < MIN_CALLS || !can_be_queued(d, call_at(d, g->worst.call)))
-        return (struct queue_advice){0};
-
-    int64_t host_gain_ns = (int64_t)launches * LAUNCH_GAIN_NS - (int64_t)rows * ROW_COST_NS;
-    return advice_of(d, f, min64(host_gain_ns, g->saving_ns));
+    if (call->stream == NONE || call->flags & (CALL_CAPTURED | CALL_UNSEEN) ||
+        d->t->streams.at[call->stream].kind == STREAM_PER_THREAD)
+        return false;
+    if (kind_at(d, index) != API_COPY)
+        return kind_at(d, index) == API_LAUNCH || kind_at(d, index) == API_MEMSET;
+    if (call->direction != COPY_H2D)
+        return call->direction == COPY_D2D;
+    return call->memory == MEMORY_PAGEABLE && call_bytes(d->t, call) <= FIX_QUEUED_UPLOAD_BYTES &&
+           !call_device(d->t, call)->reaches_pageable;
 }
 
 static bool has_one_cuda_thread(const struct diagnosis *d)
@@ -51,34 +57,133 @@ static bool has_one_cuda_thread(const struct diagnosis *d)
     return threads == 1;
 }
 
-/* With one thread, the neighbours in the trace are the calls before and after. */
-static bool lies_between_launches_of_one_stream(const struct diagnosis *d, uint32_t wait)
+static bool is_clock_read_before(struct estimate *e, uint32_t call)
 {
-    if (wait == 0 || wait + 1 >= d->t->calls.count)
-        return false;
+    const struct trace *t = e->d->t;
+    int64_t after_ns = t->calls.at[call - 1].start_ns;
 
-    const struct call *before = call_at(d, wait - 1);
-    const struct call *after = call_at(d, wait + 1);
-    return can_be_queued(d, before) && can_be_queued(d, after) && before->stream == after->stream;
+    while (e->next_read < t->reads.count && t->reads.at[e->next_read].at_ns < after_ns)
+        e->next_read++;
+    return e->next_read < t->reads.count &&
+           t->reads.at[e->next_read].at_ns < t->calls.at[call].start_ns;
 }
 
-struct queue_advice advise_deferring(const struct diagnosis *d, const struct group *g,
-                                     struct finding *f)
+/* With one thread, the neighbours in the trace are the calls before and after. The policy is asked
+ * only once, since that takes a pass over the trace. */
+static bool can_be_deferred(struct estimate *e, uint32_t wait)
 {
-    uint32_t wait = g->worst.call;
-    if (f->count < MIN_CALLS || !has_one_cuda_thread(d) ||
-        !lies_between_launches_of_one_stream(d, wait))
+    const struct diagnosis *d = e->d;
+    if (e->deferring == MAY_NOT_DEFER || wait == 0 || wait + 1 >= d->t->calls.count)
+        return false;
+
+    uint32_t last_work = can_be_queued(d, wait) ? wait : wait - 1;
+    bool is_followed = can_be_queued(d, wait + 1) ||
+                       call_api(d->t, call_at(d, wait + 1))->safety == SAFETY_DOWNLOAD;
+    if (!can_be_queued(d, last_work) || !is_followed ||
+        call_at(d, last_work)->stream != call_at(d, wait + 1)->stream ||
+        is_clock_read_before(e, wait + 1))
+        return false;
+
+    if (e->deferring == MAY_DEFER_UNKNOWN) {
+        struct wait_facts facts = fix_facts_at(d->t, &d->needs.account, wait);
+        bool may = has_one_cuda_thread(d) && hazards_decide(&facts).outcome == WAIT_REMOVED;
+        e->deferring = may ? MAY_DEFER : MAY_NOT_DEFER;
+    }
+    return e->deferring == MAY_DEFER;
+}
+
+static void end_run(struct estimate *e, int64_t end_ns)
+{
+    const struct run *r = &e->run;
+    int64_t host_ns =
+        max64(0, r->queued - UNGAINFUL_CALLS) * QUEUEING_GAIN_NS + r->deferred * DEFERRING_GAIN_NS;
+
+    if (host_ns > 0) {
+        int64_t busy_ns = busy_within(&e->d->busy, (struct span){r->start_ns, end_ns});
+        e->gain_ns += min64(host_ns, max64(0, end_ns - r->start_ns - busy_ns - r->recorder_ns));
+    }
+    e->queued += r->queued;
+    e->run = (struct run){.start_ns = end_ns};
+}
+
+static void take_call(struct estimate *e, uint32_t index)
+{
+    const struct diagnosis *d = e->d;
+    const struct call *call = call_at(d, index);
+    enum api_kind kind = kind_at(d, index);
+    bool is_queued = can_be_queued(d, index);
+
+    bool is_blocking_copy =
+        kind == API_COPY && call->direction != COPY_D2D && !call_api(d->t, call)->async;
+    bool may_go =
+        kind == API_SYNC_DEVICE || kind == API_SYNC_STREAM || (is_blocking_copy && is_queued);
+    bool is_deferred = may_go && can_be_deferred(e, index);
+    bool drains =
+        may_go || kind == API_SYNC_EVENT || kind == API_FREE || (kind == API_COPY && !is_queued);
+
+    if (!e->run.start_ns)
+        e->run.start_ns = call->start_ns;
+    e->run.recorder_ns += profiler_cost_ns(d->m, index);
+
+    if (drains && !is_deferred) {
+        end_run(e, call->end_ns);
+    } else {
+        e->run.queued += is_queued;
+        e->run.deferred += is_deferred;
+    }
+}
+
+/* 0 if there are too few calls. */
+static int64_t expected_gain_ns(const struct diagnosis *d)
+{
+    struct estimate e = {.d = d};
+    int64_t end_ns = 0;
+
+    for (uint32_t i = 0; i < d->first_fault; i++) {
+        if (spans_contain(&d->span, call_at(d, i)->start_ns)) {
+            take_call(&e, i);
+            end_ns = call_at(d, i)->end_ns;
+        } else if (e.run.start_ns) {
+            end_run(&e, end_ns);
+            e.run.start_ns = 0;
+        }
+    }
+
+    end_run(&e, end_ns);
+    return e.queued >= MIN_CALLS ? e.gain_ns : 0;
+}
+
+/* The gain is the whole process's, so only one finding tells it. */
+static bool saves_most(const struct diagnosis *d, const struct group *g)
+{
+    for (const struct group *other = d->groups.at; other < d->groups.at + d->groups.count;
+         other++) {
+        enum cause cause = other->worst.cause;
+        if (cause != CAUSE_LAUNCH_BOUND && cause != CAUSE_NEEDLESS_SYNC &&
+            cause != CAUSE_WIDE_SYNC && cause != CAUSE_READBACK)
+            continue;
+
+        if (other->saving_ns > g->saving_ns || (other->saving_ns == g->saving_ns && other < g))
+            return false;
+    }
+    return g->saving_ns > 0;
+}
+
+struct queue_advice advise_queueing(const struct diagnosis *d, const struct group *g,
+                                    struct finding *f)
+{
+    if (!may_advise_fix(d, f) || !saves_most(d, g))
         return (struct queue_advice){0};
 
-    struct wait_facts facts = fix_facts_at(d->t, &d->needs.account, wait);
-    if (hazards_decide(&facts).outcome != WAIT_REMOVED)
+    int64_t gain_ns = expected_gain_ns(d);
+    if (gain_ns < span_ns(d) * MIN_GAIN_PERCENT / 100)
         return (struct queue_advice){0};
-    return advice_of(d, f, g->saving_ns);
+    return (struct queue_advice){gain_ns};
 }
 
 void word_queue_advice(const struct queue_advice *advice, struct words *words)
 {
-    if (!advice->is_suggested)
+    if (!advice->gain_ns)
         return;
 
     add_detail(words, "with no change to the source, --fix should save about %s",

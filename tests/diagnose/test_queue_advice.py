@@ -1,5 +1,7 @@
 """A report suggests `launch` and `sync` only where they would gain."""
 
+import re
+
 import pytest
 from made_up import PINNED, US, Program, only
 
@@ -19,6 +21,7 @@ def wait_after_each(launches, *, pinned=False):
     if pinned:
         p.malloc(64, PINNED)
     for _ in range(launches):
+        p.compute(4 * US)
         p.launch("step", ns=US, at=10)
         p.sync(at=11)
     p.launch("step", ns=US, at=10)
@@ -31,15 +34,39 @@ def suggests_fix(finding):
 
 
 @pytest.mark.parametrize(
-    ("rows", "length", "gains"), [(22, 100, True), (19, 100, False), (400, 8, False)]
+    ("rows", "length", "gains"), [(22, 100, 1), (19, 100, 0), (600, 6, 1), (600, 4, 0)]
 )
 def test_launch_takes_many_launches_in_long_rows(report, rows, length, gains):
-    assert suggests_fix(only(report(launch_in_rows(rows, length).save()), "launch-bound")) == gains
+    found = report(launch_in_rows(rows, length).save())["findings"]
+    assert sum(map(suggests_fix, found)) == gains
 
 
-@pytest.mark.parametrize(("launches", "gains"), [(2010, True), (1990, False)])
+def test_a_row_gains_no_more_than_the_gpu_idled_during_it(report):
+    p = Program()
+    for kernel_ns in [US] * 20 + [100 * US] * 5:
+        for _ in range(104):
+            p.compute(20 * US)
+            p.launch("step", ns=kernel_ns, at=10)
+        p.download(4, at=11)
+
+    gain = only(report(p.save()), "launch-bound")["details"][-1]
+    assert 5.5 <= float(re.search(r"save about (\S+) ms", gain)[1]) <= 6.1
+
+
+def test_waits_count_though_their_line_has_to_stay(report):
+    p = Program()
+    for _ in range(800):
+        for _ in range(3):
+            p.launch("step", ns=US, at=10)
+            p.sync(at=11)
+        p.download(4, at=12)
+
+    assert sum(map(suggests_fix, report(p.save())["findings"])) == 1
+
+
+@pytest.mark.parametrize(("launches", "gains"), [(2010, 1), (1990, 0)])
 def test_sync_takes_many_waits(report, launches, gains):
-    assert suggests_fix(only(report(wait_after_each(launches).save()), "needless-sync")) == gains
+    assert sum(map(suggests_fix, report(wait_after_each(launches).save())["findings"])) == gains
 
 
 def test_sync_is_not_suggested_beside_pinned_memory(report):

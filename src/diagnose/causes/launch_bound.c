@@ -223,7 +223,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->rows = details->rows;
     evidence->kernel_ns = details->work_ns / launches;
     evidence->launch_ns = evidence->kernel_ns + g->blocked_ns / launches;
-    evidence->advice = advise_queueing(d, g, f, details->launches, details->rows);
+    evidence->advice = advise_queueing(d, g, f);
     evidence->later_saving_ns = g->saving_last_ns;
 
     /* Padding gives the GPU more to do than the replay knows of. */

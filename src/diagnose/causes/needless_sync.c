@@ -44,7 +44,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
 {
     struct needless_sync_evidence *evidence = f->evidence;
 
-    evidence->advice = advise_deferring(d, g, f);
+    evidence->advice = advise_queueing(d, g, f);
     evidence->may_have_timer = !(d->t->evidence & SHOWS_CLOCKS);
     evidence->has_other_threads = d->m->free_threads > 0 && !d->t->touches.shows_handed;
     evidence->may_use_host_memory = may_use_host_memory(d, g->worst.call);

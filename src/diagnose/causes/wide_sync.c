@@ -109,7 +109,7 @@ static void gather_timers(const struct diagnosis *d, const struct group *g, stru
     }
 
     evidence->ends_thread = line_makes_last_wait(d, g->worst.call);
-    evidence->advice = advise_deferring(d, g, f);
+    evidence->advice = advise_queueing(d, g, f);
 }
 
 static void merge(struct finding *worst, const struct finding *other)

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 /* A block is never split: one that starts near the end runs on into the spare bytes. */
-static char ring[BULK_RING_BYTES + MAX_BULK_BYTES];
+static char ring[BULK_RING_BYTES + FIX_QUEUED_UPLOAD_BYTES];
 static size_t end;
 static _Atomic size_t used;
 

@@ -4,9 +4,10 @@
 
 #include <stddef.h>
 
-/* Copying more than the first aside takes longer than the round trip that it saves. The second is
- * for all together, and about what the driver stages before it waits. */
-enum { MAX_BULK_BYTES = 256 << 10, BULK_RING_BYTES = 2 << 20 };
+#include "api/hazards.h"
+
+/* For all together. It is about what the driver stages before it waits. */
+enum { BULK_RING_BYTES = 2 << 20 };
 
 /* Needs queue_lock. NULL if there is no room. */
 char *bulk_take(size_t bytes);

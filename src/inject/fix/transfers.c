@@ -2,7 +2,6 @@
 #include "inject/fix/transfers.h"
 
 #include "inject/common/driver.h"
-#include "inject/fix/bulk.h"
 #include "inject/fix/gpu.h"
 #include "inject/fix/queue_driver.h"
 #include "inject/fix/settings.h"
@@ -107,7 +106,7 @@ static bool upload_describe(const struct call *call, struct command *command)
     size_t bytes = call_arg(call, ARG_BYTES);
     if (!settings.fixes_upload && !call->api->async)
         return false;
-    if (!from || bytes > MAX_BULK_BYTES || any_device_reaches_pageable())
+    if (!from || bytes > FIX_QUEUED_UPLOAD_BYTES || any_device_reaches_pageable())
         return false;
     if (!is_ordinary_memory(from) && rule_is_on("source"))
         return false;

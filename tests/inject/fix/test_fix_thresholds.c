@@ -418,15 +418,16 @@ TEST(a_backlog_waits_for_more_only_while_the_stream_is_sure_to_be_busy)
 
 TEST(large_uploads_have_2_mib_of_room_and_never_share_it)
 {
-    char *oldest = bulk_take(MAX_BULK_BYTES - 1);
-    for (int i = 1; i < BULK_RING_BYTES / MAX_BULK_BYTES; i++)
-        assert_ptr_equal(bulk_take(MAX_BULK_BYTES), oldest + i * MAX_BULK_BYTES - 1);
+    char *oldest = bulk_take(FIX_QUEUED_UPLOAD_BYTES - 1);
+    for (int i = 1; i < BULK_RING_BYTES / FIX_QUEUED_UPLOAD_BYTES; i++)
+        assert_ptr_equal(bulk_take(FIX_QUEUED_UPLOAD_BYTES),
+                         oldest + i * FIX_QUEUED_UPLOAD_BYTES - 1);
     assert_null(bulk_take(2));
 
-    bulk_give_back(MAX_BULK_BYTES - 1);
+    bulk_give_back(FIX_QUEUED_UPLOAD_BYTES - 1);
     assert_ptr_equal(bulk_take(2), oldest + BULK_RING_BYTES - 1);
-    assert_null(bulk_take(MAX_BULK_BYTES - 1));
-    assert_ptr_equal(bulk_take(MAX_BULK_BYTES - 2), oldest + 1);
+    assert_null(bulk_take(FIX_QUEUED_UPLOAD_BYTES - 1));
+    assert_ptr_equal(bulk_take(FIX_QUEUED_UPLOAD_BYTES - 2), oldest + 1);
 }
 
 /* Of 100,000 calls that take so long with the fix, and 10 µs without. */
