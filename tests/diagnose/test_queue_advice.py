@@ -22,7 +22,7 @@ def wait_after_each(launches, *, pinned=False):
         p.malloc(64, PINNED)
     for _ in range(launches):
         p.compute(4 * US)
-        p.launch("step", ns=US, at=10)
+        p.launch("step", ns=10 * US, at=10)
         p.sync(at=11)
     p.launch("step", ns=US, at=10)
     p.download(4, at=12)
