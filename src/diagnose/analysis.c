@@ -33,10 +33,8 @@ void analysis_free(struct analysis *a)
         finding_free(&a->suppressed.at[i]);
     free(a->suppressed.at);
 
-    for (uint32_t i = 0; i < a->charts.count; i++)
-        chart_free(a->charts.at[i]);
-    free(a->charts.at);
-
+    digests_free(&a->digests);
+    charts_free(&a->charts);
     for (uint32_t i = 0; i < a->process_notices.count; i++) {
         free(a->process_notices.at[i].text);
         free(a->process_notices.at[i].process);

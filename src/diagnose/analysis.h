@@ -4,7 +4,7 @@
 #define WHYWAIT_DIAGNOSE_ANALYSIS_H
 
 #include "diagnose/budget.h"
-#include "diagnose/chart.h"
+#include "diagnose/digest.h"
 #include "diagnose/finding.h"
 #include "diagnose/rank_table.h"
 
@@ -47,7 +47,8 @@ struct analysis {
     bool is_upper_bound, is_worth_fixing;
 
     VEC(struct finding) findings, suppressed;
-    chart_list charts;   /* of each process, if they were asked for */
+    digest_list digests; /* of each process, if they were asked for */
+    chart_list charts;   /* likewise */
     texts notices;       /* what the trace lacks */
     texts doubts;        /* why the predictions may be off */
     struct fixes *fixes; /* or NULL, if the run was without --fix */

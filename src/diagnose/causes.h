@@ -95,6 +95,10 @@ enum cause_colour {
     COLOUR_DRIVER,
     COLOUR_START,
     COLOUR_FAILURE,
+    COLOUR_INPUT,
+    COLOUR_RUNTIME, /* of the language: collecting and compiling */
+    COLOUR_HOST,
+    COLOUR_RANKS,
 };
 
 /* When a detector runs. A call belongs to the first cause that claims it. */

@@ -6,12 +6,13 @@
 
 #include "base/hash.h"
 
-void chart_free(struct chart *c)
+static void chart_free(struct chart *c)
 {
     for (uint32_t i = 0; i < c->runs.count; i++)
         free(c->runs.at[i].times);
     free(c->runs.at);
 
+    free(c->step_bounds_ns.at);
     free(c->threads.at);
     free(c->streams.at);
     free(c->gpu_ids.at);
@@ -26,6 +27,20 @@ void chart_free(struct chart *c)
     free(c);
 }
 
+void charts_free(chart_list *charts)
+{
+    for (uint32_t i = 0; i < charts->count; i++)
+        chart_free(charts->at[i]);
+    free(charts->at);
+}
+
+const char *idling_name(uint32_t cause)
+{
+    if (cause == IDLE_UNEXPLAINED)
+        return "unexplained";
+    return idle_cause_name(cause);
+}
+
 /* Names the very group whose figures a job's finding has. An identity alone does not: every process
  * has it, and two groups of one process may share it. */
 static uint64_t origin_key(uint64_t identity, const char *process, uint32_t group)
@@ -36,17 +51,12 @@ static uint64_t origin_key(uint64_t identity, const char *process, uint32_t grou
 /* `ids` has each finding's id under its identity, and under its origin_key(). */
 static void set_ids(struct chart *c, const struct map *ids)
 {
-    c->first_worst_id = NONE;
-
     for (uint32_t i = 0; i < c->findings.count; i++) {
         struct chart_finding *f = &c->findings.at[i];
         uint32_t id = map_get(ids, origin_key(f->identity, c->process, f->group));
 
         if (id == NONE)
             id = map_get(ids, f->identity);
-        else if (id < c->first_worst_id)
-            c->first_worst_id = id;
-
         f->id = id == NONE ? 0 : id;
     }
 }
@@ -56,12 +66,11 @@ static int compare_charts(const void *left, const void *right)
     const struct chart *a = *(struct chart *const *)left;
     const struct chart *b = *(struct chart *const *)right;
 
-    if (a->first_worst_id != b->first_worst_id)
-        return compare64(a->first_worst_id, b->first_worst_id);
     return strverscmp(a->process, b->process);
 }
 
-void charts_rank(chart_list *charts, const struct finding *findings, uint32_t count)
+void charts_number_findings(const chart_list *charts, const struct finding *findings,
+                            uint32_t count)
 {
     if (!charts->count)
         return;
@@ -77,6 +86,11 @@ void charts_rank(chart_list *charts, const struct finding *findings, uint32_t co
 
     for (uint32_t i = 0; i < charts->count; i++)
         set_ids(charts->at[i], &ids);
-    VEC_SORT(charts, compare_charts);
     map_free(&ids);
+}
+
+void charts_rank(chart_list *charts, const struct finding *findings, uint32_t count)
+{
+    charts_number_findings(charts, findings, count);
+    VEC_SORT(charts, compare_charts);
 }

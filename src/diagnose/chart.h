@@ -6,20 +6,33 @@
 #define WHYWAIT_DIAGNOSE_CHART_H
 
 #include "base/names.h"
+#include "diagnose/budget.h"
 #include "diagnose/finding.h"
+#include "diagnose/shown_frames.h"
 #include "trace/trace.h"
+
+/* Even kernels that are queued behind each other lie up to this far apart. */
+#define MIN_GAP_NS (2 * US)
+
+/* In place of a cause, like CAUSE_OVERHEAD. */
+enum { IDLE_UNEXPLAINED = CAUSE_OVERHEAD + 1 };
 
 enum subject_kind {
     /* On a thread: */
     SUBJECT_RANGE,
+    SUBJECT_COLLECTIVE, /* a call of MPI, NCCL or the like */
+    SUBJECT_FRAME,      /* a function or an operator */
     SUBJECT_CALL,
     SUBJECT_SEGMENTS, /* time between calls that a finding is about */
     /* On a stream: */
     SUBJECT_KERNEL,
+    SUBJECT_COLLECTIVE_KERNEL,
     SUBJECT_COPY,
     SUBJECT_MEMSET,
     SUBJECT_UNTIMED,      /* work without a GPU record, over the time in which it may have run */
     SUBJECT_STREAM_DELAY, /* the time for which the legacy stream kept work from starting */
+    /* On a GPU: */
+    SUBJECT_IDLE, /* a part of a gap that has one cause, whose name it bears */
 };
 
 /* What an event is. The events of a loop share a few subjects. */
@@ -39,12 +52,13 @@ struct subject {
         uint32_t shape;     /* of a kernel: "<<<1, 256>>>" */
         uint32_t direction; /* of a copy: enum direction */
         uint32_t more;      /* of untimed work: the later launches that the event stands for too */
+        enum frame_role role; /* of a frame */
     };
 };
 
 struct chart_event {
     uint32_t subject;
-    uint32_t owner; /* its thread or its stream, according to the subject's kind */
+    uint32_t owner; /* its thread, stream or GPU, according to the subject's kind */
     uint32_t link;  /* the work that a call or a delay waited for, or the launch of work; or NONE */
 };
 
@@ -55,9 +69,9 @@ struct event_times {
 
 /* The recorded run, or a replay with some findings fixed. */
 struct chart_run {
-    struct event_times *times; /* by event; a replay has none for ranges */
+    struct event_times *times; /* by event; a replay moves only calls, segments and work */
     int64_t end_ns;
-    int64_t gain_ns; /* over a replay with nothing changed */
+    int64_t gain_ns; /* over a replay with nothing changed; in a clip, up to its last work */
     uint32_t fixes;  /* how many findings it has fixed */
 };
 
@@ -103,6 +117,20 @@ struct chart {
     char *process;
     struct names names;
 
+    /* It has the events that reach into this time. Unless it is whole, it is a clip. */
+    struct span span;
+    bool is_whole;
+    int64_t offset_ns; /* the run's time at the chart's 0 */
+    int64_t clock_ns;  /* for an export: its time 0 on a clock that all charts of a report share */
+
+    VEC(int64_t) step_bounds_ns; /* as in struct steps, of those that reach into the span */
+    uint32_t first_step;         /* the number of the first, from 1, warm-up included */
+
+    /* What a clip is kept for, beside its findings: */
+    uint32_t typical_step;        /* an index into the bounds, or NONE */
+    int64_t typical_deviation_ns; /* from the median */
+    int64_t slow_step_ns;         /* the length of its slowest outlier, or 0 */
+
     VEC(struct chart_thread) threads;
     VEC(struct chart_stream) streams;
     VEC(uint32_t) gpu_ids; /* a `gpu` is an index into these */
@@ -110,23 +138,27 @@ struct chart {
     VEC(struct subject) subjects;
     VEC(struct chart_event) events; /* in no particular order */
     VEC(struct unexplained_wait) unexplained_waits;
-    gpu_spans queued; /* with CHART_DEPTHS: for each piece of work, from its launch to its end */
+    gpu_spans queued; /* for an export: each piece of work, from its launch to its end */
 
     VEC(struct chart_run) runs;
     uint32_t all_fixed_run; /* or NONE */
     uint32_t max_predicted; /* how many findings may get a run of their own */
 
     VEC(struct chart_finding) findings;
-    uint32_t first_worst_id; /* of the findings that are worst in this process, or NONE */
 };
 
 typedef VEC(struct chart *) chart_list;
 
-void chart_free(struct chart *c);
+void charts_free(chart_list *charts);
 
-/* Gives the charts' findings the ids of a job's ranked findings. Then it orders the charts: first
- * those in which a finding is worst, by that finding, and then the others by name. */
+/* Gives the charts' findings the ids of a job's ranked findings. */
+void charts_number_findings(const chart_list *charts, const struct finding *findings,
+                            uint32_t count);
+/* The same, and it orders the charts by the names of their processes. */
 void charts_rank(chart_list *charts, const struct finding *findings, uint32_t count);
+
+/* A cause's name, "overhead" or "unexplained". */
+const char *idling_name(uint32_t cause);
 
 static inline const char *chart_text(const struct chart *c, uint32_t name)
 {

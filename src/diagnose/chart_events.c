@@ -2,50 +2,14 @@
  * subject, links them, and has them replayed. Nothing in the result points into the trace. */
 #include "diagnose/chart_events.h"
 
-#include <stdlib.h>
-
-#include "base/hash.h"
 #include "diagnose/causes/default_stream.h"
-#include "diagnose/chart_replays.h"
+#include "diagnose/chart_builder.h"
 #include "diagnose/typical_wait.h"
 #include "model/pauses.h"
-#include "symbols/kernel_name.h"
 
 /* An explicit wait returns within microseconds of its work. One that lasts this much longer than
  * any recorded work was waiting for work that the trace lacks. */
 #define MIN_UNEXPLAINED_NS (1 * MS)
-
-struct builder {
-    const struct diagnosis *d;
-    struct chart *c;
-
-    /* By event: */
-    VEC(struct event_source) sources;
-    VEC(struct event_times) times;
-
-    /* Events, or NONE: */
-    uint32_t *event_of_call;
-    uint32_t *work_event_of_node; /* of several, as a graph has, the one that ends last */
-    uint32_t *delay_event_of_node;
-    uint32_t *longest_segments_of_group;
-
-    uint32_t *finding_of_group; /* in c->findings, or NONE */
-    struct map subject_index;   /* by subject_key() */
-};
-
-/* Returns the id of an allocated text, which it frees. */
-static uint32_t keep_name(struct builder *b, char *text)
-{
-    uint32_t name = names_add(&b->c->names, text);
-
-    free(text);
-    return name;
-}
-
-static uint32_t copy_name(struct builder *b, uint32_t name_in_trace)
-{
-    return names_add(&b->c->names, trace_text(b->d->t, name_in_trace));
-}
 
 static void add_threads_and_streams(struct builder *b)
 {
@@ -68,15 +32,6 @@ static void add_threads_and_streams(struct builder *b)
         VEC_PUSH(&b->c->gpu_ids, t->devices.at[i].id);
 }
 
-/* Returns the new event, which has no subject and no link yet. */
-static uint32_t add_event(struct builder *b, struct event_source source, uint32_t owner,
-                          struct span span)
-{
-    VEC_PUSH(&b->sources, source);
-    VEC_PUSH(&b->times, (struct event_times){.start_ns = span.start_ns, .end_ns = span.end_ns});
-    return VEC_PUSH(&b->c->events, (struct chart_event){.owner = owner, .link = NONE});
-}
-
 static bool is_unexplained_wait(const struct diagnosis *d, uint32_t call)
 {
     int64_t unexplained_ns = call_duration_ns(d->m, call) - blocked_ns_at(d, call);
@@ -90,7 +45,7 @@ static void add_calls(struct builder *b)
 
     for (uint32_t i = 0; i < d->t->calls.count; i++) {
         const struct call *call = call_at(d, i);
-        if (call->flags & CALL_UNSEEN)
+        if (call->flags & (CALL_UNSEEN | CALL_EARLIER) || !is_charted(b, call_span(d->m, i)))
             continue;
 
         struct event_source source = {.kind = SUBJECT_CALL, .call = i};
@@ -125,6 +80,8 @@ static uint32_t add_segments(struct builder *b, const struct pauses *pauses, uin
             break;
         span.end_ns = all->list.at[next].span.end_ns;
     }
+    if (!is_charted(b, span))
+        return next;
 
     struct event_source source = {
         .kind = SUBJECT_SEGMENTS,
@@ -149,7 +106,7 @@ static void add_all_segments(struct builder *b)
     pauses_free(&pauses);
 }
 
-/* A range may begin before the first CUDA call and end after the last. It is cut to the run. */
+/* A range may begin before the first CUDA call and end after the last. It is cut to the chart. */
 static void add_ranges(struct builder *b)
 {
     const struct trace *t = b->d->t;
@@ -157,14 +114,57 @@ static void add_ranges(struct builder *b)
     for (uint32_t i = 0; i < t->ranges.count; i++) {
         const struct range *range = &t->ranges.at[i];
         struct event_source source = {.kind = SUBJECT_RANGE, .call = NONE, .range = i};
-        struct span span = {
-            .start_ns = max64(0, range->start_ns),
-            .end_ns = min64(t->end_ns, range->end_ns),
-        };
+        struct span span = intersection((struct span){range->start_ns, range->end_ns}, b->c->span);
 
         if (span.start_ns <= span.end_ns)
             add_event(b, source, range->thread, span);
     }
+}
+
+/* The messages of one call share its bar. */
+static void add_collectives(struct builder *b)
+{
+    const struct trace *t = b->d->t;
+
+    for (uint32_t i = 0; i < t->collectives.count; i++) {
+        const struct collective *c = &t->collectives.at[i];
+        struct event_source source = {.kind = SUBJECT_COLLECTIVE, .call = NONE, .collective = i};
+        struct span span = intersection((struct span){c->start_ns, c->end_ns}, b->c->span);
+        bool shares_call = i && c[-1].start_ns == c->start_ns && c[-1].thread == c->thread;
+
+        if (!(c->flags & COLLECTIVE_IS_KERNEL) && !shares_call && span.start_ns < span.end_ns)
+            add_event(b, source, c->thread, span);
+    }
+}
+
+static void add_steps(struct builder *b, uint32_t typical)
+{
+    const struct steps *steps = &b->d->steps;
+    struct chart *c = b->c;
+
+    for (uint32_t step = 0; step < step_count(steps); step++) {
+        struct span span = step_span(steps, step);
+
+        if (!c->is_whole && !overlap_ns(span, c->span))
+            continue;
+
+        if (!c->step_bounds_ns.count) {
+            c->first_step = steps->warm_up + step + 1;
+            VEC_PUSH(&c->step_bounds_ns, span.start_ns);
+        }
+        if (step == typical) {
+            c->typical_step = c->step_bounds_ns.count - 1;
+            c->typical_deviation_ns = llabs(span.end_ns - span.start_ns - steps->median_ns);
+        }
+        VEC_PUSH(&c->step_bounds_ns, span.end_ns);
+    }
+}
+
+/* NONE if it lies outside the chart. */
+static uint32_t add_work(struct builder *b, struct event_source source, uint32_t stream,
+                         struct span span)
+{
+    return is_charted(b, span) ? add_event(b, source, stream, span) : NONE;
 }
 
 static void add_ops(struct builder *b)
@@ -183,10 +183,10 @@ static void add_ops(struct builder *b)
 
         struct event_source source = {.kind = kinds[op->kind], .call = op->call, .op = i};
         struct span span = {.start_ns = op->start_ns, .end_ns = op->end_ns};
-        uint32_t event = add_event(b, source, op->stream, span);
+        uint32_t event = add_work(b, source, op->stream, span);
 
         uint32_t node = b->d->m->work_of[op->call];
-        if (node == NONE)
+        if (node == NONE || event == NONE)
             continue;
 
         uint32_t last = b->work_event_of_node[node];
@@ -237,7 +237,7 @@ static uint32_t add_trailing_work(struct builder *b, uint32_t id, uint32_t previ
     if (has_previous)
         span.start_ns = min64(span.end_ns, max64(span.start_ns, b->times.at[previous].end_ns));
 
-    return add_event(b, untimed_source(node->call, wait), call_at(d, node->call)->stream, span);
+    return add_work(b, untimed_source(node->call, wait), call_at(d, node->call)->stream, span);
 }
 
 /* Allocated, by stream: its last node with a GPU record, or 0. */
@@ -266,8 +266,7 @@ static void add_untimed_work(struct builder *b)
         uint32_t stream = call_at(d, node->call)->stream;
         if (id < last_timed[stream] || kind_at(d, node->call) == API_HOST_FUNCTION) {
             struct span span = {.start_ns = node->start_ns, .end_ns = node->end_ns};
-            b->work_event_of_node[id] =
-                add_event(b, untimed_source(node->call, NONE), stream, span);
+            b->work_event_of_node[id] = add_work(b, untimed_source(node->call, NONE), stream, span);
         } else {
             last_trailing[stream] = add_trailing_work(b, id, last_trailing[stream]);
             b->work_event_of_node[id] = last_trailing[stream];
@@ -299,7 +298,7 @@ static void add_stream_delay(struct builder *b, uint32_t id)
     struct span span = {.start_ns = call->end_ns, .end_ns = min64(node->start_ns, ready_ns)};
     if (node->before != NONE)
         span.start_ns = max64(span.start_ns, d->m->nodes.at[node->before].end_ns);
-    if (by == NONE || span.end_ns - span.start_ns < MIN_STREAM_DELAY_NS)
+    if (by == NONE || span.end_ns - span.start_ns < MIN_STREAM_DELAY_NS || !is_charted(b, span))
         return;
 
     uint32_t group = delaying_group(d, d->m->nodes.at[by].call);
@@ -332,26 +331,29 @@ static void add_queued_span(struct builder *b, uint32_t id)
     VEC_PUSH(&b->c->queued, span);
 }
 
-static void add_events(struct builder *b)
+static void add_events(struct builder *b, const struct chart_request *request)
 {
     const struct diagnosis *d = b->d;
 
     add_calls(b);
     add_all_segments(b);
     add_ranges(b);
+    add_collectives(b);
+    add_frames(b);
     add_ops(b);
     add_untimed_work(b);
+    add_idling(b);
 
     for (uint32_t id = 0; id < d->m->nodes.count; id++) {
         if (!(d->m->nodes.at[id].flags & NODE_TIMED))
             continue;
 
         add_stream_delay(b, id);
-        if (d->options->charts & CHART_DEPTHS)
+        if (request->has_depths)
             add_queued_span(b, id);
     }
 
-    VEC_PUSH(&b->c->runs, (struct chart_run){.times = b->times.at, .end_ns = d->t->end_ns});
+    VEC_PUSH(&b->c->runs, (struct chart_run){.times = b->times.at, .end_ns = b->c->span.end_ns});
 }
 
 /* The event that shows a finding best: the pause, the delay, the work, or else the call. */
@@ -359,6 +361,11 @@ static uint32_t typical_event(const struct builder *b, const struct finding *f, 
 {
     const struct diagnosis *d = b->d;
     uint32_t event = b->longest_segments_of_group[f->group];
+
+    /* A clip shows a finding's typical occurrence, or none. */
+    bool has_segments = event != NONE;
+    if (has_segments && !b->c->is_whole && b->event_of_call[call] == NONE)
+        return NONE;
 
     if (has_trait(f->cause, TRAIT_DELAYS_STREAMS)) {
         uint32_t node = d->m->work_of[delayed_launch(&d->groups.at[f->group])];
@@ -373,10 +380,8 @@ static uint32_t typical_event(const struct builder *b, const struct finding *f, 
     return event;
 }
 
-static void add_findings(struct builder *b, const struct analysis *a)
+static void add_findings(struct builder *b, const struct analysis *a, const uint32_t *typical)
 {
-    uint32_t *typical = typical_calls(b->d);
-
     for (uint32_t i = 0; i < a->findings.count; i++) {
         const struct finding *f = &a->findings.at[i];
         struct chart_finding copy = {
@@ -394,156 +399,11 @@ static void add_findings(struct builder *b, const struct analysis *a)
 
         b->finding_of_group[f->group] = VEC_PUSH(&b->c->findings, copy);
     }
-    free(typical);
-}
-
-static uint32_t site_name(struct builder *b, uint32_t stack)
-{
-    struct location where = site_location(&b->d->sites, stack);
-    uint32_t name = 0;
-
-    if (where.is_known)
-        name = keep_name(b, location_text(&where));
-    location_free(&where);
-    return name;
-}
-
-static void describe_call(struct builder *b, uint32_t index, struct subject *subject)
-{
-    const struct diagnosis *d = b->d;
-    const struct call *call = call_at(d, index);
-
-    subject->name = keep_name(b, api_text(d, index));
-    subject->bytes = call_bytes(d->t, call);
-    subject->call.result = call->result;
-    subject->call.is_unfinished = call->flags & CALL_UNFINISHED;
-    subject->call.is_polling_loop = call->flags & CALL_POLLED;
-
-    if (launches_kernels(kind_at(d, index)))
-        subject->call.launched = keep_name(b, work_text(d, index));
-}
-
-static void describe_kernel(struct builder *b, const struct op *op, struct subject *subject)
-{
-    const struct trace *t = b->d->t;
-    const struct kernel *kernel = op->kernel == NONE ? NULL : &t->kernels.at[op->kernel];
-
-    if (kernel && kernel->name)
-        subject->name = keep_name(b, kernel_name(trace_text(t, kernel->name)));
-    else
-        subject->name = keep_name(b, work_text(b->d, op->call));
-
-    if (kernel && volume(kernel->grid))
-        subject->shape = keep_name(b, shape_text(kernel));
-}
-
-static void describe_segments(struct builder *b, const struct occurrence *worst,
-                              struct subject *subject)
-{
-    subject->name = names_add(&b->c->names, cause_info(worst->cause)->name);
-    subject->site = site_name(b, worst->stack);
-}
-
-static struct subject describe(struct builder *b, const struct event_source *source)
-{
-    const struct trace *t = b->d->t;
-    struct subject subject = {.kind = source->kind};
-
-    if (source->call != NONE)
-        subject.site = site_name(b, t->calls.at[source->call].stack);
-
-    switch (source->kind) {
-    case SUBJECT_RANGE:
-        subject.name = copy_name(b, t->ranges.at[source->range].name);
-        break;
-    case SUBJECT_CALL:
-        describe_call(b, source->call, &subject);
-        break;
-    case SUBJECT_SEGMENTS:
-        describe_segments(b, &b->d->groups.at[source->segments.group].worst, &subject);
-        break;
-    case SUBJECT_KERNEL:
-        describe_kernel(b, &t->ops.at[source->op], &subject);
-        break;
-    case SUBJECT_COPY:
-    case SUBJECT_MEMSET:
-        subject.bytes = t->ops.at[source->op].bytes;
-        subject.direction = t->ops.at[source->op].direction;
-        break;
-    case SUBJECT_UNTIMED:
-        subject.name = keep_name(b, work_text(b->d, source->call));
-        subject.more = source->untimed.more;
-        break;
-    case SUBJECT_STREAM_DELAY:
-        subject.name = keep_name(b, work_text(b->d, source->call));
-        break;
-    }
-    return subject;
-}
-
-/* A hash of all that describe() reads, so that it runs once for each subject and not for each
- * event.
- */
-static uint64_t subject_key(const struct trace *t, const struct event_source *source,
-                            uint32_t finding)
-{
-    uint64_t key = hash_word(0, key_pair(source->kind, finding));
-    if (source->kind == SUBJECT_RANGE)
-        return hash_word(key, t->ranges.at[source->range].name);
-    if (source->kind == SUBJECT_SEGMENTS)
-        return key;
-
-    const struct call *call = &t->calls.at[source->call];
-    key = hash_word(key, key_pair(call->stack, call->kernel));
-    key = hash_word(key, key_pair(call->name, call->direction));
-    key = hash_word(key, key_pair(call->result, call->flags));
-    key = hash_word(key, call_bytes(t, call));
-
-    if (source->kind == SUBJECT_CALL || source->kind == SUBJECT_STREAM_DELAY)
-        return key;
-    if (source->kind == SUBJECT_UNTIMED)
-        return hash_word(key, source->untimed.more);
-
-    const struct op *op = &t->ops.at[source->op];
-    key = hash_word(key, key_pair(op->kernel, op->direction));
-    return hash_word(key, op->bytes);
-}
-
-static uint32_t finding_of(const struct builder *b, const struct event_source *source)
-{
-    uint32_t group = NONE;
-
-    if (source->kind == SUBJECT_CALL)
-        group = b->d->group_of[source->call];
-    else if (source->kind == SUBJECT_STREAM_DELAY)
-        group = source->delay.group;
-    else if (source->kind == SUBJECT_SEGMENTS)
-        group = source->segments.group;
-
-    if (group == NONE)
-        return NONE;
-    return b->finding_of_group[group];
-}
-
-static uint32_t subject_of(struct builder *b, const struct event_source *source)
-{
-    uint32_t finding = finding_of(b, source);
-    uint64_t key = subject_key(b->d->t, source, finding);
-    uint32_t index = map_get(&b->subject_index, key);
-
-    if (index == NONE) {
-        struct subject subject = describe(b, source);
-
-        subject.finding = finding;
-        index = VEC_PUSH(&b->c->subjects, subject);
-        map_set(&b->subject_index, key, index);
-    }
-    return index;
 }
 
 static uint32_t link_of(const struct builder *b, const struct event_source *source)
 {
-    if (source->kind == SUBJECT_RANGE || source->kind == SUBJECT_SEGMENTS)
+    if (source->call == NONE || source->kind == SUBJECT_SEGMENTS)
         return NONE;
     if (source->kind == SUBJECT_STREAM_DELAY)
         return b->work_event_of_node[source->delay.by];
@@ -572,7 +432,8 @@ static void complete_events(struct builder *b)
     map_free(&b->subject_index);
 }
 
-struct chart *chart_new(const struct diagnosis *d, const struct analysis *a)
+struct chart *chart_new(const struct diagnosis *d, const struct analysis *a,
+                        const struct chart_request *request, const uint32_t *typical)
 {
     struct chart *c = xcalloc(1, sizeof *c);
     struct builder b = {
@@ -586,15 +447,34 @@ struct chart *chart_new(const struct diagnosis *d, const struct analysis *a)
     };
 
     c->process = xstrdup(a->process);
-    c->all_fixed_run = NONE;
+    c->span = request->span;
+    c->is_whole = request->is_whole;
+    c->offset_ns = d->t->slice.offset_ns;
+    c->slow_step_ns = request->slow_step_ns;
+    c->all_fixed_run = c->typical_step = NONE;
+
     add_threads_and_streams(&b);
-    add_events(&b);
-    add_findings(&b, a);
+    add_steps(&b, request->typical_step);
+    add_events(&b, request);
+    add_findings(&b, a, typical);
     complete_events(&b);
 
-    if (d->options->charts & CHART_PREDICTIONS)
+    if (request->predicts)
         add_replayed_runs(d, c, b.sources.at);
 
     free(b.sources.at);
+    return c;
+}
+
+struct chart *chart_for_export(const struct diagnosis *d, const struct analysis *a)
+{
+    struct chart_request request = whole_run(d);
+    uint32_t *typical = typical_calls(d);
+
+    request.has_depths = true;
+    struct chart *c = chart_new(d, a, &request, typical);
+
+    c->clock_ns = d->t->wall_start_ns;
+    free(typical);
     return c;
 }

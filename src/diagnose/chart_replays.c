@@ -141,9 +141,10 @@ static struct event_times replayed_times(const struct replayed *r,
                                          const struct event_source *source,
                                          const struct event_times *recorded)
 {
+    if (source->call == NONE)
+        return *recorded;
+
     switch (source->kind) {
-    case SUBJECT_RANGE:
-        return (struct event_times){0};
     case SUBJECT_CALL:
         return call_times(r, source->call);
     case SUBJECT_SEGMENTS:
@@ -155,6 +156,43 @@ static struct event_times replayed_times(const struct replayed *r,
     default:
         return op_times(r, source->call, recorded);
     }
+}
+
+static bool is_timed_work(const struct event_source *source)
+{
+    return source->kind == SUBJECT_KERNEL || source->kind == SUBJECT_COPY ||
+           source->kind == SUBJECT_MEMSET;
+}
+
+/* A replay reaches a clip sooner by all that it has gained before. So the clip's events are moved
+ * to where its first work starts as recorded, and its gain is that of its last work. */
+static void line_up(const struct chart *c, const struct event_source *sources,
+                    struct chart_run *run)
+{
+    const struct event_times *recorded = c->runs.at[RECORDED_RUN].times;
+    uint32_t first = NONE;
+    uint32_t last = NONE;
+
+    for (uint32_t event = 0; event < c->events.count; event++) {
+        if (!is_timed_work(&sources[event]))
+            continue;
+        if (first == NONE || recorded[event].start_ns < recorded[first].start_ns)
+            first = event;
+        if (last == NONE || recorded[event].end_ns > recorded[last].end_ns)
+            last = event;
+    }
+
+    int64_t shift_ns = first == NONE ? 0 : recorded[first].start_ns - run->times[first].start_ns;
+
+    for (uint32_t event = 0; event < c->events.count; event++) {
+        if (sources[event].call != NONE) {
+            run->times[event].start_ns += shift_ns;
+            run->times[event].end_ns += shift_ns;
+        }
+    }
+
+    run->gain_ns = last == NONE ? 0 : max64(0, recorded[last].end_ns - run->times[last].end_ns);
+    run->end_ns = max64(c->span.start_ns, c->span.end_ns - run->gain_ns);
 }
 
 /* Returns the index of the new run. */
@@ -179,6 +217,8 @@ static uint32_t add_run(const struct diagnosis *d, struct chart *c,
     for (uint32_t event = 0; event < c->events.count; event++)
         run.times[event] = replayed_times(&r, &sources[event], &recorded[event]);
 
+    if (!c->is_whole)
+        line_up(c, sources, &run);
     timeline_free(&r.timeline);
     return VEC_PUSH(&c->runs, run);
 }
@@ -195,7 +235,7 @@ static bool are_all_fixes(const struct diagnosis *d, const uint8_t *edits)
     return is_same;
 }
 
-uint32_t max_predicted_runs(uint32_t events)
+uint32_t max_predicted_runs(uint64_t events)
 {
     int64_t affordable = PREDICTED_EVENTS / ((int64_t)events + 1);
 
@@ -205,7 +245,8 @@ uint32_t max_predicted_runs(uint32_t events)
 void add_replayed_runs(const struct diagnosis *d, struct chart *c,
                        const struct event_source *sources)
 {
-    c->max_predicted = max_predicted_runs(c->events.count);
+    c->max_predicted =
+        max_predicted_runs(c->events.count * (uint64_t)max64(1, d->options->processes));
     if (!has_fix(d))
         return;
 
@@ -216,7 +257,7 @@ void add_replayed_runs(const struct diagnosis *d, struct chart *c,
     uint32_t predicted = 0;
     for (uint32_t i = 0; i < c->findings.count && predicted < c->max_predicted; i++) {
         struct chart_finding *f = &c->findings.at[i];
-        if (d->groups.at[f->group].edit == EDIT_NONE)
+        if (d->groups.at[f->group].edit == EDIT_NONE || f->typical_event == NONE)
             continue;
 
         /* A fix that pays only together with others is shown with those. */

@@ -258,9 +258,19 @@ static void pass_explained(const struct idle_part *part, void *closure)
     e->sink(part, explain(&e->tallier, part, &tally) ? &tally : NULL, e->closure);
 }
 
-void explain_idle_time(const struct diagnosis *d, explained_sink *sink, void *closure)
+void explain_device_time(const struct diagnosis *d, uint32_t device, const spans *time,
+                         explained_sink *sink, void *closure)
 {
     struct explainer e = {{.d = (struct diagnosis *)d}, sink, closure};
+    int64_t work_ns[WORK_CLASS_COUNT] = {0};
+
+    find_causes_of_segments(&e.tallier);
+    split_device_time(d->m, device, time, (struct work_times){.of_class = work_ns}, pass_explained,
+                      &e);
+}
+
+void explain_idle_time(const struct diagnosis *d, explained_sink *sink, void *closure)
+{
     const struct device_budget *busiest = d->idle.devices.at;
 
     for (uint32_t i = 1; i < d->idle.devices.count; i++)
@@ -272,13 +282,10 @@ void explain_idle_time(const struct diagnosis *d, explained_sink *sink, void *cl
     int64_t first_ns = max64(own.start_ns, spans_bounds(&d->span).start_ns);
     struct span halves[] = {{own.start_ns, first_ns}, {first_ns, own.end_ns}};
     spans outside = spans_outside(&(spans){halves, 2, 2}, &d->stops.on_host);
-    int64_t work_ns[WORK_CLASS_COUNT] = {0};
-    struct work_times work = {.of_class = work_ns};
 
-    find_causes_of_segments(&e.tallier);
     for (uint32_t i = 0; busiest && i < d->t->devices.count; i++)
         if (d->t->devices.at[i].id == busiest->id)
-            split_device_time(d->m, i, &outside, work, pass_explained, &e);
+            explain_device_time(d, i, &outside, sink, closure);
     free(outside.at);
 }
 

@@ -12,6 +12,9 @@ void tally_idle_time(struct diagnosis *d);
 typedef void explained_sink(const struct idle_part *part, const struct idle_tally *tally,
                             void *closure);
 void explain_idle_time(const struct diagnosis *d, explained_sink *sink, void *closure);
+/* The same for any one GPU, within `time`. */
+void explain_device_time(const struct diagnosis *d, uint32_t device, const spans *time,
+                         explained_sink *sink, void *closure);
 
 /* The idle time of one cause, at all sites and for the mean GPU. */
 int64_t tallied_idle_ns(const struct diagnosis *d, enum cause cause);

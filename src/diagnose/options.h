@@ -9,8 +9,11 @@
 #include "model/loop.h"
 #include "model/profile.h"
 
-/* What a chart is to hold besides the recorded run. */
-enum chart_part { CHART_PREDICTIONS = 1 << 0, CHART_DEPTHS = 1 << 1 };
+/* What an analysis is to hold for the outputs that draw the run. */
+enum picture {
+    PICTURE_DIGEST = 1 << 0,    /* for the page */
+    PICTURE_WHOLE_RUN = 1 << 1, /* a chart for an export, which grows with the trace */
+};
 
 /* What a slice is told of its whole run. */
 struct run_facts {
@@ -23,7 +26,8 @@ struct diagnose_options {
     struct profile profile;
     word_list libraries, mine; /* patterns that overrule whose code a frame is */
     const char *range;         /* report only on what lies in ranges of this name, or NULL */
-    unsigned charts;           /* enum chart_part; 0 for no charts, which grow with the trace */
+    unsigned pictures;         /* enum picture */
+    uint32_t processes;        /* that share the page; 0 counts as 1 */
     bool every_wait;           /* a call that waits by rule is a finding even if the GPU was idle */
     const struct suppressions *suppressions; /* or NULL */
 

@@ -27,9 +27,9 @@ static uint32_t steps_up_to(const periods *list, uint32_t end)
     return list->at[end - 1].steps_before + list->at[end - 1].steps - list->at[0].steps_before;
 }
 
-static void join_short_periods(periods *list)
+void periods_shorten(periods *list, uint32_t count)
 {
-    uint32_t usual_steps = (steps_up_to(list, list->count) + USUAL_PERIODS - 1) / USUAL_PERIODS;
+    uint32_t usual_steps = (steps_up_to(list, list->count) + count - 1) / count;
     uint32_t kept = 0;
 
     for (uint32_t i = 0; i < list->count; i++) {
@@ -54,7 +54,7 @@ void periods_append(periods *list, const periods *more, uint32_t steps_before)
 
         list->at[added].steps_before += steps_before;
     }
-    join_short_periods(list);
+    periods_shorten(list, USUAL_PERIODS);
 }
 
 /* Allocated: by period, the time of that use in its mean step. */

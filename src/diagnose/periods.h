@@ -21,6 +21,9 @@ enum { USUAL_PERIODS = 512 };
 /* Adds those of a piece that follows so many steps. Periods are joined to keep the list short. */
 void periods_append(periods *list, const periods *more, uint32_t steps_before);
 
+/* Joins periods until there are about so many. */
+void periods_shorten(periods *list, uint32_t count);
+
 /* The one point from which on the steps take clearly longer or shorter, if there is such. */
 struct step_change find_change(const periods *list);
 

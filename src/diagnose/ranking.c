@@ -143,6 +143,7 @@ void analysis_rank(struct analysis *a)
     }
     link_parts(a);
     settle_headline(a);
+    digests_rank(&a->digests, a->findings.at, a->findings.count);
     charts_rank(&a->charts, a->findings.at, a->findings.count);
 }
 

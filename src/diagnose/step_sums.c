@@ -92,8 +92,8 @@ static void close_open_step(struct step_sums *sums, int64_t end_ns)
     VEC_PUSH(&sums->summary.outliers, (struct outlier){.step = steps_so_far(sums), .ns = ns});
 }
 
-void step_sums_add(struct step_sums *sums, const struct piece_steps *steps,
-                   struct step_summary *summary, int64_t start_ns)
+uint32_t step_sums_add(struct step_sums *sums, const struct piece_steps *steps,
+                       struct step_summary *summary, int64_t start_ns)
 {
     const times_ns *bounds_ns = &steps->bounds_ns;
 
@@ -116,7 +116,9 @@ void step_sums_add(struct step_sums *sums, const struct piece_steps *steps,
     summary->outliers.count = 0;
     trim_outliers(&sums->summary, 0);
 
-    periods_append(&sums->periods, &steps->periods, steps_so_far(sums));
+    uint32_t steps_before = steps_so_far(sums);
+
+    periods_append(&sums->periods, &steps->periods, steps_before);
     sums->summary.warm_up += steps->warm_up;
     for (uint32_t i = 1; i < bounds_ns->count; i++)
         add_step(sums, bounds_ns->at[i] - bounds_ns->at[i - 1]);
@@ -125,6 +127,7 @@ void step_sums_add(struct step_sums *sums, const struct piece_steps *steps,
         sums->is_open = steps->is_open;
         sums->open_since_ns = start_ns + bounds_ns->at[bounds_ns->count - 1];
     }
+    return steps_before;
 }
 
 static int64_t mean_ns(const struct length_class *class)

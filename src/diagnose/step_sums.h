@@ -27,10 +27,10 @@ struct step_sums {
     int64_t open_since_ns;
 };
 
-/* `start_ns` is when in the run the piece's own time begins. It takes from `summary` what it keeps.
- */
-void step_sums_add(struct step_sums *sums, const struct piece_steps *steps,
-                   struct step_summary *summary, int64_t start_ns);
+/* `start_ns` is when in the run the piece's own time begins. It takes from `summary` what it keeps,
+ * and returns how many steps come before the piece. */
+uint32_t step_sums_add(struct step_sums *sums, const struct piece_steps *steps,
+                       struct step_summary *summary, int64_t start_ns);
 /* Consumes the sums. */
 struct step_summary step_sums_finish(struct step_sums *sums);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "diagnose/digest_sums.h"
 #include "diagnose/finding_sums.h"
 #include "diagnose/idling.h"
 #include "diagnose/step_sums.h"
@@ -161,9 +162,9 @@ static void add_totals(struct analysis *whole, struct analysis *part)
 void sum_add(struct sum *sum, struct summand *summand)
 {
     struct analysis *part = summand->analysis;
+    uint32_t steps_before = step_sums_add(&sum->steps, &summand->steps, &part->steps,
+                                          sum->analysis ? sum->analysis->wall_ns : 0);
 
-    step_sums_add(&sum->steps, &summand->steps, &part->steps,
-                  sum->analysis ? sum->analysis->wall_ns : 0);
     finding_sums_add(&sum->findings, part);
     take_doubts(sum, part);
 
@@ -178,6 +179,7 @@ void sum_add(struct sum *sum, struct summand *summand)
 
     if (sum->analysis) {
         add_totals(sum->analysis, part);
+        digest_add(&sum->analysis->digests, &part->digests, steps_before);
         analysis_free(part);
     } else {
         sum->analysis = part;
@@ -306,6 +308,7 @@ struct analysis *sum_finish(struct sum *sum)
     drop_little_idling(sum, a);
     finish_budget(sum, a);
     finish_doubts(sum, a);
+    digest_finish(a);
 
     a->largest_saving_ns = a->predicted_saving_ns;
     a->wall_after_ns = a->wall_ns - a->predicted_saving_ns;

@@ -6,6 +6,7 @@
 #include "diagnose/accounting.h"
 #include "diagnose/caveats.h"
 #include "diagnose/chart_events.h"
+#include "diagnose/digest_sums.h"
 #include "diagnose/gather.h"
 #include "diagnose/groups.h"
 #include "diagnose/typical_wait.h"
@@ -142,7 +143,9 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
     add_doubts(d, a);
 
     add_excerpts(d, a);
-    if (d->options->charts)
-        VEC_PUSH(&a->charts, chart_new(d, a));
+    if (d->options->pictures & PICTURE_DIGEST)
+        VEC_PUSH(&a->digests, digest_new(d, a));
+    if (d->options->pictures & PICTURE_WHOLE_RUN)
+        VEC_PUSH(&a->charts, chart_for_export(d, a));
     return a;
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(struct finding) == 656 && sizeof(struct analysis) == 624 &&
+_Static_assert(sizeof(struct finding) == 656 && sizeof(struct analysis) == 640 &&
                    sizeof(struct rank_summary) == 224,
                "carry a new member's pointers below, and give the new size here");
 

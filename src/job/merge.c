@@ -167,7 +167,9 @@ void analysis_merge(struct analysis *whole, struct analysis *part)
 
     for (uint32_t i = 0; i < part->charts.count; i++)
         VEC_PUSH(&whole->charts, part->charts.at[i]);
-    part->charts.count = 0;
+    for (uint32_t i = 0; i < part->digests.count; i++)
+        VEC_PUSH(&whole->digests, part->digests.at[i]);
+    part->charts.count = part->digests.count = 0;
 
     analysis_free(part);
 }

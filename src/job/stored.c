@@ -58,8 +58,8 @@ static uint64_t hash_words(uint64_t hash, const word_list *words)
 
 uint64_t summary_terms(const struct diagnose_options *options)
 {
-    /* A chart draws the trace itself. */
-    uint64_t hash = options->charts ? 0 : hash_build();
+    /* A picture is made from the trace itself. */
+    uint64_t hash = options->pictures ? 0 : hash_build();
     if (!hash)
         return 0;
 

@@ -189,8 +189,8 @@ static void *work(void *closure)
         .has_no_pieces = pool->has_no_pieces,
     };
 
-    /* A chart has every event, so it needs the whole trace. */
-    if (!pool->options->charts)
+    /* An export has every event, so it needs the whole trace. */
+    if (!(pool->options->pictures & PICTURE_WHOLE_RUN))
         request.slices_sink = merge_slices;
 
     for (uint32_t file = take_file(pool); file != NONE; file = take_file(pool)) {
@@ -295,8 +295,11 @@ static struct analysis *analyse_files(const texts *files, const struct diagnose_
 struct analysis *job_analyse(const texts *files, const struct diagnose_options *options,
                              const struct run_end *end, struct error *err)
 {
+    struct diagnose_options of_files = *options;
     ranked_files ranked = {0};
-    struct analysis *a = analyse_files(files, options, end, &ranked, err);
+
+    of_files.processes = files->count;
+    struct analysis *a = analyse_files(files, &of_files, end, &ranked, err);
     texts latest = files_of_latest_run(files, &ranked);
     uint32_t earlier = files->count - latest.count;
 
@@ -316,7 +319,7 @@ struct analysis *job_analyse(const texts *files, const struct diagnose_options *
 
 void job_summarize(const texts *files, struct diagnose_options options, const struct run_end *end)
 {
-    options.charts = 0;
+    options.pictures = 0;
 
     struct pool pool = {
         .files = files,

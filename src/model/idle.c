@@ -29,12 +29,21 @@ struct walk {
     uint32_t last_op[WORK_CLASS_COUNT]; /* which ends then */
     uint32_t next_span;                 /* the first that ends after now_ns */
     uint32_t drained_by;                /* of the gap that is being explained */
+    int64_t gap_start_ns;               /* likewise */
 };
 
 static void charge(const struct walk *w, enum idle_reason reason, uint32_t index, int64_t ns,
                    struct span gap)
 {
-    struct idle_part part = {reason, index, ns, (gap.start_ns + gap.end_ns) / 2, w->drained_by};
+    struct idle_part part = {
+        .reason = reason,
+        .index = index,
+        .ns = ns,
+        .at_ns = (gap.start_ns + gap.end_ns) / 2,
+        .drained_by = w->drained_by,
+        .gap_start_ns = w->gap_start_ns,
+        .within = gap,
+    };
 
     if (ns > 0)
         w->sink(&part, w->closure);
@@ -137,6 +146,7 @@ static uint32_t wait_under_way(const struct walk *w, uint32_t call, int64_t ns)
 static void explain_gap(struct walk *w, struct span gap, uint32_t call)
 {
     w->drained_by = wait_under_way(w, call, gap.start_ns);
+    w->gap_start_ns = gap.start_ns;
 
     if (call == NONE || model_call(w->m, call)->flags & CALL_UNSEEN) {
         charge(w, IDLE_UNKNOWN, NONE, gap.end_ns - gap.start_ns, gap);

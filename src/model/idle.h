@@ -32,6 +32,10 @@ struct idle_part {
     int64_t ns;
     int64_t at_ns;       /* some time within it */
     uint32_t drained_by; /* the call that was waiting for the GPU when its gap began, or NONE */
+
+    /* The parts of one gap come one after another, in no order of time. */
+    int64_t gap_start_ns;
+    struct span within; /* the stretch of the gap in which it lies, perhaps with other parts */
 };
 
 typedef void idle_sink(const struct idle_part *part, void *closure);

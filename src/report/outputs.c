@@ -36,11 +36,11 @@ bool outputs_prepare(struct outputs *o, const texts *inputs, struct error *err)
         if (!check_path(o, output, inputs, err))
             return false;
 
-    /* Charts grow with the trace, so they are made only for the outputs that draw them. */
+    /* Pictures take time and memory, so they are made only for the outputs that draw them. */
     if (o->paths[OUTPUT_HTML])
-        o->settings.options.charts |= CHART_PREDICTIONS;
+        o->settings.options.pictures |= PICTURE_DIGEST;
     if (o->paths[OUTPUT_PERFETTO])
-        o->settings.options.charts |= CHART_DEPTHS;
+        o->settings.options.pictures |= PICTURE_WHOLE_RUN;
 
     return settings_load(&o->settings, err);
 }

@@ -66,7 +66,7 @@ static bool prepare_sides(struct outputs *o, struct side *old, struct side *new,
     bool ok = outputs_prepare(o, &inputs, err);
     free(inputs.at); /* the paths belong to the sides */
 
-    o->settings.options.charts = 0; /* a comparison's page has no timeline */
+    o->settings.options.pictures = 0; /* a comparison's page has no timeline */
     return ok;
 }
 

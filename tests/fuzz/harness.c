@@ -91,16 +91,17 @@ void report_every_way(struct analysis *a)
     report_terminal(a, out, true, NULL);
     report_json(a, out);
     report_sarif(a, out);
-    if (a->charts.count) {
+    if (a->digests.count)
         report_html(a, out);
+    if (a->charts.count)
         report_perfetto(a, out);
-    }
     fclose(out);
 }
 
 static void report_on(struct trace *t)
 {
-    struct diagnose_options options = {default_profile, .charts = CHART_PREDICTIONS | CHART_DEPTHS};
+    struct diagnose_options options = {default_profile,
+                                       .pictures = PICTURE_DIGEST | PICTURE_WHOLE_RUN};
     struct diagnosis *d = diagnosis_new(t, &options);
     struct analysis *a = diagnosis_analysis(d);
 

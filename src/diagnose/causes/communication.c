@@ -22,6 +22,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info communication_cause = {
     .name = "communication",
+    .colour = COLOUR_RANKS,
     .traits = TRAIT_HAS_NO_REMEDY,
 
     .why = "All ranks have come to a collective, its data is under way, and the GPU has nothing "

@@ -87,6 +87,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info compile_cause = {
     .name = "compile",
+    .colour = COLOUR_RUNTIME,
     .traits = TRAIT_IS_IDLING,
     .topic = TOPIC_COMPILE,
     .verb = "takes",

@@ -18,6 +18,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info gc_pause_cause = {
     .name = "gc-pause",
+    .colour = COLOUR_RUNTIME,
     .traits = TRAIT_IS_IDLING,
     .verb = "takes",
 

@@ -45,6 +45,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info host_code_cause = {
     .name = "host-code",
+    .colour = COLOUR_HOST,
     .traits = TRAIT_IS_IDLING | TRAIT_HAS_NO_REMEDY,
     .verb = "takes",
 

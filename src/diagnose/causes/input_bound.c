@@ -108,6 +108,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info input_bound_cause = {
     .name = "input-bound",
+    .colour = COLOUR_INPUT,
     .traits = TRAIT_IS_IDLING,
     .topic = TOPIC_INPUT,
     .verb = "takes",

@@ -97,6 +97,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info straggler_cause = {
     .name = "straggler",
+    .colour = COLOUR_RANKS,
 
     .why = "A collective ends only when its last rank has come, so one late rank holds up all. The "
            "others wait inside MPI or gloo, or inside an NCCL kernel, which looks like work. The "

@@ -44,7 +44,7 @@ static void write_base64_group(FILE *out, const uint8_t *bytes, size_t count)
         putc_unlocked('=', out);
 }
 
-static void write_deflated(FILE *out, const struct block *b)
+static size_t write_deflated(FILE *out, const struct block *b)
 {
     uLongf length = compressBound(b->length);
     uint8_t *deflated = xmalloc(length);
@@ -54,9 +54,10 @@ static void write_deflated(FILE *out, const struct block *b)
     for (size_t at = 0; at < length; at += 3)
         write_base64_group(out, deflated + at, (size_t)min64(3, (int64_t)(length - at)));
     free(deflated);
+    return (length + 2) / 3 * 4;
 }
 
-void block_close(struct block *b, FILE *page, const char *id_format, ...)
+size_t block_close(struct block *b, FILE *page, const char *id_format, ...)
 {
     if (fclose(b->content) != 0)
         out_of_memory();
@@ -67,9 +68,10 @@ void block_close(struct block *b, FILE *page, const char *id_format, ...)
     va_end(args);
 
     fprintf(page, "<script type=\"text/plain\" id=\"%s\">", id);
-    write_deflated(page, b);
+    size_t bytes = write_deflated(page, b);
     fputs("</script>\n", page);
 
     free(id);
     free(b->bytes);
+    return bytes;
 }

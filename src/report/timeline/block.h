@@ -18,8 +18,9 @@ void block_open(struct block *b);
  * Numbers.next() in page/data.js reads it. */
 void block_number(struct block *b, int64_t number);
 
-/* Writes the element to the page, and frees the block. Its id must need no escaping. */
-void block_close(struct block *b, FILE *page, const char *id_format, ...)
+/* Writes the element to the page, frees the block, and returns the bytes of the element's text. Its
+ * id must need no escaping. */
+size_t block_close(struct block *b, FILE *page, const char *id_format, ...)
     __attribute__((format(printf, 3, 4)));
 
 #endif

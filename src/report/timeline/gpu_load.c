@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-/* Even kernels that are queued behind each other lie up to this far apart. */
-#define MIN_GAP_NS (2 * US)
-
 static int compare_spans(const void *left, const void *right)
 {
     const struct gpu_span *a = left;
@@ -38,7 +35,7 @@ static gpu_spans busy_spans(const struct chart_layout *layout, const struct even
 
     for (uint32_t i = 0; i < layout->lanes.count; i++) {
         const struct lane *lane = &layout->lanes.at[i];
-        if (lane->gpu == NONE)
+        if (lane->kind != LANE_STREAM)
             continue;
 
         for (uint32_t bar = lane->first_bar; bar < lane->first_bar + lane->bars; bar++)
@@ -61,7 +58,8 @@ gpu_spans find_gaps(const struct chart_layout *layout, const struct event_times 
 {
     gpu_spans busy = busy_spans(layout, times);
     gpu_spans gaps = {0};
-    int64_t idle_from_ns = 0;
+    int64_t start_ns = layout->chart->span.start_ns;
+    int64_t idle_from_ns = start_ns;
 
     for (uint32_t i = 0; i < busy.count; i++) {
         const struct gpu_span *work = &busy.at[i];
@@ -72,7 +70,7 @@ gpu_spans find_gaps(const struct chart_layout *layout, const struct event_times 
         bool is_last_of_gpu = i + 1 == busy.count || busy.at[i + 1].gpu != work->gpu;
         if (is_last_of_gpu) {
             add_gap(&gaps, idle_from_ns, end_ns, work->gpu);
-            idle_from_ns = 0;
+            idle_from_ns = start_ns;
         }
     }
 

@@ -1,12 +1,12 @@
-/* Writes the timeline page: the files of page/ as one text, then blocks of data, which page/data.js
- * reads. Each process and each of its runs has its own blocks, so that the page unpacks only what
- * it shows:
+/* Writes the page: the files of page/ as one text, then blocks of data, which page/data.js reads.
  *
  *   report      the JSON report
- *   contents    what else the page says about the job and its findings, as JSON
- *   outline-P   the lanes, labels, findings and runs of process P, as JSON
- *   bars-P      the label and the link of each bar, as numbers
- *   run-P-R     the times of each bar in run R, and the gaps, as numbers
+ *   contents    what else the page says about the job, and which timelines it has, as JSON
+ *   periods     the steps of each process over the run, as JSON
+ *   flame-P     the flame graph of process P, as JSON
+ *   outline-C   the lanes, labels, findings and runs of chart C, as JSON
+ *   bars-C      the label and the link of each bar, as numbers
+ *   run-C-R     the times of each bar in run R, and the gaps, as numbers
  */
 #include "report/timeline/html.h"
 
@@ -16,30 +16,18 @@
 #include "report/phrases.h"
 #include "report/report.h"
 #include "report/timeline/block.h"
-#include "report/timeline/gpu_load.h"
-#include "report/timeline/layout.h"
+#include "report/timeline/html_chart.h"
+#include "report/timeline/labels.h"
 
 /* Made by page/embed.cmake. */
 extern const unsigned char page_text[];
 
-/* Each run counts its events again. With more, a browser is slow to open a job's page. */
-enum { MAX_PAGE_EVENTS = 12000000 };
+/* With all else, the page stays under the 10 MB that mail and issue trackers take. */
+enum { MAX_TIMELINE_BYTES = 8000000 };
 
-uint32_t charts_that_fit(const chart_list *charts)
+bool page_has_room(size_t bytes, size_t last_bytes)
 {
-    uint64_t events = 0;
-
-    for (uint32_t i = 0; i < charts->count; i++) {
-        events += (uint64_t)charts->at[i]->events.count * charts->at[i]->runs.count;
-        if (i > 0 && events > MAX_PAGE_EVENTS)
-            return i;
-    }
-    return charts->count;
-}
-
-static void write_index(json *j, const char *key, uint32_t index)
-{
-    json_integer(j, key, index == NONE ? -1 : (int64_t)index);
+    return bytes + last_bytes <= MAX_TIMELINE_BYTES;
 }
 
 /* Writes an allocated text, and frees it. */
@@ -49,20 +37,6 @@ static void write_owned_text(json *j, const char *key, char *text)
     free(text);
 }
 
-/* By the name of its variable in page/page.css. */
-static void write_colour(json *j, enum cause cause)
-{
-    static const char *const names[] = {
-        [COLOUR_SYNC] = "wait-sync",         [COLOUR_FREE] = "wait-free",
-        [COLOUR_READBACK] = "wait-readback", [COLOUR_COPY] = "wait-copy",
-        [COLOUR_NEEDLESS] = "wait-needless", [COLOUR_LAUNCH] = "wait-launch",
-        [COLOUR_DRIVER] = "wait-driver",     [COLOUR_START] = "wait-start",
-        [COLOUR_FAILURE] = "wait-failure",
-    };
-
-    json_text(j, "colour", names[cause_info(cause)->colour]);
-}
-
 /* What the page shows of a finding, and the JSON report leaves out. */
 static void write_extras(json *j, const struct finding *f)
 {
@@ -70,13 +44,56 @@ static void write_extras(json *j, const struct finding *f)
     json_bool(j, "shown", f->is_shown);
     write_owned_text(j, "saving", saving_phrase(f));
     json_bool(j, "hasPercentSaving", has_percent_saving(f));
+    json_real(j, "savingPercent", f->saving_percent, 0);
+    json_integer(j, "stepSavingNs", f->step_saving_ns);
     json_bool(j, "hasSavingAlone", has_saving_alone(f));
     json_text(j, "why", cause_info(f->cause)->why);
-    write_colour(j, f->cause);
     json_object_end(j);
 }
 
-static void write_contents(const struct analysis *a, uint32_t charts, FILE *out)
+/* What a chart can show, so that the page finds the right one without unpacking any. */
+static void write_chart_entry(json *j, const struct chart *c, uint32_t index)
+{
+    json_object(j, NULL);
+    json_integer(j, "index", index);
+    json_bool(j, "whole", c->is_whole);
+    json_integer(j, "firstStep", c->first_step);
+    json_integer(j, "steps", max64(0, (int64_t)c->step_bounds_ns.count - 1));
+    json_integer(j, "typicalStep", c->typical_step == NONE ? 0 : c->first_step + c->typical_step);
+
+    json_array(j, "shows");
+    for (uint32_t i = 0; i < c->findings.count; i++)
+        if (c->findings.at[i].typical_event != NONE)
+            json_integer(j, NULL, c->findings.at[i].id);
+    json_array_end(j);
+    json_object_end(j);
+}
+
+/* Only the first `detailed` have their charts and flame graphs in the page. */
+static void write_processes(json *j, const digest_list *digests, uint32_t detailed)
+{
+    uint32_t index = 0;
+
+    json_array(j, "members");
+    for (uint32_t i = 0; i < digests->count; i++) {
+        const struct digest *digest = digests->at[i];
+
+        json_object(j, NULL);
+        json_integer(j, "index", i);
+        json_text(j, "name", digest->process);
+        json_integer(j, "rank", digest->rank);
+        json_bool(j, "detailed", i < detailed);
+
+        json_array(j, "charts");
+        for (uint32_t n = 0; i < detailed && n < digest->clips.count; n++)
+            write_chart_entry(j, digest->clips.at[n], index++);
+        json_array_end(j);
+        json_object_end(j);
+    }
+    json_array_end(j);
+}
+
+static void write_contents(const struct analysis *a, uint32_t detailed, FILE *out)
 {
     json *j = json_open(out, false);
 
@@ -85,15 +102,17 @@ static void write_contents(const struct analysis *a, uint32_t charts, FILE *out)
     json_integer(j, "shownSavingNs", a->shown_saving_ns);
     write_owned_text(j, "largerLoss", larger_loss_phrase(a));
     json_bool(j, "upperBound", a->is_upper_bound);
-    json_bool(j, "ranks", a->all_are_ranks);
+    json_bool(j, "areRanks", a->all_are_ranks);
     json_text(j, "longestWaiter", a->process);
+    json_text(j, "whyIncomplete", a->why_incomplete);
     write_owned_text(j, "health", health_phrase(a));
     json_real(j, "overlapPercent", percent_of(a->overlap_ns, a->gpu_busy_ns), 0);
+    write_processes(j, &a->digests, detailed);
 
-    json_array(j, "charts");
-    for (uint32_t i = 0; i < charts; i++)
-        json_text(j, NULL, a->charts.at[i]->process);
-    json_array_end(j);
+    json_object(j, "colours");
+    for (uint32_t cause = 0; cause <= CAUSE_OVERHEAD; cause++)
+        json_text(j, idling_name(cause), cause_colour_name(cause));
+    json_object_end(j);
 
     json_array(j, "extras");
     for (uint32_t i = 0; i < a->findings.count; i++)
@@ -104,246 +123,87 @@ static void write_contents(const struct analysis *a, uint32_t charts, FILE *out)
     json_close(j);
 }
 
-static void write_lane(json *j, const struct lane *lane)
+static void write_period(json *j, const struct period *period)
 {
-    static const char *const kinds[] = {
-        [LANE_RANGES] = "ranges",
-        [LANE_THREAD] = "thread",
-        [LANE_STREAM] = "stream",
-    };
-
     json_object(j, NULL);
-    json_text(j, "kind", kinds[lane->kind]);
-    json_text(j, "name", lane->name);
-    json_integer(j, "depth", lane->depth);
-    write_index(j, "gpu", lane->gpu);
-    json_integer(j, "first", lane->first_bar);
-    json_integer(j, "count", lane->bars);
+    json_integer(j, "first", period->steps_before + 1);
+    json_integer(j, "steps", period->steps);
+
+    json_object(j, "uses");
+    for (uint32_t use = 0; use < PERIOD_USES; use++) {
+        int64_t ns = period->use_ns[use];
+
+        /* A wait of no known cause, and idling of none, are one to the reader. */
+        if (use == PERIOD_UNEXPLAINED)
+            ns += period->use_ns[CAUSE_UNEXPLAINED];
+        if (ns > 0 && use != CAUSE_UNEXPLAINED)
+            json_integer(j, use == PERIOD_GPU_WORK ? "gpu-work" : idling_name(use), ns);
+    }
+    json_object_end(j);
     json_object_end(j);
 }
 
-static void write_label(json *j, const struct labels *labels, const struct label *label)
+static void write_periods(const digest_list *digests, FILE *out)
 {
-    static const char *const states[] = {
-        [BAR_DONE] = "done",
-        [BAR_FAILED] = "failed",
-        [BAR_UNFINISHED] = "unfinished",
-    };
-
-    json_object(j, NULL);
-    json_text(j, "kind", label_kind_name(label));
-    json_text(j, "state", states[label->state]);
-    json_text(j, "name", label_text(labels, label->name));
-    json_text(j, "site", label_text(labels, label->site));
-    json_text(j, "detail", label_text(labels, label->detail));
-    write_index(j, "finding", label->finding);
-    json_object_end(j);
-}
-
-static void write_finding(json *j, const struct chart_layout *layout, const struct chart_finding *f)
-{
-    json_object(j, NULL);
-    json_integer(j, "id", f->id);
-    json_text(j, "cause", cause_info(f->cause)->name);
-    json_text(j, "verb", cause_info(f->cause)->verb);
-    write_colour(j, f->cause);
-    write_index(j, "bar", bar_of_event(layout, f->typical_event));
-    write_index(j, "run", f->run);
-
-    json_integer(j, "count", (int64_t)f->count);
-    json_integer(j, "blocked", f->blocked_ns);
-    json_integer(j, "saving", f->saving_ns);
-    json_integer(j, "alone", f->saving_alone_ns);
-    json_object_end(j);
-}
-
-static void write_run_outline(json *j, const struct chart_run *run)
-{
-    json_object(j, NULL);
-    json_integer(j, "end", run->end_ns);
-    json_integer(j, "gain", run->gain_ns);
-    json_integer(j, "fixes", run->fixes);
-    json_object_end(j);
-}
-
-static void write_outline(const struct chart_layout *layout, FILE *out)
-{
-    const struct chart *c = layout->chart;
     json *j = json_open(out, false);
 
-    json_object(j, NULL);
-    json_integer(j, "bars", layout->bar_count);
-    json_integer(j, "leftOut", c->events.count - layout->bar_count);
-    json_integer(j, "maxPredicted", c->max_predicted);
-    write_index(j, "allFixed", c->all_fixed_run);
-
-    json_array(j, "gpus");
-    for (uint32_t i = 0; i < c->gpu_ids.count; i++)
-        write_owned_text(j, NULL, gpu_name(c, i));
+    json_array(j, NULL);
+    for (uint32_t i = 0; i < digests->count; i++) {
+        json_array(j, NULL);
+        for (uint32_t n = 0; n < digests->at[i]->periods.count; n++)
+            write_period(j, &digests->at[i]->periods.at[n]);
+        json_array_end(j);
+    }
     json_array_end(j);
-
-    json_array(j, "lanes");
-    for (uint32_t i = 0; i < layout->lanes.count; i++)
-        write_lane(j, &layout->lanes.at[i]);
-    json_array_end(j);
-
-    json_array(j, "labels");
-    for (uint32_t i = 0; i < layout->labels.all.count; i++)
-        write_label(j, &layout->labels, &layout->labels.all.at[i]);
-    json_array_end(j);
-
-    json_array(j, "findings");
-    for (uint32_t i = 0; i < c->findings.count; i++)
-        write_finding(j, layout, &c->findings.at[i]);
-    json_array_end(j);
-
-    json_array(j, "runs");
-    for (uint32_t i = 0; i < c->runs.count; i++)
-        write_run_outline(j, &c->runs.at[i]);
-    json_array_end(j);
-
-    json_object_end(j);
     json_close(j);
 }
 
-/* All labels, then all links. A link is twice the step from the last link, plus 1; 0 is none. */
-static void write_bars(struct block *b, const struct chart_layout *layout)
+/* The times are those of the mean GPU, as in the budget. */
+static void write_flame(const struct idle_flame *flame, FILE *out)
 {
-    for (uint32_t bar = 0; bar < layout->bar_count; bar++)
-        block_number(b, layout->bars[bar].label);
+    json *j = json_open(out, false);
 
-    int64_t last_link = 0;
-    for (uint32_t bar = 0; bar < layout->bar_count; bar++) {
-        uint32_t link = bar_link(layout, bar);
+    json_array(j, NULL);
+    for (uint32_t i = 0; i < flame->nodes.count; i++) {
+        const struct flame_node *node = &flame->nodes.at[i];
 
-        if (link == NONE) {
-            block_number(b, 0);
-        } else {
-            block_number(b, 2 * (link - last_link) + 1);
-            last_link = link;
-        }
+        json_object(j, NULL);
+        json_integer(j, "parent", node->parent == NONE ? -1 : (int64_t)node->parent);
+        json_text(j, "kind", node->cause == NONE ? frame_role_name(node->role) : "idle");
+        json_text(j, "name", names_text(&flame->names, node->name));
+        json_text(j, "place", names_text(&flame->names, node->place));
+        json_integer(j, "ns", node->ns / max64(1, flame->gpus));
+        json_object_end(j);
     }
+    json_array_end(j);
+    json_close(j);
 }
 
-/* Fills `times`, by bar, with those of a run. */
-static void gather_times(const struct chart_layout *layout, uint32_t run, struct event_times *times)
+/* Returns how many processes, from the first on, have found room. */
+static uint32_t write_details(const digest_list *digests, FILE *out)
 {
-    const struct event_times *by_event = layout->chart->runs.at[run].times;
+    size_t bytes = 0;
+    size_t last_bytes = 0;
+    uint32_t charts = 0;
+    uint32_t count = 0;
 
-    for (uint32_t bar = 0; bar < layout->bar_count; bar++)
-        times[bar] = by_event[layout->bars[bar].event];
-}
+    for (; count < digests->count && page_has_room(bytes, last_bytes); count++) {
+        const struct digest *digest = digests->at[count];
+        struct block b;
 
-/* The page searches a lane by bisection, so neither its starts nor its ends may ever go back. The
- * lanes were dealt for the recording, and a replay may break that. */
-static void keep_in_order(const struct lane *lane, struct event_times *times)
-{
-    struct event_times previous = {0};
-
-    for (uint32_t bar = lane->first_bar; bar < lane->first_bar + lane->bars; bar++) {
-        struct event_times *t = &times[bar];
-
-        t->start_ns = max64(t->start_ns, previous.start_ns);
-        t->end_ns = max64(t->start_ns, max64(t->end_ns, previous.end_ns));
-        t->waited_ns = max64(0, min64(t->waited_ns, t->end_ns - t->start_ns));
-        previous = *t;
-    }
-}
-
-/* A replay is written as its difference from the recording, which is mostly 0 and packs well. */
-static void subtract_recorded(const struct chart_layout *layout, struct event_times *times)
-{
-    for (uint32_t bar = 0; bar < layout->bar_count; bar++) {
-        struct event_times recorded = recorded_times(layout, bar);
-
-        times[bar].start_ns -= recorded.start_ns;
-        times[bar].end_ns -= recorded.end_ns;
-        times[bar].waited_ns -= recorded.waited_ns;
-    }
-}
-
-/* All starts, each from the end of the bar before; then all lengths; then all waits. */
-static void write_times(struct block *b, const struct event_times *times, uint32_t count)
-{
-    int64_t last_end_ns = 0;
-    for (uint32_t bar = 0; bar < count; bar++) {
-        block_number(b, times[bar].start_ns - last_end_ns);
-        last_end_ns = times[bar].end_ns;
-    }
-
-    for (uint32_t bar = 0; bar < count; bar++)
-        block_number(b, times[bar].end_ns - times[bar].start_ns);
-    for (uint32_t bar = 0; bar < count; bar++)
-        block_number(b, times[bar].waited_ns);
-}
-
-/* For each GPU the number of its gaps, then the time before each gap and its length. */
-static void write_gaps(struct block *b, const gpu_spans *gaps, uint32_t gpus)
-{
-    uint32_t first = 0;
-
-    for (uint32_t gpu = 0; gpu < gpus; gpu++) {
-        uint32_t end = first;
-        while (end < gaps->count && gaps->at[end].gpu == gpu)
-            end++;
-        block_number(b, end - first);
-
-        int64_t last_end_ns = 0;
-        for (uint32_t i = first; i < end; i++) {
-            block_number(b, gaps->at[i].start_ns - last_end_ns);
-            block_number(b, gaps->at[i].end_ns - gaps->at[i].start_ns);
-            last_end_ns = gaps->at[i].end_ns;
-        }
-        first = end;
-    }
-}
-
-/* `times` has room for every bar; all runs use the same. */
-static void write_run(struct block *b, const struct chart_layout *layout, uint32_t run,
-                      struct event_times *times)
-{
-    const struct chart *c = layout->chart;
-
-    gather_times(layout, run, times);
-    if (run != RECORDED_RUN)
-        for (uint32_t i = 0; i < layout->lanes.count; i++)
-            keep_in_order(&layout->lanes.at[i], times);
-    gpu_spans gaps = find_gaps(layout, times, c->runs.at[run].end_ns);
-
-    if (run != RECORDED_RUN)
-        subtract_recorded(layout, times);
-    write_times(b, times, layout->bar_count);
-    write_gaps(b, &gaps, c->gpu_ids.count);
-    free(gaps.at);
-}
-
-static void write_chart(const struct chart *c, uint32_t index, FILE *out)
-{
-    struct chart_layout layout = lay_out_chart(c);
-    struct block b;
-
-    block_open(&b);
-    write_outline(&layout, b.content);
-    block_close(&b, out, "outline-%u", index);
-
-    block_open(&b);
-    write_bars(&b, &layout);
-    block_close(&b, out, "bars-%u", index);
-
-    struct event_times *times = xcalloc(layout.bar_count, sizeof *times);
-    for (uint32_t run = 0; run < c->runs.count; run++) {
         block_open(&b);
-        write_run(&b, &layout, run, times);
-        block_close(&b, out, "run-%u-%u", index, run);
-    }
+        write_flame(&digest->flame, b.content);
+        last_bytes = block_close(&b, out, "flame-%u", count);
 
-    free(times);
-    chart_layout_free(&layout);
+        for (uint32_t i = 0; i < digest->clips.count; i++)
+            last_bytes += write_chart_blocks(digest->clips.at[i], charts++, out);
+        bytes += last_bytes;
+    }
+    return count;
 }
 
 void report_html(const struct analysis *a, FILE *out)
 {
-    uint32_t charts = charts_that_fit(&a->charts);
     struct block b;
 
     fputs((const char *)page_text, out);
@@ -353,9 +213,13 @@ void report_html(const struct analysis *a, FILE *out)
     block_close(&b, out, "report");
 
     block_open(&b);
-    write_contents(a, charts, b.content);
-    block_close(&b, out, "contents");
+    write_periods(&a->digests, b.content);
+    block_close(&b, out, "periods");
 
-    for (uint32_t i = 0; i < charts; i++)
-        write_chart(a->charts.at[i], i, out);
+    uint32_t detailed = write_details(&a->digests, out);
+
+    /* It comes last, so that a file that is cut off anywhere is known to be. */
+    block_open(&b);
+    write_contents(a, detailed, b.content);
+    block_close(&b, out, "contents");
 }

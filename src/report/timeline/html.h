@@ -1,10 +1,15 @@
-/* How much of a job its page holds. The page's writer is report_html() in report/report.h. */
+/* What the page shares with others. Its writer is report_html() in report/report.h. */
 #ifndef WHYWAIT_REPORT_TIMELINE_HTML_H
 #define WHYWAIT_REPORT_TIMELINE_HTML_H
 
-#include "diagnose/chart.h"
+#include <stdbool.h>
+#include <stddef.h>
 
-/* How many of the charts, from the first on, the page takes. The first always fits. */
-uint32_t charts_that_fit(const chart_list *charts);
+/* page/shell.css, for every page that whywait writes. Made by page/embed.cmake. */
+extern const unsigned char page_style[];
+
+/* Whether a page with so many bytes of timelines takes those of another process, which are likely
+ * to be as large as the last one's. */
+bool page_has_room(size_t bytes, size_t last_bytes);
 
 #endif

@@ -81,7 +81,9 @@ static char *subject_detail(const struct chart *c, const struct subject *subject
     case SUBJECT_CALL:
         return call_detail(c, subject);
     case SUBJECT_KERNEL:
+    case SUBJECT_COLLECTIVE_KERNEL:
         return xstrdup(chart_text(c, subject->shape));
+    case SUBJECT_COLLECTIVE:
     case SUBJECT_COPY:
     case SUBJECT_MEMSET:
         return size_detail(subject->bytes);
@@ -113,6 +115,7 @@ static uint32_t add_label(struct labels *labels, const struct subject *subject)
         /* Segments are drawn as a call that only waits. */
         .kind = subject->kind == SUBJECT_SEGMENTS ? SUBJECT_CALL : subject->kind,
         .state = state_of(subject),
+        .role = subject->kind == SUBJECT_FRAME ? subject->role : 0,
         .name = names_add(&labels->texts, name_of(c, subject)),
         .site = names_add(&labels->texts, chart_text(c, subject->site)),
         .detail = names_add(&labels->texts, detail),
@@ -137,12 +140,52 @@ uint32_t label_of_subject(struct labels *labels, uint32_t subject)
 const char *label_kind_name(const struct label *label)
 {
     static const char *const names[] = {
-        [SUBJECT_RANGE] = "range",       [SUBJECT_CALL] = "call",   [SUBJECT_KERNEL] = "kernel",
-        [SUBJECT_COPY] = "copy",         [SUBJECT_MEMSET] = "copy", [SUBJECT_UNTIMED] = "untimed",
+        [SUBJECT_RANGE] = "range",
+        [SUBJECT_CALL] = "call",
+        [SUBJECT_KERNEL] = "kernel",
+        [SUBJECT_COPY] = "copy",
+        [SUBJECT_MEMSET] = "copy",
+        [SUBJECT_UNTIMED] = "untimed",
         [SUBJECT_STREAM_DELAY] = "held",
+        [SUBJECT_COLLECTIVE] = "collective",
+        [SUBJECT_COLLECTIVE_KERNEL] = "nccl",
+        [SUBJECT_IDLE] = "idle",
     };
 
+    if (label->kind == SUBJECT_FRAME)
+        return frame_role_name(label->role);
     return names[label->kind];
+}
+
+const char *frame_role_name(enum frame_role role)
+{
+    static const char *const names[] = {
+        [ROLE_USERS] = "frame",
+        [ROLE_LIBRARY] = "library",
+        [ROLE_OPERATOR] = "operator",
+        [ROLE_RANGE] = "range",
+    };
+
+    return names[role];
+}
+
+const char *cause_colour_name(uint32_t cause)
+{
+    static const char *const names[] = {
+        [COLOUR_SYNC] = "wait-sync",         [COLOUR_FREE] = "wait-free",
+        [COLOUR_READBACK] = "wait-readback", [COLOUR_COPY] = "wait-copy",
+        [COLOUR_NEEDLESS] = "wait-needless", [COLOUR_LAUNCH] = "wait-launch",
+        [COLOUR_DRIVER] = "wait-driver",     [COLOUR_START] = "wait-start",
+        [COLOUR_FAILURE] = "wait-failure",   [COLOUR_INPUT] = "wait-input",
+        [COLOUR_RUNTIME] = "wait-runtime",   [COLOUR_HOST] = "wait-host",
+        [COLOUR_RANKS] = "wait-ranks",
+    };
+
+    if (cause == CAUSE_OVERHEAD)
+        return "overhead";
+    if (cause == IDLE_UNEXPLAINED || cause == CAUSE_UNEXPLAINED)
+        return "unexplained";
+    return names[cause_info(cause)->colour];
 }
 
 char *thread_name(const struct chart *c, uint32_t thread)

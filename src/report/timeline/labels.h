@@ -10,6 +10,7 @@ enum bar_state { BAR_DONE, BAR_FAILED, BAR_UNFINISHED };
 struct label {
     uint32_t kind;               /* enum subject_kind */
     uint32_t state;              /* enum bar_state */
+    uint32_t role;               /* of a frame: enum frame_role */
     uint32_t name, site, detail; /* for label_text(); 0 if there is none */
     uint32_t finding;            /* in the chart's findings, or NONE */
 };
@@ -37,6 +38,13 @@ static inline const char *label_text(const struct labels *labels, uint32_t text)
 
 /* "call", "kernel" and so on: the page's `kind`, and Perfetto's category. */
 const char *label_kind_name(const struct label *label);
+
+/* "frame" for the user's own, "library", "operator" or "range". */
+const char *frame_role_name(enum frame_role role);
+
+/* The variable of page/shell.css that has the colour of a cause, CAUSE_OVERHEAD or
+ * IDLE_UNEXPLAINED. */
+const char *cause_colour_name(uint32_t cause);
 
 /* These are allocated. */
 char *thread_name(const struct chart *c, uint32_t thread);

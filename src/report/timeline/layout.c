@@ -22,7 +22,12 @@ static enum lane_kind lane_kind_of(const struct chart *c, uint32_t event)
 {
     switch (event_subject(c, event)->kind) {
     case SUBJECT_RANGE:
+    case SUBJECT_COLLECTIVE:
         return LANE_RANGES;
+    case SUBJECT_FRAME:
+        return LANE_FRAMES;
+    case SUBJECT_IDLE:
+        return LANE_IDLE;
     case SUBJECT_CALL:
     case SUBJECT_SEGMENTS:
         return LANE_THREAD;
@@ -31,20 +36,22 @@ static enum lane_kind lane_kind_of(const struct chart *c, uint32_t event)
     }
 }
 
-/* Tracks are numbered from top to bottom: for each thread its ranges and its calls, and then for
- * each GPU its streams. */
+/* Tracks are numbered from top to bottom: those of each thread, and then for each GPU its idling
+ * and its streams. */
 static uint32_t track_of(const struct chart *c, uint32_t event)
 {
     uint32_t owner = c->events.at[event].owner;
 
-    switch (lane_kind_of(c, event)) {
-    case LANE_RANGES:
-        return 2 * owner;
-    case LANE_THREAD:
-        return 2 * owner + 1;
-    default:
-        return 2 * c->threads.count + c->streams.at[owner].gpu * c->streams.count + owner;
-    }
+    uint32_t of_thread = LANE_THREAD + 1;
+    uint32_t of_threads = of_thread * c->threads.count;
+    uint32_t of_gpu = 1 + c->streams.count;
+    enum lane_kind kind = lane_kind_of(c, event);
+
+    if (kind == LANE_IDLE)
+        return of_threads + owner * of_gpu;
+    if (kind == LANE_STREAM)
+        return of_threads + c->streams.at[owner].gpu * of_gpu + 1 + owner;
+    return owner * of_thread + kind;
 }
 
 static int compare_placements(const void *left, const void *right)
@@ -74,9 +81,9 @@ static struct placement *sorted_placements(const struct chart *c)
         };
 
         /* Of events that start together the shorter comes first, so that one of no length takes no
-         * lane from the other. Of ranges it is the longer, which thus lies above those inside it.
-         */
-        if (lane_kind_of(c, event) == LANE_RANGES)
+         * lane from the other. Of ranges and frames it is the longer, which thus lies above those
+         * inside it. */
+        if (lane_kind_of(c, event) <= LANE_FRAMES)
             placements[event].tie_break = -times[event].end_ns;
     }
 
@@ -94,6 +101,9 @@ static void add_lane(struct chart_layout *layout, uint32_t event, uint32_t depth
     if (lane.kind == LANE_STREAM) {
         lane.name = stream_name(c, owner);
         lane.gpu = c->streams.at[owner].gpu;
+    } else if (lane.kind == LANE_IDLE) {
+        lane.name = xstrdup("idle");
+        lane.gpu = owner;
     } else {
         lane.name = thread_name(c, owner);
     }

@@ -1,20 +1,21 @@
 /* A chart, laid out: each event is a bar with a label, and each bar has a lane.
  *
- * A track is a thread's ranges, a thread's calls, or a stream. Its events may overlap, so it gets
- * as many lanes as it takes for the bars of one lane not to overlap as recorded. All runs of a
- * chart share one layout. */
+ * A track is a thread's ranges, its frames or its calls, a GPU's idling, or a stream. Its events
+ * may overlap, so it gets as many lanes as it takes for the bars of one lane not to overlap as
+ * recorded. All runs of a chart share one layout. */
 #ifndef WHYWAIT_REPORT_TIMELINE_LAYOUT_H
 #define WHYWAIT_REPORT_TIMELINE_LAYOUT_H
 
 #include "report/timeline/labels.h"
 
-enum lane_kind { LANE_RANGES, LANE_THREAD, LANE_STREAM };
+/* The first three are a thread's, in the order of its tracks. */
+enum lane_kind { LANE_RANGES, LANE_FRAMES, LANE_THREAD, LANE_IDLE, LANE_STREAM };
 
 struct lane {
     enum lane_kind kind;
-    char *name;     /* of its thread or stream */
+    char *name;     /* of its thread or stream, or "idle" */
     uint32_t depth; /* 0 for the first lane of its track */
-    uint32_t gpu;   /* of a stream, or NONE */
+    uint32_t gpu;   /* NONE for a thread's */
     uint32_t first_bar, bars;
 };
 

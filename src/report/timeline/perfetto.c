@@ -79,6 +79,8 @@ static void write_lane_name(struct writer *w, uint32_t index)
 
     if (lane->kind == LANE_RANGES)
         append(&name, ", ranges");
+    if (lane->kind == LANE_FRAMES)
+        append(&name, ", stack");
     if (lane->depth)
         append(&name, ", lane %u", lane->depth + 1);
 

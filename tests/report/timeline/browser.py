@@ -98,9 +98,11 @@ class Tab:
             self.browser.events.append(self.browser.receive())
 
     def open(self, page: Path, fragment: str = "") -> None:
-        """Returns when the page has been drawn. Its view is then the global `view`."""
+        """Returns when the page has been drawn. It is then the global `page`, and its timeline,
+        once that has been shown, is `view`."""
         self.load(page, fragment)
-        self.run("ready.then(view => { window.view = view; })")
+        self.run("ready.then(page => { window.page = page; })")
+        self.run("void Object.defineProperty(window, 'view', {get: () => page.view})")
         self.run(TWO_FRAMES)
 
     def run(self, script: str) -> Any:
@@ -114,6 +116,15 @@ class Tab:
         """Waits for a condition, and for the frame that shows it."""
         self.run(f"(async () => {{ while (!({condition})) await {TWO_FRAMES}; }})()")
         self.run(TWO_FRAMES)
+
+    def settle(self) -> None:
+        """Waits until the page shows what its address names."""
+        self.run(f"{TWO_FRAMES}.then(() => page.shown)")
+        self.run(TWO_FRAMES)
+
+    def go(self, fragment: str) -> None:
+        self.run(f"location.hash = {json.dumps(fragment)}")
+        self.settle()
 
     def text(self, selector: str) -> str:
         return str(self.run(f"document.querySelector({json.dumps(selector)}).textContent"))

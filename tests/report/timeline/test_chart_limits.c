@@ -1,7 +1,8 @@
-/* The limits that only a chart of millions of events reaches. */
+/* The limits that only a large run or a large job reaches. */
 #include "unit.h"
 
 #include "diagnose/chart_replays.h"
+#include "diagnose/clips.h"
 #include "report/timeline/html.h"
 
 TEST(a_small_chart_has_24_predicted_runs)
@@ -22,25 +23,27 @@ TEST(a_huge_chart_has_3_predicted_runs)
     assert_int_equal(max_predicted_runs(50000000), 3);
 }
 
-/* Of two charts with two runs each. */
-static uint32_t fitting(uint32_t first_events, uint32_t second_events)
+TEST(a_process_has_200000_events)
 {
-    struct chart first = {.events.count = first_events, .runs.count = 2};
-    struct chart second = {.events.count = second_events, .runs.count = 2};
-    struct chart *charts[] = {&first, &second};
-
-    return charts_that_fit(&(chart_list){.at = charts, .count = COUNT_OF(charts)});
+    assert_int_equal(clip_allowance(0), 200000);
+    assert_int_equal(clip_allowance(3), 200000);
 }
 
-TEST(a_page_takes_12_million_events)
+TEST(a_job_shares_600000_events)
 {
-    assert_int_equal(fitting(3000000, 3000000), 2);
-    assert_int_equal(fitting(3000000, 3000001), 1);
+    assert_int_equal(clip_allowance(4), 150000);
+    assert_int_equal(clip_allowance(149), 4026);
 }
 
-TEST(a_page_takes_the_first_chart_whatever_its_size)
+TEST(each_rank_of_a_huge_job_has_4000_events)
 {
-    assert_int_equal(fitting(50000000, 1), 1);
+    assert_int_equal(clip_allowance(151), 4000);
+}
+
+TEST(a_page_takes_8_megabytes_of_timelines)
+{
+    assert_true(page_has_room(6000000, 2000000));
+    assert_false(page_has_room(6000000, 2000001));
 }
 
 int main(void)
@@ -49,8 +52,10 @@ int main(void)
         cmocka_unit_test(a_small_chart_has_24_predicted_runs),
         cmocka_unit_test(predicted_runs_share_3_million_events),
         cmocka_unit_test(a_huge_chart_has_3_predicted_runs),
-        cmocka_unit_test(a_page_takes_12_million_events),
-        cmocka_unit_test(a_page_takes_the_first_chart_whatever_its_size),
+        cmocka_unit_test(a_process_has_200000_events),
+        cmocka_unit_test(a_job_shares_600000_events),
+        cmocka_unit_test(each_rank_of_a_huge_job_has_4000_events),
+        cmocka_unit_test(a_page_takes_8_megabytes_of_timelines),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,8 +16,8 @@ WORDS = {
         100e3,
     ),
     "a note saves 0.5%": (
-        "titleOf({...f, severity: 'note'}, {...local, saving: X * chart.recorded.end}, chart)"
-        ".at(-1).textContent.includes('saves')",
+        "findingTitle(a, {...f, severity: 'note'}, {...local, saving: X * chart.recorded.end},"
+        " chart).at(-1).textContent.includes('saves')",
         0.0049,
         0.0051,
     ),
@@ -38,13 +38,13 @@ WORDS = {
         0.965,
     ),
     "a row of the budget has 0.5%": (
-        "budgetRow({budget: {span_ns: 1}, steps: null}, 'idle', '', X) !== null",
+        "partsOfBudget({budget: {span_ns: 1, compute_ns: X, idle: []}}).length === 1",
         0.0049,
         0.005,
     ),
     "a tip has 400 characters": (
         "tipOf({...chart, labels: chart.labels.map(it => ({...it, name: 'k'.repeat(X)}))},"
-        " chart.recorded, local.bar)[0].textContent.length < X",
+        " chart.recorded, local.bar)[0].length < X",
         400,
         401,
     ),
@@ -53,7 +53,7 @@ WORDS = {
 VIEW = {
     "the view has 200 ns": ("(view.show(0, X), view.to - view.from === X)", 199, 200),
     "the view has 1.25 runs": (
-        "(view.show(0, X * view.end()), view.to - view.from < (X - 0.001) * view.end())",
+        "(view.show(0, X * view.length()), view.to - view.from < (X - 0.001) * view.length())",
         1.25,
         1.26,
     ),
@@ -138,7 +138,7 @@ DRAWING = {
 }
 
 HELPERS = """
-const {finding: f, chosen: local, chart, panes: [pane]} = view;
+const {analysis: a, choice: {finding: f}, chosen: local, chart, panes: [pane]} = view;
 const ctx = document.createElement("canvas").getContext("2d");
 const ruler = {measureText: (text) => ({width: 10 * text.length})};
 const scale = new Scale(0, 1000, GUTTER + 1000);
@@ -157,7 +157,7 @@ const runOf = (bars, gaps = []) => ({
 });
 const chartOf = (bars) => ({
   recorded: runOf(bars), lanes: [lane(bars.length)], labels: [{kind: "kernel", name: "k"}],
-  label: bars.map(() => 0), link: bars.map(() => -1),
+  label: bars.map(() => 0), link: bars.map(() => -1), whole: true,
 });
 const sceneOf = (bars) => ({ctx, scale, chart: chartOf(bars), run: runOf(bars)});
 
@@ -188,7 +188,7 @@ function isStretch(width, gap, otherGaps = gap) {
 
 
 def test_each_row(show):
-    tab = show(taking_turns())
+    tab = show(taking_turns(), fragment="#finding=1")
     rows = WORDS | DRAWING | VIEW
 
     found = {
@@ -199,7 +199,7 @@ def test_each_row(show):
 
 
 def test_a_click_moves_by_less_than_4_pixels(show):
-    tab = show(taking_turns())
+    tab = show(taking_turns(), fragment="#finding=1")
     tab.run("window.clicks = 0; clickBar = () => clicks++")
     x, y = tab.run("(at => [at.x + 400, at.y + 20])(view.panes[0].canvas.getBoundingClientRect())")
 
@@ -216,5 +216,5 @@ def test_an_occurrence_waits_for_5_us(show):
         p.launch("step", kernel_ns)
         p.free()
 
-    tab = show(p.save())
+    tab = show(p.save(), fragment="#finding=1")
     assert tab.run("view.occurrences.map(bar => waitedIn(view.chart.recorded, bar))") == [1e7, 5000]

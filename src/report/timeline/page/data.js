@@ -9,12 +9,17 @@
  *   pays_with: string[], message: string, evidence: string, details: string[], fix: string,
  *   command: ?string, site: ?Site, source: ?string, source_before: ?string, library: ?string,
  *   inside: ?string, range: ?string, processes: number, worst_process: string, stack: Site[],
- *   part_of: ?number, saving_alone_ns: number, waited_for: Work[]} & Extras} Finding
+ *   inside_source: ?string, part_of: ?number, saving_alone_ns: number,
+ *   waited_for: Work[]} & Extras} Finding
  * @typedef {{after_step: number, within_steps: number, before_ns: number, after_ns: number,
  *   cause: string}} Change
- * @typedef {{count: number, mean_ns: number, start_up_ns: number, change: ?Change}} Steps
+ * @typedef {{step: number, ns: number, cause: string, site: ?Site}} Outlier
+ * @typedef {{count: number, warm_up: number, mean_ns: number, median_ns: number, p95_ns: number,
+ *   start_up_ns: number, outlier_count: number, outliers: Outlier[], change: ?Change}} Steps
+ * @typedef {{name: string, class: string, ns: number, count: number, run_ns: number,
+ *   longest_ns: number, site: ?Site}} WorkEntry
  * @typedef {{span_ns: number, compute_ns: number, transfer_ns: number, communication_ns: number,
- *   idle_ns: number, unexplained_ns: number, gpus: number,
+ *   idle_ns: number, unexplained_ns: number, gpus: number, work: WorkEntry[],
  *   idle: {cause: string, ns: number, site: ?Site}[]}} Budget
  * @typedef {{command: ?string, device: ?string, processes: number, wall_ns: number,
  *   judged_ns: number, host_wait_ns: number, gpu_busy_ns: number, overlap_ns: number,
@@ -22,29 +27,36 @@
  *   steps: ?Steps, budget: Budget, findings: Finding[]} & Contents} Analysis
  */
 
-/** From html.c. A LocalFinding is a finding with the figures of one process.
+/** From html.c. A Member is a process of the job, and a ChartEntry one of its timelines. A
+ * LocalFinding is a finding with the figures of one process. Steps are numbered from 1.
  * @typedef {{shown: boolean, saving: ?string, hasPercentSaving: boolean, hasSavingAlone: boolean,
- *   why: string, colour: string}} Extras
- * @typedef {{worthFixing: boolean, upperBound: boolean, ranks: boolean, longestWaiter: string,
+ *   savingPercent: number, stepSavingNs: number, why: string}} Extras
+ * @typedef {{index: number, whole: boolean, firstStep: number, steps: number, typicalStep: number,
+ *   shows: number[]}} ChartEntry
+ * @typedef {{first: number, steps: number, uses: Record<string, number>}} Period
+ * @typedef {{index: number, name: string, rank: number, detailed: boolean, charts: ChartEntry[],
+ *   periods: Period[]}} Member
+ * @typedef {{worthFixing: boolean, upperBound: boolean, areRanks: boolean, longestWaiter: string,
  *   shownSavingNs: number, largerLoss: ?string, health: string, overlapPercent: number,
- *   charts: string[], extras: Extras[]}} Contents
+ *   whyIncomplete: ?string, members: Member[], colours: Record<string, string>,
+ *   extras: Extras[]}} Contents
  * @typedef {{kind: string, name: string, depth: number, gpu: number, first: number,
  *   count: number}} Lane
  * @typedef {{kind: string, state: string, name: string, site: string, detail: string,
  *   finding: number}} Label
- * @typedef {{id: number, cause: string, verb: ?string, colour: string, bar: number, run: number,
+ * @typedef {{id: number, cause: string, verb: ?string, bar: number, run: number,
  *   count: number, blocked: number, saving: number, alone: number}} LocalFinding
  * @typedef {{end: number, gain: number, fixes: number}} RunOutline
  * @typedef {{bars: number, leftOut: number, maxPredicted: number, allFixed: number,
- *   gpus: string[], lanes: Lane[], labels: Label[], findings: LocalFinding[],
- *   runs: RunOutline[]}} Outline
+ *   start: number, offset: number, bounds: number[], gpus: string[], lanes: Lane[],
+ *   labels: Label[], findings: LocalFinding[], runs: RunOutline[]}} Outline
  */
 
 /** Unpacked. An array named `...Sums` holds prefix sums: element i is the total of all items
  * before the i-th, so the total of any range of items takes one subtraction.
  * @typedef {{start: Float64Array, end: Float64Array, lengthSums: Float64Array}} Spans
  * @typedef {RunOutline & {index: number, bars: Spans, waitSums: Float64Array, gaps: Spans[]}} Run
- * @typedef {Outline & {index: number, label: Uint32Array, link: Int32Array, recorded: Run}} Chart
+ * @typedef {Outline & ChartEntry & {label: Uint32Array, link: Int32Array, recorded: Run}} Chart
  */
 
 /** Decodes and inflates a block.
@@ -165,8 +177,9 @@ function readLinks(numbers, count) {
   return links;
 }
 
-/** @param {number} index @returns {Promise<Chart>} */
-async function loadChart(index) {
+/** @param {ChartEntry} entry @returns {Promise<Chart>} */
+async function loadChart(entry) {
+  const { index } = entry;
   /** @type {Outline} */
   const outline = await unpack(`outline-${index}`).json();
 
@@ -176,7 +189,7 @@ async function loadChart(index) {
   const link = readLinks(numbers, outline.bars);
 
   const recorded = await loadRun({ ...outline, index }, 0);
-  return { ...outline, index, label, link, recorded };
+  return { ...outline, ...entry, label, link, recorded };
 }
 
 /** @returns {Promise<Analysis>} */
@@ -185,9 +198,16 @@ async function loadAnalysis() {
   const analysis = { ...(await unpack("report").json()), ...(await unpack("contents").json()) };
   analysis.findings.forEach((finding, i) => Object.assign(finding, analysis.extras[i]));
 
-  // Two runs that are reported together may both have a "rank 0".
-  analysis.charts = analysis.charts.map((name, i, names) =>
-    (names.indexOf(name) < i ? `${name} (${i + 1})` : name));
+  /** @type {Period[][]} */
+  const periods = await unpack("periods").json();
+  const names = new Set();
+
+  for (const member of analysis.members) {
+    // Two runs that are reported together may both have a "rank 0".
+    if (names.has(member.name)) member.name += ` (${member.index + 1})`;
+    names.add(member.name);
+    member.periods = periods[member.index];
+  }
   return analysis;
 }
 
@@ -240,6 +260,31 @@ function findingOf(chart, bar) {
 /** @param {Chart} chart @param {number} bar */
 function laneOf(chart, bar) {
   return chart.lanes[chart.lanes.findIndex((lane) => bar < lane.first + lane.count)];
+}
+
+/** @param {Run} run @param {Lane} lane @param {number} from @param {number} to */
+function hasBarWithin({ bars }, { first, count }, from, to) {
+  const bar = firstAbove(bars.end, from, first, first + count);
+  return bar < first + count && bars.start[bar] < to;
+}
+
+/** @param {ChartEntry} entry @param {number} step */
+function hasStep({ firstStep, steps }, step) {
+  return step >= firstStep && step < firstStep + steps;
+}
+
+/** When a step begins and ends, or null if the chart lacks it.
+ * @param {Chart} chart @param {number} step @returns {?[number, number]} */
+function stepBounds(chart, step) {
+  const index = step - chart.firstStep;
+  return hasStep(chart, step) ? [chart.bounds[index], chart.bounds[index + 1]] : null;
+}
+
+/** The members in the order of their names: rank 2 before rank 10.
+ * @param {Analysis} a */
+function membersByName(a) {
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  return [...a.members].sort((left, right) => compare(left.name, right.name));
 }
 
 /** The bars that pass a test, in order of time.

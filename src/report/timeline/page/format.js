@@ -38,6 +38,40 @@ function counted(count, noun) {
   return `${grouped(count)} ${noun}${noun.endsWith("ch") ? "es" : "s"}`;
 }
 
+/** "17%"
+ * @param {number} part @param {number} whole */
+function percent(part, whole) {
+  return `${whole ? Math.round((100 * part) / whole) : 0}%`;
+}
+
+/** @template T @param {T[]} items */
+function lastOf(items) {
+  return items[items.length - 1];
+}
+
+/** @param {Iterable<number>} numbers */
+function sumOf(numbers) {
+  let sum = 0;
+  for (const number of numbers) sum += number;
+  return sum;
+}
+
+/** Of two in the middle it is the lower.
+ * @param {number[]} numbers */
+function medianOf(numbers) {
+  return [...numbers].sort((a, b) => a - b)[(numbers.length - 1) >> 1];
+}
+
+/** @template K @param {Map<K, number>} totals @param {K} key @param {number} more */
+function addTo(totals, key, more) {
+  totals.set(key, (totals.get(key) || 0) + more);
+}
+
+/** @template K @param {Iterable<[K, number]>} totals */
+function largestFirst(totals) {
+  return [...totals].sort((a, b) => b[1] - a[1]);
+}
+
 /** If `min` is above `max`, `min` wins.
  * @param {number} value @param {number} min @param {number} max */
 function clamp(value, min, max) {
@@ -54,6 +88,12 @@ function capitalised(text) {
 function shortened(name) {
   if (name.length <= MAX_NAME_LENGTH) return name;
   return `${name.slice(0, MAX_NAME_LENGTH - 1)}…`;
+}
+
+/** "reduce<Sum>" for "at::native::reduce<Sum>".
+ * @param {string} name */
+function unqualified(name) {
+  return name.replace(/^(?:\w+::|\(anonymous namespace\)::)+(?=.)/, "");
 }
 
 /** @param {string} path */
@@ -86,6 +126,48 @@ function element(tag, ...children) {
   created.classList.add(...classes);
   setChildren(created, ...children);
   return created;
+}
+
+/** What is shown is kept in the address, so that it has a link and the back button works. Parts
+ * that are 0, "" or undefined are left out.
+ * @typedef {Record<string, string | number | undefined>} Place
+ * @param {Place} place */
+function addressOf(place) {
+  const address = new URLSearchParams();
+
+  for (const [key, value] of Object.entries(place)) if (value) address.set(key, String(value));
+  return `#${address}`;
+}
+
+/** @param {Place} place */
+function navigate(place) {
+  location.hash = addressOf(place);
+}
+
+/** @param {Place} place @param {Child[]} children */
+function linkTo(place, ...children) {
+  const link = element("a", ...children);
+  link.setAttribute("href", addressOf(place));
+  return link;
+}
+
+/** Shows lines of text below the pointer or, if the window ends there, above it. With no lines, it
+ * hides them.
+ * @param {MouseEvent} event @param {Child[]} lines */
+function showTip({ clientX, clientY }, lines) {
+  const tip = byId("tip");
+  tip.hidden = !lines.length;
+  setChildren(tip, ...lines.map((line) => line && element("div", line)));
+
+  let top = clientY + 18;
+  if (top + tip.offsetHeight >= innerHeight) top = clientY - 10 - tip.offsetHeight;
+
+  tip.style.left = `${Math.min(clientX + 12, innerWidth - tip.offsetWidth - 8)}px`;
+  tip.style.top = `${top}px`;
+}
+
+function hideTip() {
+  byId("tip").hidden = true;
 }
 
 /** The element that a selector names, which must exist and have the given type.

@@ -1,4 +1,4 @@
-// Mouse, touch, keys and the search. They act only through the View and the address.
+// Mouse, touch and keys on the timeline. They act only through the View and the address.
 
 // What one key press does: a share of the view's width, a factor, and pixels.
 const PAN_STEP = 0.1;
@@ -11,121 +11,31 @@ const WHEEL_PIXELS_PER_LINE = 30;
 /** A pointer that has moved this far while it was down has dragged, not clicked. */
 const MIN_DRAG_DISTANCE = 4;
 
-/** Puts a choice into the address. Parts that are 0 or undefined are left out.
- * @param {Record<string, string | number | undefined>} choice */
-function navigate(choice) {
-  const address = new URLSearchParams();
-
-  for (const [key, value] of Object.entries(choice)) if (value) address.set(key, String(value));
-  location.hash = address.toString();
-}
-
 /** The process belongs in an address only if there are several.
  * @param {View} view */
-function processOf({ analysis, chart }) {
-  return analysis.charts.length > 1 ? analysis.charts[chart.index] : undefined;
+function processOf({ analysis, choice }) {
+  return analysis.members.length > 1 ? choice.member.name : undefined;
 }
 
-/** @param {View} view @param {number} step 1 or -1 */
-function stepFinding({ analysis, finding }, step) {
-  const count = analysis.findings.length;
-  const current = finding ? finding.id : 0;
-
-  if (count) navigate({ finding: clamp(current + step, 1, count) });
-}
-
-/** @param {View} view @param {number} step 1 or -1 */
-function stepOccurrence(view, step) {
-  const { occurrences, finding } = view;
+/** Goes to the next occurrence of the chosen finding, or else to the next step.
+ * @param {View} view @param {number} by 1 or -1 */
+function moveOn(view, by) {
+  const { occurrences, choice, chart } = view;
   const count = occurrences.length;
-  if (!finding || !count) return;
-
-  const position = (occurrences.indexOf(view.focus) + step + count) % count;
-  view.goTo(occurrences[position]);
-
-  // The address is replaced, so that the back button leads to the previous finding.
   const address = new URLSearchParams(location.hash.slice(1));
-  address.set("finding", String(finding.id));
-  address.set("occurrence", String(position + 1));
-  history.replaceState(null, "", `#${address}`);
-}
 
-/** @param {View} view */
-function switchTheme(view) {
-  document.documentElement.classList.toggle("dark");
-  view.refresh();
-}
-
-/** @param {Chart} chart @param {Label} label @param {string} wanted in lower case */
-function labelMatches(chart, { name, site, detail, finding }, wanted) {
-  const cause = finding < 0 ? "" : chart.findings[finding].cause;
-  return [name, site, detail, cause].some((text) => text.toLowerCase().includes(wanted));
-}
-
-class Search {
-  /** @param {View} view */
-  constructor(view) {
-    this.view = view;
-    this.field = query("#search", HTMLInputElement);
-    /** Bars, in order of time.
-     * @type {number[]} */
-    this.matches = [];
-    this.position = -1;
-
-    this.field.addEventListener("input", () => this.update());
-    this.field.addEventListener("keydown", (event) => {
-      if (event.key === "Enter") this.step(event.shiftKey ? -1 : 1);
-      if (event.key === "Escape") byId("panes").focus();
-    });
+  if (count) {
+    const position = (occurrences.indexOf(view.focus) + by + count) % count;
+    view.goTo(occurrences[position]);
+    address.set("occurrence", String(position + 1));
+  } else if (hasStep(chart, choice.step + by)) {
+    view.follow({ ...choice, step: choice.step + by, remark: "" });
+    address.set("step", String(choice.step + by));
   }
 
-  update() {
-    const wanted = this.field.value.trim().toLowerCase();
-
-    this.matches = [];
-    this.position = -1;
-    this.view.matchSums = null;
-    if (wanted) this.find(wanted);
-
-    setChildren(byId("matches"), wanted && counted(this.matches.length, "match"));
-    this.view.redraw();
-  }
-
-  /** @param {string} wanted */
-  find(wanted) {
-    const { chart } = this.view;
-    const isMatch = chart.labels.map((label) => labelMatches(chart, label, wanted));
-
-    const sums = new Uint32Array(chart.bars + 1);
-    for (let bar = 0; bar < chart.bars; bar++)
-      sums[bar + 1] = sums[bar] + Number(isMatch[chart.label[bar]]);
-
-    this.view.matchSums = sums;
-    this.matches = barsWhere(chart, (bar) => isMatch[chart.label[bar]]);
-  }
-
-  /** @param {number} step 1 or -1 */
-  step(step) {
-    const count = this.matches.length;
-    if (!count) return;
-
-    // A first step backwards leads to the last match.
-    if (this.position < 0 && step < 0) this.position = 0;
-    this.position = (this.position + step + count) % count;
-
-    this.view.goTo(this.matches[this.position]);
-    setChildren(byId("matches"), `${grouped(this.position + 1)} of ${grouped(count)}`);
-  }
-}
-
-/** Puts the tooltip below the pointer or, if the window ends there, above it.
- * @param {HTMLElement} tip @param {MouseEvent} event */
-function placeTip(tip, { clientX, clientY }) {
-  let top = clientY + 18;
-  if (top + tip.offsetHeight >= innerHeight) top = clientY - 10 - tip.offsetHeight;
-
-  tip.style.left = `${Math.min(clientX + 12, innerWidth - tip.offsetWidth - 8)}px`;
-  tip.style.top = `${top}px`;
+  // The address is replaced, so that the back button leads to the previous view. A page in a frame
+  // of a notebook has no address of its own to replace.
+  if (location.protocol !== "about:") history.replaceState(null, "", `#${address}`);
 }
 
 /** @param {View} view @param {Pane} pane @param {MouseEvent} event */
@@ -134,18 +44,13 @@ function hover(view, pane, event) {
   if (bar !== view.hovered) view.redraw();
   view.hovered = bar;
 
-  const tip = byId("tip");
-  tip.hidden = bar < 0 && !idle;
-  if (tip.hidden || !pane.scene) return;
-
-  if (bar >= 0) setChildren(tip, ...tipOf(view.chart, pane.scene.run, bar));
-  else setChildren(tip, element("div", `GPU idle for ${duration(idle)}`));
-  placeTip(tip, event);
+  if (bar >= 0 && pane.scene) showTip(event, tipOf(view.chart, pane.scene.run, bar));
+  else showTip(event, idle ? [`GPU idle for ${duration(idle)}`] : []);
 }
 
 /** @param {View} view */
 function endHover(view) {
-  byId("tip").hidden = true;
+  hideTip();
   view.hovered = -1;
   view.redraw();
 }
@@ -156,7 +61,7 @@ function clickBar(view, bar) {
   if (bar < 0) return;
 
   const local = findingOf(view.chart, bar);
-  if (local && local.id && local.id !== view.finding?.id) {
+  if (local && local.id && local.id !== view.choice.finding?.id) {
     const occurrence = occurrencesOf(view.chart, local).indexOf(bar) + 1;
     navigate({ finding: local.id, process: processOf(view), occurrence });
     return;
@@ -232,22 +137,13 @@ function listenToOverview(view) {
   view.overview.canvas.addEventListener("pointermove", centre);
 }
 
-/** Whether a key belongs to the browser, or to the control that has the keyboard's focus.
- * @param {KeyboardEvent} event */
-function isKeyTaken({ key, target, ctrlKey, metaKey, altKey }) {
-  if (ctrlKey || metaKey || altKey) return true;
-  if (!(target instanceof Element)) return false;
-
-  const scrollsFindings = (key === "ArrowUp" || key === "ArrowDown") && target.closest("nav");
-  return Boolean(scrollsFindings || target.closest("#search, select, dialog"));
-}
-
-/** @param {View} view */
-function listenToKeys(view) {
+/** @typedef {{keys: string[], action: () => void}} Binding
+ * @param {View} view @returns {Binding[]} */
+function keysOfTimeline(view) {
   /** @param {number} pixels */
   const scroll = (pixels) => view.panes.forEach((pane) => pane.scroller.scrollBy(0, pixels));
 
-  const bindings = [
+  return [
     { keys: ["ArrowLeft", "a"], action: () => view.pan(-PAN_STEP) },
     { keys: ["ArrowRight", "d"], action: () => view.pan(PAN_STEP) },
     { keys: ["ArrowUp"], action: () => scroll(-SCROLL_STEP) },
@@ -255,48 +151,21 @@ function listenToKeys(view) {
     { keys: ["+", "=", "w"], action: () => view.zoom(1 / ZOOM_STEP) },
     { keys: ["-", "s"], action: () => view.zoom(ZOOM_STEP) },
     { keys: ["0"], action: () => view.showWhole() },
-    { keys: ["j"], action: () => stepFinding(view, 1) },
-    { keys: ["k"], action: () => stepFinding(view, -1) },
-    { keys: ["n"], action: () => stepOccurrence(view, 1) },
-    { keys: ["p"], action: () => stepOccurrence(view, -1) },
-    { keys: ["t"], action: () => switchTheme(view) },
-    { keys: ["/"], action: () => byId("search").focus() },
-    { keys: ["?"], action: () => byId("keys").click() },
+    { keys: ["n"], action: () => moveOn(view, 1) },
+    { keys: ["p"], action: () => moveOn(view, -1) },
   ];
-
-  document.addEventListener("keydown", (event) => {
-    const binding = bindings.find(({ keys }) => keys.includes(event.key));
-    if (!binding || isKeyTaken(event)) return;
-
-    event.preventDefault();
-    binding.action();
-  });
 }
 
 /** @param {View} view */
-function setUpProcessMenu(view) {
-  const menu = query("#process", HTMLSelectElement);
-  const byNumber = new Intl.Collator("en", { numeric: true }).compare; // rank 2 before rank 10
+function listenToTimeline(view) {
+  for (const pane of view.panes) listenToPane(view, pane);
+  listenToOverview(view);
 
-  for (const name of [...view.analysis.charts].sort(byNumber)) menu.add(new Option(name, name));
-  menu.hidden = menu.length < 2;
-  menu.onchange = () => navigate({ finding: view.finding?.id, process: menu.value });
-}
-
-/** @param {View} view */
-function listenToControls(view) {
-  byId("theme").onclick = () => switchTheme(view);
-  byId("keys").onclick = () => query("#help", HTMLDialogElement).showModal();
   byId("whole").onclick = () => view.showWhole();
-  byId("previous").onclick = () => stepOccurrence(view, -1);
-  byId("next").onclick = () => stepOccurrence(view, 1);
+  byId("previous").onclick = () => moveOn(view, -1);
+  byId("next").onclick = () => moveOn(view, 1);
   byId("line-up").onchange = () => view.redraw();
-
-  // A click on the finding that is already chosen changes no address, yet should zoom back to it.
-  byId("findings").onclick = ({ target }) => {
-    const link = target instanceof Element && target.closest("a");
-    if (link && link.hash === location.hash) view.followAddress();
-  };
+  byId("compare").onchange = () => view.follow(view.choice);
 
   new ResizeObserver(() => view.refresh()).observe(byId("panes"));
 }

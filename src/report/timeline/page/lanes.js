@@ -23,6 +23,13 @@ const MIN_STRETCH_COVERAGE = 0.8;
 const UNMATCHED_ALPHA = 0.15;
 const UNCHOSEN_ALPHA = 0.55;
 
+/** A gap casts its colour behind the rows below if it is this wide. */
+const MIN_SHADOW_WIDTH = 12;
+const SHADOW_ALPHA = 0.22;
+
+/** The kinds of bar that are pale, and are captioned from the left, as in a flame graph. */
+const STACKED_KINDS = ["range", "frame", "library", "operator"];
+
 /** Visits the spans from `first` up to `last` that are in view, singly or as clusters.
  * @param {Spans} spans @param {number} first @param {number} last @param {Scale} scale
  * @param {(i: number) => void} onSingle @param {(first: number, last: number) => void} onCluster
@@ -69,8 +76,10 @@ function waitAlpha({ chart, chosen }, bar) {
 }
 
 /** @param {Label} label */
-function colourOfLabel({ kind, state }) {
+function colourOfLabel({ kind, state, name }) {
   if (state === "failed") return "wait-failure";
+  if (kind === "idle") return causeColour(name);
+  if (kind === "collective") return "nccl";
   if (kind === "untimed") return "copy";
   if (kind === "held") return "host";
   return kind;
@@ -81,7 +90,7 @@ function colourOfWait(chart, bar) {
   if (labelOf(chart, bar).state === "failed") return "wait-failure";
 
   const local = findingOf(chart, bar);
-  return local ? local.colour : "wait-sync";
+  return causeColour(local ? local.cause : "sync");
 }
 
 /** The words before the time that a call lost, as in "cudaFree waits 20 ms".
@@ -110,16 +119,21 @@ function captionWait(scene, box, bar) {
 /** Captions the part of a bar that is no wait.
  * @param {Scene} scene @param {Box} box @param {number} bar */
 function captionWork({ ctx, chart, run }, box, bar) {
-  const { kind, state, name } = labelOf(chart, bar);
+  const { kind, state, name, site } = labelOf(chart, bar);
   const time = duration(run.bars.end[bar] - run.bars.start[bar]);
+  const colour = state === "failed" ? "on-wait" : "on-work";
 
-  let colour = "on-work";
-  if (kind === "range") colour = "text";
-  else if (state === "failed") colour = "on-wait";
-
-  if (waitedIn(run, bar)) caption(ctx, box, [name], colour);
-  else if (!captionTwoLines(ctx, box, name, time, colour))
-    caption(ctx, box, [`${name}  ${time}`, name], colour);
+  if (STACKED_KINDS.includes(kind)) {
+    captionFromLeft(ctx, box, name, site);
+  } else if (kind === "idle") {
+    const withSite = `${time}  ${site}`.trim();
+    if (!captionTwoLines(ctx, box, name, withSite, "on-wait"))
+      caption(ctx, box, [`${name}  ${withSite}`, `${name}  ${time}`, name, time, ""], "on-wait");
+  } else if (waitedIn(run, bar)) {
+    caption(ctx, box, [name], colour);
+  } else if (!captionTwoLines(ctx, box, unqualified(name), time, colour)) {
+    caption(ctx, box, [`${name}  ${time}`, name, unqualified(name)], colour);
+  }
 }
 
 /** @param {Context} ctx @param {Box} box */
@@ -174,6 +188,13 @@ function drawSolidBar(scene, box, bar, alpha) {
   captionWork(scene, workBox, bar);
 }
 
+/** The opacity of bars that fill a share of their pixels. Little work must still show, but little
+ * idling must not look like much.
+ * @param {string} kind @param {number} share */
+function weightOf(kind, share) {
+  return kind === "idle" ? clamp(share, 0.125, 1) : 1;
+}
+
 /** @param {Scene} scene @param {Band} band @param {number} bar */
 function drawBar(scene, band, bar) {
   const { scale, chart, run } = scene;
@@ -186,7 +207,7 @@ function drawBar(scene, band, bar) {
   if (widthOf(box) > 6) box.right--;
 
   const { kind } = labelOf(chart, bar);
-  const alpha = searchAlpha(scene, bar, bar + 1);
+  const alpha = searchAlpha(scene, bar, bar + 1) * weightOf(kind, (end - start) / scale.nsPerPixel);
   if (kind === "untimed" || kind === "held") drawDashedBar(scene, box, bar, alpha);
   else drawSolidBar(scene, box, bar, alpha);
 }
@@ -203,7 +224,8 @@ function drawCluster(scene, band, first, last, batch) {
   const density = Math.min(1, coverage(run.bars, run.bars.lengthSums, first, last, scale));
   if (density || !isPredicted(run)) {
     const label = labelOf(chart, weightedMedian(run.bars.lengthSums, first, last));
-    batch.fill(box, colourOfLabel(label), alpha * (0.4 + 0.6 * density));
+    const weight = Math.min(0.4 + 0.6 * density, weightOf(label.kind, density));
+    batch.fill(box, colourOfLabel(label), alpha * weight);
   }
 
   const waitShare = Math.min(1, coverage(run.bars, run.waitSums, first, last, scale));
@@ -214,7 +236,7 @@ function drawCluster(scene, band, first, last, batch) {
   }
 }
 
-/** What a thread does between its CUDA calls is not recorded, so it is only called host code.
+/** Draws the time between a thread's CUDA calls.
  * @param {Scene} scene @param {Lane} lane @param {Band} band */
 function drawHostCode({ ctx, scale, run }, { first, count }, band) {
   const { start, end } = run.bars;
@@ -239,7 +261,7 @@ function drawHostCode({ ctx, scale, run }, { first, count }, band) {
 
 /** Captions the solid stretches of work whose bars are too narrow for captions of their own.
  * @param {Scene} scene @param {Lane} lane @param {Band} band */
-function captionStretches({ ctx, scale, run }, lane, band) {
+function captionStretches({ ctx, scale, chart, run }, lane, band) {
   const { start, end, lengthSums } = run.bars;
 
   // The stretch so far is the bars from `first` up to `last`.
@@ -252,7 +274,8 @@ function captionStretches({ ctx, scale, run }, lane, band) {
 
     const box = scale.box(start[first], end[last - 1], band);
     if (widthOf(box) < MIN_STRETCH_WIDTH) return;
-    caption(ctx, box, ["GPU works", ""], "on-work", "kernel");
+    const colour = colourOfLabel(labelOf(chart, weightedMedian(lengthSums, first, last)));
+    caption(ctx, box, ["GPU works", ""], "on-work", colour);
   };
 
   /** @param {number} from @param {number} to */
@@ -274,7 +297,7 @@ function captionStretches({ ctx, scale, run }, lane, band) {
 
 /** @param {Scene} scene @param {Lane} lane @param {Band} band */
 function drawLane(scene, lane, band) {
-  if (lane.kind === "thread") drawHostCode(scene, lane, band);
+  if (lane.kind === "thread" && !lane.depth) drawHostCode(scene, lane, band);
 
   const batch = new BoxBatch(scene.ctx);
   /** @param {number} bar */
@@ -287,6 +310,20 @@ function drawLane(scene, lane, band) {
   batch.flush();
 
   if (lane.kind === "stream" && !scene.matchSums) captionStretches(scene, lane, band);
+}
+
+/** @param {Scene} scene @param {Lane} lane of a GPU's idling @param {Band} band */
+function drawIdleShadows(scene, lane, band) {
+  const { ctx, scale, chart, run } = scene;
+
+  /** @param {number} bar */
+  const onSingle = (bar) => {
+    const box = snapped(scale.box(run.bars.start[bar], run.bars.end[bar], band));
+    if (widthOf(box) >= MIN_SHADOW_WIDTH)
+      fillBox(ctx, box, colourOfLabel(labelOf(chart, bar)), SHADOW_ALPHA);
+  };
+  if (!scene.matchSums)
+    visit(run.bars, lane.first, lane.first + lane.count, scale, onSingle, () => {});
 }
 
 /** @param {Context} ctx @param {Box} box @param {number} ns */

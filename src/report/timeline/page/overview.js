@@ -2,6 +2,11 @@
 // measures the gain.
 
 const MIN_TICK_SPACING = 110;
+const AXIS_HEIGHT = 22;
+const STEPS_HEIGHT = 22;
+
+/** Narrower steps would be a grey band. */
+const MIN_STEP_WIDTH = 4;
 
 /** A smaller share of the run is a pixel or two in the overview, and is not marked there. */
 const MIN_OVERVIEW_GAIN = 1 / 500;
@@ -9,48 +14,85 @@ const MIN_OVERVIEW_GAIN = 1 / 500;
 /** Nor is a gain in the panes that is no wider than this. */
 const MIN_GAIN_WIDTH = 3;
 
-/** Draws a thread's waits, or a stream's work, into a thin band that all lanes of its kind share.
- * @param {Scene} scene @param {Lane} lane @param {Band} band */
-function drawLaneSummary({ ctx, scale, chart, run }, lane, band) {
-  const isHost = lane.kind === "thread";
-  const sums = isHost ? run.waitSums : run.bars.lengthSums;
+/** The colour and the span with which a bar counts in an overview, or null: a thread's waits, and
+ * all of a GPU's bars that are known to be work or idling.
+ * @param {Scene} scene @param {Lane} lane @param {number} bar
+ * @returns {?[string, number, number]} */
+function summaryOfBar({ chart, run }, lane, bar) {
+  const label = labelOf(chart, bar);
+  const start = run.bars.start[bar];
+  const waited = waitedIn(run, bar);
 
-  /** @param {number} first @param {number} last */
-  const draw = (first, last) => {
-    const total = sums[last] - sums[first];
-    const bar = weightedMedian(sums, first, last);
-    const { kind } = labelOf(chart, bar);
-    if (!total || kind === "held") return;
-
-    const end = run.bars.start[last - 1] + sums[last] - sums[last - 1];
-    const box = snapped(scale.box(run.bars.start[first], end, band));
-    const density = total / scale.nsPerPixel / widthOf(box);
-
-    // Work without a record stays pale, since it may not have run.
-    const maxAlpha = kind === "untimed" ? 0.3 : 1;
-    const colour = isHost ? colourOfWait(chart, bar) : "kernel";
-    fillBox(ctx, box, colour, clamp(density, 0.1, maxAlpha));
-  };
-  visit(run.bars, lane.first, lane.first + lane.count, scale, (i) => draw(i, i + 1), draw);
+  if (lane.kind === "thread")
+    return waited ? [colourOfWait(chart, bar), start, start + waited] : null;
+  if (label.kind === "held" || label.kind === "untimed") return null;
+  return [colourOfLabel(label), start, run.bars.end[bar]];
 }
 
-/** Draws a whole run as two bands, the host's waits over the GPU's work, after its name and length.
+/** Fills each column of a band from the bottom, with each colour by its share of the column's time.
+ * @param {Scene} scene @param {Lane[]} lanes @param {Band} band @param {number} layers how many
+ * GPUs the lanes belong to */
+function drawShares(scene, lanes, band, layers) {
+  const { ctx, scale } = scene;
+  /** @type {Map<string, Float32Array>} */
+  const shares = new Map();
+
+  for (const lane of lanes)
+    for (let bar = lane.first; bar < lane.first + lane.count; bar++) {
+      const [colour, start, end] = summaryOfBar(scene, lane, bar) || ["", 0, 0];
+      const columns = shares.get(colour) || new Float32Array(scale.width);
+      const [left, right] = [start, end].map((ns) => clamp(scale.x(ns), GUTTER, scale.width));
+
+      shares.set(colour, columns);
+      for (let x = Math.floor(left); x < right; x++)
+        columns[x] += (Math.min(right, x + 1) - Math.max(left, x)) / layers;
+    }
+
+  const filled = new Float32Array(scale.width);
+  for (const [colour, columns] of shares)
+    columns.forEach((share, x) => {
+      const height = Math.min(share, 1 - filled[x]) * band.height;
+      const top = band.top + band.height * (1 - filled[x]) - height;
+
+      if (height > 0) fillBox(ctx, { left: x, right: x + 1, top, height }, colour);
+      filled[x] += share;
+    });
+}
+
+/** Draws a run as two bands, the GPU over the host's waits, after its name and length.
  * @param {Scene} scene @param {string} name @param {number} top */
 function drawRunSummary(scene, name, top) {
   const { ctx, scale, chart, run } = scene;
-  const hostBand = { top, height: 11 };
-  const gpuBand = { top: top + 12, height: 11 };
+  const hostBand = { top: top + 18, height: 5 };
 
-  fillBox(ctx, scale.box(0, run.end, hostBand), "host");
-  for (const lane of chart.lanes) {
-    if (lane.kind === "thread") drawLaneSummary(scene, lane, hostBand);
-    if (lane.kind === "stream") drawLaneSummary(scene, lane, gpuBand);
-  }
+  /** @param {string} kind */
+  const lanesOf = (kind) => chart.lanes.filter((lane) => lane.kind === kind);
+  const ofGpus = [...lanesOf("stream"), ...(isPredicted(run) ? [] : lanesOf("idle"))];
+  const gpus = new Set(ofGpus.map((lane) => lane.gpu)).size;
+
+  fillBox(ctx, scale.box(scale.from, run.end, hostBand), "host");
+  drawShares(scene, lanesOf("thread"), hostBand, 1);
+  drawShares(scene, ofGpus, { top, height: 17 }, gpus);
 
   setFont(ctx, 12, 600);
   drawText(ctx, name, 0, top + 12, "left", "text");
   setFont(ctx, 12);
-  drawText(ctx, duration(run.end), GUTTER - 8, top + 12, "right", "faint");
+  drawText(ctx, duration(run.end - scale.from), GUTTER - 8, top + 12, "right", "faint");
+}
+
+/** Where an overview begins. A start-up that is longer than all the rest would squeeze that, and is
+ * left out up to a little before the GPU's first work.
+ * @param {Chart} chart */
+function overviewStart(chart) {
+  const [firstWork] = workBounds(chart);
+  const rest = chart.recorded.end - firstWork;
+  return firstWork - chart.start > rest ? firstWork - rest / 50 : chart.start;
+}
+
+/** @param {Chart} chart */
+function overviewName(chart) {
+  if (!chart.whole) return "This clip";
+  return overviewStart(chart) ? "The last" : "Whole run";
 }
 
 /** Draws a two-headed arrow across a box, around the first wording that fits between its heads.
@@ -89,16 +131,17 @@ class Overview {
 
   /** @param {Context} ctx @param {Chart} chart @param {?Run} predicted */
   drawRuns(ctx, chart, predicted) {
-    const end = Math.max(1, chart.recorded.end, predicted ? predicted.end : 0);
-    const scale = new Scale(0, end, this.canvas.clientWidth);
+    const start = overviewStart(chart);
+    const end = Math.max(start + 1, chart.recorded.end, predicted ? predicted.end : 0);
+    const scale = new Scale(start, end, this.canvas.clientWidth);
     const scene = { ctx, scale, chart, matchSums: null };
     this.scale = scale;
 
-    drawRunSummary({ ...scene, run: chart.recorded }, "Whole run", 5);
+    drawRunSummary({ ...scene, run: chart.recorded }, overviewName(chart), 5);
     if (!predicted) return;
 
     drawRunSummary({ ...scene, run: predicted }, "Fixed", 38);
-    if (predicted.gain < end * MIN_OVERVIEW_GAIN) return;
+    if (predicted.gain < (end - start) * MIN_OVERVIEW_GAIN) return;
 
     const box = scale.box(predicted.end, chart.recorded.end, { top: 38, height: 23 });
     const sooner = `${duration(predicted.gain)} sooner`;
@@ -123,36 +166,68 @@ class Overview {
     }
 
     const frame = this.scale.box(from, to, { top: 2, height: 29 });
+    frame.left = Math.max(frame.left, GUTTER);
     frame.right = Math.min(frame.right, this.scale.width - 1);
     strokeBox(ctx, frame, "text", 1.5);
   }
 }
 
-/** The time between ticks: 1, 2 or 5 times a power of ten.
- * @param {Scale} scale */
-function tickStep(scale) {
-  const min = MIN_TICK_SPACING * scale.nsPerPixel;
+/** The next number that is 1, 2 or 5 times a power of ten.
+ * @param {number} min */
+function roundStep(min) {
   const decade = 10 ** Math.floor(Math.log10(min));
   return decade * ([1, 2, 5].find((factor) => factor * decade >= min) || 10);
 }
 
-/** @param {Scale} scale */
-function drawAxis(scale) {
+/** The time between ticks.
+ * @param {Scale} scale */
+function tickStep(scale) {
+  return roundStep(MIN_TICK_SPACING * scale.nsPerPixel);
+}
+
+/** Draws each step in view as a box with its number and its length.
+ * @param {Context} ctx @param {Scale} scale @param {Chart} chart @param {number} chosen */
+function drawSteps(ctx, scale, { bounds, firstStep }, chosen) {
+  const band = { top: AXIS_HEIGHT + 2, height: STEPS_HEIGHT - 4 };
+  let i = Math.max(0, firstAbove(bounds, scale.from, 0, bounds.length) - 1);
+
+  while (i + 1 < bounds.length && bounds[i] < scale.to) {
+    const box = snapped(scale.box(bounds[i], bounds[i + 1], band));
+    const step = grouped(firstStep + i);
+    const isChosen = firstStep + i === chosen;
+    const wordings = [`step ${step}  ·  ${duration(bounds[i + 1] - bounds[i])}`, `step ${step}`];
+
+    if (widthOf(box) >= MIN_STEP_WIDTH) {
+      box.left = Math.max(box.left + 1, GUTTER);
+      fillBox(ctx, box, isChosen ? "chosen" : "side");
+      setFont(ctx, 11, isChosen ? 600 : 400);
+      caption(ctx, box, [...wordings, step, ""], isChosen ? "accent" : "faint");
+    }
+
+    // No more than one step a pixel is looked at.
+    i = Math.max(i + 1, firstAbove(bounds, bounds[i] + scale.nsPerPixel, i, bounds.length) - 1);
+  }
+}
+
+/** The times count from the start of the run, of which the chart may be a later part.
+ * @param {Scale} scale @param {Chart} chart @param {number} chosenStep */
+function drawAxis(scale, chart, chosenStep) {
   const ctx = clearCanvas(query("#axis", HTMLCanvasElement));
   setFont(ctx, 11);
-  drawLine(ctx, [GUTTER, 21.5, scale.width, 21.5], "line");
+  drawLine(ctx, [GUTTER, AXIS_HEIGHT - 0.5, scale.width, AXIS_HEIGHT - 0.5], "line");
 
   const step = tickStep(scale);
-  const first = Math.max(0, Math.ceil(scale.from / step));
+  const first = Math.max(0, Math.ceil((scale.from + chart.offset) / step));
   for (let i = 0; i < scale.width / MIN_TICK_SPACING; i++) {
     const ns = (first + i) * step;
-    if (ns >= scale.to) break;
+    if (ns - chart.offset >= scale.to) break;
 
-    const x = Math.round(scale.x(ns)) + 0.5;
+    const x = Math.round(scale.x(ns - chart.offset)) + 0.5;
     const text = fitText(ctx, [instant(ns, step), ""], scale.width - x - 4);
-    drawLine(ctx, [x, 8, x, 22], "line");
+    drawLine(ctx, [x, 8, x, AXIS_HEIGHT], "line");
     drawText(ctx, text, x + 4, 13, "left", "faint");
   }
+  drawSteps(ctx, scale, chart, chosenStep);
 }
 
 /** The bar of GPU work that is the last to end within the view, or -1.
@@ -177,7 +252,7 @@ function lastWorkInView(chart, scale) {
  * @returns {?{what: string, before: number, after: number}} */
 function comparisonPoint(chart, predicted, scale) {
   const { recorded } = chart;
-  if (recorded.end <= scale.to)
+  if (recorded.end <= scale.to && chart.whole)
     return { what: "the run ends", before: recorded.end, after: recorded.end - predicted.gain };
 
   const bar = lastWorkInView(chart, scale);

@@ -1,5 +1,5 @@
 // Colours, and the shapes that all canvases draw. Lengths are CSS pixels. A colour is always given
-// by the name of its variable in page.css, so that both themes work.
+// by the name of its variable in shell.css, so that both themes work.
 
 /** A Band is the vertical extent of a row.
  * @typedef {CanvasRenderingContext2D} Context
@@ -10,7 +10,7 @@
 /** The width of the column of names, left of every timeline. */
 const GUTTER = 132;
 
-const FONT = "system-ui, 'Segoe UI', Inter, Roboto, 'DejaVu Sans', sans-serif";
+const FONT = "Inter, system-ui, 'Segoe UI', Roboto, 'DejaVu Sans', sans-serif";
 
 // A box gets no text if it is smaller than this, and two lines of it if it is high enough.
 const MIN_TEXT_WIDTH = 22;
@@ -41,7 +41,33 @@ function cssColour(name) {
   return value;
 }
 
-/** Sets the colour that page.css uses for an element's marks, and returns the element.
+/** The colour of a cause, or of what else a step's time can go to.
+ * @param {string} cause */
+function causeColour(cause) {
+  return cause === "gpu-work" ? "kernel" : `cause-${cause}`;
+}
+
+/** Gives each cause a variable, for causeColour().
+ * @param {Analysis} a */
+function defineCauseColours(a) {
+  for (const [cause, colour] of Object.entries(a.colours))
+    document.documentElement.style.setProperty(`--${causeColour(cause)}`, `var(--${colour})`);
+}
+
+/** @param {string} colour */
+function swatch(colour) {
+  return withColour(element("span.swatch"), colour);
+}
+
+/** A horizontal bar for a table.
+ * @param {number} share of the cell's width @param {string} colour */
+function shareBar(share, colour) {
+  const bar = withColour(element("span.bar"), colour);
+  bar.style.setProperty("--share", `${100 * share}%`);
+  return bar;
+}
+
+/** Sets the colour that the styles use for an element's marks, and returns the element.
  * @param {HTMLElement} target @param {string} colour */
 function withColour(target, colour) {
   target.style.setProperty("--cause", `var(--${colour})`);
@@ -207,6 +233,19 @@ function caption(ctx, box, wordings, colour, halo = "") {
   const x = (box.left + box.right) / 2;
   const y = box.top + box.height / 2 + 0.5;
   if (text) drawText(ctx, text, x, y, "center", colour, halo);
+}
+
+/** Writes a name at the left of what shows of a box, and after it a remark if there is room.
+ * @param {Context} ctx @param {Box} box @param {string} name @param {string} remark */
+function captionFromLeft(ctx, box, name, remark) {
+  const x = Math.max(box.left, GUTTER) + 4;
+  const y = box.top + box.height / 2 + 0.5;
+  const text = fitText(ctx, [name, unqualified(name)], box.right - x - 2);
+  if (!text) return;
+
+  const after = x + ctx.measureText(text).width + 8;
+  drawText(ctx, text, x, y, "left", "text");
+  drawText(ctx, fitText(ctx, [remark, ""], box.right - after - 2), after, y, "left", "faint");
 }
 
 /** Writes a name over a figure, if the box has room for both. Returns whether it had.

@@ -1,67 +1,14 @@
 // One run's timeline: its rows, their names, and the arrows between them. The canvas is only as
 // tall as what shows of it, and stays in place while a spacer scrolls beneath it.
 
-/** A lane at its place in a pane.
- * @typedef {Band & {lane: Lane}} Row */
-
-const MIN_ROW_HEIGHT = 14;
-const MAX_ROW_HEIGHT = 100;
-
-// The lanes of the focus and of its link stay high enough for a caption. Other threads give way to
-// them, and ranges and a stream's further lanes are always thin.
-const MIN_FOCUSED_ROW_HEIGHT = 26;
-const MAX_OTHER_THREAD_HEIGHT = 24;
-const MAX_MINOR_ROW_HEIGHT = 15;
-
-const ROW_GAP = 3;
-const PANE_PADDING = 4;
-
 /** A narrower wait gets its arrow only when it is pointed at. */
 const MIN_ARROWED_WIDTH = 10;
 
 /** The pointer hits a bar from this far away, if nothing lies right under it. */
 const HIT_TOLERANCE = 3;
 
-/** @param {Lane} lane @param {number} wanted @param {Set<Lane>} focused */
-function rowHeight(lane, wanted, focused) {
-  if (lane.kind === "ranges") return Math.min(wanted, MAX_MINOR_ROW_HEIGHT);
-  if (focused.has(lane)) return Math.max(wanted, MIN_FOCUSED_ROW_HEIGHT);
-  if (lane.depth) return Math.min(wanted, MAX_MINOR_ROW_HEIGHT);
-
-  const isOtherThread = lane.kind === "thread" && [...focused].some((it) => it.kind === "thread");
-  if (isOtherThread) return Math.min(wanted, MAX_OTHER_THREAD_HEIGHT);
-  return wanted;
-}
-
-/** @param {Lane[]} lanes @param {number} wantedHeight @param {Set<Lane>} focused
- * @returns {Row[]} */
-function stackRows(lanes, wantedHeight, focused) {
-  // Before each GPU's first lane there is room for the arrows.
-  const gpuGap = clamp(wantedHeight * 0.7, 12, 36);
-  let top = PANE_PADDING;
-
-  return lanes.map((lane, i) => {
-    if (i && lane.gpu !== lanes[i - 1].gpu) top += gpuGap;
-
-    const row = { lane, top, height: rowHeight(lane, wantedHeight, focused) };
-    top += row.height + ROW_GAP;
-    return row;
-  });
-}
-
-/** @param {Row[]} rows */
-function heightOf(rows) {
-  const last = rows[rows.length - 1];
-  if (!last) return 0;
-  return last.top + last.height + PANE_PADDING;
-}
-
-/** @param {Row} row */
-function rowFontSize({ height }) {
-  if (height >= 34) return 14;
-  if (height >= 18) return 12;
-  return 11;
-}
+/** The GPUs' rows stay in sight if they take no more than this share of the pane. */
+const MAX_PINNED_SHARE = 0.45;
 
 class Pane {
   /** @param {string} id */
@@ -72,6 +19,7 @@ class Pane {
 
     /** @type {Row[]} */
     this.rows = [];
+    this.pinnedHeight = 0;
     /** What was last drawn.
      * @type {?Scene} */
     this.scene = null;
@@ -81,6 +29,11 @@ class Pane {
   arrange(rows, maxHeight) {
     const shown = Math.floor(Math.min(heightOf(rows), maxHeight));
 
+    const ofGpus = rows.filter((row) => row.lane.gpu >= 0);
+    const pins = heightOf(rows) > maxHeight && heightOf(ofGpus) <= shown * MAX_PINNED_SHARE;
+
+    for (const row of ofGpus) row.isPinned = pins;
+    this.pinnedHeight = pins ? heightOf(ofGpus) : 0;
     this.rows = rows;
     this.scroller.style.height = `${shown}px`;
     this.canvas.style.height = `${shown}px`;
@@ -92,10 +45,10 @@ class Pane {
   reveal(lanes) {
     for (const lane of [...lanes].reverse()) {
       const row = this.rows.find((it) => it.lane === lane);
-      if (!row) continue;
+      if (!row || row.isPinned) continue;
 
       const atBottom = row.top + row.height + PANE_PADDING - this.canvas.clientHeight;
-      const atTop = row.top - PANE_PADDING;
+      const atTop = row.top - PANE_PADDING - this.pinnedHeight;
       this.scroller.scrollTop = clamp(this.scroller.scrollTop, atBottom, atTop);
     }
   }
@@ -121,39 +74,67 @@ class Pane {
   draw(content, highlighted) {
     const ctx = clearCanvas(this.canvas);
     const scene = { ...content, ctx };
-    const rows = this.visibleRows();
+    const { scrollTop } = this.scroller;
     this.scene = scene;
-    ctx.translate(0, -this.scroller.scrollTop);
+    ctx.translate(0, -scrollTop);
 
-    scene.run.gaps.forEach((gaps, gpu) => this.drawGapsOfGpu(scene, gaps, gpu));
-    for (const row of rows) {
-      setFont(ctx, rowFontSize(row), 500);
-      drawLane(scene, row.lane, row);
-    }
+    for (const row of this.rows) if (row.isPinned) row.top = row.home + scrollTop;
+    const rows = this.visibleRows();
+
+    this.drawRows(scene, rows.filter((row) => row.lane.gpu < 0));
+    ctx.clearRect(0, scrollTop, this.canvas.clientWidth, this.pinnedHeight);
+    if (isPredicted(scene.run))
+      scene.run.gaps.forEach((gaps, gpu) => this.drawGapsOfGpu(scene, gaps, gpu));
+    this.drawRows(scene, rows.filter((row) => row.lane.gpu >= 0));
+
+    ctx.globalCompositeOperation = "destination-over";
+    for (const row of this.rows) if (row.lane.kind === "idle") this.drawShadows(scene, row);
+    ctx.globalCompositeOperation = "source-over";
 
     const runEnd = scene.scale.x(scene.run.end);
-    drawLine(ctx, [runEnd, 0, runEnd, heightOf(this.rows)], "faint");
+    if (scene.chart.whole) drawLine(ctx, [runEnd, 0, runEnd, heightOf(this.rows)], "faint");
 
     if (!isPredicted(scene.run)) for (const row of rows) this.drawWaitArrows(scene, row);
     for (const bar of highlighted) this.highlight(scene, bar);
     this.drawNames(scene, rows);
   }
 
-  /** A GPU's gaps lie behind all of its rows.
+  /** @param {Scene} scene @param {Row[]} rows */
+  drawRows(scene, rows) {
+    for (const row of rows) {
+      setFont(scene.ctx, rowFontSize(row), isStacked(row.lane) ? 400 : 500);
+      drawLane(scene, row.lane, row);
+    }
+  }
+
+  /** Each gap casts its colour down behind the GPU's streams. If there is one GPU, it goes on
+   * behind the host, and so marks what that did meanwhile.
+   * @param {Scene} scene @param {Row} row */
+  drawShadows(scene, { lane, top, height }) {
+    const isAlone = this.rows.every((row) => row.lane.gpu < 0 || row.lane.gpu === lane.gpu);
+    const last = lastOf(this.rows.filter((row) => isAlone || row.lane.gpu === lane.gpu));
+    const bottom = last.top + last.height;
+
+    drawIdleShadows(scene, lane, { top: top + height, height: bottom - top - height });
+  }
+
+  /** In a predicted run, a GPU's gaps have no causes, and lie behind all of its rows.
    * @param {Scene} scene @param {Spans} gaps @param {number} gpu */
   drawGapsOfGpu(scene, gaps, gpu) {
     const rows = this.rows.filter((row) => row.lane.gpu === gpu);
     if (!rows.length) return;
 
     const { top } = rows[0];
-    const height = heightOf(rows) - PANE_PADDING - top;
-    setFont(scene.ctx, height >= 34 ? 14 : 12, 600);
+    const height = heightOf(rows) - PANE_PADDING - rows[0].home;
+    setFont(scene.ctx, height >= 34 ? 13 : 12, 600);
     drawGaps(scene, gaps, { top, height });
   }
 
   /** Fills the gutter: "Host" or a GPU's name beside its first row, and each row's own name.
-   * @param {Scene} scene @param {Row[]} rows */
-  drawNames({ ctx, chart }, rows) {
+   * @param {Scene} scene @param {Row[]} visible */
+  drawNames({ ctx, chart }, visible) {
+    const uncovered = this.scroller.scrollTop + this.pinnedHeight;
+    const rows = visible.filter((row) => row.isPinned || row.top + row.height / 2 > uncovered);
     ctx.clearRect(0, this.scroller.scrollTop, GUTTER, this.canvas.clientHeight);
 
     rows.forEach(({ lane, top, height }, i) => {
@@ -163,11 +144,8 @@ class Pane {
 
       setFont(ctx, 13, 700);
       drawText(ctx, heading, 0, y, "left", "text");
-      if (lane.depth) return;
 
-      // "thread 40 (main)" shrinks to "thread 40", and "default stream" to "default".
-      const name = lane.kind === "ranges" ? "ranges" : lane.name;
-      const wordings = [name, name.replace(/ \(.*/, ""), name.replace(/^thread | stream$/, "")];
+      const wordings = rowNames(lane, rows[i - 1]?.lane);
       const width = GUTTER - 12 - ctx.measureText(heading).width;
       setFont(ctx, 11);
       drawText(ctx, fitText(ctx, wordings, width), GUTTER - 8, y, "right", "faint");
@@ -230,7 +208,7 @@ class Pane {
 
     const launch = this.boxOf(scene, chart.link[bar]);
     if (!launch) return;
-    drawArrow(ctx, [launch.left, launch.top + launch.height, box.left, box.top], "text", 1, [3, 3]);
+    drawArrow(ctx, [launch.left, launch.top, box.left, box.top + box.height], "text", 1, [3, 3]);
   }
 
   /** @param {Scene} scene @param {number} bar */
@@ -272,6 +250,8 @@ class Pane {
       const bar = firstAbove(run.bars.end, ns - tolerance, row.lane.first, laneEnd);
       if (bar < laneEnd && run.bars.start[bar] <= ns + tolerance) return { bar, idle: 0 };
     }
+
+    if (!isPredicted(run)) return nothing;
 
     const { start, end } = gapsOf(run, row.lane);
     const gap = firstAbove(end, ns, 0, end.length);

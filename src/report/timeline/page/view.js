@@ -1,5 +1,4 @@
-// What is chosen and what is in view. The address holds the choice, so that each finding has a link
-// and the browser's back button works. Whatever chooses a finding does so by changing the address.
+// The timeline: what it shows of the finding or the step that is chosen, and what is in view.
 
 /** A shorter call is no occurrence of a wait, just as a finding's count leaves it out. */
 const MIN_WAIT_NS = 5 * US;
@@ -20,6 +19,12 @@ const MAX_VIEW_BARS = 9;
 /** The predicted run is not shifted by less than this share of the view, which would only puzzle.
  */
 const MIN_SHIFT = 1 / 25;
+
+/** A predicted run is shown if it gains this share of the steps, which would be printed as 1%. */
+const MIN_PREDICTED_GAIN = 0.005;
+
+/** The view of a step has this much more on either side. */
+const STEP_MARGIN = 0.03;
 
 /** The bars of a finding, in order of time: those with the name and kind of its typical bar. If
  * that one waited, only those count that did too.
@@ -79,9 +84,10 @@ function surroundings(chart, bar, later) {
 
 /** The bar at which the two runs are lined up, or -1. Earlier fixes move all that follows them, so
  * it is the first work that starts between `from` and the end of `bar`, or else `bar` itself.
- * @param {Chart} chart @param {number} bar @param {number} from */
+ * @param {Chart} chart @param {number} bar or -1, for the first work at all @param {number} from */
 function anchorOf(chart, bar, from) {
   const { start, end } = chart.recorded.bars;
+  const until = bar < 0 ? Infinity : end[bar];
   let anchor = -1;
 
   for (const { kind, first, count } of chart.lanes) {
@@ -89,41 +95,59 @@ function anchorOf(chart, bar, from) {
 
     let work = firstAbove(start, from, first, first + count);
     if (work < first + count && labelOf(chart, work).kind === "held") work++;
-    if (work >= first + count || start[work] > end[bar]) continue;
+    if (work >= first + count || start[work] > until) continue;
     if (anchor < 0 || start[work] < start[anchor]) anchor = work;
   }
-  if (anchor >= 0) return anchor;
-
-  // A predicted run has no times for ranges.
-  return labelOf(chart, bar).kind === "range" ? -1 : bar;
-}
-
-/** An address that names neither a finding nor a process stands for the first finding shown.
- * @param {Analysis} analysis @param {URLSearchParams} address @returns {Finding | undefined} */
-function findingAt({ findings }, address) {
-  if (!address.has("finding") && !address.has("process")) return findings.find((f) => f.shown);
-  return findings[Number(address.get("finding")) - 1];
+  if (anchor >= 0 || bar < 0) return anchor;
+  return isReplayed(laneOf(chart, bar)) ? bar : -1;
 }
 
 /** The index of the run to draw under the recorded one, or -1.
  * @param {Chart} chart @param {Finding} [finding] @param {LocalFinding} [local] */
 function predictionFor(chart, finding, local) {
-  if (!finding || !local) return chart.allFixed;
-  if (!finding.saving) return -1;
-  return local.run >= 0 ? local.run : chart.allFixed;
+  let index = chart.allFixed;
+  if (finding && (!finding.saving || !local)) return -1;
+  if (local && local.run >= 0) index = local.run;
+
+  // A run that gains nothing would only repeat the recorded one.
+  if (index < 0) return -1;
+  const judged = chart.bounds.length ? lastOf(chart.bounds) - chart.bounds[0] : workSpanOf(chart);
+  return chart.runs[index].gain >= judged * MIN_PREDICTED_GAIN ? index : -1;
 }
 
+/** The time from the start of the first work to the end of the last.
+ * @param {Chart} chart */
+function workSpanOf(chart) {
+  const [from, to] = workBounds(chart);
+  return to - from;
+}
+
+/** @param {Chart} chart @returns {[number, number]} */
+function workBounds({ lanes, start, recorded }) {
+  const streams = lanes.filter((lane) => lane.kind === "stream");
+  if (!streams.length) return [start, recorded.end];
+
+  const { bars } = recorded;
+  return [
+    streams.reduce((min, { first }) => Math.min(min, bars.start[first]), Infinity),
+    streams.reduce((max, { first, count }) => Math.max(max, bars.end[first + count - 1]), 0),
+  ];
+}
+
+/** What the address asks of the timeline. `step` is 0 if no step is chosen.
+ * @typedef {{member: Member, entry: ChartEntry, finding?: Finding, occurrence: number,
+ *   step: number, remark: string}} Choice */
+
 class View {
-  /** @param {Analysis} analysis @param {Chart} chart */
-  constructor(analysis, chart) {
+  /** @param {Analysis} analysis @param {Chart} chart @param {Choice} choice */
+  constructor(analysis, chart, choice) {
     this.analysis = analysis;
     this.chart = chart;
+    this.choice = choice;
     this.panes = [new Pane("recorded"), new Pane("predicted")];
     this.overview = new Overview();
 
-    /** @type {Finding | undefined} */
-    this.finding = undefined;
-    /** The same finding with the figures of the chart's process, if it occurs there.
+    /** The chosen finding with the figures of the chart's process, if it occurs there.
      * @type {LocalFinding | undefined} */
     this.chosen = undefined;
     /** @type {number[]} */
@@ -133,6 +157,9 @@ class View {
     /** See Scene. It is null while nothing is searched for.
      * @type {?Uint32Array} */
     this.matchSums = null;
+    /** Those that have had a bar in view since the last jump. The others take no room.
+     * @type {Set<Lane>} */
+    this.usedLanes = new Set();
 
     this.focus = -1; // the bar that was last gone to, or clicked
     this.hovered = -1;
@@ -144,53 +171,42 @@ class View {
     this.isDrawPending = false;
   }
 
-  /** Loads and shows what the address names. */
-  async followAddress() {
-    const { analysis } = this;
-    const address = new URLSearchParams(location.hash.slice(1));
-    const finding = findingAt(analysis, address);
-    const process = address.get("process") || (finding ? finding.worst_process : "");
-    const index = Math.max(0, analysis.charts.indexOf(process));
-
+  /** Loads and shows a choice.
+   * @param {Choice} choice */
+  async follow(choice) {
+    const { entry, finding } = choice;
     const request = ++this.lastRequest;
-    const chart = index === this.chart.index ? this.chart : await loadChart(index);
+    const chart = entry.index === this.chart.index ? this.chart : await loadChart(entry);
     const chosen = finding && chart.findings.find((local) => local.id === finding.id);
+
+    // Without a finding, the room goes to the host's stacks unless a comparison is asked for.
     const run = predictionFor(chart, finding, chosen);
-    const predicted = run >= 0 ? await loadRun(chart, run) : null;
+    const isWanted = finding || query("#compare", HTMLInputElement).checked;
+    const predicted = run >= 0 && isWanted ? await loadRun(chart, run) : null;
 
     // A slow load must not overwrite what was chosen after it began.
     if (request !== this.lastRequest) return;
 
     if (chart !== this.chart) this.matchSums = null;
-    Object.assign(this, { chart, finding, chosen, predicted, hovered: -1 });
+    Object.assign(this, { chart, choice, chosen, predicted, hovered: -1 });
     this.occurrences = chosen ? occurrencesOf(chart, chosen) : [];
+    byId("comparing").hidden = run < 0 || Boolean(finding);
     this.describe();
 
-    const named = this.occurrences[Number(address.get("occurrence")) - 1];
-    this.goTo(named ?? chosen?.bar ?? -1);
+    const bar = this.occurrences[choice.occurrence - 1] ?? chosen?.bar ?? -1;
+    if (bar >= 0) this.goTo(bar);
+    else this.goToStep(choice.step);
   }
 
   /** Fills in the words for what is chosen. */
   describe() {
-    const { analysis, chart, finding, chosen } = this;
-    const process = analysis.charts[chart.index];
+    const { analysis, chart, choice, chosen } = this;
+    const leftOut = chart.leftOut && `${counted(chart.leftOut, "bar")} left out: too many overlap.`;
 
-    openCard(analysis, finding);
-    showLegend(chart);
-    query("#process", HTMLSelectElement).value = process;
+    setChildren(byId("title"), ...titleFor(analysis, choice, chart, chosen));
+    setChildren(byId("remark"), [choice.remark, leftOut].filter(Boolean).join(" "));
+    byId("remark").hidden = !choice.remark && !leftOut;
 
-    const title = byId("title");
-    if (!finding) {
-      setChildren(title, ...overlapTitleOf(analysis));
-    } else if (!chosen) {
-      setChildren(title, `This finding does not occur in ${process}.`);
-    } else {
-      withColour(title, finding.colour);
-      setChildren(title, ...titleOf(finding, chosen, chart));
-    }
-
-    setChildren(query("#recorded small", HTMLElement),
-      chart.leftOut > 0 && `${counted(chart.leftOut, "bar")} left out: too many overlap`);
     this.describePrediction();
     this.overview.invalidate();
   }
@@ -199,9 +215,9 @@ class View {
     const { chart, chosen, predicted } = this;
 
     byId("predicted").hidden = !predicted;
+    query("#recorded h3", HTMLElement).hidden = !predicted;
     byId("overview").style.height = predicted ? "" : "38px";
-    setChildren(byId("no-prediction"),
-      !predicted && "No predicted run: whywait promises no saving here.");
+    byId("axis").style.height = `${AXIS_HEIGHT + (chart.bounds.length ? STEPS_HEIGHT : 0)}px`;
     if (!predicted) return;
 
     let fixes = "all fixes";
@@ -212,32 +228,58 @@ class View {
     setChildren(byId("prediction"), `Predicted with ${fixes}`);
 
     const remark = query("#predicted small", HTMLElement);
-    remark.textContent = chosen ? gainRemark(predicted, chosen, chart) : "";
+    remark.textContent = chosen && chart.whole ? gainRemark(predicted, chosen, chart) : "";
     remark.title = remark.textContent;
   }
 
-  /** Zooms to a bar, or for -1 to the whole run.
+  /** Zooms to a bar.
    * @param {number} bar */
   goTo(bar) {
     const { chart, occurrences } = this;
     const position = occurrences.indexOf(bar);
 
     this.focus = bar;
-    byId("stepper").hidden = position < 0 || occurrences.length < 2;
-    setChildren(byId("occurrence"), `${grouped(position + 1)} of ${grouped(occurrences.length)}`);
-
-    this.arrange();
-    for (const pane of this.panes) pane.reveal(this.focusedLanes());
-    if (bar < 0) {
-      this.showWhole();
-      return;
+    if (this.chosen) {
+      byId("stepper").hidden = position < 0 || occurrences.length < 2;
+      setChildren(byId("occurrence"), `${grouped(position + 1)} of ${grouped(occurrences.length)}`);
     }
 
     const next = position + 1;
     const later = position < 0 ? [] : occurrences.slice(next, next + LATER_OCCURRENCES);
     const [from, to] = surroundings(chart, bar, later);
     this.setShift(this.shiftFor(bar, from, to));
+    this.jump(from, to);
+  }
+
+  /** Zooms to the step of that number, or if the chart lacks it to all of the GPU's work.
+   * @param {number} step */
+  goToStep(step) {
+    const { chart } = this;
+    const bounds = stepBounds(chart, step);
+    const [from, to] = bounds || workBounds(chart);
+    const margin = (to - from) * STEP_MARGIN;
+
+    this.focus = -1;
+    byId("stepper").hidden = !bounds || chart.steps < 2;
+    setChildren(byId("occurrence"), `step ${grouped(step)}`);
+
+    this.setShift(this.shiftFor(-1, from, to));
+    if (bounds || chart.whole) this.jump(from - margin, to + margin);
+    else this.showWhole();
+  }
+
+  /** Shows a span of time with no lanes but its own.
+   * @param {number} from @param {number} to */
+  jump(from, to) {
+    this.usedLanes = new Set(this.focusedLanes());
     this.show(from, to);
+    showLegend(this.chart, this.from, this.to, Boolean(this.predicted));
+    this.arrange();
+
+    for (const pane of this.panes) {
+      pane.scroller.scrollTop = 0;
+      pane.reveal(this.focusedLanes());
+    }
   }
 
   /** @param {number} bar @param {number} from @param {number} to */
@@ -264,18 +306,25 @@ class View {
     return Math.max(this.chart.recorded.end, this.predicted ? this.predicted.end : 0);
   }
 
+  length() {
+    return this.end() - this.chart.start;
+  }
+
   showWhole() {
     this.setShift(0);
-    this.show(0, this.end() * 1.01);
+
+    const start = overviewStart(this.chart);
+    this.jump(start, start + (this.end() - start) * 1.01);
   }
 
   /** At most a tenth of the view lies before the run, and three tenths after it.
    * @param {number} from @param {number} to */
   show(from, to) {
-    const span = clamp(to - from, MIN_VIEW_NS, this.end() * MAX_VIEW_RUNS);
+    const span = clamp(to - from, MIN_VIEW_NS, this.length() * MAX_VIEW_RUNS);
 
-    this.from = clamp(from, -span / 10, this.end() - span * 0.7);
+    this.from = clamp(from, this.chart.start - span / 10, this.end() - span * 0.7);
     this.to = this.from + span;
+    this.useLanesInView();
     this.redraw();
   }
 
@@ -289,7 +338,7 @@ class View {
    * @param {number} pivot the point that stays in place, from 0 at the left to 1 at the right */
   zoom(factor, pivot = 0.5) {
     const oldSpan = this.to - this.from;
-    const span = clamp(oldSpan * factor, MIN_VIEW_NS, this.chart.recorded.end * MAX_VIEW_RUNS);
+    const span = clamp(oldSpan * factor, MIN_VIEW_NS, this.length() * MAX_VIEW_RUNS);
     const from = this.from + (oldSpan - span) * pivot;
 
     this.show(from, from + span);
@@ -303,13 +352,25 @@ class View {
     return bars.map((bar) => laneOf(this.chart, bar));
   }
 
+  /** Gives room to the lanes that have come into view. None loses it here, so that the rows do not
+   * jump about during a drag. */
+  useLanesInView() {
+    const { chart, predicted, usedLanes, from, to, shift } = this;
+    const before = usedLanes.size;
+
+    for (const lane of lanesWithin(chart, from, to)) usedLanes.add(lane);
+    for (const lane of chart.lanes.filter(isReplayed))
+      if (predicted && hasBarWithin(predicted, lane, from - shift, to - shift)) usedLanes.add(lane);
+    if (usedLanes.size > before) this.arrange();
+  }
+
   /** Gives the rows the greatest height at which both panes fit, and shares the room between them.
    */
   arrange() {
-    const { lanes } = this.chart;
-    const predictedLanes = this.predicted ? lanes.filter((lane) => lane.kind !== "ranges") : [];
+    const lanes = inOrderOfRows(this.chart.lanes).filter((lane) => this.usedLanes.has(lane));
+    const predictedLanes = this.predicted ? lanes.filter(isReplayed) : [];
     const focused = new Set(this.focusedLanes());
-    const headingsHeight = this.predicted ? 98 : 62;
+    const headingsHeight = this.predicted ? 98 : 2;
     const room = byId("panes").clientHeight - headingsHeight;
 
     let upper = /** @type {Row[]} */ ([]);
@@ -328,7 +389,6 @@ class View {
 
   /** For when the window's size or the theme has changed. */
   refresh() {
-    colourCache.clear();
     this.overview.invalidate();
     this.arrange();
     this.redraw();
@@ -343,12 +403,13 @@ class View {
   draw() {
     const { chart, predicted, chosen, matchSums, from, to } = this;
     const [upper, lower] = this.panes;
-    const scale = new Scale(from, to, byId("axis").clientWidth);
     const highlighted = [this.focus, this.hovered].filter((bar) => bar >= 0);
     this.isDrawPending = false;
+    if (byId("timeline").hidden) return;
 
+    const scale = new Scale(from, to, upper.canvas.clientWidth);
     this.overview.draw(chart, predicted, from, to);
-    drawAxis(scale);
+    drawAxis(scale, chart, this.choice.step);
     upper.draw({ scale, chart, run: chart.recorded, chosen, matchSums }, highlighted);
     if (!predicted) return;
 

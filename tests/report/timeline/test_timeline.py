@@ -1,12 +1,13 @@
-"""What the page shows, and how it answers the mouse and the keys."""
+"""What the page's timeline shows, and how it answers the mouse and the keys."""
 
-import json
+import functools
 import random
 
 import pytest
 from browser import Tab
 from made_up import Program
 from paths import DATA
+from probes import bars, colour_at, point_of, window
 from runs import Run, many_waits, taking_turns
 
 MS = 1e6
@@ -19,37 +20,13 @@ HOSTILE = [
 ]
 
 
-def bars(tab, name, run="view.chart.recorded"):
-    return tab.run(
-        f"barsWhere(view.chart, bar => labelOf(view.chart, bar).name === {json.dumps(name)})"
-        f".map(bar => ({{bar, start: {run}.bars.start[bar], end: {run}.bars.end[bar],"
-        f" waited: waitedIn({run}, bar), link: view.chart.link[bar]}}))"
-    )
+@pytest.fixture
+def show(show):
+    """Opens the page on its first finding."""
+    return functools.partial(show, fragment="#finding=1")
 
 
-def point_of(tab, bar):
-    """Where a bar of the recorded run is in the window, just below its top edge."""
-    return tab.run(
-        f"((pane) => {{ const box = pane.boxOf(pane.scene, {bar});"
-        " const at = pane.canvas.getBoundingClientRect();"
-        " return [at.x + (box.left + box.right) / 2, at.y + box.top + 5]; })(view.panes[0])"
-    )
-
-
-def colour_at(tab, x, y):
-    return tab.run(
-        "((canvas, at) => '#' + [...copyOf(canvas).getContext('2d')"
-        f".getImageData({x} - at.x, {y} - at.y, 1, 1).data].slice(0, 3)"
-        ".map(part => part.toString(16).padStart(2, '0')).join(''))"
-        "(view.panes[0].canvas, view.panes[0].canvas.getBoundingClientRect())"
-    )
-
-
-def window(tab):
-    return tab.run("[view.from, view.to]")
-
-
-def test_it_opens_on_a_typical_wait_with_its_work_and_the_gap(show):
+def test_a_finding_opens_on_a_typical_wait_with_its_work_and_the_gap(show):
     tab = show(taking_turns())
     wait, kernel = bars(tab, "cudaFree")[0], bars(tab, "relax")[0]
     assert tab.text("#title").startswith("cudaFree stops the host")
@@ -98,7 +75,7 @@ def test_choosing_a_finding_by_click_key_link_and_back_button(show):
     lines = [finding["site"]["line"] for finding in tab.report["findings"]]
 
     def assert_shows(number):
-        tab.until(f"view.finding.id === {number}")
+        tab.until(f"view.choice.finding.id === {number}")
         assert tab.run("labelOf(view.chart, view.focus).site") == f"train.py:{lines[number - 1]}"
         assert tab.run("document.querySelector('.detail').parentNode.id") == f"finding-{number}"
         start, end = window(tab)
@@ -112,16 +89,18 @@ def test_choosing_a_finding_by_click_key_link_and_back_button(show):
     tab.run("history.back()")
     assert_shows(1)
     tab.click_at(*point_of(tab, tab.run("view.focus") + 2))
-    tab.until("view.finding.id !== 1")
-    assert tab.run("findingOf(view.chart, view.focus).id === view.finding.id")
+    tab.until("view.choice.finding.id !== 1")
+    assert tab.run("findingOf(view.chart, view.focus).id === view.choice.finding.id")
 
 
-@pytest.mark.parametrize(
-    "fragment", ["#finding=99", "#finding=x&process=y", "#occurrence=-4", "#%"]
-)
-def test_a_wrong_link_still_shows_the_run(show, fragment):
-    start, end = window(show(taking_turns(), fragment=fragment))
-    assert start <= 0 and end > 100 * MS
+def test_a_wrong_link_still_shows_a_step_or_the_summary(show):
+    tab = show(taking_turns())
+    for fragment in "finding=99", "finding=x&process=y", "step=-4", "step=1e9":
+        tab.go(fragment)
+        assert "takes 35 ms." in tab.text("#title"), fragment
+    for fragment in "occurrence=-4", "%", "view=x":
+        tab.go(fragment)
+        assert tab.run("page.section") == "summary"
 
 
 def test_zoom_and_pan(show):
@@ -161,7 +140,7 @@ def test_hover_and_search(show):
 @pytest.mark.parametrize("dark", [False, True])
 def test_the_theme_follows_the_system_and_the_key(show, dark):
     tab = show(taking_turns(), dark=dark)
-    is_dark = "getComputedStyle(document.body).backgroundColor !== 'rgb(255, 255, 255)'"
+    is_dark = "getComputedStyle(document.documentElement).colorScheme === 'dark'"
     point = point_of(tab, bars(tab, "relax")[0]["bar"])
     colour = colour_at(tab, *point)
     assert tab.run(is_dark) == dark
@@ -207,7 +186,7 @@ def test_a_job_opens_on_the_worst_rank_and_offers_the_others(show):
     assert tab.run("view.predicted.gain") == pytest.approx(50 * MS, rel=0.01)
     tab.run("location.hash = 'finding=1&process=rank 10'")
     tab.until("!view.chosen")
-    assert tab.text("#title") == "This finding does not occur in rank 10."
+    assert tab.text("#remark") == "The page has no occurrence of this finding in rank 10."
 
 
 def test_findings_without_a_run_of_their_own_say_what_they_show(show):
@@ -215,7 +194,7 @@ def test_findings_without_a_run_of_their_own_say_what_they_show(show):
     assert tab.run("view.chart.findings.filter(local => local.run >= 0).length") == 24
     last = tab.run("view.chart.findings.findLast(it => it.cause === 'free').id")
     tab.run(f"location.hash = 'finding={last}'")
-    tab.until(f"view.finding.id === {last}")
+    tab.until(f"view.choice.finding.id === {last}")
     assert tab.text("#prediction") == "Predicted with all fixes"
     assert "only the first 24 fixes get a run of their own" in tab.text("#predicted small")
 
@@ -246,7 +225,7 @@ def test_work_without_a_record_is_not_called_idle(show):
 def test_a_recording_shows_its_source_and_stack(show):
     tab = show(SCENES / "scratch_free.wwt")
     finding = tab.report["findings"][0]
-    assert tab.text(".detail mark").split()[:2] == [
+    assert tab.text(".detail pre mark").split()[:2] == [
         str(finding["site"]["line"]),
         "cudaFree(scratch);",
     ]
@@ -256,14 +235,19 @@ def test_a_recording_shows_its_source_and_stack(show):
 
 def test_every_finding_of_every_scene_comes_into_view(show):
     tab = show(SCENES)  # as the processes of one job
-    assert len(tab.report["findings"]) > 50
+    in_view = 0
     for finding in tab.report["findings"]:
-        tab.run(f"history.replaceState(null, '', '#finding={finding['id']}'); view.followAddress()")
+        tab.run(f"history.replaceState(null, '', '#finding={finding['id']}'); page.follow()")
         tab.run("view.draw()")
         start, end = window(tab)
         assert tab.run("view.chosen.cause") == finding["cause"]
         assert tab.run("byId('process').value") == finding["worst_process"]
-        assert start <= tab.run("view.chart.recorded.bars.start[view.focus]") < end, finding
+        if tab.run("view.chart.whole || view.focus >= 0"):
+            assert start <= tab.run("view.chart.recorded.bars.start[view.focus]") < end, finding
+            in_view += 1
+        else:
+            assert "no occurrence" in tab.text("#remark") and finding["severity"] == "note"
+    assert in_view > 50
 
 
 def test_the_default_stream_holds_work_back_until_it_is_fixed(show):
@@ -299,7 +283,7 @@ def test_a_refused_launch_is_marked(show):
 def test_a_run_without_gpu_work(show):
     run = Run()
     run.call("cudaGetDeviceCount", 3)
-    tab = show(run)
+    tab = show(run, fragment="#view=timeline")
     assert tab.text("#title") == "No GPU work was recorded."
     tab.press("j", "n", "0", "+", "ArrowLeft")
 
@@ -351,11 +335,11 @@ def test_the_budget_tells_of_steps_that_became_slower(show):
         p.launch("step", 13_000_000 if step >= 30 else 10_000_000)
         p.download(4)
 
-    sentence = "Steps became 30% slower after step 30, and the new time is gpu-work."
-    assert sentence in show(p.save()).text("#budget")
+    sentence = "Steps became 30% slower after step 30, and the added time is gpu-work."
+    assert sentence in show(p.save()).text("#steps")
 
 
-def test_it_opens_with_the_budget_and_on_the_pause_that_keeps_the_gpu_idle(show):
+def test_a_finding_about_idling_opens_on_the_pause_that_keeps_the_gpu_idle(show):
     p = Program("train.py")
     for _ in range(10):
         p.launch("step", 10_000_000)
@@ -364,7 +348,6 @@ def test_it_opens_with_the_budget_and_on_the_pause_that_keeps_the_gpu_idle(show)
         p.compute(30_000_000, at=5, in_gc=True)
     tab = show(p.save())
 
-    assert "idle: gc-pause train.py:5" in tab.text("#budget")
-    pauses = bars(tab, "gc-pause")
+    pauses = bars(tab, "gc-pause", kind="call")
     assert tab.run("view.focus") in [pause["bar"] for pause in pauses]
     assert [round(pause["waited"] / MS) for pause in pauses] == [30] * 9
