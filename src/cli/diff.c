@@ -16,6 +16,7 @@ static const char help[] =
     "\n"
     "  --all              also show what has not changed\n"
     "  --json FILE        write the changes as JSON\n"
+    "  --html FILE        write them as a page\n"
     "  --markdown FILE    write them as a comment for a pull request\n"
     "  --sarif FILE       write what is new or worse as SARIF\n"
     "  --fail-slower PERCENT  exit with 1 if a step takes more than PERCENT longer\n"
@@ -53,6 +54,7 @@ static bool parse(int argc, char **argv, struct outputs *outputs, word_list *ope
         DIAGNOSE_OPTIONS(&outputs->settings),
         GATE_OPTIONS(outputs),
         {"--json", .value = &outputs->paths[OUTPUT_JSON]},
+        {"--html", .value = &outputs->paths[OUTPUT_HTML]},
         {"--markdown", .value = &outputs->paths[OUTPUT_MARKDOWN]},
         {"--fail-slower", .value = &outputs->gate.fail_slower},
         {"--all", .flag = &outputs->all},

@@ -102,6 +102,8 @@ static void write_document(const void *data, FILE *out)
         comparison_json(document->story->comparison, out);
     else if (document->format == OUTPUT_SARIF)
         comparison_sarif(document->story->comparison, out);
+    else if (document->format == OUTPUT_HTML)
+        story_html(document->story, out);
     else
         story_markdown(document->story, out);
 }

@@ -37,6 +37,7 @@ static void compare_every_way(const struct analysis *old, const struct analysis 
 
     story_terminal(&story, out);
     story_markdown(&story, out);
+    story_html(&story, out);
     comparison_json(&c, out);
     comparison_sarif(&c, out);
 

@@ -10,6 +10,7 @@
 /* For people. */
 void story_terminal(const struct story *story, FILE *out);
 void story_markdown(const struct story *story, FILE *out);
+void story_html(const struct story *story, FILE *out);
 
 /* For programs. SARIF has only the findings that are new or worse. */
 void comparison_json(const struct comparison *c, FILE *out);
