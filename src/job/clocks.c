@@ -181,8 +181,9 @@ static uint32_t *count_ends(const struct job *job)
     return ends;
 }
 
-static void place(struct aligner *x, uint32_t rank)
+static void place(struct aligner *x, uint32_t rank, uint32_t first)
 {
+    x->job->clock_of[rank] = first;
     x->job->ranks.at[rank]->offset_ns = best_offset_ns(&x->clues[rank]);
     x->clues[rank].is_placed = true;
     free(x->clues[rank].of_collectives_ns.at);
@@ -208,11 +209,12 @@ void job_align_clocks(struct job *job)
         x.first_member[job->members.at[i].rank] = i;
     }
 
+    job->clock_of = new_indices(job->ranks.count);
     for (uint32_t rank = 0; rank < job->ranks.count; rank++) {
         if (!x.clues[rank].is_placed)
-            place(&x, rank);
+            place(&x, rank, rank);
         while (x.queue.count)
-            place(&x, take_best_rank(&x));
+            place(&x, take_best_rank(&x), rank);
     }
 
     free(x.clues);

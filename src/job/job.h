@@ -35,6 +35,9 @@ struct job {
     uint32_t visits, shares; /* of all ranks */
     double share_in_span;    /* of the visits: the rest belong to warm-up and the like */
 
+    /* By rank: the one whose clock its offset leads to, the first of all that meetings connect. */
+    uint32_t *clock_of;
+
     VEC(struct meeting) meetings;
     VEC(struct member) members; /* by meeting */
     uint32_t matched;           /* meetings that are not void */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "diagnose/caveats.h"
+#include "job/chart_clocks.h"
 #include "job/findings.h"
 
 /* A recording's name begins with the time of its run, so of one rank's files the latest is last. */
@@ -140,10 +141,12 @@ static void find_all(const struct job *job, bool is_one_run, struct analysis *a)
 
 void job_join(rank_summaries *summaries, struct analysis *a)
 {
-    if (!summaries->count)
-        return;
-
     struct job job = {0};
+
+    if (!summaries->count) {
+        align_charts(&a->charts, &job);
+        return;
+    }
 
     VEC_SORT(summaries, compare_summaries);
     bool is_one_run = take_latest_run(&job, summaries);
@@ -151,6 +154,7 @@ void job_join(rank_summaries *summaries, struct analysis *a)
 
     job_match(&job);
     job_align_clocks(&job);
+    align_charts(&a->charts, &job);
     job_check_matches(&job);
     job_split_waits(&job);
     job_prepare_replay(&job);
@@ -160,6 +164,7 @@ void job_join(rank_summaries *summaries, struct analysis *a)
         rank_summary_free(summaries->at[i]);
     free(summaries->at);
     free(job.ranks.at);
+    free(job.clock_of);
     free(job.meetings.at);
     free(job.members.at);
     free(job.needs.at);

@@ -259,7 +259,7 @@ struct trace {
     int32_t job_size;         /* or 0 */
     unsigned evidence;        /* enum evidence */
     int64_t start_ns, end_ns; /* trace_finish() widens them to hold all calls and ops */
-    int64_t wall_start_ns;    /* CLOCK_REALTIME at time 0; 0 if unknown */
+    int64_t wall_start_ns;    /* CLOCK_REALTIME at time 0, or else the file's own clock */
 
     struct trace_slice slice;
 

@@ -1,6 +1,7 @@
 /* Writes the recorded run as Chrome trace JSON, for ui.perfetto.dev. A process's host and each of
  * its GPUs become a "process" there, and each lane a "thread". Lanes are needed because Perfetto
- * drops a slice that partly overlaps another on the same thread. */
+ * drops a slice that partly overlaps another on the same thread. Slices that nest, as frames do, it
+ * stacks by itself, so their lanes share a thread. */
 #include <stdlib.h>
 
 #include "base/json.h"
@@ -20,7 +21,8 @@ struct writer {
     json *j;
     const struct chart_layout *layout; /* of the process that is being written */
     int64_t host_pid;                  /* its GPUs have the numbers after this */
-    int64_t first_tid;                 /* of its first lane */
+    int64_t steps_tid;                 /* its lanes have the numbers after this */
+    uint32_t *thread_of_lane;          /* the first of the lanes that share one */
     int64_t flow_id;                   /* of the latest flow */
 };
 
@@ -30,10 +32,49 @@ static void write_time(json *j, const char *key, int64_t ns)
     json_real(j, key, (double)ns / US, 3);
 }
 
-static void write_extent(json *j, struct event_times times)
+static void write_instant(struct writer *w, int64_t ns)
 {
-    write_time(j, "ts", times.start_ns);
-    write_time(j, "dur", times.end_ns - times.start_ns);
+    write_time(w->j, "ts", w->layout->chart->clock_ns + ns);
+}
+
+static void write_extent(struct writer *w, struct event_times times)
+{
+    write_instant(w, times.start_ns);
+    write_time(w->j, "dur", times.end_ns - times.start_ns);
+}
+
+/* Whether each bar of a lane lies within one of the lane above. */
+static bool nests_in_lane_above(const struct chart_layout *layout, const struct lane *lane)
+{
+    uint32_t outer = lane[-1].first_bar;
+    uint32_t last_outer = outer + lane[-1].bars - 1;
+
+    for (uint32_t bar = lane->first_bar; bar < lane->first_bar + lane->bars; bar++) {
+        struct event_times inner = recorded_times(layout, bar);
+
+        while (outer < last_outer && recorded_times(layout, outer).end_ns < inner.end_ns)
+            outer++;
+
+        struct event_times around = recorded_times(layout, outer);
+        if (around.start_ns > inner.start_ns || around.end_ns < inner.end_ns)
+            return false;
+    }
+    return true;
+}
+
+/* Allocated, by lane. Kernels that lie within each other only ran side by side, and stay apart. */
+static uint32_t *join_nested_lanes(const struct chart_layout *layout)
+{
+    uint32_t *thread_of_lane = new_indices(layout->lanes.count);
+
+    for (uint32_t i = 0; i < layout->lanes.count; i++) {
+        const struct lane *lane = &layout->lanes.at[i];
+        bool may_nest = lane->depth && (lane->kind == LANE_RANGES || lane->kind == LANE_FRAMES);
+
+        thread_of_lane[i] =
+            may_nest && nests_in_lane_above(layout, lane) ? thread_of_lane[i - 1] : i;
+    }
+    return thread_of_lane;
 }
 
 /* Opens an event's object. `gpu` is NONE for the host. */
@@ -52,7 +93,7 @@ static void begin_event(struct writer *w, const char *phase, const char *name, u
 static void begin_lane_event(struct writer *w, const char *phase, const char *name, uint32_t lane)
 {
     begin_event(w, phase, name, w->layout->lanes.at[lane].gpu);
-    json_integer(w->j, "tid", w->first_tid + lane);
+    json_integer(w->j, "tid", w->steps_tid + 1 + w->thread_of_lane[lane]);
 }
 
 static void write_name_argument(json *j, const char *name)
@@ -102,7 +143,32 @@ static void write_names(struct writer *w)
     }
 
     for (uint32_t lane = 0; lane < w->layout->lanes.count; lane++)
-        write_lane_name(w, lane);
+        if (w->thread_of_lane[lane] == lane)
+            write_lane_name(w, lane);
+}
+
+static void write_steps(struct writer *w)
+{
+    const struct chart *c = w->layout->chart;
+    const int64_t *bounds_ns = c->step_bounds_ns.at;
+    if (c->step_bounds_ns.count < 2)
+        return;
+
+    begin_event(w, PHASE_METADATA, "thread_name", NONE);
+    json_integer(w->j, "tid", w->steps_tid);
+    write_name_argument(w->j, "steps");
+    json_object_end(w->j);
+
+    for (uint32_t i = 0; i + 1 < c->step_bounds_ns.count; i++) {
+        char *name = xasprintf("step %u", c->first_step + i);
+
+        begin_event(w, PHASE_SLICE, name, NONE);
+        json_integer(w->j, "tid", w->steps_tid);
+        json_text(w->j, "cat", "step");
+        write_extent(w, (struct event_times){bounds_ns[i], .end_ns = bounds_ns[i + 1]});
+        json_object_end(w->j);
+        free(name);
+    }
 }
 
 static void write_slice_arguments(struct writer *w, const struct label *label, int64_t waited_ns)
@@ -145,7 +211,7 @@ static void write_slice(struct writer *w, uint32_t lane, uint32_t bar)
 
     begin_lane_event(w, PHASE_SLICE, name, lane);
     json_text(w->j, "cat", label_kind_name(label));
-    write_extent(w->j, times);
+    write_extent(w, times);
     write_slice_arguments(w, label, times.waited_ns);
     json_object_end(w->j);
     free(name);
@@ -167,7 +233,7 @@ static void write_flow_point(struct writer *w, const char *phase, const char *na
     json_text(w->j, "cat", name);
     json_integer(w->j, "id", w->flow_id);
     json_text(w->j, "bp", "e"); /* bind to the enclosing slice, not to the next one */
-    write_time(w->j, "ts", ns);
+    write_instant(w, ns);
     json_object_end(w->j);
 }
 
@@ -209,7 +275,7 @@ static void write_wait_flow(struct writer *w, uint32_t work, uint32_t wait)
 
     begin_lane_event(w, PHASE_SLICE, "resumes", lane_of_bar(w->layout, wait));
     json_text(w->j, "cat", "resumption");
-    write_extent(w->j, rest);
+    write_extent(w, rest);
     json_object_end(w->j);
 
     write_flow(w, "wait", work, wait, rest);
@@ -236,7 +302,7 @@ static void write_queue_depths(struct writer *w)
 
     for (uint32_t i = 0; i < depths.count; i++) {
         begin_event(w, PHASE_COUNTER, "queue depth", depths.at[i].gpu);
-        write_time(w->j, "ts", depths.at[i].at_ns);
+        write_instant(w, depths.at[i].at_ns);
         json_object(w->j, "args");
         json_integer(w->j, "operations", depths.at[i].operations);
         json_object_end(w->j);
@@ -248,9 +314,12 @@ static void write_queue_depths(struct writer *w)
 static void write_chart(struct writer *w, const struct chart *c)
 {
     struct chart_layout layout = lay_out_chart(c);
+
     w->layout = &layout;
+    w->thread_of_lane = join_nested_lanes(&layout);
 
     write_names(w);
+    write_steps(w);
     for (uint32_t lane = 0; lane < layout.lanes.count; lane++)
         for (uint32_t i = 0; i < layout.lanes.at[lane].bars; i++)
             write_slice(w, lane, layout.lanes.at[lane].first_bar + i);
@@ -258,19 +327,20 @@ static void write_chart(struct writer *w, const struct chart *c)
     write_queue_depths(w);
 
     w->host_pid += 1 + c->gpu_ids.count;
-    w->first_tid += layout.lanes.count;
+    w->steps_tid += 1 + layout.lanes.count;
+    free(w->thread_of_lane);
     w->layout = NULL;
     chart_layout_free(&layout);
 }
 
 void report_perfetto(const struct analysis *a, FILE *out)
 {
-    struct writer w = {.j = json_open(out, false), .host_pid = 1, .first_tid = 1};
+    struct writer w = {.j = json_open(out, false), .host_pid = 1, .steps_tid = 1};
 
     /* Perfetto takes a thread with the number of a process for that process's main thread. So the
      * threads' numbers start after those of all processes. */
     for (uint32_t i = 0; i < a->charts.count; i++)
-        w.first_tid += 1 + a->charts.at[i]->gpu_ids.count;
+        w.steps_tid += 1 + a->charts.at[i]->gpu_ids.count;
 
     /* whywait never overwrites a trace. This first key tells it that the file is only an export. */
     json_object(w.j, NULL);

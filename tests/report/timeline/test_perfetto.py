@@ -2,13 +2,29 @@
 
 import json
 import random
+import sys
 from bisect import bisect_right
 from collections import defaultdict
-from itertools import pairwise
 
 import pytest
-from paths import DATA
+from made_up import MS, either_side
+from paths import DATA, ROOT
 from runs import Run, many_waits, taking_turns
+
+sys.path += [str(ROOT / "tests/job"), str(ROOT / "tests/load")]
+import foreign
+import made_up_job
+
+
+def assert_nested(slices):
+    """Perfetto drops a slice that partly overlaps another. Each gets its `depth`."""
+    around = []
+    for one in sorted(slices, key=lambda one: (one["start"], -one["end"])):
+        while around and around[-1]["end"] <= one["start"]:
+            around.pop()
+        assert not around or one["end"] <= around[-1]["end"]
+        one["depth"] = len(around)
+        around.append(one)
 
 
 class Export:
@@ -32,7 +48,7 @@ class Export:
             assert (pid, tid) in self.names and (pid, None) in self.names
             assert (tid, None) not in self.names
             assert all(0 <= one["start"] <= one["end"] for one in slices)
-            assert all(one["end"] <= later["start"] for one, later in pairwise(slices))
+            assert_nested(slices)
         resumptions = {(e["tid"], e["end"]): e for e in self.slices("resumes")}
         assert all(self.around(e)["end"] == e["end"] for e in resumptions.values())
         for flow in ends.values():
@@ -108,7 +124,7 @@ def test_overlapping_slices_get_as_few_lanes_as_they_need(export):
     deepest = max(sum(s <= at < s + n for s, n in spans) for at, _ in spans)
     for name in ("node", "phase"):
         assert sorted(one["dur"] for one in x.slices(name)) == sorted(n for _, n in spans)
-        assert len({one["tid"] for one in x.slices(name)}) == deepest > 3
+    assert len({one["tid"] for one in x.slices("node")}) == deepest > 3
     assert sum(kind == "launch" for kind, _, _ in x.flows) == 300
 
 
@@ -120,6 +136,69 @@ def test_ranks_keep_apart_and_share_their_findings(export):
     assert len(x.flows) == 40
     for _, source, target in x.flows:
         assert x.names[source["pid"], None][:6] == x.names[target["pid"], None][:6]
+
+
+def test_operators_stack_up_under_their_callers(export):
+    x = export(DATA / "training.json.gz")
+    operators = [event for event in x.events if event.get("cat") == "operator"]
+    assert {"aten::item", "aten::addmm"} <= {operator["name"] for operator in operators}
+
+    item = max(x.slices("aten::item"), key=lambda one: one["dur"])
+    assert item["depth"] > 0 and x.names[item["pid"], item["tid"]].endswith(", stack")
+    assert any(item["start"] <= w["start"] < item["end"] for w in x.slices("cudaStreamSynchronize"))
+
+
+def test_steps_and_the_causes_of_idling(export, report, tmp_path):
+    x, found = export(taking_turns()), report(tmp_path / "0.json")
+
+    steps = [event for event in x.events if event.get("cat") == "step"]
+    assert [step["name"] for step in steps] == [f"step {n}" for n in range(1, 11)]
+    assert sum(step["end"] - step["start"] for step in steps) == found["budget"]["span_ns"]
+
+    # Each wait leaves the GPU idle for as long as the host then computes.
+    longest = found["budget"]["idle"][0]
+    gaps = [gap for gap in x.slices(longest["cause"]) if gap["cat"] == "idle"]
+    assert sum(gap["end"] - gap["start"] for gap in gaps) == pytest.approx(longest["ns"], rel=0.01)
+    assert {x.names[gap["pid"], None][-3:] for gap in gaps} == {"GPU"}
+
+
+@pytest.mark.parametrize(
+    ("on_gpu", "name", "kind"),
+    [(False, "MPI_Allreduce", "collective"), (True, "ncclDevKernel_AllReduce", "nccl")],
+)
+def test_ranks_leave_a_collective_together(export, on_gpu, name, kind):
+    """The made-up ranks' clocks are seconds apart."""
+    x = export(*made_up_job.training(on_gpu, sleeps={2: 8 * MS}).save())
+    ends = defaultdict(list)
+    for collective in x.slices(name):
+        assert collective["cat"] == kind
+        ends[collective["pid"]].append(collective["end"])
+
+    assert [len(of_rank) for of_rank in ends.values()] == [made_up_job.STEPS] * 4
+    assert all(max(one) - min(one) < 5000 for one in zip(*ends.values(), strict=True))
+
+
+@either_side("later_s", 86_399, 86_401)
+def test_processes_that_never_meet_keep_their_own_clocks(export, later_s, above):
+    runs = Run(), Run()
+    runs[1].now += later_s * 1e6
+    for run in runs:
+        run.launch("solve", 100)
+        run.wait()
+
+    first, second = export(*runs).slices("solve")
+    assert second["start"] - first["start"] == (0 if above else later_s * 10**9)
+
+
+def test_nsight_exports_count_from_their_sessions_starts(export, tmp_path):
+    for name, start_ns in ("a.sqlite", 10**18), ("b.sqlite", 10**18 + 7000):
+        session = foreign.Export()
+        session.launch(100, 1)
+        session.add("TARGET_INFO_SESSION_START_TIME", utcEpochNs=start_ns)
+        session.write(tmp_path / name)
+
+    first, second = export(tmp_path / "a.sqlite", tmp_path / "b.sqlite").slices("work")
+    assert second["start"] - first["start"] == 7000
 
 
 def test_several_streams(export):
