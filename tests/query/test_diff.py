@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from made_up import Program, only
 from paths import DATA, ROOT
 
 END = "gpu.launch(0)\ngpu.synchronize()\n"
@@ -103,6 +104,21 @@ def test_a_baselines_keys_may_come_in_any_order(whywait, report, tmp_path):
     (tmp_path / "old.json").write_text(json.dumps(dict(reversed(report(trace).items()))))
     changes = json.loads(whywait("diff", "--json", "-", "old.json", trace).stdout)["changes"]
     assert {change["change"] for change in changes} == {"same"}
+
+
+def test_a_baseline_from_before_kernels_kept_their_functors(diff, report, tmp_path):
+    """Without a stack, only its kernel says which finding is which."""
+    p = Program()
+    p.launch("void each<4, Add<float> >(int)", block=2048, result=1, at=[])
+    p.launch("last", at=[])
+    p.sync()
+
+    old = report(trace := p.save())
+    assert only(old, "launch-failed")["kernel"] == "each<Add>"
+    only(old, "launch-failed")["kernel"] = "each"
+    (tmp_path / "old.json").write_text(json.dumps(old))
+    changes = diff("--fail-on", "error", "old.json", trace)["changes"]
+    assert [c["change"] for c in changes if c["cause"] == "launch-failed"] == ["same"]
 
 
 def test_a_stored_baseline_still_opens(diff):

@@ -156,6 +156,17 @@ def test_order_prefers_a_whole_name_to_a_part(ask):
     assert answer["first"].startswith("scan()") and answer["second"].startswith("sum_up()")
 
 
+def test_order_takes_a_kernel_as_reports_name_it(ask):
+    p = Program()
+    for functor in "Add", "AddScalar", "Mul":
+        p.launch(f"void lib::each<4, lib::{functor}<float> >(int)")
+    p.sync()
+
+    answer = ask("order", p.save(), "each<Add>", "Mul")
+    assert answer["first"].startswith("lib::each<Add>()")
+    assert answer["second"].startswith("lib::each<Mul>()")
+
+
 def test_a_profile_changes_the_prediction(ask, tmp_path):
     (tmp_path / "slow.json").write_text('{"whywait_profile": 1, "upload_bytes_per_ms": 12000000}')
     usual = ask("replay", "pageable_upload", "--remove", "all")
