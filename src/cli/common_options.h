@@ -15,10 +15,10 @@
     {"--range", .value = &(settings)->options.range}
 
 #define DIAGNOSE_HELP \
-    "  --profile FILE     this machine's figures, from whywait probe\n" \
-    "  --range NAME       judge only what lies in NVTX ranges of that name\n" \
-    "  --library PATTERN  code in matching files, functions or modules is not yours\n" \
-    "  --mine PATTERN     it is yours, wherever it is installed\n"
+    "  --profile FILE     predict with the timings that whywait probe measured\n" \
+    "  --range NAME       look only inside NVTX or whywait.range() ranges of that name\n" \
+    "  --library PATTERN  blame the callers of matching files, functions or modules\n" \
+    "  --mine PATTERN     blame matching code itself, even if it is an installed package\n"
 
 /* For a struct outputs. */
 #define GATE_OPTIONS(outputs) \
@@ -29,7 +29,7 @@
 
 #define GATE_HELP \
     "  --allow-incomplete  let --fail-on pass on a recording that lost records or saw no CUDA\n" \
-    "  --suppressions FILE  leave out the findings that it lists and gives reasons for\n"
+    "  --suppressions FILE  leave out the accepted findings that it lists\n"
 
 /* For a struct outputs. They include the two groups above. */
 #define OUTPUT_OPTIONS(outputs) \
@@ -42,10 +42,10 @@
 
 #define OUTPUT_HELP \
     "  --all              show every finding, notes too\n" \
-    "  --json FILE        write the findings as JSON\n" \
-    "  --html FILE        write a page with the timeline, as recorded and with each fix\n" \
+    "  --json FILE        write the report as JSON\n" \
+    "  --html FILE        write the report as a web page, with timelines\n" \
     "  --perfetto FILE    write the timeline for ui.perfetto.dev\n" \
-    "  --sarif FILE       write them as SARIF, for annotations on pull requests\n" \
+    "  --sarif FILE       write the findings as SARIF, for annotations on pull requests\n" \
     "  --fail-on LEVEL    exit with 1 if there is an error, or a warning or worse\n" \
     GATE_HELP \
     DIAGNOSE_HELP

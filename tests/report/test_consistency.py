@@ -114,6 +114,20 @@ def test_a_copy_says_its_size_and_direction(report, copy, size, words):
     assert words in report(p.save())["findings"][0]["message"]
 
 
+def test_a_slow_transfer_is_not_named_after_the_small_copy_of_its_line(report):
+    p = Program()
+    for _ in range(5):
+        p.launch("prepare", 1 * MS)
+        p.upload(8 << 20, at=20, ns=5 * MS)
+        p.launch("step", 2 * MS)
+        p.upload(4096, at=20)
+    p.launch("sum", 1 * MS)
+    p.sync()
+
+    message = only(report(p.save()), "blocking-copy")["message"]
+    assert "of 4.0 MiB to the GPU blocks for the whole transfer" in message
+
+
 def test_a_finding_in_a_library_shows_that_line(report, whywait):
     trace = DATA / "scenes/uses_transformers.wwt"
     line = "this_peer_finished = not self._beam_search_has_unfinished_sequences("

@@ -53,6 +53,10 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
         f->count = g->occurrences; /* each has its transfer, whether or not it waited */
     }
 
+    /* In `x, y = x.cuda(), y.cuda()` the small copy may wait longest, but the large ones cost. */
+    if (is_mostly_transfer(g) && evidence->bytes < LARGE_COPY_BYTES)
+        evidence->bytes = g->bytes / g->occurrences;
+
     /* --fix removes waits, and these calls have none to speak of. */
     if (is_mostly_round_trips(g))
         evidence->fix_advice = (struct fix_advice){0};
