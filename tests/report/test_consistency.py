@@ -7,7 +7,7 @@ import shutil
 import sys
 
 import pytest
-from made_up import MS, Program, findings, mentions, only
+from made_up import MS, Frame, Program, findings, mentions, only
 from paths import DATA
 
 from load import foreign
@@ -126,6 +126,22 @@ def test_a_slow_transfer_is_not_named_after_the_small_copy_of_its_line(report):
 
     message = only(report(p.save()), "blocking-copy")["message"]
     assert "of 4.0 MiB to the GPU blocks for the whole transfer" in message
+
+
+@pytest.mark.parametrize(
+    ("libraries", "words"),
+    [(0, "/work/app is not on this machine, so"), (2, "3 of the run's binaries cannot be read")],
+)
+def test_missing_binaries_are_one_notice(report, tmp_path, libraries, words):
+    """A recording that was never finished gets its names from the binaries of this machine."""
+    p = Program()
+    inside = [Frame("call", module=f"/gone/lib{i}.so") for i in range(libraries)]
+    p.launch("step", 1 * MS, at=[*inside, p.line(5)])
+    p.sync()
+    p.recording.write(tmp_path / "run.wwt")
+
+    (notice,) = (text for text in report(tmp_path / "run.wwt")["notices"] if "no names" in text)
+    assert words in notice
 
 
 def test_a_finding_in_a_library_shows_that_line(report, whywait):

@@ -41,19 +41,38 @@ static place_list places_in_stacks(const struct recording *r)
     return places;
 }
 
-static struct binary *open_module(struct recording *r, const struct module *module)
+/* On another machine, every library of a framework is one of these. They get one notice. */
+struct unreadable {
+    uint32_t count;
+    struct error first;
+};
+
+static struct binary *open_module(const struct recording *r, const struct module *module,
+                                  struct unreadable *unreadable)
 {
     const char *path = trace_text(r->trace, module->path);
     struct error err;
     struct binary *binary = binary_open(path, trace_text(r->trace, module->build_id), &err);
 
     /* The vDSO has a name but no file, which is worth no notice. */
-    if (!binary && *path == '/') {
-        char *text = xasprintf("%s, so its frames have no names", err.text);
-        recording_add(r, (struct new_record){.kind = RECORD_NOTICE, .first_text = text});
-        free(text);
-    }
+    if (!binary && *path == '/' && unreadable->count++ == 0)
+        unreadable->first = err;
     return binary;
+}
+
+static void note_unreadable(struct recording *r, const struct unreadable *unreadable)
+{
+    char *text;
+
+    if (unreadable->count == 1)
+        text = xasprintf("%s, so its frames have no names", unreadable->first.text);
+    else
+        text = xasprintf("%u of the run's binaries cannot be read, so their frames have no names; "
+                         "for one, %s. Run whywait report where the program ran",
+                         unreadable->count, unreadable->first.text);
+
+    recording_add(r, (struct new_record){.kind = RECORD_NOTICE, .first_text = text});
+    free(text);
 }
 
 /* An array by module, with NULL for those that are on no stack or cannot be read. */
@@ -61,15 +80,18 @@ static struct binary **open_binaries(struct recording *r)
 {
     struct binary **binaries = xcalloc(r->modules.count, sizeof *binaries);
     place_list places = places_in_stacks(r);
+    struct unreadable unreadable = {0};
     uint32_t previous = NONE;
 
     for (uint32_t i = 0; i < places.count; i++) {
         uint32_t module = places.at[i].module;
         if (module != previous)
-            binaries[module] = open_module(r, &r->modules.at[module]);
+            binaries[module] = open_module(r, &r->modules.at[module], &unreadable);
         previous = module;
     }
 
+    if (unreadable.count)
+        note_unreadable(r, &unreadable);
     free(places.at);
     return binaries;
 }
