@@ -11,3 +11,13 @@ set_target_properties(random_waits PROPERTIES SKIP_BUILD_RPATH ON)
 
 add_executable(contents contents.c)
 target_link_libraries(contents standin_cuda)
+
+# A line for each of the 16 waits of ten programs.
+set(places "")
+foreach(program RANGE 9)
+  foreach(wait RANGE 15)
+    string(APPEND places "WAIT(${program}, ${wait})\n")
+  endforeach()
+endforeach()
+file(CONFIGURE OUTPUT wait_places.h CONTENT "${places}")
+target_include_directories(random_waits PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,4 +1,4 @@
-"""Tests the advice on waits by following it: follow.py WHYWAIT RANDOM_WAITS FIRST_SEED COUNT [JOBS]
+"""Tests the advice on waits by following it: follow.py WHYWAIT RANDOM_WAITS FIRST_SEED COUNT
 
 Each random program is recorded, and then run again without all the waits that were called needless.
 """
@@ -8,11 +8,10 @@ import re
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-BATCH = 25  # The second runs share a process, since starting the driver takes most of the time.
+BATCH = 10  # So many programs share a process, since starting the driver takes most of the time.
 
 
 @dataclass
@@ -20,48 +19,43 @@ class Outcome:
     seed: int
     needless: set  # as the generator knows
     advised: set
+    has_same_checksum: bool
     races: int
-    checksum: str
-    has_same_checksum: bool = False
 
 
-def output(*command, env):
-    command = [str(word) for word in command]
-    return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout
+def follow(whywait, program, seeds, env=None):
+    def run(*command):
+        """What each of the programs printed."""
+        command = [str(word) for word in command]
+        done = subprocess.run(command, env=env, check=True, capture_output=True, text=True)
+        return re.findall(r".*?checksum \d+", done.stdout, re.DOTALL)
 
-
-def checksums(text):
-    return re.findall(r"checksum (\d+)", text)
-
-
-def record(whywait, program, seed, env):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
-        said = output(whywait, "run", "-o", f"{folder}/t", "--json", report, program, seed, env=env)
+        recorded = run(whywait, "run", "-o", f"{folder}/t", "--json", report, program, *seeds)
         findings = json.loads(report.read_text())["findings"]
 
-    places = [f["site"]["function"] for f in findings if f["cause"] == "needless-sync"]
-    advised = {int(n) for n in re.findall(r"\bwait_(\d+)", " ".join(places))}
-    needless = {int(n) for n in re.findall(r"needless (\d+)", said)}
+    places = " ".join(f["site"]["function"] for f in findings if f["cause"] == "needless-sync")
+    advice = [numbers(rf"\bwait_{nth}_(\d+)", places) for nth in range(len(seeds))]
+    words = [",".join(map(str, [seed, *waits])) for seed, waits in zip(seeds, advice, strict=True)]
     races = sum(f["cause"] == "race" for f in findings)
-    return Outcome(seed, needless, advised, races, *checksums(said))
+
+    runs = zip(seeds, advice, recorded, run(program, *words), strict=True)
+    return [
+        Outcome(seed, numbers(r"needless (\d+)", first), advised, first == second, races)
+        for seed, advised, first, second in runs
+    ]
 
 
-def follow(whywait, program, seeds, env=None, jobs=1):
-    with ThreadPoolExecutor(jobs) as pool:
-        outcomes = list(pool.map(lambda seed: record(whywait, program, seed, env), seeds))
-
-    words = [",".join(map(str, [o.seed, *o.advised])) for o in outcomes]
-    for o, checksum in zip(outcomes, checksums(output(program, *words, env=env)), strict=True):
-        o.has_same_checksum = checksum == o.checksum
-    return outcomes
+def numbers(pattern, text):
+    return {int(n) for n in re.findall(pattern, text)}
 
 
-def main(whywait, program, first, count, jobs=1):
+def main(whywait, program, first, count):
     outcomes = []
     seeds = range(int(first), int(first) + int(count))
     for at in range(0, len(seeds), BATCH):
-        outcomes += follow(whywait, program, seeds[at : at + BATCH], jobs=int(jobs))
+        outcomes += follow(whywait, program, seeds[at : at + BATCH])
         wrong = [o.seed for o in outcomes if not o.has_same_checksum or o.advised - o.needless]
         found = sum(len(o.advised & o.needless) for o in outcomes)
         print(

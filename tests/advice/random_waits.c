@@ -1,6 +1,6 @@
 /* A seeded random program whose generator knows which of its waits are needless.
  *
- *     random_waits SEED[,NUMBER...]...     one program for each seed, without the numbered waits
+ *     random_waits SEED[,NUMBER...]...     up to ten in a row, without the numbered waits
  *
  * It prints "needless N" for each such wait, and a checksum of all that it has computed. It runs on
  * the stand-in driver and on a GPU: its one kernel is there both as C and as PTX. */
@@ -11,7 +11,7 @@
 
 #include "standin.h"
 
-enum { WAITS = 16, STREAMS = 4, CELLS = 8 * WAITS, POOL_BYTES = 4096 };
+enum { PROGRAMS = 10, WAITS = 16, STREAMS = 4, CELLS = 8 * WAITS, POOL_BYTES = 4096 };
 #define KERNEL_NS (MS / 2)
 
 enum operation { ADD, ADD_THROUGH, STORE_ADDRESS };
@@ -22,7 +22,11 @@ static CUcontext context;
 static CUfunction kernel;
 static CUstream streams[STREAMS]; /* the first is the legacy stream */
 static CUdeviceptr cells[CELLS];
-static int used_cells;
+static struct host_cell {
+    void *start;
+    bool is_managed;
+} host_cells[2 * WAITS];
+static int program, used_cells, used_host_cells;
 
 static const char ptx[] = ".version 8.0\n.target sm_70\n.address_size 64\n"
                           ".visible .entry step(.param .align 8 .b8 task[%zu]) {\n"
@@ -75,35 +79,22 @@ static void launch(CUstream stream, int64_t ns, enum operation operation, CUdevi
     CHECK(standin_launch(kernel, stream, task));
 }
 
-/* Each wait needs a place of its own in the program, which this gives it. */
-#define WAIT(n)                                                                                   \
-    static __attribute__((noinline)) void wait_##n(CUstream stream, CUevent event, unsigned form) \
-    {                                                                                             \
-        CUresult result = form == 0   ? cuCtxSynchronize()                                        \
-                          : form == 1 ? cuStreamSynchronize(stream)                               \
-                                      : cuEventSynchronize(event);                                \
-        standin_check(result, "a wait", n);                                                       \
+/* Each wait of each program needs a line of its own. wait_places.h has one for each. */
+#define WAIT(program, n)                                                                       \
+    static __attribute__((noinline)) void wait_##program##_##n(CUstream stream, CUevent event, \
+                                                               unsigned form)                  \
+    {                                                                                          \
+        CUresult result = form == 0   ? cuCtxSynchronize()                                     \
+                          : form == 1 ? cuStreamSynchronize(stream)                            \
+                                      : cuEventSynchronize(event);                             \
+        standin_check(result, "a wait", WAITS *(program) + (n));                               \
     }
-WAIT(0)
-WAIT(1)
-WAIT(2)
-WAIT(3)
-WAIT(4)
-WAIT(5)
-WAIT(6)
-WAIT(7)
-WAIT(8)
-WAIT(9)
-WAIT(10)
-WAIT(11)
-WAIT(12)
-WAIT(13)
-WAIT(14)
-WAIT(15)
+#include "wait_places.h"
+#undef WAIT
 
-static void (*const waits[WAITS])(CUstream, CUevent, unsigned) = {
-    wait_0, wait_1, wait_2,  wait_3,  wait_4,  wait_5,  wait_6,  wait_7,
-    wait_8, wait_9, wait_10, wait_11, wait_12, wait_13, wait_14, wait_15,
+static void (*const waits[PROGRAMS][WAITS])(CUstream, CUevent, unsigned) = {
+#define WAIT(program, n) [program][n] = wait_##program##_##n,
+#include "wait_places.h"
 };
 
 /* One piece of the program: some work, a wait, and what comes after it. */
@@ -122,7 +113,7 @@ static void wait_in(const struct scene *s)
     if (s->form == 2)
         CHECK(cuEventRecord(s->event, s->stream));
     if (!is_left_out[s->number])
-        waits[s->number](s->stream, s->event, s->form);
+        waits[program][s->number](s->stream, s->event, s->form);
 }
 
 /* Each of these returns whether its wait is needless. */
@@ -307,7 +298,7 @@ static CUdeviceptr new_cell(void)
 
 static uint64_t *new_host_cell(unsigned kind)
 {
-    static uint64_t pageable[WAITS];
+    static uint64_t pageable[PROGRAMS * WAITS];
     static int used_pageable;
     void *cell;
 
@@ -320,8 +311,10 @@ static uint64_t *new_host_cell(unsigned kind)
     else if (kind == 3)
         CHECK(cuMemAllocHost(&cell, POOL_BYTES));
     else
-        cell = &pageable[used_pageable++ % WAITS];
+        cell = &pageable[used_pageable++];
 
+    if (kind <= 3)
+        host_cells[used_host_cells++] = (struct host_cell){cell, kind == 2};
     if (kind == 3)
         cell = (char *)cell + POOL_BYTES / 2;
     return memset(cell, 0, sizeof(uint64_t));
@@ -371,7 +364,7 @@ static void run_program(char *word)
     struct scene scenes[WAITS];
 
     checksum = 0;
-    used_cells = 0;
+    used_cells = used_host_cells = 0;
     memset(is_left_out, 0, sizeof is_left_out);
 
     random_state = strtoull(word, &word, 10);
@@ -392,13 +385,23 @@ static void run_program(char *word)
         CHECK(cuMemcpyDtoH(&value, cells[i], sizeof value));
         observe(&value);
     }
+
+    /* The next program is to find none of this one's memory. */
+    for (int i = 0; i < used_cells; i++)
+        CHECK(cuMemFree(cells[i]));
+    while (used_host_cells--) {
+        if (host_cells[used_host_cells].is_managed)
+            CHECK(cuMemFree((CUdeviceptr)host_cells[used_host_cells].start));
+        else
+            CHECK(cuMemFreeHost(host_cells[used_host_cells].start));
+    }
     printf("checksum %llu\n", (unsigned long long)checksum);
 }
 
 int main(int argc, char **argv)
 {
     start();
-    for (int i = 1; i < argc; i++)
-        run_program(argv[i]);
+    for (program = 0; program < PROGRAMS && program + 1 < argc; program++)
+        run_program(argv[program + 1]);
     return 0;
 }

@@ -16,7 +16,7 @@ def test_500_programs_compute_the_same_without_their_needless_waits(build):
     if not (program.exists() and FOLLOW.exists()):
         pytest.skip("needs the programs that a build from source makes")
 
-    command = [sys.executable, FOLLOW, WHYWAIT, program, "1", "500", "8"]
+    command = [sys.executable, FOLLOW, WHYWAIT, program, "1", "500"]
     totals = subprocess.check_output(command, text=True).splitlines()[-1]
     print(totals)
 
