@@ -162,6 +162,15 @@ def test_a_wait_that_outlasts_a_window_does_not_spoil_the_next(start, capture, t
     assert capture()["counts"]["kernels"] > 5
 
 
+def test_a_graph_that_was_made_in_a_pause_survives_a_capture(start, stop, capture):
+    made = "g, x = c.c_void_p(), c.c_void_p(); gpu.cuda.cuGraphCreate(c.byref(g), 0); "
+    made += "gpu.check(gpu.cuda.cuGraphInstantiateWithFlags(c.byref(x), g, c.c_uint64(0)))"
+    job = start("--paused", before=made, step="gpu.check(gpu.cuda.cuGraphLaunch(x, None))")
+
+    assert READBACK in causes(capture())
+    stop(job)
+
+
 def test_all_processes_of_a_job_are_captured_at_once(start, capture):
     for rank in "012":
         start("--paused", env={"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": "3"})

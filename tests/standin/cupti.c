@@ -48,6 +48,17 @@ static void callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const voi
     CUpti_CallbackFunc function = subscriber;
     if (function && wanted[domain][id])
         function(subscriber_data, domain, id, data);
+
+    /* CUPTI 13.0 crashes if it is to trace a whole graph that it was not tracing at its making. */
+    static atomic_bool has_untraced_graph;
+    bool is_entry = domain == CUPTI_CB_DOMAIN_DRIVER_API &&
+                    ((const CUpti_CallbackData *)data)->callbackSite == CUPTI_API_ENTER;
+
+    if (is_entry && id == CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags)
+        has_untraced_graph |= !recorded[CUPTI_ACTIVITY_KIND_GRAPH_TRACE];
+    if (is_entry && id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch && has_untraced_graph &&
+        recorded[CUPTI_ACTIVITY_KIND_GRAPH_TRACE])
+        abort();
 }
 
 static void *submitted(const union activity *activity)

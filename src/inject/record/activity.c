@@ -10,6 +10,7 @@
 #include "inject/record/buffers.h"
 #include "inject/record/migrations.h"
 #include "inject/record/now.h"
+#include "inject/record/whole_graphs.h"
 #include "inject/record/writer.h"
 
 enum {
@@ -40,7 +41,6 @@ static const struct {
 };
 
 static uint32_t version;
-static bool traces_whole_graphs;
 
 bool activity_is_short_of_buffers(void)
 {
@@ -118,15 +118,9 @@ CUptiResult activity_start(void)
     return result;
 }
 
-void activity_trace_whole_graphs(void)
-{
-    traces_whole_graphs = cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE) == CUPTI_SUCCESS;
-}
-
 static pthread_mutex_t switch_lock = PTHREAD_MUTEX_INITIALIZER; /* guards switching, and this: */
 static bool is_switched_off;
 
-/* Graphs come first and go last, so that none is traced node by node in between. */
 void activity_switch(bool is_on)
 {
     __typeof__(cupti.ActivityEnable) set = is_on ? cupti.ActivityEnable : cupti.ActivityDisable;
@@ -134,13 +128,10 @@ void activity_switch(bool is_on)
     pthread_mutex_lock(&switch_lock);
     is_switched_off = !is_on;
 
-    if (traces_whole_graphs && is_on)
-        set(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+    whole_graphs_switch(is_on);
     for (size_t i = 0; i < COUNT_OF(activities); i++)
         if (version >= activities[i].min_version)
             set(activities[i].kind);
-    if (traces_whole_graphs && !is_on)
-        set(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
 
     migrations_switch(is_on);
     pthread_mutex_unlock(&switch_lock);
@@ -153,11 +144,11 @@ bool activity_time_kernels(bool is_on)
         return false;
 
     if (is_on && !is_switched_off) {
-        cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+        whole_graphs_switch(true);
         cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     } else if (!is_on) {
         cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-        cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+        whole_graphs_switch(false);
     }
 
     pthread_mutex_unlock(&switch_lock);

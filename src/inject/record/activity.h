@@ -7,15 +7,12 @@
 CUptiResult activity_start(void);
 void activity_stop(void);
 
-/* Switches the timing of all work off, or on again. Work that is under way keeps its record. */
+/* Switches the timing of all work but whole graphs off, or on again. Work that is under way keeps
+ * its record. */
 void activity_switch(bool is_on);
 
-/* From now on a graph's launch leaves one record, and its nodes none. If CUPTI refuses, they go on
- * leaving theirs. */
-void activity_trace_whole_graphs(void);
-
-/* Whether kernels and whole graphs that are launched from now on leave records, unless all is
- * switched off. Copies always do. Returns false, and does nothing, during another switch. */
+/* Whether kernels that are launched from now on leave records, unless all is switched off. Copies
+ * and whole graphs always do. Returns false, and does nothing, during another switch. */
 bool activity_time_kernels(bool is_on);
 
 bool activity_is_short_of_buffers(void);

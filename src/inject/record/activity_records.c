@@ -198,25 +198,42 @@ void activity_record(const void *activity, int64_t offset_ns)
     }
 }
 
-static enum activity_state state_of_work(uint64_t end)
+/* False if it is no work. */
+static bool as_work(const void *activity, struct op_record *op)
 {
-    return end ? ACTIVITY_FINISHED : ACTIVITY_UNFINISHED;
+    switch (((const CUpti_Activity *)activity)->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        *op = OP_RECORD_OF((const CUpti_ActivityKernel9 *)activity);
+        return true;
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+        *op = OP_RECORD_OF((const CUpti_ActivityGraphTrace *)activity);
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        *op = OP_RECORD_OF((const CUpti_ActivityMemcpy5 *)activity);
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        *op = OP_RECORD_OF((const CUpti_ActivityMemcpyPtoP4 *)activity);
+        return true;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        *op = OP_RECORD_OF((const CUpti_ActivityMemset4 *)activity);
+        return true;
+    default:
+        return false;
+    }
 }
 
 enum activity_state activity_state(const void *activity)
 {
-    switch (((const CUpti_Activity *)activity)->kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        return state_of_work(((const CUpti_ActivityKernel9 *)activity)->end);
-    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
-        return state_of_work(((const CUpti_ActivityGraphTrace *)activity)->end);
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return state_of_work(((const CUpti_ActivityMemcpy5 *)activity)->end);
-    case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        return state_of_work(((const CUpti_ActivityMemcpyPtoP4 *)activity)->end);
-    case CUPTI_ACTIVITY_KIND_MEMSET:
-        return state_of_work(((const CUpti_ActivityMemset4 *)activity)->end);
-    default:
+    struct op_record op;
+
+    if (!as_work(activity, &op))
         return ACTIVITY_NO_WORK;
-    }
+    return op.end_ns ? ACTIVITY_FINISHED : ACTIVITY_UNFINISHED;
+}
+
+uint32_t activity_correlation(const void *activity)
+{
+    struct op_record op;
+
+    return as_work(activity, &op) ? op.correlation : 0;
 }

@@ -12,4 +12,7 @@ enum activity_state { ACTIVITY_NO_WORK, ACTIVITY_UNFINISHED, ACTIVITY_FINISHED }
 
 enum activity_state activity_state(const void *activity);
 
+/* Of the call that launched its work. 0 if it is no work. */
+uint32_t activity_correlation(const void *activity);
+
 #endif

@@ -13,6 +13,7 @@
 #include <sys/queue.h>
 
 #include "inject/record/activity_records.h"
+#include "inject/record/correlation.h"
 #include "inject/record/now.h"
 #include "inject/record/nvidia.h"
 
@@ -25,7 +26,8 @@ struct buffer {
     TAILQ_ENTRY(buffer) link;
     uint64_t serial;
     size_t bytes;
-    size_t recorded; /* so many of its first records are ours already */
+    size_t recorded;      /* so many of its first records are ours already */
+    uint32_t correlation; /* of the last work among them, or 0 */
     _Alignas(ACTIVITY_RECORD_ALIGNMENT) uint8_t data[];
 };
 
@@ -78,9 +80,11 @@ static bool next_record(uint8_t *data, size_t bytes, CUpti_Activity **record)
     return bytes > 0 && cupti.ActivityGetNextRecord(data, bytes, record) == CUPTI_SUCCESS;
 }
 
-/* Of the records in `data`, those numbered from `first` up to `end`. */
-static void record_range(uint8_t *data, size_t bytes, size_t first, size_t end)
+/* Of the records in `data`, those numbered from `first` up to `end`. Returns the correlation of the
+ * last finished work, or 0. */
+static uint32_t record_range(uint8_t *data, size_t bytes, size_t first, size_t end)
 {
+    uint32_t correlation = 0;
     int64_t offset_ns = clock_offset_ns();
     CUpti_Activity *record = NULL;
 
@@ -89,9 +93,12 @@ static void record_range(uint8_t *data, size_t bytes, size_t first, size_t end)
             continue;
 
         activity_record(record, offset_ns);
-        if (activity_state(record) == ACTIVITY_FINISHED)
+        if (activity_state(record) == ACTIVITY_FINISHED) {
+            correlation = activity_correlation(record);
             finished_work++;
+        }
     }
+    return correlation;
 }
 
 void buffer_take_back(uint8_t *data, size_t used_bytes)
@@ -179,6 +186,15 @@ static size_t claim(uint64_t serial, size_t count)
     return recorded;
 }
 
+static void note_read_until(uint64_t serial, uint32_t correlation)
+{
+    pthread_mutex_lock(&lock);
+    struct buffer *buffer = lent_from(serial);
+    if (buffer && buffer->serial == serial && correlation)
+        buffer->correlation = correlation;
+    pthread_mutex_unlock(&lock);
+}
+
 void buffers_read_lent(void)
 {
     uint64_t serial = 0;
@@ -192,7 +208,7 @@ void buffers_read_lent(void)
         size_t finished = count_finished(copy);
         size_t recorded = claim(serial, finished);
         if (recorded < finished)
-            record_range(copy->data, copy->bytes, recorded, finished);
+            note_read_until(serial, record_range(copy->data, copy->bytes, recorded, finished));
         free(copy);
     }
 }
@@ -210,14 +226,17 @@ uint64_t buffers_newest(void)
     return serial;
 }
 
-uint64_t buffers_oldest(void)
+bool buffers_hold_work(uint64_t last_buffer, uint32_t last_correlation)
 {
     pthread_mutex_lock(&lock);
-    uint64_t serial = TAILQ_EMPTY(&lent) ? last_serial + 1 : TAILQ_FIRST(&lent)->serial;
-    if (being_read > 0)
-        serial = 0;
+    bool may_hold = being_read > 0;
+
+    for (const struct buffer *buffer = TAILQ_FIRST(&lent); buffer && buffer->serial <= last_buffer;
+         buffer = TAILQ_NEXT(buffer, link))
+        may_hold |=
+            !buffer->correlation || !is_later_correlation(buffer->correlation, last_correlation);
     pthread_mutex_unlock(&lock);
-    return serial;
+    return may_hold;
 }
 
 uint64_t buffers_progress(void)

@@ -2,6 +2,7 @@
 #ifndef WHYWAIT_INJECT_RECORD_BUFFERS_H
 #define WHYWAIT_INJECT_RECORD_BUFFERS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,10 +17,13 @@ void buffers_read_lent(void);
 
 size_t buffers_lent_bytes(void);
 
-/* Buffers are numbered as they are lent. These give the number of the last one, and of the first
- * whose records are not all ours yet. */
+/* Buffers are numbered as they are lent. This is the number of the last one. */
 uint64_t buffers_newest(void);
-uint64_t buffers_oldest(void);
+
+/* Whether those up to that number may still hold work of the calls up to that correlation. A GPU
+ * that is never idle keeps a buffer until it is full, so one that has been read beyond those calls
+ * does not count. */
+bool buffers_hold_work(uint64_t last_buffer, uint32_t last_correlation);
 
 /* How much finished work has been recorded. Buffers that come back are no sign of progress, since
  * each flush returns one with a record of the flush itself. */

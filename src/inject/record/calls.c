@@ -28,6 +28,7 @@
 #include "inject/record/shapes.h"
 #include "inject/record/stack.h"
 #include "inject/record/stalls.h"
+#include "inject/record/whole_graphs.h"
 #include "inject/record/writer.h"
 
 /* More than CUDA 13 has, since the CUPTI that we meet may be newer than our headers. */
@@ -275,6 +276,8 @@ static void enter_call(struct function *function, const CUpti_CallbackData *data
         stalls_before_locking_wait();
 
     /* A call of CUPTI's during a capture might break it. */
+    if (function->kind == API_CAPTURE_BEGIN || function->graph_use == GRAPH_USE_INSTANTIATE)
+        whole_graphs_expect();
     if (function->kind == API_CAPTURE_BEGIN) {
         beginning_captures++;
         pause_wait_for_switch();

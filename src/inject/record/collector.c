@@ -15,6 +15,7 @@
 #include "inject/record/now.h"
 #include "inject/record/pause.h"
 #include "inject/record/printing.h"
+#include "inject/record/sinks.h"
 #include "inject/record/stalls.h"
 #include "inject/record/writer.h"
 
@@ -78,8 +79,7 @@ static int64_t pause_ns(void)
  * is unknown, so only the last window's work is. */
 static bool may_collect(void)
 {
-    return !printing_is_pending() &&
-           (!recorder_is_paused() || buffers_lent_bytes() > 0 || is_asked);
+    return !printing_is_pending() && (!recorder_is_paused() || is_asked || sinks_are_open());
 }
 
 static void collect_until_end(void)

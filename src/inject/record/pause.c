@@ -10,10 +10,15 @@
 
 struct pause pause_state;
 
-void pause_wait_for_switch(void)
+void wait_for_switch(const atomic_bool *is_switching)
 {
     int64_t deadline_ns = now_ns() + SWITCH_TIMEOUT_NS;
 
-    while (pause_state.is_switching && now_ns() < deadline_ns)
+    while (*is_switching && now_ns() < deadline_ns)
         guest_sleep(SWITCH_POLL_NS);
+}
+
+void pause_wait_for_switch(void)
+{
+    wait_for_switch(&pause_state.is_switching);
 }

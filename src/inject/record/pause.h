@@ -20,5 +20,7 @@ static inline bool recorder_is_paused(void)
 /* For what must not meet a switch: the capture of a graph, and the exit. The caller has first made
  * itself known to tracing.c, so that no further switch begins. It gives up after a while. */
 void pause_wait_for_switch(void);
+/* The same for a switch with a flag of its own. */
+void wait_for_switch(const atomic_bool *is_switching);
 
 #endif

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/api.h"
+#include "inject/record/correlation.h"
 #include "inject/record/pieces.h"
 #include "inject/record/preamble.h"
 #include "inject/record/ring.h"
@@ -26,12 +27,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sink sinks[MAX_SINKS];
 static bool is_mid_run;           /* records have passed */
 static uint32_t last_correlation; /* of the calls among them */
-
-/* Correlations wrap around. */
-static bool is_later(uint32_t correlation, uint32_t than)
-{
-    return (int32_t)(correlation - than) > 0;
-}
 
 static void check(struct sink *sink, bool was_written)
 {
@@ -76,7 +71,15 @@ bool sink_works(int index)
     return state == SINK_OPEN || state == SINK_ENDED;
 }
 
-void sink_end(int index, int64_t at_ns)
+bool sinks_are_open(void)
+{
+    for (int index = 0; index < MAX_SINKS; index++)
+        if (sink_works(index))
+            return true;
+    return false;
+}
+
+uint32_t sink_end(int index, int64_t at_ns)
 {
     struct sink *sink = &sinks[index];
     struct time_record end = {.at_ns = at_ns};
@@ -89,7 +92,10 @@ void sink_end(int index, int64_t at_ns)
         check(sink,
               file_append_record(&sink->file, NO_THREAD, RECORD_WINDOW_END, 0, &end, sizeof end));
     }
+
+    uint32_t correlation = last_correlation;
     pthread_mutex_unlock(&lock);
+    return correlation;
 }
 
 void sink_close(int index, const char *what_is_missing)
@@ -121,7 +127,7 @@ static bool note_call(const char *record)
 {
     uint32_t correlation = field_at(record, offsetof(struct call_record, correlation));
 
-    if (correlation && (!last_correlation || is_later(correlation, last_correlation)))
+    if (correlation && (!last_correlation || is_later_correlation(correlation, last_correlation)))
         last_correlation = correlation;
     return field_at(record, offsetof(struct call_record, result)) != RESULT_NOT_READY;
 }
@@ -162,11 +168,11 @@ static bool is_still_wanted(const struct sink *sink, struct record_head head, co
     case RECORD_GRAPH_RUN:
     case RECORD_COPY:
     case RECORD_MEMSET:
-        return !is_later(field_at(record, offsetof(struct op_record, correlation)),
-                         sink->last_correlation);
+        return !is_later_correlation(field_at(record, offsetof(struct op_record, correlation)),
+                                     sink->last_correlation);
     case RECORD_MARK:
-        return !is_later(field_at(record, offsetof(struct mark_record, correlation)),
-                         sink->last_correlation);
+        return !is_later_correlation(field_at(record, offsetof(struct mark_record, correlation)),
+                                     sink->last_correlation);
     case RECORD_MIGRATION:
         memcpy(&migration, record + sizeof head, sizeof migration);
         return migration.start_ns < sink->end_ns;

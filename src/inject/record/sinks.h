@@ -15,9 +15,11 @@ int sink_open(const char *prefix, int64_t at_ns, int64_t keep_ns);
 
 /* False once its file cannot be written, and in the child of a fork. */
 bool sink_works(int index);
+bool sinks_are_open(void); /* whether any works */
 
-/* From here on it takes only the GPU's work for the calls that it has. */
-void sink_end(int index, int64_t at_ns);
+/* From here on it takes only the GPU's work for the calls that it has. Returns the correlation of
+ * the last. */
+uint32_t sink_end(int index, int64_t at_ns);
 
 /* `what_is_missing` is a sentence for the user, or NULL. */
 void sink_close(int index, const char *what_is_missing);

@@ -32,6 +32,7 @@
 #include "inject/record/schedule.h"
 #include "inject/record/stack.h"
 #include "inject/record/tracing.h"
+#include "inject/record/whole_graphs.h"
 #include "inject/record/writer.h"
 #include "wire/environment.h"
 
@@ -108,7 +109,7 @@ static bool start_cupti(bool pinpoint)
 
     /* The kernel that faults is to be named, whatever that costs. */
     if (!pinpoint && !getenv(ENV_GRAPH_NODES)) {
-        activity_trace_whole_graphs();
+        whole_graphs_start();
         if (getenv(ENV_COUNT_STEPS))
             counting_allow();
     }

@@ -32,7 +32,7 @@ void window_end(struct window *window)
     window->end_ns = now_ns();
     writer_flush();
     if (writer_is_open())
-        sink_end(window->sink, window->end_ns);
+        window->last_correlation = sink_end(window->sink, window->end_ns);
 
     tracing_release();
     tracing_settle();
@@ -50,7 +50,7 @@ static const char *what_is_missing(const struct window *window)
     if (printing_is_pending())
         return "a kernel's output was pending when the window closed, so the last GPU work is "
                "missing; wait for the GPU before that";
-    if (buffers_oldest() <= window->last_buffer)
+    if (buffers_hold_work(window->last_buffer, window->last_correlation))
         return "the GPU was still busy long after the window closed, so its last work is missing";
     return NULL;
 }
@@ -62,7 +62,7 @@ bool window_try_close(struct window *window)
     if (writer_is_open() && sink_works(window->sink)) {
         collector_collect();
 
-        /* In a pause no new work is traced, so whatever CUPTI still holds may be the window's. */
+        /* In a pause little new work is traced, so any buffer may be for the window's. */
         if (recorder_is_paused())
             window->last_buffer = buffers_newest();
         missing = what_is_missing(window);

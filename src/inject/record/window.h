@@ -14,7 +14,8 @@
 struct window {
     int sink;
     int64_t end_ns;
-    uint64_t last_buffer; /* the newest of CUPTI's buffers that may hold its work */
+    uint32_t last_correlation; /* of its calls */
+    uint64_t last_buffer;      /* the newest of CUPTI's buffers that may hold its work */
 };
 
 /* The file is <prefix>.<host>.<pid>.wwt. On failure errno says why, and the hold stays. */

@@ -2,6 +2,7 @@
  * CUPTI that has one buffer, whose records it completes in place. */
 #include "harness.h"
 #include "inject/record/activity.h"
+#include "inject/record/buffers.h"
 #include "inject/record/log.h"
 #include "inject/record/own_cost.h"
 #include "inject/record/stalls.h"
@@ -19,6 +20,7 @@ static struct {
 } held[MAX_BUFFERS];
 static size_t held_count;
 static unsigned flushes, forced_flushes;
+static uint32_t last_correlation;
 
 static CUptiResult succeed(void)
 {
@@ -38,7 +40,12 @@ static void finish_kernel(void)
     CUpti_ActivityKernel9 *kernels = (CUpti_ActivityKernel9 *)held[0].data;
 
     kernels[held[0].records++] = (CUpti_ActivityKernel9){
-        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .start = 1, .end = 2, .name = "work"};
+        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+        .start = 1,
+        .end = 2,
+        .correlationId = ++last_correlation,
+        .name = "work",
+    };
 }
 
 static void return_buffers(void)
@@ -135,6 +142,23 @@ TEST(work_before_an_endless_kernel_is_recorded_at_once_and_only_once)
     return_buffers();
     assert_int_equal(flush_and_take(RECORD_KERNEL), 1);
     assert_int_equal(forced_flushes, 0);
+}
+
+TEST(a_window_need_not_wait_for_a_buffer_that_has_been_read_beyond_its_calls)
+{
+    start_stall();
+    uint64_t buffer = buffers_newest();
+    uint32_t last_of_window = last_correlation + 1;
+    assert_true(buffers_hold_work(buffer, last_of_window));
+
+    finish_kernel();
+    buffers_read_lent();
+    assert_true(buffers_hold_work(buffer, last_of_window));
+
+    finish_kernel();
+    buffers_read_lent();
+    assert_false(buffers_hold_work(buffer, last_of_window));
+    assert_int_equal(flush_and_take(RECORD_KERNEL), 2);
 }
 
 TEST(behind_a_fence_the_flush_is_left_to_the_next_wait_for_up_to_2_s)
@@ -287,6 +311,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(work_before_an_endless_kernel_is_recorded_at_once_and_only_once),
+        cmocka_unit_test(a_window_need_not_wait_for_a_buffer_that_has_been_read_beyond_its_calls),
         cmocka_unit_test(behind_a_fence_the_flush_is_left_to_the_next_wait_for_up_to_2_s),
         cmocka_unit_test(a_flush_is_forced_after_2_s_without_progress_and_8_waits),
         cmocka_unit_test(a_long_kernel_that_has_just_ended_keeps_its_times),
