@@ -18,6 +18,7 @@ static void add_entry(struct work_entry *sum, struct work_entry more)
 {
     sum->ns += more.ns;
     sum->count += more.count;
+    sum->size += more.size;
     sum->run_ns += more.run_ns;
     sum->longest_ns = max64(sum->longest_ns, more.longest_ns);
 

@@ -22,6 +22,7 @@ struct work_entry {
     /* Of all GPUs together: */
     int64_t count;
     int64_t run_ns, longest_ns; /* from start to end, whatever else ran */
+    double size;                /* threads of kernels, or bytes; 0 if unknown */
 };
 
 typedef VEC(struct work_entry) work_entries;

@@ -73,12 +73,14 @@ static work_entries joined_by_line(struct tallier *t)
 
 /* What reaches into the span from before adds its share, but is no launch of the span's. So a
  * slice's neighbour does not count it again. */
-static void add_run(const struct diagnosis *d, struct work_entry *entry, struct span run)
+static void add_run(const struct diagnosis *d, struct work_entry *entry, struct span run,
+                    double size)
 {
     if (!spans_contain(&d->span, run.start_ns))
         return;
 
     entry->count++;
+    entry->size += size;
     entry->run_ns += run.end_ns - run.start_ns;
     entry->longest_ns = max64(entry->longest_ns, run.end_ns - run.start_ns);
 }
@@ -100,6 +102,19 @@ static const char *op_name(const struct trace *t, const struct op *op, uint32_t 
     return kernel ? trace_text(t, kernel) : "unnamed kernel";
 }
 
+static double op_size(const struct trace *t, const struct op *op)
+{
+    if (op->kernel == NONE)
+        return (double)op->bytes;
+
+    const struct kernel *k = &t->kernels.at[op->kernel];
+    double threads = 1;
+
+    for (int axis = 0; axis < 3; axis++)
+        threads *= (double)k->grid[axis] * k->block[axis];
+    return threads;
+}
+
 static void add_op(struct tallier *t, uint32_t index, uint32_t stack)
 {
     const struct diagnosis *d = t->d;
@@ -116,7 +131,7 @@ static void add_op(struct tallier *t, uint32_t index, uint32_t stack)
         entry->class = op_class(d->t, op);
     }
     entry->ns += d->idle.of_op[index];
-    add_run(d, entry, (struct span){op->start_ns, op->end_ns});
+    add_run(d, entry, (struct span){op->start_ns, op->end_ns}, op_size(d->t, op));
 }
 
 /* A collective's kernel is among the ops. This is for the calls that hold the host, as in MPI. */
@@ -134,7 +149,7 @@ static void add_stop(struct tallier *t, uint32_t index)
         entry->class = WORK_COMMUNICATION;
     }
     entry->ns += d->idle.of_stop[index];
-    add_run(d, entry, stop->span);
+    add_run(d, entry, stop->span, 0);
 }
 
 work_entries gather_work(const struct diagnosis *d)

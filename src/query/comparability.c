@@ -144,6 +144,23 @@ static void check_kernels(const time_parts *kernels, texts *doubts)
     texts_add(doubts, xstrdup("they have few kernels in common, and may be different programs"));
 }
 
+/* One kernel with another shape has been tuned. If most have, they work on something else. */
+static void check_sizes(const time_parts *kernels, texts *doubts)
+{
+    uint32_t shared = 0;
+    uint32_t resized = 0;
+
+    for (uint32_t i = 0; i < kernels->count; i++) {
+        shared += has_sizes(&kernels->at[i]);
+        resized += is_resized(&kernels->at[i]);
+    }
+
+    if (resized > 1 && 2 * resized > shared)
+        texts_add(doubts, xasprintf("%u of their %u kernels and copies have another size, as with "
+                                    "another batch size or input",
+                                    resized, shared));
+}
+
 texts doubt_comparison(const struct analysis *const runs[RUN_COUNT], const struct time_change *time)
 {
     texts doubts = {0};
@@ -152,6 +169,7 @@ texts doubt_comparison(const struct analysis *const runs[RUN_COUNT], const struc
 
     check_machines(runs[OLD], runs[NEW], &doubts);
     check_kernels(&time->splits[SPLIT_BY_KERNEL], &doubts);
+    check_sizes(&time->splits[SPLIT_BY_KERNEL], &doubts);
 
     for (enum which_run run = OLD; run < RUN_COUNT; run++) {
         check_run(runs[run], runs[run == OLD ? NEW : OLD], run_names[run], &doubts);

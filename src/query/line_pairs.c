@@ -16,6 +16,7 @@ enum likeness {
     SAME_NUMBER = 1 << 3,
     SAME_SHIFT = 1 << 4, /* it has moved as far as the paired line that is nearest to it */
     ONLY_WITHOUT_TEXT = 1 << 5,
+    SAME_FILE = 1 << 6, /* a lambda has another name once it is inlined */
 };
 
 static const unsigned passes[] = {
@@ -25,17 +26,10 @@ static const unsigned passes[] = {
     SAME_TEXT,
     SAME_FUNCTION | SAME_WORK | SAME_NUMBER,
     SAME_FUNCTION | SAME_WORK,
+    SAME_FILE | SAME_WORK,
     SAME_FUNCTION | SAME_SHIFT,
     SAME_FUNCTION | ONLY_WITHOUT_TEXT,
 };
-
-/* Folders are left out, since a checkout may move. */
-static uint64_t function_key(const struct location *site)
-{
-    uint64_t key = hash_without_blanks(0, site->file ? base_name(site->file) : NULL);
-
-    return hash_without_blanks(key, site->function);
-}
 
 /* The number that a line of the old run should have in the new. */
 static int64_t shifted_number(const run_lines lines[RUN_COUNT], const struct pairing *p,
@@ -70,8 +64,13 @@ static bool takes_part(const struct run_line *line, unsigned pass, bool both_hav
 
 static uint64_t likeness_key(const struct run_line *line, unsigned pass, int64_t number)
 {
-    uint64_t key = pass & SAME_FUNCTION ? function_key(line->site) : 0;
+    uint64_t key = 0;
 
+    /* Folders are left out, since a checkout may move. */
+    if ((pass & (SAME_FILE | SAME_FUNCTION)) && line->site->file)
+        key = hash_text(key, base_name(line->site->file));
+    if (pass & SAME_FUNCTION)
+        key = hash_without_blanks(key, line->site->function);
     if (pass & SAME_TEXT)
         key = hash_without_blanks(key, line->site->source);
     if (pass & SAME_WORK)

@@ -54,6 +54,7 @@ struct promise find_promise(const struct analysis *const runs[RUN_COUNT],
         if (mattered && fixed.left_ns * 100 <= fixed.promised_ns * MAX_LEFT_PERCENT) {
             VEC_PUSH(&promise.fixed, fixed);
             promise.ns += fixed.promised_ns;
+            promise.left_ns += fixed.left_ns;
             promise.is_upper_bound |= f->is_upper_bound;
         }
     }

@@ -13,7 +13,7 @@ struct fixed_finding {
 
 struct promise {
     VEC(struct fixed_finding) fixed; /* empty if nothing was fixed */
-    double ns;                       /* for all of them together */
+    double ns, left_ns;              /* for all of them together */
     bool is_upper_bound;
 };
 

@@ -8,13 +8,24 @@
 #include "base/map.h"
 #include "query/line_pairs.h"
 
+/* Sequences of varying length move a launch's mean size by less than this. */
+enum { MIN_RESIZE_PERCENT = 20 };
+
+bool is_resized(const struct time_part *part)
+{
+    double was = mean_size(part, OLD);
+    double now = mean_size(part, NEW);
+
+    return has_sizes(part) && fabs(now - was) * 100 >= fmin(was, now) * MIN_RESIZE_PERCENT;
+}
+
 struct share {
     const char *entry; /* its work class or its cause */
     const char *name;  /* its kernel or its cause; NULL if the kernel is unknown */
     bool is_idle;
     const struct location *site; /* or NULL */
     uint32_t line;               /* in its run's lines, or NONE */
-    double ns, count;
+    double ns, count, size;
 };
 
 typedef VEC(struct share) shares;
@@ -28,9 +39,10 @@ static void list_work(const struct budget *budget, bool has_details, shares *lis
     for (uint32_t i = 0; has_details && i < budget->work.count; i++) {
         const struct work_entry *work = &budget->work.at[i];
 
-        VEC_PUSH(list, (struct share){work_class_names[work->class], work->name,
-                                      .site = &work->site, .ns = (double)work->ns,
-                                      .count = (double)work->count / budget->gpus});
+        VEC_PUSH(list,
+                 (struct share){work_class_names[work->class], work->name, .site = &work->site,
+                                .ns = (double)work->ns, .count = (double)work->count / budget->gpus,
+                                .size = work->size / budget->gpus});
     }
 }
 
@@ -66,6 +78,7 @@ static shares list_shares(const struct budget *budget, bool has_details, double 
     for (uint32_t i = 0; i < list.count; i++) {
         list.at[i].ns *= scale;
         list.at[i].count *= scale;
+        list.at[i].size *= scale;
     }
     return list;
 }
@@ -118,6 +131,7 @@ static uint32_t add_share(struct table *table, uint64_t key, const char *name, e
     }
     table->parts.at[index].ns[run] += share->ns;
     table->parts.at[index].count[run] += share->count;
+    table->parts.at[index].size[run] += share->size;
     return index;
 }
 

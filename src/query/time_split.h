@@ -18,6 +18,7 @@ struct time_part {
 
     double ns[RUN_COUNT];
     double count[RUN_COUNT]; /* of a kernel, on each GPU */
+    double size[RUN_COUNT];  /* of all those together, as in struct work_entry */
 
     /* Of a line: NULL in a run that lacks it, and in both for the time that has no line. */
     const struct location *site[RUN_COUNT];
@@ -29,6 +30,20 @@ static inline double part_change_ns(const struct time_part *part)
 {
     return part->ns[NEW] - part->ns[OLD];
 }
+
+/* Whether the size of a kernel's or a copy's launches is known in both runs. */
+static inline bool has_sizes(const struct time_part *part)
+{
+    return part->size[OLD] && part->size[NEW] && part->count[OLD] && part->count[NEW];
+}
+
+static inline double mean_size(const struct time_part *part, enum which_run run)
+{
+    return part->count[run] ? part->size[run] / part->count[run] : 0;
+}
+
+/* Whether its launches are clearly larger or smaller than they were. */
+bool is_resized(const struct time_part *part);
 
 /* The line as it is now or, if it is gone, as it was. */
 static inline const struct location *part_site(const struct time_part *part)

@@ -1,6 +1,11 @@
 /* The steps and the budget, as docs/report.schema.json describes them. */
+#include <math.h>
+
 #include "report/budget.h"
 #include "report/report.h"
+
+/* Only a damaged trace has more, which would not fit an integer. */
+#define MAX_SIZE 1e18
 
 static void write_work(json *j, const int64_t work_ns[WORK_CLASS_COUNT])
 {
@@ -27,6 +32,8 @@ static void write_work_entries(json *j, const struct budget *budget)
         json_text(j, "class", work_class_names[entry->class]);
         json_integer(j, "ns", entry->ns);
         json_integer(j, "count", entry->count);
+        json_integer(j, "size",
+                     llround(fmin(entry->size / fmax(1, (double)entry->count), MAX_SIZE)));
         json_integer(j, "run_ns", entry->run_ns);
         json_integer(j, "longest_ns", entry->longest_ns);
         write_site(j, &entry->site);

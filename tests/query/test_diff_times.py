@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from loops import loop, timed, training
-from made_up import MS, US, Device, KiB, Program, either_side, mentions
+from made_up import MS, US, Device, Frame, KiB, Program, either_side, mentions
 from paths import DATA, ROOT
 
 sys.path.append(str(ROOT / "tests/job"))
@@ -189,6 +189,17 @@ def test_lines_are_paired_after_an_edit(diff, after, expected):
     assert [pairs[number] for number, _, _ in BEFORE] == expected
 
 
+def test_an_edited_line_is_paired_though_its_function_has_another_name(diff):
+    def within(function, line, text):
+        def step(p, _):
+            p.launch("first", MS, at=Frame(function, "/work/main.cu", line, text))
+            p.download(4, at=50)
+
+        return loop(step)
+
+    assert moves(diff(within("f", 3, "a()"), within("g", 9, "b()"))) == {(3, 9)}
+
+
 def test_lines_are_paired_without_their_text(diff):
     found = diff(training(host=MS, texts=False), training(host=MS, texts=False, shift=1))
     assert moves(found) == {(10, 11), (11, 12), (12, 13)}
@@ -280,6 +291,11 @@ def test_the_promised_gain_stands_beside_the_real_one(diff, whywait, baseline, a
     assert "The real gain is 4.0 ms" in text
 
 
+def test_what_is_left_of_a_finding_is_named(whywait):
+    text = whywait("diff", with_scratch(4 * MS), with_scratch(MS)).stdout
+    assert "The real gain is 3.0 ms (21%). The new report promises 1.0 ms more." in text
+
+
 @either_side("left", 1900 * US, 2100 * US)
 def test_a_finding_is_fixed_once_half_of_it_is_gone(diff, left, above):
     assert (diff(with_scratch(4 * MS), with_scratch(left))["gain"] is None) == above
@@ -334,6 +350,31 @@ def test_few_steps_get_a_warning(diff, baseline):
         old["steps"]["count"] = count
         path.write_text(json.dumps(old))
         assert mentions(diff(path, training())["warnings"], "from noise") == (count == 4)
+
+
+def with_grids(*grids):
+    def step(p, _):
+        for number, grid in enumerate(grids):
+            p.launch(f"k{number}", grid * US, grid=grid, at=3 + number)
+
+    return loop(step, steps=100)
+
+
+@pytest.mark.parametrize(
+    ("grids", "warns"),
+    [
+        ((1200, 1200, 1000), True),
+        ((1199, 1199, 1000), False),
+        ((2000, 2000, 1000, 1000), False),
+        ((2000,), False),
+    ],
+)
+def test_another_problem_size_gets_a_warning(diff, baseline, grids, warns):
+    found = diff(baseline(with_grids(*[1000] * len(grids))), with_grids(*grids))
+    assert mentions(found["warnings"], "another batch size") == warns
+
+    largest = found["budget"]["kernels"][0]
+    assert (largest["old_size"], largest["new_size"]) == (1000 * 256, grids[0] * 256)
 
 
 @either_side("shared", 2400 * US, 2600 * US)

@@ -59,11 +59,13 @@ static void read_work(struct json_scanner *s, void *into)
     while (json_scan_element(s)) {
         struct work_entry entry = {0};
         char *class = NULL;
+        int64_t mean_size = 0;
         const struct member members[] = {
             {.key = "name", .text = &entry.name},
             {.key = "class", .text = &class},
             {.key = "ns", .number = &entry.ns},
             {.key = "count", .number = &entry.count},
+            {.key = "size", .number = &mean_size},
             {.key = "site", .read = read_location, .into = &entry.site},
             {.key = "source", .text = &entry.site.source},
             {0},
@@ -71,6 +73,7 @@ static void read_work(struct json_scanner *s, void *into)
 
         read_object(s, members);
         entry.class = class_named(class);
+        entry.size = (double)mean_size * (double)entry.count;
         if (!entry.name)
             entry.name = xstrdup("");
         VEC_PUSH(entries, entry);

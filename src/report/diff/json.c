@@ -99,6 +99,8 @@ static void write_part(json *j, enum split split, const struct time_part *part)
     if (split == SPLIT_BY_KERNEL) {
         json_real(j, "old_count", part->count[OLD], COUNT_DECIMALS);
         json_real(j, "new_count", part->count[NEW], COUNT_DECIMALS);
+        json_real(j, "old_size", mean_size(part, OLD), 0);
+        json_real(j, "new_size", mean_size(part, NEW), 0);
     }
 
     write_times(j, part->ns);

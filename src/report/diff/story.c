@@ -110,6 +110,9 @@ static char *gain_sentence(const struct promise *promise, const struct time_chan
                -time->percent);
     else
         append(&text, "That loss is gone, but nothing was gained.");
+
+    if (promise->left_ns * 100 >= time->ns[NEW] * WARNING_PERCENT)
+        append(&text, " The new report promises %s more.", time_text(promise->left_ns).text);
     return text;
 }
 

@@ -101,6 +101,11 @@ static void word_kernel(const struct time_part *part, struct table_row *row)
         row->remark = xstrdup("gone");
     else if (fabs(now - was) * 100 > was * MIN_COUNT_CHANGE_PERCENT)
         row->remark = xasprintf("count %s, was %s", count_text(now).text, count_text(was).text);
+
+    if (is_resized(part)) {
+        separate(&row->remark, "; ");
+        append(&row->remark, "%.3g times the size", mean_size(part, NEW) / mean_size(part, OLD));
+    }
 }
 
 static struct table_row row_of_times(const struct time_part *part)
