@@ -1,5 +1,5 @@
-"""What --paused adds to a host-bound PyTorch step and to the replay of a graph, before any capture
-and after one. Needs a GPU.
+"""What --paused adds to a host-bound PyTorch step: before any capture, after one, and once the
+program has a CUDA graph. Also what it adds to that graph's replay. Needs a GPU.
 
 python3 bench/paused.py build/whywait
 
@@ -9,6 +9,7 @@ take turns on the same cores, and the figure is the median of the processes' med
 
 import argparse
 import contextlib
+import functools
 import os
 import statistics
 import subprocess
@@ -20,6 +21,7 @@ from collections.abc import Callable
 LIMIT = 1.02
 STEPS = 6
 REPLAYS = 40
+GRAPH_KERNELS = 100
 
 
 def seconds_each(work: Callable[[], object], count: int, wait: Callable[[], None]) -> float:
@@ -33,7 +35,7 @@ def seconds_each(work: Callable[[], object], count: int, wait: Callable[[], None
 
 
 def serve() -> None:
-    """Answers each line of input with the seconds of a step and of a replay."""
+    """Answers each line of input, "step" or "replay", with the seconds that one takes."""
     import torch
 
     layers = [layer for _ in range(8) for layer in (torch.nn.Linear(64, 64), torch.nn.GELU())]
@@ -50,39 +52,38 @@ def serve() -> None:
         model(x).square().mean().backward()
         update()
 
-    graph = torch.cuda.CUDAGraph()
     counter = torch.zeros(16, device="cuda").add_(1)
-    with torch.cuda.graph(graph):
-        for _ in range(100):
-            counter.add_(1)
+
+    @functools.cache
+    def graph() -> "torch.cuda.CUDAGraph":
+        made = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(made):
+            for _ in range(GRAPH_KERNELS):
+                counter.add_(1)
+        return made
 
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-4:])
     step()
-    for _ in sys.stdin:
-        wait = torch.cuda.synchronize
-        print(
-            seconds_each(step, STEPS, wait), seconds_each(graph.replay, REPLAYS, wait), flush=True
-        )
+    for line in sys.stdin:
+        work, count = (step, STEPS) if line == "step\n" else (graph().replay, REPLAYS)
+        print(seconds_each(work, count, torch.cuda.synchronize), flush=True)
 
 
-def one_round(worker: "subprocess.Popen[str]") -> list[float]:
+def one_round(worker: "subprocess.Popen[str]", work: str) -> float:
     assert worker.stdin and worker.stdout
-    print(file=worker.stdin, flush=True)
-    return [float(word) for word in worker.stdout.readline().split()]
+    print(work, file=worker.stdin, flush=True)
+    return float(worker.stdout.readline())
 
 
-def compare(title: str, workers: "list[subprocess.Popen[str]]", rounds: int) -> float:
-    """Every second worker is bare. Returns the ratio of the steps."""
-    times = [[one_round(worker) for worker in workers] for _ in range(rounds + 1)][1:]
-    ratios = []
-    for column, name in enumerate(["step", "replay"]):
-        us = [1e6 * statistics.median(t[w][column] for t in times) for w in range(len(workers))]
-        ratios.append(statistics.median(us[1::2]) / statistics.median(us[::2]))
-        bare, paused = (" ".join(f"{each:.0f}" for each in us[i::2]) for i in (0, 1))
-        print(
-            f"{title}, {name}: {ratios[-1] - 1:+.1%} (µs bare {bare}; paused {paused})", flush=True
-        )
-    return ratios[0]
+def compare(work: str, when: str, workers: "list[subprocess.Popen[str]]", rounds: int) -> float:
+    """Every second worker is bare. Returns the ratio."""
+    times = [[one_round(worker, work) for worker in workers] for _ in range(rounds + 1)][1:]
+    us = [1e6 * statistics.median(of_worker) for of_worker in zip(*times, strict=True)]
+    ratio = statistics.median(us[1::2]) / statistics.median(us[::2])
+
+    bare, paused = (" ".join(f"{each:.0f}" for each in us[i::2]) for i in (0, 1))
+    print(f"{work} {when}: {ratio - 1:+.1%} (µs bare {bare}; paused {paused})", flush=True)
+    return ratio
 
 
 def measure(whywait: str, pairs: int, rounds: int) -> float:
@@ -98,16 +99,20 @@ def measure(whywait: str, pairs: int, rounds: int) -> float:
             )
             for prefix in pairs * [[], [whywait, "--paused", "-o", folder]]
         ]
-        before = compare("before a capture", workers, rounds)
+        before = compare("step", "before a capture", workers, rounds)
 
         capture = [whywait, "capture", "--duration", "0.5", "--no-report", folder]
         with subprocess.Popen(capture, stdout=subprocess.DEVNULL) as capturing:
             while capturing.poll() is None:
                 for worker in workers:
-                    one_round(worker)
+                    one_round(worker, "step")
         if capturing.returncode:
             sys.exit("the capture failed")
-        return max(before, compare("after a capture", workers, rounds))
+        after = compare("step", "after a capture", workers, rounds)
+
+        compare("replay", f"of {GRAPH_KERNELS} kernels", workers, rounds)
+        compare("step", "beside a graph", workers, rounds)
+        return max(before, after)
 
 
 def main() -> int:

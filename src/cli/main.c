@@ -1,12 +1,12 @@
 /* Picks the verb, prints its error if it has one, and chooses the exit code. */
 #include <errno.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "base/freed_memory.h"
 #include "base/output.h"
 #include "base/progress.h"
 #include "base/spelling.h"
@@ -119,16 +119,6 @@ static int execute(const struct verb *verb, bool is_implied, int argc, char **ar
     return 0;
 }
 
-/* Each replay frees what the next one allocates. If malloc gave that memory back, the kernel would
- * have to clear it again each time. */
-static void keep_freed_memory(void)
-{
-    enum { MMAP_FROM_BYTES = 4 << 20, TRIM_FROM_BYTES = 16 << 20 };
-
-    mallopt(M_MMAP_THRESHOLD, MMAP_FROM_BYTES);
-    mallopt(M_TRIM_THRESHOLD, TRIM_FROM_BYTES);
-}
-
 /* `whywait help [TOPIC...]`, with argv[0] being "help". What is no verb may be a cause or a call.
  */
 static int help(int argc, char **argv)
@@ -152,7 +142,7 @@ static int help(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    keep_freed_memory();
+    keep_freed_memory(FOR_REPLAYS);
 
     if (argc < 2) {
         print_help(stderr);

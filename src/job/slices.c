@@ -4,9 +4,9 @@
  */
 #include "job/slices.h"
 
-#include <malloc.h>
 #include <stdatomic.h>
 
+#include "base/freed_memory.h"
 #include "base/progress.h"
 #include "base/threads.h"
 #include "diagnose/diagnose.h"
@@ -80,19 +80,10 @@ static struct process_summary go_through(struct slices *all, const struct diagno
     return process;
 }
 
-/* Each slice needs as much as the one before has freed. Giving that back to the kernel, and
- * faulting it in again, took a fifth of the time. */
-static void keep_freed_memory(void)
-{
-    mallopt(M_MMAP_THRESHOLD, 32 << 20); /* the most that glibc allows */
-    mallopt(M_TOP_PAD, 64 << 20);        /* a thread's heaps have this size, and so stay */
-    mallopt(M_TRIM_THRESHOLD, 1 << 30);
-}
-
 struct process_summary analyse_slices(struct slices *all, const struct diagnose_options *options,
                                       uint32_t workers)
 {
-    keep_freed_memory();
+    keep_freed_memory(FOR_SLICES);
 
     struct run_facts run = {.loop = find_run_loop(all, options), .slices = slices_count(all)};
     struct diagnose_options of_slice = *options;
