@@ -61,5 +61,6 @@ struct promise find_promise(const struct analysis *const runs[RUN_COUNT],
 
     /* Fixes that win the same time do not add up, so the old headline's saving is their limit. */
     promise.ns = fmin(promise.ns, (double)runs[OLD]->predicted_saving_ns * time->scale[OLD]);
+    promise.ns = fmin(promise.ns, time->ns[OLD]);
     return promise;
 }

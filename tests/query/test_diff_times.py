@@ -291,6 +291,15 @@ def test_the_promised_gain_stands_beside_the_real_one(diff, whywait, baseline, a
     assert "The real gain is 4.0 ms" in text
 
 
+@pytest.mark.parametrize(("headline_ns", "promised_ns"), [(200 * MS, 2 * MS), (10**13, 14 * MS)])
+def test_no_promise_exceeds_the_old_headline_or_step(diff, baseline, headline_ns, promised_ns):
+    path = baseline(with_scratch(4 * MS))
+    old = json.loads(path.read_text())
+    old["predicted_saving_ns"], old["findings"][0]["saving_in_span_ns"] = headline_ns, 10**13
+    path.write_text(json.dumps(old))
+    assert diff(path, with_scratch(0))["gain"]["promised_ns"] == near(promised_ns)
+
+
 def test_what_is_left_of_a_finding_is_named(whywait):
     text = whywait("diff", with_scratch(4 * MS), with_scratch(MS)).stdout
     assert "The real gain is 3.0 ms (21%). The new report promises 1.0 ms more." in text
