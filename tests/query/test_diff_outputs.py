@@ -2,7 +2,7 @@
 
 import pytest
 from loops import loop, odd_program, timed, training
-from made_up import MS, US, either_side
+from made_up import MS, US, Device, either_side
 
 
 def rows(text, heading):
@@ -93,6 +93,15 @@ def test_markdown_keeps_a_programs_words_as_text(whywait):
     assert "(mostly `@team_#1`)" in text
     assert "- at `<b>.cu:4` in main: ``` a | b ``c`` <img src=x> @team " in text
     assert "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    ("word", "is_plain"),
+    [("H100", True), ("1.5", True), ("www.1a", False), (":smile:x", False), ("*a*", False)],
+)
+def test_markdown_leaves_only_harmless_words_outside_code(whywait, word, is_plain):
+    text = whywait("diff", "--markdown", "-", training(), training(devices=[Device(word)])).stdout
+    assert f"and is now {word if is_plain else f'`{word}`'}\n" in text
 
 
 def test_two_outputs_cannot_share_a_file(whywait):

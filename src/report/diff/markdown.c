@@ -48,7 +48,8 @@ static bool is_harmless(const char *word)
 {
     for (const char *at = word; *at; at++) {
         unsigned char c = (unsigned char)*at;
-        bool is_decimal_point = c == '.' && isdigit((unsigned char)at[1]);
+        bool is_decimal_point = c == '.' && at > word && isdigit((unsigned char)at[-1]) &&
+                                isdigit((unsigned char)at[1]);
 
         if (isascii(c) && !isalnum(c) && !strchr("%'(),;+-", c) && !is_decimal_point)
             return false;
