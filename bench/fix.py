@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+LOOPS = "twelve", "six", "four", "one", "wait", "upload", "free"
 
 
 def compiled(name: str, folder: Path) -> str:
@@ -37,8 +38,8 @@ def main() -> None:
     parser.add_argument("--programs", type=Path, default=HERE.parent / "build/bench")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    thrust, launch, tiny = (
-        compiled(f"fix_{name}", args.programs) for name in ("thrust", "launch", "tiny")
+    thrust, launch, loops = (
+        compiled(f"fix_{name}", args.programs) for name in ("thrust", "launch", "loops")
     )
     commands = {
         "Thrust, par_nosync": [thrust, "nosync"],
@@ -46,8 +47,7 @@ def main() -> None:
         "CuPy, pool off": [sys.executable, str(HERE / "fix_cupy.py")],
         "eager JAX": [sys.executable, str(HERE / "fix_jax.py")],
         "added to 1,000 launches": [launch],
-        "1,000 tiny frees": [tiny],
-        "1,000 tiny uploads": [tiny, "upload"],
+        **{f"loop: {name}": [loops, name] for name in LOOPS},
     }
     print(f"{'ms, median (range)':24}{'plain':28}{'--fix':28}results")
     for name, command in commands.items():

@@ -1,4 +1,4 @@
-// whywait --fix=free ./fix_stall: how long recording holds up a host that runs ahead of the GPU.
+// whywait --fix ./fix_stall: how long recording holds up a host that runs ahead of the GPU.
 // Each step launches a kernel of about 10 ms, frees its block and sleeps for 6 ms. With the frees'
 // waits removed, no step should take much longer than that sleep.
 #include <algorithm>

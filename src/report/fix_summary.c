@@ -39,7 +39,8 @@ enum { FEW_WAITS = 100 };
 static const struct excuse no_excuse;
 static const struct excuse too_few = {"few", "the program made too few to gain anything"};
 static const struct excuse no_gain = {
-    "no-gain", "it was tried and gained nothing: the program soon needs the GPU's results"};
+    "no-gain", "it was tried, and gained too little: the calls are far apart, or the program soon "
+               "needs their results"};
 
 static bool was_asked_for(const struct fixes *fixes, const char *remedy)
 {
@@ -106,7 +107,9 @@ static char *queued_text(const struct queue_stats *q)
     if (q->graphed_launches)
         append(&text, ", %s of them through %s graph%s", grouped(q->graphed_launches).text,
                grouped(q->graphs_built).text, plural(q->graphs_built));
-    if (audited_speedup(q) > 0)
+
+    /* The turns say little about a run in which the queue was mostly off. */
+    if (audited_speedup(q) > 0 && is_mostly(q->queued_launches, q->direct_launches))
         append(&text, " (%.2f times as fast, in turns with and without)", audited_speedup(q));
     return text;
 }

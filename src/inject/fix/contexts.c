@@ -127,6 +127,7 @@ void gpu_forget(struct gpu *gpu)
     gpu->fence_stream = NULL;
     gpu->scratch_event = NULL;
     memset(gpu->fence_events, 0, sizeof gpu->fence_events);
+    gpu->nonblocking = (struct nonblocking_streams){0};
     gpu->last_issued = 0;
     gpu->last_completed = 0;
     gpu->deferred_wait = 0;

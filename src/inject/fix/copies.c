@@ -118,7 +118,7 @@ static enum keep_reason upload_with_deferred_wait(struct gpu *gpu, const struct 
     uint64_t fence = upload_behind_fence(gpu, call, source);
     if (copy)
         staging_release_after(gpu, copy, fence);
-    return fence && fence_defer_wait(gpu, fence) ? KEEP_NONE : KEEP_DRIVER;
+    return fence && fence_defer_wait(gpu, fence, call_stream(call)) ? KEEP_NONE : KEEP_DRIVER;
 }
 
 /* Needs the lock. */

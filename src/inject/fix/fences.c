@@ -10,6 +10,7 @@
 #include "inject/common/guest.h"
 #include "inject/fix/clock.h"
 #include "inject/fix/facts.h"
+#include "inject/fix/later_work.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/stats.h"
 
@@ -210,10 +211,20 @@ void fences_watch_exits(void (*before)(void))
     exits_watch(finish_before_exit);
 }
 
-bool fence_defer_wait(struct gpu *gpu, uint64_t fence)
+bool fences_precede(struct gpu *gpu, CUstream stream)
 {
-    if (rule_is_on("order") &&
-        driver.CtxWaitEvent(gpu->context, *event_of(gpu, fence)) != CUDA_SUCCESS)
+    later_work_add_stream(gpu, stream);
+
+    if (!gpu->deferred_wait || !rule_is_on("new-stream"))
+        return true;
+    return driver.StreamWaitEvent(stream, *event_of(gpu, gpu->deferred_wait), 0) == CUDA_SUCCESS;
+}
+
+bool fence_defer_wait(struct gpu *gpu, uint64_t fence, CUstream followed)
+{
+    bool covers_blocking = !followed || followed == CU_STREAM_LEGACY;
+
+    if (rule_is_on("order") && !order_later_work(gpu, *event_of(gpu, fence), covers_blocking))
         return false;
 
     gpu->deferred_wait = fence;

@@ -18,8 +18,11 @@ bool fences_have_room(struct gpu *gpu);
 /* The next fence will follow all that the stream holds now, or with NULL the whole context. */
 bool fences_follow(struct gpu *gpu, CUstream stream);
 uint64_t fence_issue(struct gpu *gpu);
-/* Orders all later work of the context after the fence, and defers the host's wait for it. */
-bool fence_defer_wait(struct gpu *gpu, uint64_t fence);
+/* Orders all later work of the context after the fence, and defers the host's wait for it.
+ * `followed` is what fences_follow() was given. */
+bool fence_defer_wait(struct gpu *gpu, uint64_t fence, CUstream followed);
+/* A new stream that does not block must follow the deferred waits too. */
+bool fences_precede(struct gpu *gpu, CUstream stream);
 
 /* These two need only the lock. */
 bool fence_is_complete(struct gpu *gpu, uint64_t fence);

@@ -72,7 +72,7 @@ static void give_to_cache(struct gpu *gpu, struct block *block)
 static bool cache_with_deferred_wait(struct gpu *gpu, struct block *block)
 {
     if (!fences_follow(gpu, NULL) || !fence_block(gpu, block) ||
-        !fence_defer_wait(gpu, block->fence))
+        !fence_defer_wait(gpu, block->fence, NULL))
         return false;
 
     give_to_cache(gpu, block);

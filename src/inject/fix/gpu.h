@@ -30,6 +30,15 @@ struct staging {
     size_t bytes;
 };
 
+/* See later_work.h. Each listed stream costs a removed wait about a microsecond. */
+enum { MAX_LISTED_STREAMS = 64 };
+
+struct nonblocking_streams {
+    CUstream at[MAX_LISTED_STREAMS];
+    unsigned count;
+    bool is_incomplete; /* for good */
+};
+
 struct gpu {
     pthread_mutex_t lock;       /* guards what follows; never held over a wait that was kept */
     _Atomic(CUcontext) context; /* NULL in an unused entry */
@@ -47,6 +56,7 @@ struct gpu {
     uint64_t last_completed;
     _Atomic uint64_t deferred_wait; /* the last fence that the host has still to wait for */
 
+    struct nonblocking_streams nonblocking;
     struct visible_work visible;
     struct visible_work host_copies; /* they matter only while the memory that they use exists */
     struct staging staging;

@@ -24,7 +24,7 @@ bool poll_until(bool (*test)(const void *closure), const void *closure, int64_t 
 
         if (waited_ns < SPIN_NS)
             __builtin_ia32_pause();
-        else if (waited_ns < YIELD_NS && !is_eager())
+        else if (waited_ns < YIELD_NS && !is_made_late())
             sched_yield();
         else
             guest_sleep(NAP_NS);

@@ -295,7 +295,7 @@ static void run_submit_thread(void)
     for (;;) {
         if (!work_comes_soon())
             sleep_until_woken();
-        if (is_eager())
+        if (is_made_late())
             guest_sleep(EAGER_DELAY_NS);
         submit_all();
     }

@@ -109,5 +109,7 @@ const struct api *rule_row(const char *name, enum name_form form)
 
 handler *rule_handler(const struct api *api)
 {
+    if (api->kind == API_STREAM_CREATE && api->safety == SAFETY_HARMLESS)
+        return on_stream_create;
     return rules[api->safety].handle;
 }

@@ -37,6 +37,7 @@ static void read_environment(void)
     settings.fixes_launch = strstr(list, FIX_LAUNCH) != NULL;
     settings.fixes_sync = strstr(list, FIX_SYNC) != NULL;
     settings.follows_reach = strstr(list, FIX_REACH) != NULL;
+    settings.is_under_tool = getenv("CUDA_INJECTION64_PATH") != NULL;
     settings.stats_folder = copy_of(ENV_FIX_STATS);
     settings.vouched_ranges = copy_of(ENV_FIX_VOUCHED);
     pthread_atfork(NULL, NULL, after_fork);

@@ -12,6 +12,7 @@ struct settings {
     bool fixes_launch;
     bool fixes_sync;
     bool follows_reach;
+    bool is_under_tool;    /* the recorder, or a profiler */
     bool cleared_blocking; /* CUDA_LAUNCH_BLOCKING was set, and is no longer */
 
     /* Copies, since the program may change its environment. Either may be NULL. */
@@ -45,7 +46,8 @@ static inline bool rule_is_on(const char *name)
 #endif
 }
 
-/* In that build, WHYWAIT_EAGER has everything queued that may be, whatever it gains. */
+/* In that build, WHYWAIT_EAGER has everything queued that may be, whatever it gains. Unless it is
+ * "prompt", the submit thread is also always late, so that races are lost. */
 static inline bool is_eager(void)
 {
 #ifdef WHYWAIT_FIX_BREAKABLE
@@ -53,6 +55,12 @@ static inline bool is_eager(void)
 #else
     return false;
 #endif
+}
+
+static inline bool is_made_late(void)
+{
+    const char *manner = is_eager() ? getenv("WHYWAIT_EAGER") : NULL;
+    return manner && strcmp(manner, "prompt") != 0;
 }
 
 #endif

@@ -17,12 +17,27 @@ static void end_turn(struct turns *turns, struct gpu *gpu, const char *call)
         turns->pause_calls = audit_end_turn(&turns->audit, unhooked_now_ns(), 0);
 }
 
+/* Needs the lock. */
+static void plan_first_audit(struct turns *turns)
+{
+    struct audit *audit = &turns->audit;
+
+    if (audit->calls == 0)
+        turns->first_call_ns = unhooked_now_ns();
+    else if (audit->calls == TURN_CALLS &&
+             unhooked_now_ns() - turns->first_call_ns < (int64_t)TURN_CALLS * FREQUENT_CALL_NS)
+        audit->rest_calls = TURN_CALLS;
+}
+
 bool turns_admit(struct turns *turns, struct gpu *gpu, const char *call)
 {
     if (is_eager())
         return true;
 
     pthread_mutex_lock(&turns->lock);
+    if (turns->audit.turn == TURN_NONE && turns->audit.rest_calls == 0)
+        plan_first_audit(turns);
+
     audit_note_wait(&turns->audit);
     if (turns->pause_calls > 0)
         turns->pause_calls--;

@@ -6,10 +6,15 @@
 #include "inject/fix/audit.h"
 #include "inject/fix/gpu.h"
 
+/* A fix costs some microseconds, which shows only where calls come quicker than this. There the
+ * first audit starts after TURN_CALLS already. */
+enum { FREQUENT_CALL_NS = 100000 };
+
 struct turns {
     pthread_mutex_t lock; /* guards what follows; never held over a call of the driver */
     struct audit audit;
     uint64_t pause_calls; /* that are left of a verdict against the fix */
+    int64_t first_call_ns;
 };
 
 /* Counts a call of the program's, and returns whether the fix applies to it. It may finish the

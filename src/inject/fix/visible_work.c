@@ -7,7 +7,9 @@
 #include "inject/fix/contexts.h"
 #include "inject/fix/fences.h"
 #include "inject/fix/forward.h"
+#include "inject/fix/later_work.h"
 #include "inject/fix/queue.h"
+#include "inject/fix/settings.h"
 
 static _Atomic enum keep_reason reason_of_graphs = KEEP_NONE;
 
@@ -163,6 +165,23 @@ CUresult on_host_work(struct call *call)
     return submit_visible(call, call_stream(call), KEEP_HOST_WORK);
 }
 
+CUresult on_stream_create(struct call *call)
+{
+    CUresult result = whywait_forward(call);
+    bool is_listed = settings.is_under_tool && call_int(call, ARG_FLAGS) & CU_STREAM_NON_BLOCKING;
+    struct gpu *gpu = result == CUDA_SUCCESS && is_listed ? gpu_current() : NULL;
+    if (!gpu)
+        return result;
+
+    pthread_mutex_lock(&gpu->lock);
+    bool follows = fences_precede(gpu, *(CUstream *)call_pointer(call, ARG_NEW_STREAM));
+    pthread_mutex_unlock(&gpu->lock);
+
+    if (!follows)
+        finish_deferred(gpu, call->name);
+    return CUDA_SUCCESS;
+}
+
 /* The stream's work goes on, and a new stream may get its handle. */
 CUresult on_stream_destroy(struct call *call)
 {
@@ -173,6 +192,7 @@ CUresult on_stream_destroy(struct call *call)
             continue;
 
         pthread_mutex_lock(&gpu->lock);
+        later_work_remove_stream(gpu, stream);
         if (gpu->visible.stream == stream)
             gpu->visible.stream = NULL;
         if (gpu->host_copies.stream == stream)

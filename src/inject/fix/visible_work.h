@@ -34,7 +34,7 @@ CUresult forward_wait(struct call *call, struct gpu *gpu, CUstream stream);
 void graphs_note_visible(enum keep_reason reason);
 bool graphs_have_visible_work(void);
 
-handler on_host_work, on_stream_destroy;
+handler on_host_work, on_stream_create, on_stream_destroy;
 handler on_sync_context, on_sync_stream, on_sync_event;
 handler on_capture_begin, on_capture_end, on_graph_edit, on_graph_launch;
 

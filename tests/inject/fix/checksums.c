@@ -7,13 +7,15 @@
  * fixed for as long as those waits, or their effects, are kept.
  *
  * With `queued` it also launches in bursts, waits explicitly, reads clocks and makes calls that
- * fail, all on one thread, so that explicit waits may be deferred. `threads` adds other threads. */
+ * fail, all on one thread, so that explicit waits may be deferred. `threads` adds other threads.
+ * SLOW_KERNEL_US shortens the kernels, for a driver that is much quicker than the stand-in. */
 #include <inttypes.h>
 #include <pthread.h>
 
 #include "queued_steps.h"
 
 CUfunction fold;
+int64_t slow_ns = MS;
 
 static CUcontext context;
 static bool is_queued, has_threads = true;
@@ -260,6 +262,10 @@ int main(int argc, char **argv)
 {
     if (argc < 3)
         return 2;
+
+    const char *slow_us = getenv("SLOW_KERNEL_US");
+    if (slow_us)
+        slow_ns = strtoll(slow_us, NULL, 10) * 1000;
 
     is_queued = argc > 3;
     has_threads = !is_queued || strcmp(argv[3], "threads") == 0;

@@ -32,6 +32,9 @@ struct program {
 
 extern CUfunction fold;
 
+/* How long a kernel takes that the host is meant to outrun. */
+extern int64_t slow_ns;
+
 /* A number below `choices`, from a linear congruential generator. */
 static inline uint32_t pick(struct program *p, uint32_t choices)
 {
@@ -86,7 +89,7 @@ static inline void launch_in(struct program *p, int stream, CUdeviceptr from)
     target->user = stream;
     source->user = stream;
     launch_fold(fold, p->streams[stream],
-                (struct task){.ns = pick(p, 3) ? 0 : pick(p, 600000),
+                (struct task){.ns = pick(p, 3) ? 0 : pick(p, 600000) * slow_ns / MS,
                               .to = (CUdeviceptr)target->at,
                               .from = from ? from : (CUdeviceptr)source->at,
                               .value = pick(p, 1000)});

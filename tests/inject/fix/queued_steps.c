@@ -66,7 +66,7 @@ static void iterate(struct program *p)
     for (unsigned round = 1 + pick(p, 4); round > 0; round--) {
         for (unsigned i = 0; i < launches; i++) {
             task.value += !pick(p, 8);
-            task.ns = pick(p, 8) ? 0 : MS;
+            task.ns = pick(p, 8) ? 0 : slow_ns;
             launch_fold(kernels[i % KERNELS], p->streams[stream], task);
         }
 
@@ -85,7 +85,7 @@ static void wait_for_own_stream(struct program *p)
     waited(p, true);
 
     launch_in(p, LEGACY, 0);
-    launch_fold(fold, CU_STREAM_PER_THREAD, (struct task){.ns = MS});
+    launch_fold(fold, CU_STREAM_PER_THREAD, (struct task){.ns = slow_ns});
     CHECK(cuStreamSynchronize(CU_STREAM_PER_THREAD));
     if (p->is_alone)
         note(p, cuStreamQuery(CU_STREAM_PER_THREAD));
@@ -182,7 +182,7 @@ static void join_streams(struct program *p)
     int second = pick_stream(p);
     struct task task = task_in(p, first);
 
-    task.ns = MS;
+    task.ns = slow_ns;
     launch_fold(fold, p->streams[first], task);
     launch_in(p, second, 0);
     CHECK(cuCtxSynchronize());
@@ -223,7 +223,7 @@ static void time_a_kernel(struct program *p)
 {
     int stream = pick_stream(p);
     struct task task = task_in(p, stream);
-    task.ns = MS;
+    task.ns = slow_ns;
 
     int64_t start_ns = now_ns();
     launch_fold(fold, p->streams[stream], task);
@@ -242,7 +242,7 @@ static void wait_for_a_callback(struct program *p)
 {
     int stream = pick_stream(p);
 
-    launch_fold(fold, p->streams[stream], (struct task){.ns = MS});
+    launch_fold(fold, p->streams[stream], (struct task){.ns = slow_ns});
     CHECK(cuLaunchHostFunc(p->streams[stream], count_callback, p));
     wait_explicitly(p, stream);
     note(p, p->callbacks);

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from fix_scenes import CHECKSUM_RULES, SCENES, outcomes, output, run_fixed, without_rule
 
+UNDER_A_TOOL = {"CUDA_INJECTION64_PATH": ""}
 STAND_IN_SCENES = {
     "managed_variable": {"managed"},
     "exported": {"shared"},
@@ -58,6 +59,22 @@ def test_a_scene_notices_a_missing_rule(build, scenes, rule, scene):
     plain = output(*command, env={})
     assert output(*command, env=without_rule(build, "none")) == plain
     assert output(*command, env=without_rule(build, rule)) != plain
+
+
+@pytest.mark.parametrize(
+    ("rule", "scene"), [("each-stream", "order_after_free"), ("new-stream", "order_in_new_stream")]
+)
+def test_under_a_tool_the_streams_follow_one_by_one(build, scenes, rule, scene):
+    plain = output(scenes, scene, env={})
+    assert output(scenes, scene, env=without_rule(build, "none") | UNDER_A_TOOL) == plain
+    assert output(scenes, scene, env=without_rule(build, rule) | UNDER_A_TOOL) != plain
+
+
+def test_random_programs_keep_their_checksums_under_a_tool(build, scenes):
+    command = scenes.parent / "checksums", 500, 50
+    with ThreadPoolExecutor() as pool:
+        plain = pool.submit(output, *command, env={})
+        assert output(*command, env=without_rule(build, "none") | UNDER_A_TOOL) == plain.result()
 
 
 def test_a_device_that_reaches_ordinary_memory_keeps_its_waits(whywait, tmp_path, build, scenes):

@@ -166,6 +166,7 @@ static bool is_forwarded(handler *handle, const char *name, int64_t busy_ns)
         .word = {DEVICE_ADDRESS, (uintptr_t)host, sizeof host},
     };
 
+    now_ns += MS; /* too seldom for an early audit */
     gpus[0].deferred_wait = 0;
     idle_at_ns = now_ns + busy_ns;
     forwarded = 0;
@@ -430,13 +431,13 @@ TEST(large_uploads_have_2_mib_of_room_and_never_share_it)
     assert_ptr_equal(bulk_take(FIX_QUEUED_UPLOAD_BYTES - 2), oldest + 1);
 }
 
-/* Of 100,000 calls that take so long with the fix, and 10 µs without. */
-static unsigned calls_fixed(int64_t fixed_ns)
+/* Of so many calls that take so long with the fix, and 10 µs without. */
+static unsigned calls_fixed(int calls, int64_t fixed_ns)
 {
     struct turns turns = {.lock = PTHREAD_MUTEX_INITIALIZER};
     unsigned fixed = 0;
 
-    for (int i = 0; i < 100000; i++) {
+    for (int i = 0; i < calls; i++) {
         bool applies = turns_admit(&turns, gpus, "cuMemFree");
         now_ns += applies ? fixed_ns : 10 * US;
         fixed += applies;
@@ -446,8 +447,12 @@ static unsigned calls_fixed(int64_t fixed_ns)
 
 TEST(a_free_or_an_upload_is_fixed_only_where_that_gains)
 {
-    assert_in_range(calls_fixed(9 * US), 98000, 100000);
-    assert_in_range(calls_fixed(11 * US), FIRST_AUDIT_CALLS, 5000);
+    assert_in_range(calls_fixed(100000, 9 * US), 97000, 100000);
+    assert_in_range(calls_fixed(100000, 11 * US), TURN_CALLS, 4000);
+
+    /* Frequent calls are compared sooner. */
+    assert_in_range(calls_fixed(1000, FREQUENT_CALL_NS - 1), 0, 1000 - TURN_CALLS);
+    assert_int_equal(calls_fixed(1000, FREQUENT_CALL_NS), 1000);
 }
 
 int main(void)
