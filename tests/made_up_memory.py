@@ -2,7 +2,8 @@
 
 from made_up import PAGEABLE, PINNED, UPLOAD, US, Kind
 
-ADDRESSES, CONTENT = 38, 39
+ADDRESSES, CONTENT, MIGRATION = 38, 39, 40
+ON_DEMAND = 1
 
 
 def key_of(p, addresses):

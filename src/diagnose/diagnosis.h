@@ -71,7 +71,7 @@ struct group {
     enum replay_edit skipped_edit; /* the same, if it is not replayed: suppressed, or no gain */
     int64_t saving_alone_ns;       /* with only this fix */
     int64_t saving_last_ns;        /* with this fix on top of all others */
-    int64_t saving_ns;             /* the larger */
+    int64_t saving_ns;             /* what it is promised */
     bool is_estimated;             /* the saving is not from a replay */
     VEC(uint32_t) pays_with;       /* groups without whose fix it loses most of its saving */
     uint32_t lead; /* the group that stands for its problem, and has the saving; often itself */

@@ -91,7 +91,7 @@ static void rate_problem(struct rating *r, uint32_t lead)
             d->groups.at[i].saving_ns = 0;
         }
     }
-    d->groups.at[lead].saving_ns = max64(alone_ns, replayed_ns(d, r->edits) - r->all_fixed_ns);
+    d->groups.at[lead].saving_ns = promise_ns(alone_ns, replayed_ns(d, r->edits) - r->all_fixed_ns);
 }
 
 void rate_problems(struct rating *r)

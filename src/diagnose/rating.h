@@ -7,6 +7,13 @@
 /* A fix depends on others if without them it gains no more than this share of its saving. */
 enum { DEPENDENT_PERCENT = 50 };
 
+/* What a fix is promised. It is what the user gains who makes only that one, unless it depends on
+ * others: then it is what it gains on top of those. */
+static inline int64_t promise_ns(int64_t alone_ns, int64_t last_ns)
+{
+    return alone_ns > last_ns * DEPENDENT_PERCENT / 100 ? alone_ns : last_ns;
+}
+
 struct candidate {
     uint32_t group;
     int64_t bound_ns; /* that its fix cannot gain more than */

@@ -1,5 +1,5 @@
 /* Waits hide each other, so each group is replayed twice: fixed alone, and left alone while all the
- * others are fixed. It is rated by the larger of the two gains. Groups that only pay together are
+ * others are fixed. See promise_ns() for which gain counts. Groups that only pay together are
  * one problem, which is rated in the same way.
  *
  * The causes about idling take no part in that. Their fixes change the program far more, and behind
@@ -65,7 +65,7 @@ static void replay_saving(struct rating *r, uint32_t group)
 
     g->saving_alone_ns = saving_alone_ns(r, group);
     g->saving_last_ns = max64(0, loss_without(r, group, group));
-    g->saving_ns = max64(g->saving_alone_ns, g->saving_last_ns);
+    g->saving_ns = promise_ns(g->saving_alone_ns, g->saving_last_ns);
 }
 
 /* Without its wait, the host could have used the blocked time to fill the GPU's gap after it. */

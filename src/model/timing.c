@@ -18,8 +18,9 @@
 /* After a longer gap than this, the work was probably not in the queue yet. */
 #define MAX_QUEUED_GAP_NS (2 * US)
 
-/* A hundred times the usual latency. Such delays hint that another process uses the GPU. */
-#define UNEXPLAINED_DELAY_NS (500 * US)
+/* Such delays hint that another process uses the GPU. On an H100, two processes that take turns
+ * delay each other's work by about 250 µs. */
+#define UNEXPLAINED_DELAY_NS (100 * US)
 
 /* An inferred predecessor is sought among so many of the latest ends. It keeps the pass linear. */
 enum { MAX_INFERENCE_CANDIDATES = 8 };

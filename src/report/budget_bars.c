@@ -112,7 +112,10 @@ static void print_summary(const struct screen *s, const struct analysis *a, bool
     char *text = a->steps.count ? steps_sentence(&a->steps) : NULL;
 
     separate(&text, " ");
-    if (budget->gpus > 1)
+    /* Several processes may have one GPU in common. */
+    if (budget->gpus > 1 && a->processes > 1)
+        append(&text, "For the average %s, the GPU", a->all_are_ranks ? "rank" : "process");
+    else if (budget->gpus > 1)
         append(&text, "On average, each of %u GPUs", budget->gpus);
     else
         append(&text, "The GPU");

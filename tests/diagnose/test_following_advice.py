@@ -2,6 +2,7 @@
 
 import pytest
 from made_up import (
+    MANAGED,
     MS,
     PINNED,
     UPLOAD,
@@ -15,7 +16,7 @@ from made_up import (
     mentions,
     only,
 )
-from made_up_memory import copy, launch
+from made_up_memory import MIGRATION, ON_DEMAND, copy, launch
 
 
 def idle_ns(report, cause):
@@ -201,3 +202,79 @@ def test_host_code_comes_first_if_it_is_the_largest_loss(whywait, report, host_n
 
     assert report(path)["findings"][0]["cause"] == ("host-code" if above else "slow-call")
     whywait("report", "--fail-on", "warning", path, status=1)
+
+
+def test_a_fix_is_promised_what_it_gains_by_itself(report):
+    """Without the second wait, the first one's fix would let the host run further ahead."""
+    p = Program()
+    for _ in range(20):
+        p.launch("long", 4 * MS)
+        p.free(at=4)
+        p.compute(5 * MS)
+        p.launch("short", 1500 * US)
+        p.download(4, at=7)
+        p.compute(MS)
+    p.launch("sum")
+    p.sync()
+
+    assert only(report(p.save()), "free")["saving_ns"] == pytest.approx(20 * 4 * MS, rel=0.02)
+
+
+@either_side("delay_ns", 100 * US, 100 * US + 1)
+def test_short_turns_of_another_process_are_a_doubt(report, delay_ns, above):
+    p = Program()
+    for _ in range(50):
+        p.launch("step", delay=delay_ns)
+        p.sync()
+    assert mentions(report(p.save())["doubts"], "a GPU of its own") == above
+
+
+@either_side("rounds", 2, 3)
+def test_a_loops_timer_is_not_the_stop_of_an_outer_one(report, rounds, above):
+    def read_clock(line):
+        p.read_clock(at=[Frame("solve", "/work/main.cu", line), p.line(40)])
+
+    p = Program()
+    read_clock(2)
+    for _ in range(rounds):
+        p.launch("step", 5 * MS, at=4)
+        read_clock(5)
+        p.sync(at=6)
+        read_clock(7)
+
+    assert bool(findings(report(p.save()), "timer-misses-work")) != above
+
+
+def test_faults_name_every_array_that_they_moved(report):
+    p = Program()
+    arrays = [p.malloc(MiB, MANAGED, at=line).address for line in (3, 4, 5)]
+    launch(p, 11 * MS, *arrays)
+    for page in range(100):
+        start, address = p.now + page * 100 * US, arrays[page % 2] + 4096 * page
+        p.recording.add(MIGRATION, "qqQQ", start, start + US, address, 4096, flags=ON_DEMAND)
+    p.sync()
+    faults = only(report(p.save()), "page-fault")
+
+    assert faults["site"]["line"] == 3
+    assert faults["fix"].endswith("allocated at main.cu:4")
+
+
+@either_side("kernel_ns", 21 * US, 23 * US)
+def test_async_regions_whose_arguments_take_longer_than_their_kernels(report, kernel_ns, above):
+    runtime = [Frame("GOACC_parallel_keyed", module="/usr/lib/libgomp.so.1")]
+    p = Program("main.f90")
+    queue = p.stream()
+    for _ in range(100):
+        for line in 10, 20:
+            for _ in range(10):
+                p.upload(8, queue, at=line, via=runtime)
+            p.launch("region", kernel_ns, queue, at=line, via=runtime)
+            p.call("cuStreamAddCallback", stream=queue, at=line, via=runtime)
+            p.free(at=line, via=runtime)
+    found = findings(report(p.save()), "slow-copy")
+
+    assert len(found) == (not above)
+    for slow in found:
+        assert "10 uploads and 1 host functions" in slow["evidence"]
+        assert slow["fix"].startswith("take async off")
+        assert slow["saving_ns"] == pytest.approx(200 * 10 * US, rel=0.05)  # 1 µs a copy

@@ -16,10 +16,9 @@ from made_up import (
     findings,
     only,
 )
-from made_up_memory import copy, key_of, launch
+from made_up_memory import MIGRATION, ON_DEMAND, copy, key_of, launch
 
-MIGRATION, VARIABLES = 40, 41
-ON_DEMAND = 1
+VARIABLES = 41
 READ_BLOCK, IN_BLOCK = 1 << 63, 1 << 62
 
 

@@ -16,16 +16,23 @@ enum { WATCHED_BURST_PERCENT = 155 };
 /* The kernel of a burst is sought among so many launches before it: twice a stream's queue. */
 enum { MAX_CALLS_BACK = 2048 };
 
+/* A kernel's faults run through all its arrays at once. The advice names so many more of them. */
+enum { MAX_OTHER_ALLOCATIONS = 6 };
+
 struct burst {
     struct span span;
     uint64_t bytes;
     uint32_t allocation; /* or NONE */
     uint32_t call;       /* the kernel that it held up, or the call after the host's pause */
     bool is_to_host, has_evictions;
+
+    uint32_t others[MAX_OTHER_ALLOCATIONS]; /* further allocations that it moved */
+    uint32_t other_count;
 };
 
 struct page_fault_evidence {
     const struct call_summary *launch; /* of the kernel that lost most, or NULL */
+    const struct call_summary *others[MAX_OTHER_ALLOCATIONS]; /* up to the first NULL */
     uint64_t bytes_to_gpu, bytes_to_host;
     bool has_evictions;
 };
@@ -94,6 +101,18 @@ static bool extends(const struct diagnosis *d, const struct burst *burst,
     return moved->start_ns < call_work(d->m, burst->call)->end_ns;
 }
 
+static void add_other_allocation(struct burst *burst, uint32_t allocation)
+{
+    if (allocation == NONE || allocation == burst->allocation ||
+        burst->other_count == MAX_OTHER_ALLOCATIONS)
+        return;
+
+    for (uint32_t i = 0; i < burst->other_count; i++)
+        if (burst->others[i] == allocation)
+            return;
+    burst->others[burst->other_count++] = allocation;
+}
+
 /* A burst that runs over several allocations is charged to the one in which it began. */
 static bursts find_bursts(const struct diagnosis *d)
 {
@@ -119,6 +138,7 @@ static bursts find_bursts(const struct diagnosis *d)
         if (last && extends(d, last, moved)) {
             last->span.end_ns = max64(last->span.end_ns, moved->end_ns);
             last->bytes += moved->bytes;
+            add_other_allocation(last, allocation_of(d, managed.at, managed.count, moved));
             continue;
         }
 
@@ -199,6 +219,24 @@ static void detect(struct diagnosis *d)
     free(all.at);
 }
 
+/* Those of the burst's further allocations that stand on other lines, each line once. */
+static void gather_others(const struct diagnosis *d, const struct burst *burst, struct finding *f)
+{
+    struct page_fault_evidence *evidence = f->evidence;
+    struct map named = {0};
+    int count = 0;
+
+    map_set(&named, site_at(d, call_to_blame(d, burst))->key, true);
+    for (uint32_t i = 0; i < burst->other_count; i++) {
+        uint32_t call = d->needs.account.allocations.at[burst->others[i]].call;
+
+        if (map_get(&named, site_at(d, call)->key) == NONE)
+            evidence->others[count++] = finding_keep_call(f, d, call);
+        map_set(&named, site_at(d, call)->key, true);
+    }
+    map_free(&named);
+}
+
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     struct page_fault_evidence *evidence = f->evidence;
@@ -219,6 +257,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
 
     if (worst)
         evidence->launch = finding_keep_call(f, d, worst->call);
+    gather_others(d, g->worst.details, f);
     free(all.at);
 
     free(f->api);
@@ -255,6 +294,13 @@ static void word(const struct finding *f, struct words *words)
     }
     if (evidence->bytes_to_host)
         append(&words->fix, " to the host before the host uses it");
+
+    for (int i = 0; i < MAX_OTHER_ALLOCATIONS && evidence->others[i]; i++) {
+        char *line = location_text(&evidence->others[i]->site);
+
+        append(&words->fix, "%s %s", i ? " and" : "; do the same for what is allocated at", line);
+        free(line);
+    }
 
     if (evidence->has_evictions)
         add_detail(words, "the GPU's memory was full, so prefetch only what the next kernel uses");

@@ -62,8 +62,8 @@ const struct cause_info readback_cause = {
     .calls = CALLS(COPY),
     .why = "A copy of up to 4 KiB to the host, blocking or followed at once by a wait, makes the "
            "host wait for everything before it. The copy is cheap; the drained queue is not.",
-    .fix = "keep the value on the GPU, read it less often, or read it one step late from pinned "
-           "memory; a loop that stops on the value then runs a few steps more",
+    .fix = "keep the value on the GPU; or, if the host only tests or prints it, read it less often "
+           "or one step late from pinned memory, so that a loop may stop a few steps later",
     .before = "step<<<g, b>>>(d_error);\n"
               "cudaMemcpy(&error, d_error, 4, cudaMemcpyDefault);",
     .after = "step<<<g, b>>>(d_error);\n"

@@ -1,12 +1,14 @@
 /* slow-copy: copies find the GPU idle and so wait for nothing, yet cost much time themselves. They
  * are large and pageable, or many and small. */
 #include "diagnose/causes/copies.h"
+#include "diagnose/causes/region_arguments.h"
 #include "diagnose/site_sums.h"
 
 struct slow_copy_evidence {
     uint64_t bytes; /* of all the copies */
     uint64_t copies;
     bool is_upload;
+    struct region_arguments regions; /* all zero unless it is about those */
 };
 
 static bool is_synchronous_copy(const struct diagnosis *d, uint32_t index)
@@ -60,6 +62,7 @@ static void add_copies(struct diagnosis *d, call_test *test, enum replay_edit ed
 
 static void detect(struct diagnosis *d)
 {
+    detect_region_arguments(d);
     add_copies(d, is_large_and_pageable, EDIT_PINNED);
     add_copies(d, can_join_next, EDIT_MERGE);
 }
@@ -71,6 +74,12 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->bytes = g->bytes;
     evidence->copies = g->occurrences;
     evidence->is_upload = call_at(d, g->worst.call)->direction == COPY_H2D;
+
+    /* The library's usual advice is for regions that are not async yet. */
+    if (g->worst.details) {
+        evidence->regions = *(const struct region_arguments *)g->worst.details;
+        f->library_evidence.fix = NULL;
+    }
 }
 
 static void add(struct finding *sum, const struct finding *part)
@@ -80,12 +89,18 @@ static void add(struct finding *sum, const struct finding *part)
 
     evidence->bytes += more->bytes;
     evidence->copies += more->copies;
+    add_region_arguments(&evidence->regions, &more->regions);
 }
 
 static void word(const struct finding *f, struct words *words)
 {
     const struct slow_copy_evidence *evidence = f->evidence;
     uint64_t each = evidence->bytes / evidence->copies;
+
+    if (evidence->regions.launches) {
+        word_region_arguments(&evidence->regions, f, words);
+        return;
+    }
 
     begin_evidence(f, words);
     append(&words->evidence, ", %s copying %s", duration(f->blocked_ns).text,

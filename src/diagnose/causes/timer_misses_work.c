@@ -12,6 +12,10 @@ enum { MIN_MISSED_PERCENT = 10 };
 /* A timer's start is sought so many reads back, past those of loggers and of inner timers. */
 enum { MAX_READS_INSIDE = 4 };
 
+/* A timer's stop is read about as often as its start. A line that is read more than so many times
+ * as often belongs to a loop's own timer, and only happens to follow the start of an outer one. */
+enum { MAX_STOPS_PER_START = 2 };
+
 /* The details of an occurrence, whose call is `longest`. */
 struct timer {
     const struct clock_read *start, *stop;
@@ -242,7 +246,8 @@ static uint32_t subtracted_read(const struct trace *t, const struct neighbours *
     return NONE;
 }
 
-static void examine_stop(struct diagnosis *d, const struct neighbours *of_read, uint32_t stop)
+static void examine_stop(struct diagnosis *d, const struct neighbours *of_read,
+                         const uint64_t *reads_of_stack, uint32_t stop)
 {
     const struct trace *t = d->t;
     uint32_t start = subtracted_read(t, of_read, stop);
@@ -257,6 +262,10 @@ static void examine_stop(struct diagnosis *d, const struct neighbours *of_read, 
         .start = &t->reads.at[start], .stop = &t->reads.at[stop], .longest = NONE};
 
     if (!is_subtracted && trace_use(t, timer.stop->stack, timer.start->stack) == USE_NONE)
+        return;
+
+    uint64_t max_stops = reads_of_stack[timer.start->stack] * MAX_STOPS_PER_START;
+    if (!is_subtracted && reads_of_stack[timer.stop->stack] > max_stops)
         return;
 
     find_missed_work(d, &timer);
@@ -275,20 +284,23 @@ static void detect(struct diagnosis *d)
 
     /* By stack: it follows itself, as the read of a progress bar does. */
     bool *is_periodic = xcalloc(t->frames.count, sizeof *is_periodic);
+    uint64_t *reads_of_stack = xcalloc(t->frames.count, sizeof *reads_of_stack);
 
     for (uint32_t i = 0; i < t->reads.count; i++) {
         uint32_t stack = t->reads.at[i].stack;
         uint32_t before =
             is_users_read(d, &t->reads.at[i]) ? of_read[i].users_before : of_read[i].before;
 
+        reads_of_stack[stack]++;
         if (before != NONE && t->reads.at[before].stack == stack)
             is_periodic[stack] = true;
     }
 
     for (uint32_t i = 0; i < t->reads.count; i++)
         if (!is_periodic[t->reads.at[i].stack])
-            examine_stop(d, of_read, i);
+            examine_stop(d, of_read, reads_of_stack, i);
 
+    free(reads_of_stack);
     free(is_periodic);
     free(of_read);
 }

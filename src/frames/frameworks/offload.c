@@ -12,8 +12,8 @@ static const struct advice openacc_advice[] = {
     {TOPIC_ANY_WAIT, LIST("GOACC_data_", "GOACC_enter", "GOACC_exit"),
      "move the data region out of the loop, or use `enter data` and `exit data` with async"},
     {TOPIC_ANY_WAIT, NULL,
-     "add async to the directive and one wait where the host needs the result; keep arrays on "
-     "the device with a data region"},
+     "if the kernel is long, add async to the directive and one wait where the host needs the "
+     "result; keep arrays on the device with a data region"},
     {0},
 };
 
