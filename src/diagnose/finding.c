@@ -134,3 +134,8 @@ void finding_free(struct finding *f)
     free(f->program);
     free(f->suppressed);
 }
+
+bool comes_in_most_steps(const struct finding *f)
+{
+    return f->steps && f->count / f->processes * 2 >= f->steps;
+}

@@ -142,4 +142,7 @@ void finding_measure(struct finding *f, struct yardstick yardstick);
 
 void finding_free(struct finding *f);
 
+/* What comes in fewer than half of the steps is told by its whole time, and not by the step. */
+bool comes_in_most_steps(const struct finding *f);
+
 #endif

@@ -48,8 +48,7 @@ void gather_place(const struct diagnosis *d, uint32_t stack, struct finding *f)
     f->source_line = copy_or_null(trace_source(d->t, user->file, user->line));
     f->source_before = copy_or_null(trace_source(d->t, user->file, user->line - 1));
 
-    if (site->library)
-        f->library = xstrdup(site->library->name);
+    f->library = site_library_text(d->t, site);
     f->inside = site_inside_text(d->t, site);
 
     const struct frame *inside = frame_at(d->t, site->inside);

@@ -7,6 +7,7 @@
 #include "diagnose/period_tally.h"
 #include "diagnose/significance.h"
 #include "diagnose/waits.h"
+#include "frames/activities.h"
 
 /* Every program idles a little on many lines. Half of what makes a warning is worth a note. */
 enum { NOTABLE_PERCENT = 1 };
@@ -36,6 +37,8 @@ static enum cause cause_of_call(const struct diagnosis *d, uint32_t call)
 {
     enum api_kind kind = kind_at(d, call);
 
+    if (is_in_compiler(&d->sites, call_at(d, call)->stack))
+        return CAUSE_COMPILE;
     if (d->group_of[call] != NONE && group_is_finding(&d->groups.at[d->group_of[call]]))
         return cause_at(d, call);
     if (kind == API_COPY && call_at(d, call)->direction != COPY_D2D)

@@ -9,8 +9,9 @@
 /* A package between the user and the framework chose to wait, as Transformers does with PyTorch. */
 static bool is_others_line(const struct diagnosis *d, const struct site *site)
 {
-    return frame_at(d->t, site->inside)->kind == FRAME_PYTHON && site->advisor && site->library &&
-           !site->library->advice;
+    if (frame_at(d->t, site->inside)->kind != FRAME_PYTHON || !site->advisor)
+        return false;
+    return site->is_in_package || (site->library && !site->library->advice);
 }
 
 void choose_library_advice(const struct diagnosis *d, const struct group *g, enum topic topic,
@@ -69,7 +70,7 @@ void gather_library_evidence(const struct diagnosis *d, const struct group *g, s
 
     /* A compiler that times its kernels waits for each. That is start-up wherever it happens, or
      * XLA's autotuning would be the longest wait of every short run. */
-    bool is_in_compiler = activity_of(&d->sites, g->worst.stack).kind == ACTIVITY_COMPILE;
-    if (is_in_compiler && f->severity == SEVERITY_NOTE && f->cause != CAUSE_COMPILE)
+    if (is_in_compiler(&d->sites, g->worst.stack) && f->severity == SEVERITY_NOTE &&
+        f->cause != CAUSE_COMPILE)
         f->is_start_up = true;
 }

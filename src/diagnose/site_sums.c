@@ -5,6 +5,7 @@
 
 #include "diagnose/groups.h"
 #include "diagnose/idling.h"
+#include "frames/activities.h"
 
 /* Calls that wait for more of their time than this belong to a cause about waiting. */
 enum { MAX_BLOCKED_PERCENT = 10 };
@@ -16,9 +17,11 @@ static uint64_t key_of(const struct diagnosis *d, uint32_t call)
     return hash_word(site_at(d, call)->key, call_at(d, call)->name);
 }
 
+/* An autotuner's calls go away with the compiling, and are no problem of their own. */
 static bool counts(const struct diagnosis *d, call_test *test, uint32_t call)
 {
-    return test(d, call) && spans_contain(&d->span, call_at(d, call)->end_ns);
+    return test(d, call) && spans_contain(&d->span, call_at(d, call)->end_ns) &&
+           !is_in_compiler(&d->sites, call_at(d, call)->stack);
 }
 
 static bool is_costly(const struct diagnosis *d, const struct site_sum *sum)

@@ -7,6 +7,11 @@
 /* The outermost activity counts: a data loader that compiles something is still loading. */
 struct activity activity_of(const struct sites *s, uint32_t stack);
 
+static inline bool is_in_compiler(const struct sites *s, uint32_t stack)
+{
+    return activity_of(s, stack).kind == ACTIVITY_COMPILE;
+}
+
 /* Whether the user's line has called a framework whose operators launch kernels. */
 bool is_in_tensor_framework(const struct sites *s, uint32_t stack);
 

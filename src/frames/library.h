@@ -18,6 +18,8 @@ enum topic {
     TOPIC_LAUNCH_BOUND = 1 << 9,
     TOPIC_INPUT = 1 << 10,
     TOPIC_COMPILE = 1 << 11,
+    TOPIC_FIRST_COMPILE = 1 << 12, /* it happens in one step only */
+    TOPIC_REPEATED_COPY = 1 << 13,
 
     TOPIC_COPY = TOPIC_READBACK | TOPIC_OTHER_COPY,
     TOPIC_SYNC = TOPIC_NEEDLESS_SYNC | TOPIC_NEEDED_SYNC,

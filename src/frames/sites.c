@@ -206,6 +206,8 @@ static void note_python_line(const struct sites *s, struct site *site, uint32_t 
     site->inside = python;
     if (library && library->name)
         site->library = library;
+    else
+        site->is_in_package = strstr(trace_text(t, frame_at(t, python)->file), PACKAGES);
 }
 
 /* Keys are made of texts, not of their ids, so that the ranks of a job agree on them. */
@@ -292,6 +294,19 @@ static char *python_line_text(const struct trace *t, uint32_t frame)
         file = strstr(file, PACKAGES) + strlen(PACKAGES);
 
     return xasprintf("%s (%s:%u)", function, file, frame_at(t, frame)->line);
+}
+
+char *site_library_text(const struct trace *t, const struct site *site)
+{
+    if (!site->library)
+        return NULL;
+    if (!site->is_in_package)
+        return xstrdup(site->library->name);
+
+    const char *file = trace_text(t, frame_at(t, site->inside)->file);
+    const char *package = strstr(file, PACKAGES) + strlen(PACKAGES);
+
+    return xstrndup(package, strcspn(package, "/."));
 }
 
 char *site_inside_text(const struct trace *t, const struct site *site)

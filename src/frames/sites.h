@@ -14,7 +14,8 @@ struct activity {
 
 struct site {
     bool is_resolved;
-    bool is_launch; /* the stack is that of a kernel's launch, whichever call it ends in */
+    bool is_launch;     /* the stack is that of a kernel's launch, whichever call it ends in */
+    bool is_in_package; /* `inside` is a line of an installed package that is no framework */
 
     /* Frames, each 0 if the stack has none: */
     uint32_t user;
@@ -57,6 +58,8 @@ bool frame_is_users(const struct sites *s, uint32_t frame);
 /* The frames between the call and the user's line. */
 struct stack_part site_route(const struct sites *s, uint32_t stack);
 struct location site_location(const struct sites *s, uint32_t stack);
+/* Allocated: the name of the library or the package that made the call, or NULL. */
+char *site_library_text(const struct trace *t, const struct site *site);
 /* Allocated: the part of the library that made the call, or NULL. */
 char *site_inside_text(const struct trace *t, const struct site *site);
 

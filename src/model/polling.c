@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "frames/frameworks/pytorch.h"
 #include "model/clocks.h"
 #include "model/heap.h"
 #include "trace/links.h"
@@ -38,6 +39,10 @@ static bool repeats_query(const struct trace *t, const struct call *previous,
                           const struct call *call)
 {
     if (!api_is_query(call_kind(t, call)) || !api_is_query(call_kind(t, previous)))
+        return false;
+
+    if (!(previous->flags & CALL_POLLED) &&
+        looks_for_free_buffer((struct stack_part){t, call->stack, 0}))
         return false;
 
     /* A loop over several streams or events goes on after one of them is ready. */

@@ -16,6 +16,7 @@
 #include <string.h>
 
 #include "frames/activities.h"
+#include "frames/frameworks/pytorch.h"
 
 /* A distance within this factor of the usual one is a round. A longer one holds another phase. */
 #define ROUND_TOLERANCE 2.5
@@ -145,13 +146,24 @@ static void find_statements(struct pattern *p, const struct sites *sites,
                             const struct regions *regions)
 {
     struct map index = {0};
+    bool is_users_line_tuning = false;
 
     for (uint32_t i = 0; i < p->calls; i++) {
         const struct call *call = model_call(p->m, i);
 
-        /* An autotuner's loops are not the program's. */
-        if (is_statement(p->m, i) && is_selected_time(regions, call->start_ns) &&
-            activity_of(sites, call->stack).kind != ACTIVITY_COMPILE)
+        if (!is_statement(p->m, i) || !is_selected_time(regions, call->start_ns))
+            continue;
+
+        /* An autotuner's loops are not the program's. Autograd's thread does not show who called
+         * it, and goes with the last call that has a line. */
+        bool is_tuning = is_in_compiler(sites, call->stack);
+
+        if (site_of(sites, call->stack)->user)
+            is_users_line_tuning = is_tuning;
+        else if (is_users_line_tuning && is_autograd_thread(p->m->trace, call->thread))
+            is_tuning = true;
+
+        if (!is_tuning)
             add_call(p, &index, i);
     }
     map_free(&index);
@@ -226,6 +238,20 @@ static void add_to_level(const struct pattern *p, const struct statement *s, str
         level->anchor = s;
 }
 
+/* If so, the exchange belongs to a loop with shorter rounds. */
+static bool has_launch_as_often(const struct pattern *p, const struct statement *exchange)
+{
+    for (uint32_t i = 0; i < p->statements.count; i++) {
+        const struct statement *s = &p->statements.at[i];
+        double excess = fabs((double)s->count / exchange->count - 1);
+
+        if (!s->is_exchange && excess * 100 <= LEVEL_TOLERANCE_PERCENT &&
+            coverage(p, s) * 100 >= MIN_LOOP_PERCENT)
+            return true;
+    }
+    return false;
+}
+
 /* Such a line comes more often than its loop's other statements, and so is in no level of theirs.
  */
 static bool has_exchanging_line(const struct pattern *p, const struct statement *anchor)
@@ -235,8 +261,12 @@ static bool has_exchanging_line(const struct pattern *p, const struct statement 
         double per_round = (double)s->count / anchor->count;
         bool is_multiple = fabs(per_round / round(per_round) - 1) * 100 <= LEVEL_TOLERANCE_PERCENT;
 
-        if (s->is_exchange && s->last_position > anchor->last_position - anchor->usual_distance &&
-            round(per_round) >= 2 && round(per_round) <= MAX_EXCHANGES_PER_LINE && is_multiple)
+        if (!s->is_exchange || !is_multiple || round(per_round) < 2 ||
+            round(per_round) > MAX_EXCHANGES_PER_LINE)
+            continue;
+
+        if (s->last_position > anchor->last_position - anchor->usual_distance &&
+            !has_launch_as_often(p, s))
             return true;
     }
     return false;

@@ -65,6 +65,29 @@ static bool is_mostly_running(struct sample_run run)
     return lead_ns > 0;
 }
 
+static bool has_python(const struct trace *t, struct sample_run run)
+{
+    uint32_t frame = run.first == run.end ? 0 : run.first[(run.end - run.first) / 2].stack;
+
+    while (frame && t->frames.at[frame].kind != FRAME_PYTHON)
+        frame = t->frames.at[frame].outer;
+    return frame != 0;
+}
+
+/* A framework's pool, such as XLA's, sleeps until the script gives it work. */
+static struct sample_run samples_behind_pool(const struct sample_reader *reader,
+                                             struct sample_run own, struct span pause)
+{
+    const struct model *m = reader->pauses->m;
+
+    if (own.first == own.end || is_mostly_running(own) || has_python(m->trace, own))
+        return own;
+
+    struct sample_run script = samples_in(reader, model_call(m, 0)->thread, pause);
+
+    return has_python(m->trace, script) ? script : own;
+}
+
 /* Where one thread hands over to another, as to autograd's, the second sleeps until the first has
  * done its part. The time is then the first one's. */
 static struct sample_run samples_of_pause(const struct sample_reader *reader, uint32_t call,
@@ -76,11 +99,13 @@ static struct sample_run samples_of_pause(const struct sample_reader *reader, ui
 
     if (pause.after == NONE || model_call(m, pause.after)->thread == thread ||
         is_mostly_running(own))
-        return own;
+        return samples_behind_pool(reader, own, pause.span);
 
     struct sample_run other = samples_in(reader, model_call(m, pause.after)->thread, pause.span);
 
-    return own.first == own.end || is_mostly_running(other) ? other : own;
+    if (own.first == own.end || is_mostly_running(other))
+        own = other;
+    return samples_behind_pool(reader, own, pause.span);
 }
 
 /* Equal for pauses between the same two calls of the source, whose lengths have as many bits. */

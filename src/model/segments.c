@@ -249,6 +249,31 @@ static void cut_piece(struct cutter *c, uint32_t call, struct span piece, struct
     add_hole(c, call, (struct span){covered_ns, piece.end_ns});
 }
 
+/* A generator that yields while its frame is read has lost its callers. */
+static bool is_cut_off(const struct cutter *c, const struct sample *sample)
+{
+    const struct frame *frame = frame_at(c->m->trace, sample->stack);
+
+    return sample->start_ns == sample->end_ns && frame->kind == FRAME_PYTHON && !frame->outer &&
+           !site_of(c->sites, sample->stack)->user;
+}
+
+/* Each such sample of a pause is replaced by the one before it, or else by the first whole one. */
+static void replace_cut_off_samples(struct cutter *c)
+{
+    const struct sample *whole = NULL;
+
+    for (uint32_t i = 0; i < c->parts.count && !whole; i++)
+        if (!is_cut_off(c, c->parts.at[i].sample))
+            whole = c->parts.at[i].sample;
+
+    for (uint32_t i = 0; i < c->parts.count && whole; i++) {
+        if (is_cut_off(c, c->parts.at[i].sample))
+            c->parts.at[i].sample = whole;
+        whole = c->parts.at[i].sample;
+    }
+}
+
 /* `waits` are the thread's outside waits that lie in this pause. */
 static void cut_pause(struct cutter *c, uint32_t call, const outside_waits *waits)
 {
@@ -269,6 +294,7 @@ static void cut_pause(struct cutter *c, uint32_t call, const outside_waits *wait
     }
 
     sample_reader_read(&c->reader, call, &c->parts);
+    replace_cut_off_samples(c);
 
     for (uint32_t i = 0; i < waits->count; i++) {
         const struct outside_wait *wait = &waits->at[i];

@@ -45,7 +45,8 @@ char *saving_phrase(const struct finding *f)
     if (has_percent_saving(f) && has_trait(f->cause, TRAIT_HAS_NO_REMEDY))
         return xasprintf("Without it, the run would be %s shorter (%.0f%%)",
                          duration(f->saving_ns).text, f->saving_percent);
-    if (has_percent_saving(f) && f->step_saving_ns && has_trait(f->cause, TRAIT_IS_IDLING))
+    if (has_percent_saving(f) && f->step_saving_ns && has_trait(f->cause, TRAIT_IS_IDLING) &&
+        comes_in_most_steps(f))
         return xasprintf("Saves %s %s a step (%.0f%%)", saving_qualifier(f->is_upper_bound),
                          duration(f->step_saving_ns).text, f->saving_percent);
     if (has_percent_saving(f))

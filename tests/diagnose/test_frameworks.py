@@ -1,7 +1,22 @@
 """Idling inside a tensor framework: its threads, its loaders and the libraries below it."""
 
+import re
+
 import pytest
-from made_up import GIL, LOCK, MS, POLL, US, Frame, Program, either_side, findings, mentions, only
+from made_up import (
+    GIL,
+    LOCK,
+    MS,
+    PINNED,
+    POLL,
+    US,
+    Frame,
+    Program,
+    either_side,
+    findings,
+    mentions,
+    only,
+)
 
 PACKAGES = "/env/lib/python3.12/site-packages"
 DATALOADER = f"{PACKAGES}/torch/utils/data/dataloader.py"
@@ -173,3 +188,122 @@ def test_a_graph_behind_a_slow_loader_says_what_it_gains_later(report):
     assert finding["saving_ns"] < 10 * MS
     (later,) = [detail for detail in finding["details"] if "other findings are fixed" in detail]
     assert 4 < float(later.split()[-4]) < 5.2 and later.endswith("ms a step")
+
+
+@either_side("waits", 2, 3)
+def test_more_than_two_waits_in_a_step_are_in_a_graphs_way(report, waits, above):
+    def read(p, _):
+        for line in range(waits - 1):
+            launches(p)
+            p.download(4, at=7 + line, via=ADD)
+        launches(p)
+
+    finding = only(report(training(read)), "launch-bound")
+    assert mentions(finding["details"], "waits for the GPU 3 times") == above
+
+
+def test_no_graph_is_advised_where_an_installed_solver_waits(report):
+    solver = [*ADD, Frame("adapt", f"{PACKAGES}/solver/steps.py", 80)]
+
+    def solve(p, _):
+        for _ in range(5):
+            launches(p)
+            p.download(1, at=7, via=solver)
+
+    found = report(training(solve))
+    finding = only(found, "launch-bound")
+
+    assert "graph" not in finding["fix"] and finding["upper_bound"]
+    assert only(found, "readback")["library"] == "solver"
+
+
+# What only looks like a problem of its own.
+
+XLA = native("xla_cuda_plugin", "xla::gpu::GpuProfiler::Profile")
+JAX_COMPILER = [Frame("compile_or_get_cached", f"{PACKAGES}/jax/_src/compiler.py", 500)]
+
+
+def test_what_one_step_compiles_is_one_finding_with_its_autotuning(report, whywait):
+    def evaluate(p, number):
+        if number != 20:
+            return
+        for line in (5, 6):
+            p.compute(100 * MS, at=line, via=JAX_COMPILER)
+        for _ in range(20):
+            p.free(p.malloc(8, PINNED, takes=2 * MS, at=6, via=XLA), at=6, via=XLA)
+            p.compute(50 * US)
+
+    run = training(evaluate)
+    found = report(run)
+    compiling = only(found, "compile")
+
+    assert "JAX_COMPILATION_CACHE_DIR" in compiling["fix"] and "again" not in compiling["message"]
+    assert compiling["saving_ns"] == pytest.approx(240 * MS, rel=0.03)
+    assert not findings(found, "slow-alloc")
+    assert re.search(r"Saves about 2\d\d ms \(", " ".join(whywait("report", run).stdout.split()))
+
+
+def test_a_backward_pass_that_an_autotuner_repeats_is_not_the_loop(report):
+    bench = [Frame("do_bench", f"{PACKAGES}/triton/testing.py", 150)]
+    p = Program("train.py")
+    autograd = p.thread("pt_autograd_0")
+    for _ in range(200):
+        p.launch("clear", 10 * US, at=5, via=bench)
+        autograd.join(p)
+        autograd.launch("backward", MS, at=ADD)
+        p.join(autograd)
+    p.sync(at=5, via=bench)
+    for _ in range(20):
+        step(p)
+    assert report(p.save())["steps"]["count"] == 20
+
+
+def test_a_pools_thread_that_sleeps_waits_for_the_script(report):
+    p = Program("train.py")
+    p.launch("start", US, at=1)
+    pool = p.thread("pool")
+    worker = native("xla_cuda_plugin", "tsl::UnboundedWorkQueue::PooledThreadFunc")
+    for _ in range(40):
+        p.compute(5 * MS, at=5)
+        pool.sleep(p.now - pool.now, LOCK, at=worker)
+        pool.launch("step", 10 * US, at=worker)
+    assert only(report(p.save()), "host-code")["site"]["line"] == 5
+
+
+def test_a_generators_frame_without_callers_goes_with_its_neighbours(report):
+    row = Frame("<genexpr>", f"{PACKAGES}/torch/utils/data/dataset.py", 200)
+
+    def load(p, _):
+        for _ in range(2):
+            p.compute(2 * MS, at=[row])
+            p.compute(2 * MS, at=5, via=[row, *NEXT[1:]])
+
+    assert only(report(training(load)), "input-bound")["site"]["line"] == 5
+
+
+def test_rows_of_a_tensor_are_indexed_by_the_batch(report):
+    row = Frame("TensorDataset.__getitem__", f"{PACKAGES}/torch/utils/data/dataset.py", 200)
+    run = training(lambda p, _: p.compute(5 * MS, at=5, via=[row, *NEXT[1:]]))
+    assert "BatchSampler" in only(report(run), "input-bound")["fix"]
+
+
+def test_workers_must_keep_up_with_their_own_phase(report):
+    def load(p, number):
+        p.compute(9 * MS, at=5, via=NEXT[1:])
+        if number == 20:
+            p.launch("other_phase", 900 * MS, at=9)
+
+    assert "6 workers would keep up" in only(report(training(load)), "input-bound")["details"]
+
+
+@pytest.mark.parametrize("caller", ["CachingHostAllocatorImpl::allocate", "wait_for_it"])
+def test_the_pinned_allocators_look_at_its_buffers_is_no_wait(report, caller):
+    p = Program("train.py")
+    p.launch("step", 5 * MS)
+    event = p.record_event()
+    via = native("libtorch_cuda", f"at::{caller}")
+    while p.now < 6 * MS:
+        result = 600 if p.now < event.done_at else 0
+        p.call("cuEventQuery", operands=(event.handle, 0, 0, 0), result=result, at=5, via=via)
+        p.compute(500 * US)
+    assert bool(findings(report(p.save()), "sync")) == (caller == "wait_for_it")

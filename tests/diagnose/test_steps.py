@@ -203,3 +203,22 @@ def test_a_kernel_that_only_some_sizes_get_does_not_begin_the_step(report, lines
             if length >= 8:
                 p.download(4, at=8)
     assert steps_of(report, p)["count"] == (200 if above else 160)
+
+
+def test_steps_that_take_turns_between_two_kernels_count_singly(report):
+    p = Program()
+    for number in range(60):
+        p.launch("along_x" if number % 2 else "along_y", MS, at=5 + number % 2)
+        step(p)
+    assert steps_of(report, p)["count"] == 60
+
+
+def test_two_uploads_for_each_graph_are_one_step(report):
+    p = Program()
+    for _epoch in range(10):
+        for _batch in range(110):
+            for _ in range(2):
+                p.upload(4096, at=5)
+            p.launch("update", MS, at=6)
+        p.download(4, at=7)
+    assert steps_of(report, p)["count"] == 1100

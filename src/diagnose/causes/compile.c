@@ -1,5 +1,6 @@
 /* compile: the GPU idles while a framework traces, compiles or tunes, after warm-up. */
 #include "diagnose/causes/segments.h"
+#include "diagnose/library_evidence.h"
 #include "frames/activities.h"
 
 struct compile_evidence {
@@ -26,14 +27,50 @@ static bool is_all_below_framework(const struct diagnosis *d)
     return true;
 }
 
+/* So is code that one step is the first to run, such as the evaluation after the first epoch. */
+static bool is_all_in_one_step(const struct diagnosis *d)
+{
+    const struct segments *all = &d->m->segments;
+    uint32_t only_step = NONE;
+
+    for (uint32_t i = 0; i < all->list.count; i++) {
+        if (all->list.at[i].kind != SEGMENT_COMPILE)
+            continue;
+
+        uint32_t step = step_at(&d->steps, all->list.at[i].span.start_ns);
+
+        if (step == NONE || (only_step != NONE && step != only_step))
+            return false;
+        only_step = step;
+    }
+    return true;
+}
+
+/* A compiler's own calls, as when it times kernels, go away with the pause before them. */
+static void remove_compilers_calls(struct diagnosis *d)
+{
+    const struct segments *all = &d->m->segments;
+
+    for (uint32_t i = 0; i < all->list.count; i++) {
+        uint32_t call = all->list.at[i].call;
+        uint32_t group = d->fix_of_segment[i];
+
+        if (all->list.at[i].kind == SEGMENT_COMPILE && group != NONE && d->fix_of[call] == NONE &&
+            is_in_compiler(&d->sites, call_at(d, call)->stack))
+            edit_call(d, group, call, EDIT_REMOVE);
+    }
+}
+
 /* Without a loop there is no warm-up to tell it from, and every program compiles once. */
 static void detect(struct diagnosis *d)
 {
     if (!step_count(&d->steps) && !d->regions.selected.count)
         return;
 
-    detect_segments(d, CAUSE_COMPILE,
-                    is_all_below_framework(d) ? GROUP_WHOLE_PROCESS : GROUP_BY_USER_LINE);
+    bool is_one_problem = is_all_below_framework(d) || is_all_in_one_step(d);
+
+    detect_segments(d, CAUSE_COMPILE, is_one_problem ? GROUP_WHOLE_PROCESS : GROUP_BY_USER_LINE);
+    remove_compilers_calls(d);
 }
 
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
@@ -59,6 +96,8 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     /* One compiling makes many calls, and so has many pauses. */
     if (evidence->slow_steps)
         f->count = evidence->slow_steps;
+    if (evidence->slow_steps == 1)
+        choose_library_advice(d, g, TOPIC_FIRST_COMPILE, f);
 }
 
 static void add(struct finding *sum, const struct finding *part)
@@ -75,10 +114,13 @@ static void word(const struct finding *f, struct words *words)
     const struct compile_evidence *evidence = f->evidence;
     const struct segment_evidence *segments = &evidence->segments;
 
-    set_text(&words->message, "the GPU waits while %s compiles again, after warm-up",
-             evidence->compiler ? evidence->compiler : "the program");
+    set_text(&words->message, "the GPU waits while %s compiles%s, after warm-up",
+             evidence->compiler ? evidence->compiler : "the program",
+             evidence->slow_steps == 1 ? "" : " again");
 
-    if (evidence->slow_steps)
+    if (evidence->slow_steps == 1)
+        set_text(&words->evidence, "%s, in one step only", duration(segments->host_ns).text);
+    else if (evidence->slow_steps)
         set_text(&words->evidence, "in %s of %s steps, %s each", grouped(evidence->slow_steps).text,
                  grouped(f->steps).text, duration(segments->host_ns / evidence->slow_steps).text);
     else

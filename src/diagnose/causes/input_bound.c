@@ -1,4 +1,5 @@
 /* input-bound: the GPU idles while the host fetches or prepares its input. */
+#include "base/select.h"
 #include "diagnose/causes/segments.h"
 #include "frames/frameworks/pytorch.h"
 
@@ -26,20 +27,43 @@ static bool is_mostly_restarting(const struct segment_evidence *evidence)
     return evidence->restart_ns > evidence->host_ns - evidence->restart_ns;
 }
 
-static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+static void gather_loader(const struct diagnosis *d, uint32_t group,
+                          struct segment_evidence *evidence)
 {
     const struct segments *all = &d->m->segments;
+    const struct segment *last = NULL;
+    VEC(int64_t) between_ns = {0};
+
+    for (uint32_t i = 0; i < all->list.count; i++) {
+        const struct segment *segment = &all->list.at[i];
+        struct stack_part route = {d->t, segment->stack, 0};
+
+        if (d->fix_of_segment[i] != group)
+            continue;
+
+        if (!last || last->stack != segment->stack) {
+            evidence->has_workers |= receives_from_workers(route);
+            evidence->is_in_tensors |= indexes_tensor_dataset(route);
+        }
+        if (last && last->call != segment->call)
+            VEC_PUSH(&between_ns, segment->span.start_ns - last->span.end_ns);
+        last = segment;
+    }
+
+    if (between_ns.count)
+        evidence->between_ns = nth_smallest(between_ns.at, between_ns.count, between_ns.count / 2);
+    free(between_ns.at);
+}
+
+static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
     struct segment_evidence *evidence = f->evidence;
 
     gather_segments(d, g, f);
-
-    for (uint32_t i = 0; i < all->list.count && !evidence->has_workers; i++)
-        if (d->fix_of_segment[i] == f->group)
-            evidence->has_workers =
-                receives_from_workers((struct stack_part){d->t, all->list.at[i].stack, 0});
+    gather_loader(d, f->group, evidence);
 
     /* The framework's advice is to add workers. */
-    if (is_busy_receiving(evidence) || is_mostly_restarting(evidence))
+    if (is_busy_receiving(evidence) || is_mostly_restarting(evidence) || evidence->is_in_tensors)
         f->library_evidence.fix = NULL;
 }
 
@@ -51,6 +75,9 @@ static int64_t speed_up_needed(const struct finding *f)
     int64_t loading_ns = waits_for_its_workers(evidence) ? f->span_ns : evidence->host_ns;
     int64_t fixed_ns = max64(1, f->span_ns - f->saving_ns);
 
+    /* The span may hold other phases, in which this loader is not asked. */
+    if (!waits_for_its_workers(evidence) && evidence->between_ns > 0)
+        fixed_ns = min64(fixed_ns, evidence->between_ns * (int64_t)f->count);
     return (loading_ns + fixed_ns - 1) / fixed_ns;
 }
 
@@ -72,12 +99,24 @@ static void word_restarting(struct words *words)
     set_text(&words->fix, "set persistent_workers=True in the DataLoader");
 }
 
+static void word_indexing(struct words *words)
+{
+    set_text(&words->message, "the GPU waits while the data loader gathers a batch row by row");
+    set_text(&words->fix, "have it index the TensorDataset once for each batch: pass "
+                          "sampler=BatchSampler(...) and batch_size=None to the DataLoader");
+}
+
 static void word(const struct finding *f, struct words *words)
 {
     const struct segment_evidence *evidence = f->evidence;
     int64_t factor = speed_up_needed(f);
 
     word_segment_time(f, words);
+
+    if (evidence->is_in_tensors) {
+        word_indexing(words);
+        return;
+    }
 
     if (is_mostly_restarting(evidence)) {
         word_restarting(words);

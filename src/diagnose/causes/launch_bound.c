@@ -4,6 +4,7 @@
 #include "diagnose/queue_advice.h"
 #include "diagnose/rating.h"
 #include "diagnose/significance.h"
+#include "frames/activities.h"
 #include "model/pauses.h"
 
 /* Every launch has its latency, which no fix removes. Less idling than this is just that. */
@@ -12,9 +13,10 @@ enum { MIN_LAUNCH_BOUND_PERCENT = 5 };
 enum { MIN_LAUNCHES_IN_A_ROW = 4 };
 /* Beside the line that launches the most. */
 enum { MAX_OTHER_LINES = 3 };
-/* A last batch or a second phase brings new shapes in a few steps, and a graph for each would do.
- */
+/* A last batch or a second phase brings new shapes in a few steps, which can have a graph each. */
 enum { MIN_STEPS_WITH_NEW_SHAPES = 10 };
+/* A graph of the whole step may lie between an upload and a read-back. More are in its way. */
+enum { MAX_WAITS_AROUND_STEP = 2 };
 
 struct line_count {
     uint32_t call; /* one of its launches */
@@ -23,6 +25,7 @@ struct line_count {
 
 struct launch_bound_details {
     uint64_t launches, rows;
+    uint64_t waits, waits_in_packages; /* that follow a launch */
     int64_t work_ns;
     uint32_t steps_with_new_shapes;
     struct line_count lines[1 + MAX_OTHER_LINES]; /* the most first; up to the first without any */
@@ -30,6 +33,7 @@ struct launch_bound_details {
 
 struct launch_bound_evidence {
     uint64_t launches, rows;
+    uint64_t waits, waits_in_packages;
     int64_t kernel_ns;       /* the mean */
     int64_t launch_ns;       /* from one launch to the next, with the GPU idle */
     int64_t later_saving_ns; /* on top of all other fixes */
@@ -57,6 +61,8 @@ static bool can_be_graphed(const struct diagnosis *d, uint32_t index)
         return false;
     if (call->flags & (CALL_CAPTURED | CALL_UNSEEN) || kind == API_GRAPH_LAUNCH)
         return false;
+    if (is_in_compiler(&d->sites, call->stack))
+        return false;
     if (kind == API_COPY)
         return call->direction == COPY_D2D;
     /* cuBLAS and cuDNN look their kernel up before each launch. */
@@ -79,6 +85,19 @@ static void count_launch(struct search *s, uint32_t index)
     s->call_of_stack[stack] = index;
 }
 
+static void count_wait(struct search *s, uint32_t call)
+{
+    const struct diagnosis *d = s->d;
+
+    if (call >= d->first_fault)
+        return;
+    if (kind_at(d, call) != API_COPY && !api_is_explicit_wait(kind_at(d, call)))
+        return;
+
+    s->details.waits++;
+    s->details.waits_in_packages += site_at(d, call)->is_in_package;
+}
+
 /* Takes the row of calls that begins at `first`, and returns the call after it. */
 static uint32_t take_row(struct search *s, uint32_t first)
 {
@@ -94,6 +113,8 @@ static uint32_t take_row(struct search *s, uint32_t first)
     }
     if (end == first)
         return d->m->next_call[first];
+    if (launches)
+        count_wait(s, end);
     if (launches < MIN_LAUNCHES_IN_A_ROW)
         return end;
 
@@ -213,6 +234,23 @@ static void detect(struct diagnosis *d)
     free(s.graphed.at);
 }
 
+/* Without steps, all of them. */
+static uint64_t waits_per_step(const struct finding *f)
+{
+    const struct launch_bound_evidence *evidence = f->evidence;
+
+    return (evidence->waits + f->steps / 2) / max64(1, f->steps);
+}
+
+/* The user cannot take the waits out of an installed package, such as an adaptive solver. */
+static bool cannot_be_captured(const struct finding *f)
+{
+    const struct launch_bound_evidence *evidence = f->evidence;
+
+    return waits_per_step(f) > MAX_WAITS_AROUND_STEP &&
+           evidence->waits_in_packages * 2 > evidence->waits;
+}
+
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     const struct launch_bound_details *details = g->worst.details;
@@ -229,6 +267,13 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     /* Padding gives the GPU more to do than the replay knows of. */
     evidence->changes_shapes = details->steps_with_new_shapes >= MIN_STEPS_WITH_NEW_SHAPES;
     f->is_upper_bound |= evidence->changes_shapes;
+
+    evidence->waits = details->waits;
+    evidence->waits_in_packages = details->waits_in_packages;
+    if (cannot_be_captured(f)) {
+        f->is_upper_bound = true;
+        f->library_evidence.fix = NULL;
+    }
 
     for (int i = 0; i < MAX_OTHER_LINES && details->lines[i + 1].launches; i++)
         evidence->other_lines[i] = finding_keep_call(f, d, details->lines[i + 1].call);
@@ -252,6 +297,8 @@ static void add(struct finding *sum, const struct finding *part)
 
     evidence->launches += more->launches;
     evidence->rows += more->rows;
+    evidence->waits += more->waits;
+    evidence->waits_in_packages += more->waits_in_packages;
     evidence->advice.gain_ns += more->advice.gain_ns;
     evidence->later_saving_ns += more->later_saving_ns;
     evidence->changes_shapes |= more->changes_shapes;
@@ -287,6 +334,21 @@ static void word_later_saving(const struct finding *f, struct words *words)
                duration(later_ns / max64(1, f->steps)).text, f->steps ? " a step" : "");
 }
 
+static void word_waits(const struct finding *f, struct words *words)
+{
+    if (cannot_be_captured(f)) {
+        add_detail(words, "an installed package waits for the GPU between these launches, and a "
+                          "graph cannot hold a wait");
+        set_text(&words->fix, "give each call more data at once, which costs almost nothing; or "
+                              "keep so little data on the CPU");
+    } else if (f->steps && waits_per_step(f) > MAX_WAITS_AROUND_STEP) {
+        add_detail(words,
+                   "a step waits for the GPU %s times, and a graph cannot hold a wait: move those "
+                   "to its end, or capture the parts between them",
+                   grouped(waits_per_step(f)).text);
+    }
+}
+
 static void word(const struct finding *f, struct words *words)
 {
     const struct launch_bound_evidence *evidence = f->evidence;
@@ -310,6 +372,7 @@ static void word(const struct finding *f, struct words *words)
     if (evidence->changes_shapes)
         add_detail(words, "the kernels' sizes change from step to step, and a graph replays one "
                           "size: first pad the data to a fixed size");
+    word_waits(f, words);
     word_later_saving(f, words);
     word_queue_advice(&evidence->advice, words);
 }

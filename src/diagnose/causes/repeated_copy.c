@@ -248,6 +248,7 @@ static void word(const struct finding *f, struct words *words)
 const struct cause_info repeated_copy_cause = {
     .name = "repeated-copy",
     .traits = TRAIT_LOSES_WHOLE_CALL,
+    .topic = TOPIC_REPEATED_COPY,
     .colour = COLOUR_COPY,
 
     .calls = CALLS(COPY),

@@ -142,8 +142,7 @@ enum host_state main_state(const struct segment_evidence *evidence)
 void word_segment_time(const struct finding *f, struct words *words)
 {
     const struct segment_evidence *evidence = f->evidence;
-    /* What comes in fewer than half of the steps is told by its own length. */
-    bool comes_each_step = f->steps && f->count / f->processes * 2 >= f->steps;
+    bool comes_each_step = comes_in_most_steps(f);
     int64_t parts = comes_each_step ? f->steps : 1;
 
     if (comes_each_step)

@@ -17,9 +17,13 @@ struct segment_evidence {
     int64_t host_ns; /* in all; f->idle_after_ns is the part in which the GPU had nothing to do */
     int64_t longest_ns; /* of one pause */
     int64_t state_ns[HOST_STATE_COUNT];
-    int64_t restart_ns; /* of input-bound: in starting and stopping workers */
-    bool has_workers;   /* of input-bound: the thread was seen to take a batch from workers */
     struct hot_spot hot_spots[MAX_HOT_SPOTS]; /* up to the first without a place */
+
+    /* Of input-bound: */
+    int64_t restart_ns; /* in starting and stopping workers */
+    int64_t between_ns; /* the usual time from one batch to asking for the next */
+    bool has_workers;   /* the thread was seen to take a batch from workers */
+    bool is_in_tensors; /* the samples are rows of tensors in memory */
 };
 
 void gather_segments(const struct diagnosis *d, const struct group *g, struct finding *f);

@@ -1,6 +1,7 @@
 /* slow-alloc: memory is allocated and freed again and again, which costs time without any wait.
  * So does a pool that gives its memory back, and pinning that stalls other threads. */
 #include "diagnose/causes/cause.h"
+#include "frames/activities.h"
 
 struct slow_alloc_evidence {
     bool frees, is_pinned, refills_pool;
@@ -54,6 +55,9 @@ static void take_call(const struct diagnosis *d, uint32_t index, struct history 
 /* `more_ns` is what it costs outside the call itself. */
 static void add_repeated_call(struct diagnosis *d, uint32_t call, int64_t more_ns)
 {
+    if (is_in_compiler(&d->sites, call_at(d, call)->stack))
+        return;
+
     /* A free that waits, now or after other fixes, stays a `free`. */
     if (d->group_of[call] != NONE && group_is_finding(&d->groups.at[d->group_of[call]]))
         return;

@@ -18,6 +18,9 @@ static const struct advice advice[] = {
     {TOPIC_COMPILE, NULL,
      "pad to a few fixed shapes, keep static arguments constant, and call jax.jit only once; "
      "jax_explain_cache_misses says what changed"},
+    {TOPIC_FIRST_COMPILE, NULL,
+     "keep the compiled code for later runs: set JAX_COMPILATION_CACHE_DIR, and "
+     "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0"},
     {TOPIC_NARROW_LAUNCH, NULL,
      "XLA chose this shape for these sizes: give it more at once, with jax.vmap"},
     {0},
@@ -30,7 +33,8 @@ const struct library jax_library = {
     .paths = LIST("-packages/jax"),
     .activities[ACTIVITY_COMPILE] =
         LIST("jax/_src/compiler.py", "jax/_src/interpreters/mlir.py", "trace_to_jaxpr",
-             "_pjit_lower", "lower_sharding_computation", "xla::gpu::GpuProfiler"),
+             "_pjit_lower", "lower_sharding_computation", "xla::gpu::GpuProfiler",
+             "xla::gpu::GpuCompiler", "xla::Autotuner"),
     .dispatches = true,
     .advice = advice,
 };

@@ -22,7 +22,7 @@ static const struct advice advice[] = {
      ".item() once every many steps"},
     {TOPIC_COPY, LIST("Module._apply"),
      "move the model only once, or make it on the GPU: `with torch.device(\"cuda\"):`"},
-    {TOPIC_OTHER_COPY, LIST("THPVariable_getitem", "THPVariable_setitem"),
+    {TOPIC_OTHER_COPY | TOPIC_REPEATED_COPY, LIST("THPVariable_getitem", "THPVariable_setitem"),
      "an index that is a list or a CPU tensor is uploaded each time: use a slice, or keep the "
      "index on the GPU"},
     {TOPIC_OTHER_COPY, LIST("_StorageBase.cpu", "restore_location"),
@@ -51,8 +51,8 @@ static const struct advice advice[] = {
      "cuDNN compiles attention for each new length: call "
      "torch.backends.cuda.enable_cudnn_sdp(False), or pad to a few fixed lengths"},
     {TOPIC_COMPILE, LIST("cudnn_convolution"),
-     "cuDNN tunes a convolution for each new shape: keep shapes fixed (drop_last=True in the "
-     "DataLoader), or set torch.backends.cudnn.benchmark = False"},
+     "cuDNN tunes a convolution for each new shape: set torch.backends.cudnn.benchmark = False, "
+     "or keep shapes fixed (the DataLoader's drop_last=True leaves a smaller last batch out)"},
     {TOPIC_COMPILE, LIST("Autotuner", "JITFunction"),
      "Triton compiles and tunes for each new constexpr and key: pad to a few fixed shapes, and "
      "keep changing values out of both"},
@@ -130,6 +130,11 @@ bool receives_from_workers(struct stack_part route)
     return passes_through(route, LIST("_try_get_data"));
 }
 
+bool indexes_tensor_dataset(struct stack_part route)
+{
+    return passes_through(route, LIST("TensorDataset.__getitem__"));
+}
+
 bool fetches_ready_batch(struct stack_part route)
 {
     return passes_through(route, LIST("rebuild_storage"));
@@ -140,6 +145,11 @@ bool starts_or_stops_workers(struct stack_part route)
     return passes_through(route, LIST("_get_iterator", "_shutdown_workers"));
 }
 
+bool looks_for_free_buffer(struct stack_part route)
+{
+    return passes_through(route, LIST("CachingHostAllocator"));
+}
+
 bool is_autograd_thread(const struct trace *t, uint32_t thread)
 {
     return strstr(trace_text(t, t->threads.at[thread].name), "autograd");
@@ -147,7 +157,7 @@ bool is_autograd_thread(const struct trace *t, uint32_t thread)
 
 bool is_in_autograd(struct stack_part route)
 {
-    return passes_through(route, LIST("autograd::"));
+    return passes_through(route, LIST("autograd::Engine", "autograd::engine", NODE_PREFIX));
 }
 
 bool makes_first_gradient(struct stack_part route)

@@ -14,6 +14,10 @@ bool receives_from_workers(struct stack_part route);
 /* Whether it asks a worker for the shared memory of a batch that the worker has finished. */
 bool fetches_ready_batch(struct stack_part route);
 bool starts_or_stops_workers(struct stack_part route);
+bool indexes_tensor_dataset(struct stack_part route);
+
+/* The allocator of pinned memory asks whether a buffer is free, and takes another if it is not. */
+bool looks_for_free_buffer(struct stack_part route);
 
 /* backward() hands its work to threads of autograd's own, whose stacks have no Python line. */
 bool is_autograd_thread(const struct trace *t, uint32_t thread);
