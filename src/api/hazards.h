@@ -38,7 +38,7 @@ enum { FIX_QUEUED_UPLOAD_BYTES = 256 << 10 };
     X(LIMIT, "limit", "the cap on what is held back was reached") \
     X(LARGE, "large", "the copy is larger than 1 MiB, or than 64 KiB from pinned memory") \
     X(OTHER_CONTEXT, "other-context", "the memory may be in use in another context") \
-    X(THREADS, "threads", "several threads call CUDA") \
+    X(THREADS, "threads", "the program has several threads") \
     X(EXITING, "exiting", "the program was exiting") \
     X(UNKNOWN_CALL, "unknown-call", "the program made a call that whywait does not know") \
     X(DRIVER, "driver", "the driver refused a call that the remedy needs (CUDA 12.5 has them all)") \

@@ -28,6 +28,12 @@ enum { HARMLESS_SLOTS = 1 << 14 };
 /* Counts the calls after which an address may point to memory of another kind. */
 static _Atomic uint64_t generation = 1;
 
+/* A hazard that lasts keeps every wait, whatever work can reach. */
+static bool is_worth_watching(void)
+{
+    return !(facts_lasting() & ~HAZARD(KEEP_NONE)) && exposure_is_watched();
+}
+
 static bool is_visible_to_host(enum memory memory)
 {
     return memory != MEMORY_DEVICE && (memory != MEMORY_PAGEABLE || devices_reach_pageable());
@@ -82,7 +88,7 @@ static bool is_handed_host_memory(const struct call *call)
 
 static CUresult watch_launch(struct call *call, const struct role *role, handler *handle)
 {
-    if (!exposure_is_watched())
+    if (!is_worth_watching())
         return gate_call(call, role, handle);
 
     exposure_begin_doubt();
@@ -157,7 +163,7 @@ static enum memory memory_of_side(const struct call *call, enum api_arg side)
 
 static CUresult watch_transfer(struct call *call, const struct role *role, handler *handle)
 {
-    if (!exposure_is_watched())
+    if (!is_worth_watching())
         return gate_call(call, role, handle);
 
     enum memory target = memory_of_side(call, ARG_OBJECT);
@@ -180,7 +186,7 @@ static CUresult watch_transfer(struct call *call, const struct role *role, handl
 
 static CUresult watch_unread(struct call *call, const struct role *role, handler *handle)
 {
-    if (exposure_is_watched())
+    if (is_worth_watching())
         exposure_raise();
     return gate_call(call, role, handle);
 }
@@ -227,7 +233,7 @@ static CUresult watch_allocation(struct call *call, const struct role *role, han
     if (memory_is_shared_with_host(call->api->memory))
         generation++;
 
-    if (exposure_is_watched() && is_exposed_from_start(call))
+    if (is_worth_watching() && is_exposed_from_start(call))
         exposure_raise();
     return CUDA_SUCCESS;
 }
