@@ -129,9 +129,11 @@ static void find_all(const struct job *job, bool is_one_run, struct analysis *a)
         job_find_stragglers(job, &mended, a);
         job_rate_findings(job, &mended, a);
         cuts_free(&mended);
-        if (!lacks_ranks(job))
-            drop_doubt_about_ranks(&a->doubts);
     }
+
+    bool is_alone = job->ranks.count == 1 && job->ranks.at[0]->job_size == 1;
+    if (is_alone || (job->matched && !lacks_ranks(job)))
+        drop_doubt_about_ranks(&a->doubts);
 
     job_find_transfers(job, a);
     job_find_hang(job, a);

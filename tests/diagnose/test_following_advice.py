@@ -278,3 +278,17 @@ def test_async_regions_whose_arguments_take_longer_than_their_kernels(report, ke
         assert "10 uploads and 1 host functions" in slow["evidence"]
         assert slow["fix"].startswith("take async off")
         assert slow["saving_ns"] == pytest.approx(200 * 10 * US, rel=0.05)  # 1 µs a copy
+
+
+def test_a_runtimes_arguments_are_no_repeated_copy(report):
+    runtime = Frame("GOACC_parallel_keyed", module="/usr/lib/libgomp.so.1")
+    p = Program("main.f90")
+    for size in KiB, MiB:
+        device = p.malloc(size).address
+        for _ in range(10):
+            at = [runtime, p.line(size // KiB)]
+            copy(p, UPLOAD, device, 1 << 20, size, ns=MS, hashes=(1, 1), at=at)
+            launch(p, 20 * US, device)
+            p.sync()
+
+    assert only(report(p.save()), "repeated-copy")["site"]["line"] == 1024

@@ -1,8 +1,9 @@
 /* repeated-copy: an upload brings the very bytes that the last copy to or from that place on the
  * device had. A large copy is known by the hash of a sample. So one whose whole hash differs, where
  * the samples agree, shows that the samples miss changes, and clears its whole line. */
-#include "diagnose/causes/cause.h"
+#include "diagnose/causes/copies.h"
 #include "diagnose/significance.h"
+#include "frames/libraries.h"
 
 /* One repeat may be a second phase of the program. Two are a loop. */
 enum { MIN_REPEATS = 2 };
@@ -105,6 +106,25 @@ static void add_repeat(const struct diagnosis *d, struct repeats *all, struct re
     line->is_refuted |= before && now && before != now;
 }
 
+/* What another rank has sent since `last_work` may equal the message before it, as a halo does
+ * until the solution gets there, and must go up all the same. */
+static bool may_bring_message(const struct diagnosis *d, uint32_t upload, uint32_t last_work)
+{
+    const spans *stops = &d->stops.on_host;
+    uint32_t before = VEC_BELOW(stops, start_ns, call_at(d, upload)->start_ns);
+
+    return before && stops->at[before - 1].start_ns >= call_at(d, last_work)->start_ns;
+}
+
+/* The user has no say in how a runtime passes a region's arguments. */
+static bool is_runtimes_argument(const struct diagnosis *d, uint32_t upload)
+{
+    const struct call *call = call_at(d, upload);
+
+    return call_bytes(d->t, call) <= SMALL_COPY_BYTES && site_at(d, upload)->library &&
+           is_inserted_call(site_route(&d->sites, call->stack));
+}
+
 static struct repeats find_repeats(const struct diagnosis *d)
 {
     struct repeats all = {0};
@@ -124,7 +144,7 @@ static struct repeats find_repeats(const struct diagnosis *d)
 
         uint32_t previous = map_get(&last_copy_at, copy_device_side(d->t, i));
         map_set(&last_copy_at, copy_device_side(d->t, i), i);
-        if (direction != COPY_H2D || previous == NONE)
+        if (direction != COPY_H2D || previous == NONE || may_bring_message(d, i, last_other_work))
             continue;
 
         uint32_t line = line_of(d, &all, i);
@@ -156,7 +176,8 @@ static void detect(struct diagnosis *d)
     for (uint32_t i = 0; i < all.list.count; i++) {
         struct repeat repeat = all.list.at[i];
         const struct line *line = &all.lines.at[repeat.line];
-        if (!is_worth_reporting(line) || d->group_of[repeat.upload] != NONE)
+        if (!is_worth_reporting(line) || d->group_of[repeat.upload] != NONE ||
+            is_runtimes_argument(d, repeat.upload))
             continue;
 
         struct repeat_details details = {repeat, line->confirmed > 0, line->changes};
