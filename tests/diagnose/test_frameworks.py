@@ -307,3 +307,13 @@ def test_the_pinned_allocators_look_at_its_buffers_is_no_wait(report, caller):
         p.call("cuEventQuery", operands=(event.handle, 0, 0, 0), result=result, at=5, via=via)
         p.compute(500 * US)
     assert bool(findings(report(p.save()), "sync")) == (caller == "wait_for_it")
+
+
+def test_compiling_is_found_in_slices_that_one_step_holds(report):
+    def tune(p, number):
+        for _ in range(1000 if number == 300 else 0):
+            p.launch("candidate", US, at=5, via=XLA)
+            p.compute(MS, at=5, via=XLA)
+
+    found = report(training(tune, steps=600), env={"WHYWAIT_SLICE": 200})
+    assert only(found, "compile")["saving_ns"] == pytest.approx(1000 * MS, rel=0.05)

@@ -46,6 +46,12 @@ static bool is_all_in_one_step(const struct diagnosis *d)
     return true;
 }
 
+/* A slice of a run with a loop has no steps of its own if one long step holds all of it. */
+static bool lies_within_one_step(const struct diagnosis *d)
+{
+    return !step_count(&d->steps) && d->options->run && d->options->run->loop.key;
+}
+
 /* A compiler's own calls, as when it times kernels, go away with the pause before them. */
 static void remove_compilers_calls(struct diagnosis *d)
 {
@@ -64,10 +70,11 @@ static void remove_compilers_calls(struct diagnosis *d)
 /* Without a loop there is no warm-up to tell it from, and every program compiles once. */
 static void detect(struct diagnosis *d)
 {
-    if (!step_count(&d->steps) && !d->regions.selected.count)
+    if (!step_count(&d->steps) && !lies_within_one_step(d) && !d->regions.selected.count)
         return;
 
-    bool is_one_problem = is_all_below_framework(d) || is_all_in_one_step(d);
+    /* A slice cannot know in which other steps the run compiles. */
+    bool is_one_problem = is_all_below_framework(d) || (!d->options->run && is_all_in_one_step(d));
 
     detect_segments(d, CAUSE_COMPILE, is_one_problem ? GROUP_WHOLE_PROCESS : GROUP_BY_USER_LINE);
     remove_compilers_calls(d);
@@ -94,9 +101,9 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     }
 
     /* One compiling makes many calls, and so has many pauses. */
-    if (evidence->slow_steps)
-        f->count = evidence->slow_steps;
-    if (evidence->slow_steps == 1)
+    if (evidence->slow_steps || lies_within_one_step(d))
+        f->count = max64(1, evidence->slow_steps);
+    if (evidence->slow_steps == 1 || lies_within_one_step(d))
         choose_library_advice(d, g, TOPIC_FIRST_COMPILE, f);
 }
 
