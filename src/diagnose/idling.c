@@ -101,7 +101,8 @@ static bool explain(const struct tallier *t, const struct idle_part *part, struc
             tally->stack = call_at(d, part->index)->stack;
         return true;
     case IDLE_HOST_FUNCTION:
-        tally->cause = CAUSE_HOST_CODE;
+        tally->cause =
+            cause_at(d, part->index) == CAUSE_SLOW_COPY ? CAUSE_SLOW_COPY : CAUSE_HOST_CODE;
         tally->stack = call_at(d, part->index)->stack;
         return true;
     case IDLE_IN_SEGMENT:

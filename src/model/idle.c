@@ -112,16 +112,11 @@ static void charge_queued(const struct walk *w, uint32_t call, struct span gap)
     const struct model *m = w->m;
     int64_t ns = gap.end_ns - gap.start_ns;
 
-    if (ns <= SIGNIFICANT_DELAY_NS) {
-        charge(w, IDLE_IN_LATENCY, call, ns, gap);
-        return;
-    }
+    uint32_t function = host_function_before(m, m->work_of[call]);
 
-    uint32_t before = m->work_of[call] == NONE ? NONE : work_before(m, m->work_of[call]);
-
-    if (before != NONE && model_kind(m, m->nodes.at[before].call) == API_HOST_FUNCTION)
-        charge(w, IDLE_HOST_FUNCTION, m->nodes.at[before].call, ns, gap);
-    else if (call_was_queued(m->trace, model_call(m, call)))
+    if (function != NONE && ns > HOST_FUNCTION_DELAY_NS)
+        charge(w, IDLE_HOST_FUNCTION, function, ns, gap);
+    else if (ns <= SIGNIFICANT_DELAY_NS || call_was_queued(m->trace, model_call(m, call)))
         charge(w, IDLE_IN_LATENCY, call, ns, gap);
     else
         charge(w, IDLE_UNKNOWN, NONE, ns, gap);

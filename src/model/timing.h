@@ -12,6 +12,8 @@
 
 /* Ten times the usual latency. Work that starts later than this had something to wait for. */
 #define SIGNIFICANT_DELAY_NS (50 * US)
+/* After a host function, far less is evidence: an empty one holds its stream for about 20 µs. */
+#define HOST_FUNCTION_DELAY_NS (10 * US)
 
 /* Sets the delays, share and work_ns of each node, and the blocked_ns and tail_ns of each wait. */
 void find_timing(struct model *m);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "model/timing.h"
+#include "model/work.h"
 
 /* What the nodes after a node tell about its end. 0 stands for "nothing". */
 struct end_bounds {
@@ -21,18 +22,21 @@ static int64_t delayed_until_ns(const struct model *m, uint32_t id)
 {
     const struct node *node = &m->nodes.at[id];
     const struct call *call = &m->trace->calls.at[node->call];
+    bool is_after_function = host_function_before(m, id) != NONE;
     int64_t seen_ns;
 
-    /* A call such as a free has work of its own, so its late return is no evidence. */
+    /* A call such as a free has work of its own, so its late return is evidence only of work that
+     * is sure to take time. */
     if (node->flags & NODE_TIMED)
         seen_ns = node->start_ns;
-    else if (api_is_explicit_wait(call_kind(m->trace, call)) || call->flags & CALL_UNFINISHED)
+    else if (api_is_explicit_wait(call_kind(m->trace, call)) || call->flags & CALL_UNFINISHED ||
+             is_after_function)
         seen_ns = call->end_ns;
     else
         return 0;
 
     int64_t ready_ns = max64(node_ready_ns(m, id), call_start_ns(m, node->call));
-    if (seen_ns - ready_ns <= SIGNIFICANT_DELAY_NS)
+    if (seen_ns - ready_ns <= (is_after_function ? HOST_FUNCTION_DELAY_NS : SIGNIFICANT_DELAY_NS))
         return 0;
     return seen_ns;
 }

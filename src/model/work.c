@@ -27,6 +27,15 @@ uint32_t work_before(const struct model *m, uint32_t node)
     return NONE;
 }
 
+uint32_t host_function_before(const struct model *m, uint32_t node)
+{
+    uint32_t before = m->has_untimed && node != NONE ? work_before(m, node) : NONE;
+
+    if (before == NONE || model_kind(m, m->nodes.at[before].call) != API_HOST_FUNCTION)
+        return NONE;
+    return m->nodes.at[before].call;
+}
+
 uint32_t last_awaited_work(const struct model *m, uint32_t call)
 {
     const struct wait_info *wait = call_wait(m, call);

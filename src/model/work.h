@@ -52,6 +52,8 @@ uint32_t find_first_fault(const struct trace *t);
 
 /* The nearest node before `node` that takes time, or NONE. */
 uint32_t work_before(const struct model *m, uint32_t node);
+/* The call that queued that work, if it is a host function; else NONE. */
+uint32_t host_function_before(const struct model *m, uint32_t node);
 /* The last node that takes time among those that a call could have waited for, or NONE. */
 uint32_t last_awaited_work(const struct model *m, uint32_t call);
 /* The explicit wait that follows an Async copy at once, further downloads aside, or NONE. */

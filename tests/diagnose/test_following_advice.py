@@ -292,3 +292,15 @@ def test_a_runtimes_arguments_are_no_repeated_copy(report):
             p.sync()
 
     assert only(report(p.save()), "repeated-copy")["site"]["line"] == 1024
+
+
+@either_side("delay_ns", 10 * US, 10 * US + 1)
+def test_a_short_delay_after_a_host_function_is_that_functions(report, delay_ns, above):
+    p = Program()
+    for _ in range(100):
+        p.launch("first", 50 * US)
+        p.call("cuLaunchHostFunc", stream=p.legacy, at=5)
+        p.launch("second", 50 * US, delay=delay_ns)
+    p.sync()
+
+    assert (idle_ns(report(p.save()), "host-code") > 90 * delay_ns) == above

@@ -127,19 +127,19 @@ static int64_t unexplained_us(int64_t delay_us)
     return us;
 }
 
-TEST(a_start_over_500_us_after_the_launch_is_unexplained)
+TEST(a_start_over_100_us_after_the_launch_is_unexplained)
 {
-    assert_int_equal(unexplained_us(500), 0);
-    assert_int_equal(unexplained_us(501), 501);
+    assert_int_equal(unexplained_us(100), 0);
+    assert_int_equal(unexplained_us(101), 101);
 }
 
-/* The length of a host function between two kernels. */
-static int64_t host_function_us(int64_t gap_us)
+/* The length of a call's work that has no record, between two kernels. */
+static int64_t untimed_us(const char *name, int64_t gap_us)
 {
     struct trace *t = made_up_trace();
 
     ADD_LAUNCH(t, 0, 5 * US, MS);
-    ADD_CALL(t, "cudaLaunchHostFunc", 10 * US, 11 * US);
+    ADD_CALL(t, name, 10 * US, 11 * US);
     ADD_LAUNCH(t, 20 * US, MS + gap_us * US, 2 * MS);
 
     struct model *m = model_of(t);
@@ -151,8 +151,14 @@ static int64_t host_function_us(int64_t gap_us)
 
 TEST(untimed_work_gets_a_delay_of_over_50_us)
 {
-    assert_int_equal(host_function_us(50), 0);
-    assert_int_equal(host_function_us(51), 51);
+    assert_int_equal(untimed_us("cudaLaunchKernel", 50), 0);
+    assert_int_equal(untimed_us("cudaLaunchKernel", 51), 51);
+}
+
+TEST(a_host_function_gets_a_delay_of_over_10_us)
+{
+    assert_int_equal(untimed_us("cudaLaunchHostFunc", 10), 0);
+    assert_int_equal(untimed_us("cudaLaunchHostFunc", 11), 11);
 }
 
 /* Kernel 1 starts late, just after kernel 0 of another stream has ended. So many kernels that were
@@ -236,8 +242,9 @@ int main(void)
         cmocka_unit_test(a_contradicted_edge_moves_back_by_up_to_2048_nodes),
         cmocka_unit_test(delays_that_the_recording_hides_are_the_usual_ones),
         cmocka_unit_test(work_of_a_slow_launch_was_queued_if_its_gap_is_at_most_2_us),
-        cmocka_unit_test(a_start_over_500_us_after_the_launch_is_unexplained),
+        cmocka_unit_test(a_start_over_100_us_after_the_launch_is_unexplained),
         cmocka_unit_test(untimed_work_gets_a_delay_of_over_50_us),
+        cmocka_unit_test(a_host_function_gets_a_delay_of_over_10_us),
         cmocka_unit_test(a_missing_event_is_inferred_from_the_last_8_ends),
         cmocka_unit_test(an_unknown_device_has_the_limits_of_an_h100),
         cmocka_unit_test(the_recorders_cost_comes_out_of_the_pause_and_then_out_of_the_call),
