@@ -166,6 +166,10 @@ struct api {
     bool async;                 /* a copy or memset that takes a stream */
     bool unmaps;                /* it may wait as a free does, or not: the timeline decides */
 
+    /* Libraries make these calls before each launch. The first kind only reads a kernel's
+     * attributes. The second loads the kernel that is its ARG_HANDLE, unless that is loaded. */
+    bool reads_kernel, prepares_kernel;
+
     /* Its work is ordered with all streams of a context, or of both for a copy between peers. */
     bool follows_context, precedes_context;
 };

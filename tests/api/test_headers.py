@@ -21,7 +21,7 @@ DECLARATIONS = {
     "HEIGHT": r"size_t Height",
     "KERNEL": r"CUfunction f",
     "LAUNCH_CONFIG": r"const CUlaunchConfig \*config",
-    "HANDLE": r"CU(module|library|kernel|context|stream) \w+",
+    "HANDLE": r"CU(module|library|function|kernel|context|stream) \w+",
     "IMAGE": r"const void \*(image|fatCubin|code)",
     "NAME": r"const char \*\w+",
     "OPTIONS": r"CUlibraryOption \*libraryOptions",

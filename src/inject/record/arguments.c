@@ -111,6 +111,11 @@ void *arguments_read(const struct arguments *where, const void *params, struct c
     return (void *)word(where, params, ARG_KERNEL);
 }
 
+uint64_t arguments_handle(const struct arguments *where, const void *params)
+{
+    return word(where, params, ARG_HANDLE);
+}
+
 /* Leaves `to` as it is if the call has no such result. */
 static void read_result(const struct arguments *where, const void *params, enum api_arg arg,
                         uint64_t *to)

@@ -23,6 +23,7 @@
 #include "inject/record/polls.h"
 #include "inject/record/printing.h"
 #include "inject/record/queued_calls.h"
+#include "inject/record/repeats.h"
 #include "inject/record/ring.h"
 #include "inject/record/sampler.h"
 #include "inject/record/shapes.h"
@@ -71,6 +72,7 @@ static THREAD_LOCAL struct {
     struct call_record call;
     struct launch launch;
     bool is_recorded;
+    int64_t repeat_start_ns; /* unless it is 0, the call is a repeat, and `call` is not filled in */
     bool is_in_callback;
     const struct function *function; /* NULL between calls */
     uint32_t removals;               /* that function's, at the entry */
@@ -121,7 +123,7 @@ CUptiResult calls_start(CUpti_SubscriberHandle subscriber, bool pinpoint)
             continue;
 
         const struct api *api = api_find(name);
-        if (api->kind == API_TRIVIAL)
+        if (api->kind == API_TRIVIAL || api->reads_kernel)
             cupti.EnableCallback(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
         else
             describe_function(&functions[id], name, api);
@@ -421,13 +423,18 @@ static void record_call(unsigned flags)
     }
 }
 
-static void leave_call(const struct function *function, const CUpti_CallbackData *data)
+static CUresult result_of(const CUpti_CallbackData *data)
+{
+    return data->functionReturnValue ? *(const CUresult *)data->functionReturnValue : CUDA_SUCCESS;
+}
+
+static void leave_call(const struct function *function, const CUpti_CallbackData *data,
+                       int64_t end_ns)
 {
     struct call_record *call = &current.call;
 
-    call->end_ns = now_ns();
-    if (data->functionReturnValue)
-        call->result = *(const CUresult *)data->functionReturnValue;
+    call->end_ns = end_ns;
+    call->result = result_of(data);
 
     if (function->is_query && !polls_leave(call))
         return;
@@ -461,6 +468,29 @@ static void leave_call(const struct function *function, const CUpti_CallbackData
     counting_leave_call(call);
     if (!call_origin)
         own_cost_leave(call, function->kind, flags & CALL_RECORD_COUNTED);
+}
+
+static bool is_repeat(const struct function *function, const CUpti_CallbackData *data)
+{
+    if (!function->api->prepares_kernel || !function->arguments || call_origin)
+        return false;
+
+    uint64_t kernel = arguments_handle(function->arguments, data->functionParams);
+    return kernel_was_prepared(kernel, data->contextUid);
+}
+
+static void leave_repeat(struct function *function, const CUpti_CallbackData *data, int64_t end_ns)
+{
+    bool is_quick = end_ns - current.repeat_start_ns < MIN_RECORDED_REPEAT_NS;
+    if (is_quick && result_of(data) == CUDA_SUCCESS) {
+        own_cost_note_unrecorded_call();
+        return;
+    }
+
+    enter_call(function, data);
+    own_cost_skip_call();
+    current.call.start_ns = current.repeat_start_ns;
+    leave_call(function, data, end_ns);
 }
 
 /* What a call's exit gets from its entry. One that was under way when its callback was switched on
@@ -510,19 +540,24 @@ static void on_entry(struct function *function, const CUpti_CallbackData *data)
 
     current.is_recorded = writer_is_open();
     current.is_in_callback = true;
-    if (current.is_recorded)
+    current.repeat_start_ns = 0;
+    if (current.is_recorded && is_repeat(function, data))
+        current.repeat_start_ns = now_ns();
+    else if (current.is_recorded)
         enter_call(function, data);
     current.is_in_callback = false;
 }
 
-static void on_exit_from(const struct function *function, const CUpti_CallbackData *data)
+static void on_exit_from(struct function *function, const CUpti_CallbackData *data)
 {
     if (!current.function || *data->correlationData != entry_mark())
         return;
 
     current.is_in_callback = true;
-    if (current.is_recorded)
-        leave_call(function, data);
+    if (current.repeat_start_ns)
+        leave_repeat(function, data, now_ns());
+    else if (current.is_recorded)
+        leave_call(function, data, now_ns());
     current.is_in_callback = false;
 
     current.function = NULL;

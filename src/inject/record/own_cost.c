@@ -19,7 +19,7 @@ enum { PERCENT_OF_LAUNCH = 20, PERCENT_OF_OWN_TIME = 150 };
 /* Cold caches explain no more of a call's cost. If we took longer, we had more to do. */
 #define MAX_COLD_NS (3 * US)
 
-/* All that CUPTI does for a counted launch is to call us twice. */
+/* What it takes CUPTI to call us twice. */
 enum { CALLBACKS_NS = 300 };
 
 /* A launch that takes longer has waited, or has loaded code. */
@@ -47,6 +47,17 @@ void own_cost_enter(void)
         meter.entered_ns = now_ns();
 }
 
+void own_cost_skip_call(void)
+{
+    meter.entered_ns = 0;
+}
+
+/* The sums hold only every so many calls. */
+void own_cost_note_unrecorded_call(void)
+{
+    meter.timed.sum.cupti_ns += CALLBACKS_NS / CALLS_PER_TIMED_CALL;
+}
+
 static void record_timed_calls(struct timed_calls *timed)
 {
     if (timed->plain_launches > 0)
@@ -58,7 +69,7 @@ static void record_timed_calls(struct timed_calls *timed)
     if (cold_ns > sum->calls * MAX_COLD_NS)
         cold_ns = sum->calls * MAX_COLD_NS;
 
-    sum->cupti_ns = warm_ns + cold_ns;
+    sum->cupti_ns += warm_ns + cold_ns;
     log_record(RECORD_COST, 0, sum, sizeof *sum);
 
     *timed = (struct timed_calls){0};

@@ -24,12 +24,14 @@
 #include "inject/record/writer.h"
 #include "unit.h"
 
-enum callback_id { UNKNOWN_CALL = 1, LAUNCH, DEVICE_WAIT, CALLBACK_IDS };
+enum callback_id { UNKNOWN_CALL = 1, LAUNCH, DEVICE_WAIT, PREPARE, READ_ATTRIBUTE, CALLBACK_IDS };
 
 static const char *const callback_names[CALLBACK_IDS] = {
     [UNKNOWN_CALL] = "cuNewCall",
     [LAUNCH] = "cuLaunchKernel",
     [DEVICE_WAIT] = "cuCtxSynchronize",
+    [PREPARE] = "cuKernelGetFunction",
+    [READ_ATTRIBUTE] = "cuKernelGetAttribute",
 };
 
 static CUpti_BuffersCallbackRequestFunc request_buffer;
@@ -130,6 +132,25 @@ TEST(a_call_of_no_known_kind_gets_a_stack_if_it_takes_over_50_us)
     call_driver(UNKNOWN_CALL, 51 * US, CUDA_SUCCESS);
     assert_int_equal(flush_and_take(RECORD_CALL), 1);
     assert_int_not_equal(last_written_call.stack, 0);
+}
+
+TEST(a_kernel_that_is_prepared_again_leaves_a_record_from_2_us_on_or_if_that_fails)
+{
+    call_driver(PREPARE, 1999, CUDA_SUCCESS);
+    assert_int_equal(flush_and_take(RECORD_CALL), 1);
+
+    call_driver(PREPARE, 1999, CUDA_SUCCESS);
+    call_driver(READ_ATTRIBUTE, 1999, CUDA_SUCCESS);
+    assert_int_equal(flush_and_take(RECORD_CALL), 0);
+
+    call_driver(PREPARE, 2000, CUDA_SUCCESS);
+    assert_int_equal(flush_and_take(RECORD_CALL), 1);
+    assert_int_equal(last_written_call.end_ns - last_written_call.start_ns, 2000);
+    assert_int_not_equal(last_written_call.stack, 0);
+
+    call_driver(PREPARE, 100, CUDA_ERROR_INVALID_HANDLE);
+    assert_int_equal(flush_and_take(RECORD_CALL), 1);
+    assert_int_equal(last_written_call.result, CUDA_ERROR_INVALID_HANDLE);
 }
 
 TEST(the_first_16_refused_launches_reach_the_file_at_once)
@@ -479,6 +500,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_call_of_no_known_kind_gets_a_stack_if_it_takes_over_50_us),
+        cmocka_unit_test(
+            a_kernel_that_is_prepared_again_leaves_a_record_from_2_us_on_or_if_that_fails),
         cmocka_unit_test(the_first_16_refused_launches_reach_the_file_at_once),
         cmocka_unit_test(six_clock_reads_and_the_last_are_recorded_between_two_calls),
         cmocka_unit_test(a_polling_loop_is_recorded_for_8_queries_and_then_every_100_ms),
