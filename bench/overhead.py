@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """What recording costs, beside Nsight Systems, in one run on one GPU.
 
-Per empty launch: whywait (stacks included) without and with --count-steps, `nsys profile -t cuda`,
+Per empty launch: whywait (stacks included) without and with --time-all, `nsys profile -t cuda`,
 and nsys with backtraces. Then what whywait itself takes that cost to be, the cost of a graph's
 replay, whywait's start-up, its memory and its trace over a long run, and the time to report on it.
 """
@@ -106,7 +106,7 @@ def main() -> None:
         tools = {
             "bare": [],
             "whywait": [args.whywait, "-o", f"{scratch}/trace"],
-            "counting": [args.whywait, "--count-steps", "-o", f"{scratch}/counted"],
+            "--time-all": [args.whywait, "--time-all", "-o", f"{scratch}/timed"],
             "nsys": nsys,
             "nsys, backtraces": [*nsys, "--cudabacktrace=all"],
         }

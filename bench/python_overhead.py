@@ -1,7 +1,6 @@
-"""What whywait, with Python stacks, adds to a small PyTorch operation, beside torch.profiler
-without stacks. Needs a GPU.
+"""What recording adds to PyTorch's steps, beside what whywait itself takes that to be. Needs a GPU.
 
-python3 bench/python_overhead.py build/whywait
+python3 bench/python_overhead.py build/whywait [--workloads NAME...] [--settings NAME...]
 
 Each setting has a process of its own, since CUPTI serves one tool at a time. The processes take
 turns, round by round, so that all see the same machine.
@@ -9,87 +8,168 @@ turns, round by round, so that all see the same machine.
 
 import argparse
 import contextlib
+import json
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-OPERATIONS = 5000
+Round = Callable[[], object]
+Worker = subprocess.Popen[str]
+
 DEPTH = 20  # Python frames above the operation, as in a model of nested modules
 
 
-def add_often(x: Any, depth: int) -> None:
-    if depth:
-        add_often(x, depth - 1)
-        return
-    for _ in range(OPERATIONS):
-        x.add_(1)
+def small_operations(torch: Any) -> Round:
+    x = torch.zeros(16, device="cuda")
+
+    def add_often(depth: int = DEPTH) -> None:
+        if depth:
+            add_often(depth - 1)
+            return
+        for _ in range(30_000):
+            x.add_(1)
+
+    return add_often
 
 
-def serve(setting: str) -> None:
-    """Answers each line of input with the microseconds per operation of one round."""
+def decoding(torch: Any) -> Round:
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    config = LlamaConfig(
+        hidden_size=512, intermediate_size=1408, num_hidden_layers=8, num_attention_heads=8
+    )
+    with torch.device("cuda"):
+        model = LlamaForCausalLM(config).eval()
+        prompt = torch.randint(3, config.vocab_size, (2, 16))
+
+    return lambda: model.generate(prompt, max_new_tokens=32, min_new_tokens=32, pad_token_id=0)
+
+
+def training(torch: Any) -> Round:
+    layers = [module for _ in range(12) for module in (torch.nn.Linear(256, 256), torch.nn.ReLU())]
+    model = torch.nn.Sequential(*layers).cuda()
+    optimizer = torch.optim.Adam(model.parameters())
+    batch = torch.randn(64, 256, device="cuda")
+
+    def train() -> None:
+        for _ in range(100):
+            optimizer.zero_grad()
+            model(batch).square().mean().backward()
+            optimizer.step()
+
+    return train
+
+
+def products(torch: Any) -> Round:
+    a = torch.randn(2048, 2048, device="cuda")
+
+    return lambda: [(a @ a).relu_()[0, 0] for _ in range(200)]
+
+
+WORKLOADS = {each.__name__: each for each in (small_operations, decoding, training, products)}
+
+# The options of whywait, or None to run without it.
+SETTINGS = {"bare": None, "torch.profiler": None, "whywait": [], "time-all": ["--time-all"]}
+
+
+def serve(workload: str, setting: str) -> None:
+    """Answers each line of input with the seconds of one round."""
     import torch
 
-    x = torch.zeros(16, device="cuda")
+    run = WORKLOADS[workload](torch)
+    profile = torch.profiler.profile if setting == "torch.profiler" else contextlib.nullcontext
+    run()
+    print(flush=True)
+
     for _ in sys.stdin:
-        with torch.profiler.profile() if setting == "profiler" else contextlib.nullcontext():
+        with profile():
             torch.cuda.synchronize()
             start = time.perf_counter()
-            add_often(x, DEPTH)
+            run()
             torch.cuda.synchronize()
             took = time.perf_counter() - start
-        print(took / OPERATIONS * 1e6, flush=True)
+        print(took, flush=True)
 
 
-def one_round(worker: "subprocess.Popen[str]") -> float:
+def start(whywait: str, workload: str, setting: str, folder: Path) -> Worker:
+    command = [sys.executable, __file__, f"--serve={workload},{setting}"]
+    if (options := SETTINGS[setting]) is not None:
+        trace = folder / f"{workload}.{setting}"
+        command = [whywait, "run", "--no-report", "-o", str(trace), *options, *command]
+
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def one_round(worker: Worker) -> float:
     assert worker.stdin and worker.stdout
     print(file=worker.stdin, flush=True)
     return float(worker.stdout.readline())
 
 
-def measure(whywait: str, rounds: int) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
-        prefixes = {
-            "bare": [],
-            "profiler": [],
-            "whywait": [whywait, "run", "-o", f"{folder}/timed"],
-            "counting": [whywait, "run", "--count-steps", "-o", f"{folder}/counted"],
-        }
-        workers = {
-            setting: running.enter_context(
-                subprocess.Popen(
-                    [*prefix, sys.executable, __file__, "--serve", setting],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    text=True,
-                )
-            )
-            for setting, prefix in prefixes.items()
-        }
-        times = [{name: one_round(w) for name, w in workers.items()} for _ in range(rounds + 1)]
+def take_turns(workers: dict[str, Worker], rounds: int) -> dict[str, float]:
+    """The median round of each. The first is warm-up."""
+    times = [{name: one_round(each) for name, each in workers.items()} for _ in range(rounds + 1)]
+
     return {name: statistics.median(each[name] for each in times[1:]) for name in workers}
 
 
-def main() -> int:
+def own_estimate(whywait: str, trace: Path, rounds: int) -> float:
+    """The seconds that a replay takes out of a round."""
+    answer = subprocess.check_output([whywait, "replay", "--json", "-", trace])
+    (process,) = json.loads(answer)["processes"]
+
+    return float(process["unchanged_ns"] - process["before_ns"]) / 1e9 / (rounds + 2)
+
+
+def measure(args: argparse.Namespace, folder: Path) -> None:
+    workers = {
+        workload: {name: start(args.whywait, workload, name, folder) for name in args.settings}
+        for workload in args.workloads
+    }
+    for worker in (each for group in workers.values() for each in group.values()):
+        assert worker.stdout
+        worker.stdout.readline()
+
+    for workload, group in workers.items():
+        seconds = take_turns(group, args.rounds)
+        bare = seconds.pop("bare")
+        print(f"{workload}: {bare * 1e3:.1f} ms bare", flush=True)
+
+        for name, worker in group.items():
+            worker.communicate()
+            if name == "bare":
+                continue
+
+            line = f"  {name:15} {seconds[name] / bare - 1:+.1%}"
+            if SETTINGS[name] is not None:
+                estimate = own_estimate(args.whywait, folder / f"{workload}.{name}", args.rounds)
+                line += f", by its own estimate {estimate / bare:+.1%}"
+            print(line, flush=True)
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("whywait", nargs="?", default="build/whywait")
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--keep", type=Path, help="a folder for the recordings")
     parser.add_argument("--serve", help=argparse.SUPPRESS)
     args = parser.parse_args()
+
     if args.serve:
-        serve(args.serve)
-        return 0
-    us = measure(args.whywait, args.rounds)
-    ours, theirs = us["whywait"] - us["bare"], us["profiler"] - us["bare"]
-    print(f"bare {us['bare']:.2f} µs per operation, median of {args.rounds} rounds")
-    print(f"torch.profiler adds {theirs:.2f} µs, whywait {ours:.2f} µs ({ours / theirs:.0%})")
-    print(f"with --count-steps it adds {us['counting'] - us['bare']:.2f} µs")
-    return 0 if ours < theirs else 1
+        serve(*args.serve.split(","))
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        measure(args, args.keep or Path(scratch))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -18,7 +18,7 @@ static const char help[] =
     "  -o DIR             the folder for the trace (default: whywait.PROGRAM.N)\n"
     "  --pinpoint         wait after each launch, to name the kernel that faults\n"
     "  --no-samples       do not sample what the host does between CUDA calls\n"
-    "  --count-steps      slow a host-bound loop less, by timing only some of its kernels\n"
+    "  --time-all         time every kernel on the GPU, though that slows a host-bound loop more\n"
     "  --timeout SECONDS  stop the program then, and say what it was waiting for\n"
     "  --delay SECONDS    start recording so long after the program's start\n"
     "  --duration SECONDS  record for so long, and report then; the program runs on\n"
@@ -72,12 +72,12 @@ static bool parse(int argc, char **argv, struct run_request *request, struct err
 {
     const char *timeout = NULL, *delay = NULL, *duration = NULL, *keep = NULL;
     bool no_samples = false;
-    bool count_steps = false;
+    bool time_all = false;
     const struct option_spec specs[] = {
         {"-o", .value = &request->folder},
         {"--pinpoint", .flag = &request->pinpoint},
         {"--no-samples", .flag = &no_samples},
-        {"--count-steps", .flag = &count_steps},
+        {"--time-all", .flag = &time_all},
         {"--timeout", .value = &timeout},
         {"--delay", .value = &delay},
         {"--duration", .value = &duration},
@@ -99,8 +99,8 @@ static bool parse(int argc, char **argv, struct run_request *request, struct err
         return false;
 
     /* The program inherits these, as it does when the user has set them. */
-    if (count_steps)
-        setenv(ENV_COUNT_STEPS, "1", true);
+    if (time_all)
+        setenv(ENV_TIME_ALL, "1", true);
     if (no_samples)
         setenv(ENV_NO_SAMPLES, "1", true);
     return check_combination(request, err);

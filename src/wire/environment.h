@@ -8,7 +8,7 @@
 #define ENV_PINPOINT "WHYWAIT_PINPOINT"           /* if set, wait after each launch */
 #define ENV_GRAPH_NODES "WHYWAIT_GRAPH_NODES"     /* if set, trace each node of a graph */
 #define ENV_NO_SAMPLES "WHYWAIT_NO_SAMPLES"       /* if set, do not sample the host */
-#define ENV_COUNT_STEPS "WHYWAIT_COUNT_STEPS"     /* if set, time only a part of a busy loop */
+#define ENV_TIME_ALL "WHYWAIT_TIME_ALL"           /* if set, no launch is only counted */
 #define ENV_RUNTIME_CALLS "WHYWAIT_RUNTIME_CALLS" /* if set, see what the runtime refuses */
 #define ENV_SHARE_CUPTI "WHYWAIT_SHARE_CUPTI"     /* if set, admit a profiler that starts later */
 #define ENV_CUPTI "WHYWAIT_CUPTI"                 /* the user's choice of a CUPTI library */

@@ -87,8 +87,8 @@ def test_the_report_is_that_of_the_timed_run(report, step):
         return [(f["cause"], f["severity"], f["site"]) for f in found["findings"]]
 
     assert verdicts(counted) == verdicts(timed)
-    assert mentions(counted["notices"], "--count-steps")
-    assert not mentions(timed["notices"], "--count-steps")
+    assert mentions(counted["notices"], "--time-all")
+    assert not mentions(timed["notices"], "--time-all")
 
 
 def test_a_run_that_begins_counted_takes_the_later_times(report):

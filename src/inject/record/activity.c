@@ -10,6 +10,7 @@
 #include "inject/record/buffers.h"
 #include "inject/record/migrations.h"
 #include "inject/record/now.h"
+#include "inject/record/pause.h"
 #include "inject/record/whole_graphs.h"
 #include "inject/record/writer.h"
 
@@ -29,13 +30,13 @@ enum { CUPTI_12_4 = 22 }; /* as cuptiGetVersion() gives it */
 
 static const struct {
     CUpti_ActivityKind kind;
-    bool is_required;
+    bool is_required, is_for_copies;
     uint32_t min_version;
 } activities[] = {
     {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .is_required = true},
-    {.kind = CUPTI_ACTIVITY_KIND_MEMCPY},
-    {.kind = CUPTI_ACTIVITY_KIND_MEMCPY2},
-    {.kind = CUPTI_ACTIVITY_KIND_MEMSET},
+    {.kind = CUPTI_ACTIVITY_KIND_MEMCPY, .is_for_copies = true},
+    {.kind = CUPTI_ACTIVITY_KIND_MEMCPY2, .is_for_copies = true},
+    {.kind = CUPTI_ACTIVITY_KIND_MEMSET, .is_for_copies = true},
     /* Before 12.4, an overhead record does not name the call that it belongs to. */
     {.kind = CUPTI_ACTIVITY_KIND_OVERHEAD, .min_version = CUPTI_12_4},
 };
@@ -119,7 +120,10 @@ CUptiResult activity_start(void)
 }
 
 static pthread_mutex_t switch_lock = PTHREAD_MUTEX_INITIALIZER; /* guards switching, and this: */
-static bool is_switched_off;
+static atomic_bool is_switched_off;
+
+static _Atomic int copies_under_way;
+static atomic_bool copies_rest, are_copies_going_to_rest;
 
 void activity_switch(bool is_on)
 {
@@ -153,6 +157,53 @@ bool activity_time_kernels(bool is_on)
 
     pthread_mutex_unlock(&switch_lock);
     return true;
+}
+
+static void set_copies(__typeof__(cupti.ActivityEnable) set)
+{
+    for (size_t i = 0; i < COUNT_OF(activities); i++)
+        if (activities[i].is_for_copies)
+            set(activities[i].kind);
+}
+
+void activity_rest_copies(void)
+{
+    if (pthread_mutex_trylock(&switch_lock) != 0)
+        return;
+
+    /* A copy that begins after this store waits for us. */
+    are_copies_going_to_rest = true;
+    if (copies_under_way == 0 && !copies_rest) {
+        set_copies(cupti.ActivityDisable);
+        copies_rest = true;
+    }
+    are_copies_going_to_rest = false;
+
+    pthread_mutex_unlock(&switch_lock);
+}
+
+/* It takes no lock, since it cannot give up. Two threads may both switch copies on, which does no
+ * harm. */
+void activity_enter_copy(void)
+{
+    copies_under_way++;
+    if (are_copies_going_to_rest)
+        wait_for_switch(&are_copies_going_to_rest);
+
+    if (copies_rest && !is_switched_off) {
+        set_copies(cupti.ActivityEnable);
+        copies_rest = false;
+    }
+}
+
+void activity_leave_copy(void)
+{
+    copies_under_way--;
+}
+
+bool activity_copies_rest(void)
+{
+    return atomic_load_explicit(&copies_rest, memory_order_relaxed);
 }
 
 void activity_stop(void)

@@ -15,6 +15,13 @@ void activity_switch(bool is_on);
  * and whole graphs always do. Returns false, and does nothing, during another switch. */
 bool activity_time_kernels(bool is_on);
 
+/* While CUPTI times copies or memsets, it slows each launch by 0.5 µs. This stops that, unless a
+ * copy or a memset is between the next two. The first of them starts it again. */
+void activity_rest_copies(void);
+void activity_enter_copy(void);
+void activity_leave_copy(void);
+bool activity_copies_rest(void);
+
 bool activity_is_short_of_buffers(void);
 
 /* Collects the records of finished work. Returns whether CUPTI still has a buffer of ours, which it

@@ -278,6 +278,9 @@ static void enter_call(struct function *function, const CUpti_CallbackData *data
         stalls_before_locking_wait();
 
     /* A call of CUPTI's during a capture might break it. */
+    if (function->kind == API_COPY || function->kind == API_MEMSET ||
+        function->kind == API_CAPTURE_BEGIN)
+        counting_enter_copy();
     if (function->kind == API_CAPTURE_BEGIN || function->graph_use == GRAPH_USE_INSTANTIATE)
         whole_graphs_expect();
     if (function->kind == API_CAPTURE_BEGIN) {
@@ -329,7 +332,7 @@ static unsigned after_launch(const struct function *function, const CUpti_Callba
         call->shape = shape_of_refused_launch(&current.launch, data->symbolName);
 
     /* Its stack may have been a prediction. */
-    bool was_counted = counting_launch_was_counted();
+    bool was_counted = function->kind == API_LAUNCH && counting_launch_was_counted();
     if (was_counted && call->result != CUDA_SUCCESS)
         call->stack = stack_here();
 

@@ -15,6 +15,7 @@
 #include "inject/record/slack.h"
 #include "inject/record/stack.h"
 #include "inject/record/statements.h"
+#include "inject/record/whole_graphs.h"
 
 #define GET(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 #define SET(variable, value) atomic_store_explicit(&(variable), value, memory_order_relaxed)
@@ -23,6 +24,7 @@ enum mode { MODE_TIMED, MODE_SWITCHING, MODE_COUNTED };
 
 static _Atomic int mode;
 static _Atomic bool is_allowed, is_forbidden;
+static _Atomic int64_t row_launches; /* since the last copy */
 
 static struct {
     _Atomic int64_t start_ns;
@@ -30,7 +32,7 @@ static struct {
 
     /* As of the last timed one: */
     _Atomic uint64_t stream;
-    _Atomic int64_t launches;
+    _Atomic int64_t launches, long_row_launches;
     _Atomic int64_t longest_call_ns;
     _Atomic bool has_asked_for_work;
 } stretch;
@@ -39,6 +41,7 @@ static THREAD_LOCAL struct {
     uint32_t last_stack; /* of a launch */
     uint32_t predictions;
     bool was_counted;
+    bool is_in_copy;
 } own;
 
 void counting_allow(void)
@@ -61,13 +64,12 @@ static bool is_off(void)
     return GET(is_forbidden) || !GET(is_allowed);
 }
 
-static uint32_t stack_of_counted(struct statement statement, uint64_t callee)
+static bool may_predict_stack(struct statement statement)
 {
-    bool is_predictable = statement.stack && statement.is_well_timed && python_runs_here();
+    bool is_predictable =
+        own.was_counted && statement.stack && statement.is_well_timed && python_is_present();
 
-    if (is_predictable && ++own.predictions % LAUNCHES_PER_CHECKED_STACK != 0)
-        return statement.stack;
-    return stack_of_call(callee);
+    return is_predictable && ++own.predictions % LAUNCHES_PER_CHECKED_STACK != 0;
 }
 
 /* Work in two streams may overlap, and only the GPU's times show whether it did. */
@@ -84,9 +86,25 @@ static bool changes_stream(const struct call_record *call)
     return true;
 }
 
+static bool is_in_long_row(void)
+{
+    return GET(row_launches) > LONG_ROW_LAUNCHES && whole_graphs_can_go_off();
+}
+
+static void count_launch(void)
+{
+    SET(row_launches, GET(row_launches) + 1);
+    if (own.was_counted)
+        return;
+
+    SET(stretch.launches, GET(stretch.launches) + 1);
+    if (is_in_long_row())
+        SET(stretch.long_row_launches, GET(stretch.long_row_launches) + 1);
+}
+
 void counting_enter_launch(struct call_record *call, uint64_t callee, const char *kernel)
 {
-    own.was_counted = GET(mode) != MODE_TIMED;
+    own.was_counted = kernel && GET(mode) != MODE_TIMED;
     if (is_off()) {
         call->stack = stack_of_call(callee);
         return;
@@ -97,7 +115,7 @@ void counting_enter_launch(struct call_record *call, uint64_t callee, const char
     uint64_t key = hash_word(place, callee);
     struct statement statement = statement_find(key);
 
-    call->stack = own.was_counted ? stack_of_counted(statement, callee) : stack_of_call(callee);
+    call->stack = may_predict_stack(statement) ? statement.stack : stack_of_call(callee);
     own.last_stack = call->stack;
 
     bool has_new_stack = statement.stack && statement.stack != call->stack;
@@ -110,8 +128,16 @@ void counting_enter_launch(struct call_record *call, uint64_t callee, const char
             counting_forbid();
     }
 
-    if (!own.was_counted)
-        SET(stretch.launches, GET(stretch.launches) + (kernel ? 1 : LAUNCHES_PER_GRAPH));
+    if (kernel)
+        count_launch();
+}
+
+void counting_enter_copy(void)
+{
+    SET(row_launches, 0);
+
+    own.is_in_copy = true;
+    activity_enter_copy();
 }
 
 static void begin_timed_stretch(int64_t at_ns)
@@ -119,6 +145,7 @@ static void begin_timed_stretch(int64_t at_ns)
     SET(stretch.start_ns, at_ns);
     SET(stretch.is_broken, false);
     SET(stretch.launches, 0);
+    SET(stretch.long_row_launches, 0);
     SET(stretch.longest_call_ns, 0);
     SET(stretch.has_asked_for_work, false);
 }
@@ -150,6 +177,17 @@ static void switch_mode(enum mode from, enum mode to, const struct call_record *
     mode = to;
 }
 
+/* Under Python it also saves the stacks, and CUPTI's work is dearer, since the caches are cold. */
+static bool counting_would_pay(int64_t length_ns)
+{
+    int64_t launches = GET(stretch.launches);
+
+    if (launches * MS < length_ns * MIN_LAUNCHES_PER_MS)
+        return false;
+    return python_is_present() ||
+           GET(stretch.long_row_launches) * 100 >= launches * MIN_LONG_ROW_PERCENT;
+}
+
 static void go_on_timing(const struct call_record *call, int64_t length_ns)
 {
     if (GET(stretch.is_broken)) {
@@ -157,16 +195,19 @@ static void go_on_timing(const struct call_record *call, int64_t length_ns)
         return;
     }
 
+    if (length_ns < TIMED_STRETCH_NS / 2)
+        return;
+
     /* CUPTI keeps its records until a buffer is full, and the GPU's slack is read from them. */
-    bool is_busy = GET(stretch.launches) * MS >= length_ns * MIN_LAUNCHES_PER_MS;
-    if (is_busy && length_ns >= TIMED_STRETCH_NS / 2 && !GET(stretch.has_asked_for_work)) {
+    bool would_pay = counting_would_pay(length_ns);
+    if (would_pay && !GET(stretch.has_asked_for_work)) {
         SET(stretch.has_asked_for_work, true);
         collector_wake();
     }
 
     if (length_ns < TIMED_STRETCH_NS)
         return;
-    if (is_busy && gpu_has_slack())
+    if (would_pay && gpu_has_slack())
         switch_mode(MODE_TIMED, MODE_COUNTED, call);
     else
         begin_timed_stretch(call->start_ns);
@@ -181,6 +222,8 @@ void counting_switch(const struct call_record *call)
             go_on_timing(call, length_ns);
     } else if (is_off() || GET(stretch.is_broken) || length_ns >= COUNTED_STRETCH_NS) {
         switch_mode(MODE_COUNTED, MODE_TIMED, call);
+    } else if (!activity_copies_rest() && is_in_long_row()) {
+        activity_rest_copies();
     }
 }
 
@@ -191,6 +234,10 @@ bool counting_launch_was_counted(void)
 
 void counting_leave_call(const struct call_record *call)
 {
+    if (own.is_in_copy)
+        activity_leave_copy();
+    own.is_in_copy = false;
+
     int64_t ns = call->end_ns - call->start_ns;
     int64_t longest_ns = GET(stretch.longest_call_ns);
     if (ns <= longest_ns)

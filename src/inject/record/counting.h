@@ -15,8 +15,16 @@
 #define TIMED_STRETCH_NS (30 * MS)
 #define COUNTED_STRETCH_NS (7 * TIMED_STRETCH_NS)
 
-/* Timing fewer launches than this costs under 2%. A graph is taken to cost as much as so many. */
-enum { MIN_LAUNCHES_PER_MS = 5, LAUNCHES_PER_GRAPH = 32 };
+/* Timing fewer launches than this costs under 2%. */
+enum { MIN_LAUNCHES_PER_MS = 5 };
+
+/* After so many counted launches with no copy between them, CUPTI stops looking out for copies.
+ * Switching that off and on again costs about what it saves in as many launches. */
+enum { LONG_ROW_LAUNCHES = 48 };
+
+/* In compiled code, counting saves only a twentieth of a launch in a short row. That is not worth
+ * the kernels' times, so this share of the launches must come later in their rows. */
+enum { MIN_LONG_ROW_PERCENT = 50 };
 
 /* A call is a surprise if it takes twice as long as any in the timed stretch, and this much more,
  * which is the scheduler's jitter. */
@@ -34,7 +42,8 @@ void counting_forbid(void);
 /* The next launch begins a timed stretch. */
 void counting_interrupt(void);
 
-/* Gives a launch its stack. `callee` is its kernel or its graph, and `kernel` the former's name. */
+/* Gives a launch its stack. `callee` is its kernel or its graph, and `kernel` the former's name. A
+ * graph is always timed. */
 void counting_enter_launch(struct call_record *call, uint64_t callee, const char *kernel);
 
 /* Switches timing on or off if that is due, as a part of the launch, whose start is set. Not while
@@ -43,6 +52,9 @@ void counting_switch(const struct call_record *call);
 
 /* Whether the thread's launch may have gone untimed. */
 bool counting_launch_was_counted(void);
+
+/* For a copy or a memset, which is always timed, and for the start of a capture. */
+void counting_enter_copy(void);
 
 void counting_leave_call(const struct call_record *call);
 

@@ -7,6 +7,7 @@
 
 #include "api/api.h"
 #include "base/macros.h"
+#include "inject/record/activity.h"
 #include "inject/record/log.h"
 #include "inject/record/now.h"
 
@@ -21,6 +22,9 @@ enum { PERCENT_OF_LAUNCH = 20, PERCENT_OF_OWN_TIME = 150 };
 
 /* What it takes CUPTI to call us twice. */
 enum { CALLBACKS_NS = 300 };
+
+/* A counted launch costs those, and more while CUPTI looks out for copies. */
+enum { WATCH_FOR_COPIES_NS = 500, COUNTED_PERCENT_OF_OWN_TIME = 50 };
 
 /* A launch that takes longer has waited, or has loaded code. */
 #define MAX_PLAIN_LAUNCH_NS (20 * US)
@@ -78,7 +82,9 @@ static void record_timed_calls(struct timed_calls *timed)
 static void add_counted_launch(struct cost_record *sum, int64_t own_ns)
 {
     sum->own_ns += own_ns;
-    sum->cupti_ns += CALLBACKS_NS;
+    sum->cupti_ns += CALLBACKS_NS + own_ns * COUNTED_PERCENT_OF_OWN_TIME / 100;
+    if (!activity_copies_rest())
+        sum->cupti_ns += WATCH_FOR_COPIES_NS;
     sum->calls_with_stack++;
 
     if (++sum->calls == TIMED_CALLS_PER_RECORD) {

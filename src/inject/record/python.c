@@ -111,6 +111,11 @@ bool python_runs_here(void)
     return innermost_frame() != 0;
 }
 
+bool python_is_present(void)
+{
+    return interpreter.is_readable;
+}
+
 /* Whether the interpreter has called us by way of ordinary calls. Frameworks launch without the
  * GIL, and a thread that has let go of that is not changing its frames. */
 static __attribute__((noinline)) bool are_frames_whole(uint64_t frame)

@@ -13,6 +13,9 @@ size_t python_stack(uint64_t ids[MAX_PYTHON_FRAMES]);
 /* Whether the calling thread has any. */
 bool python_runs_here(void);
 
+/* Whether the process has an interpreter whose frames we read. */
+bool python_is_present(void);
+
 /* Whether the address is in the interpreter's own code. */
 bool python_owns(uint64_t address);
 

@@ -14,8 +14,11 @@
  * calls no room. After so many, a sample has a stack only if that is known already. */
 enum { MAX_SAMPLED_STACKS = 1 << 17 };
 
+static struct address_range recorder_range;
+
 void stack_start(void)
 {
+    recorder_range = module_around((void *)stack_start);
     unwind_start();
     python_start();
 }
@@ -86,7 +89,12 @@ uint32_t stack_of_call(uint64_t callee)
         addresses = unwind_here(words, hash_word(callee << 16, previous_id), NULL);
     }
 
-    previous_id = stack_id(words, addresses, python_frames);
+    /* The program's stack must have one id, by whichever way the recorder has come here. */
+    size_t own = 0;
+    while (own < addresses && range_contains(recorder_range, words[own]))
+        own++;
+
+    previous_id = stack_id(words + own, addresses - own, python_frames);
     return previous_id;
 }
 

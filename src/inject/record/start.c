@@ -108,11 +108,11 @@ static bool start_cupti(bool pinpoint)
     }
 
     /* The kernel that faults is to be named, whatever that costs. */
-    if (!pinpoint && !getenv(ENV_GRAPH_NODES)) {
-        whole_graphs_start();
-        if (getenv(ENV_COUNT_STEPS))
-            counting_allow();
-    }
+    bool has_whole_graphs = !pinpoint && !getenv(ENV_GRAPH_NODES) && whole_graphs_start();
+
+    /* A graph's nodes would lose their records with the kernels. */
+    if (has_whole_graphs && !getenv(ENV_TIME_ALL))
+        counting_allow();
 
     for (size_t i = 0; i < COUNT_OF(resource_callbacks); i++)
         cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resource_callbacks[i]);

@@ -8,9 +8,15 @@
 static bool has_started;
 static atomic_bool is_off, is_switching, has_graphs;
 
-void whole_graphs_start(void)
+bool whole_graphs_start(void)
 {
     has_started = cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE) == CUPTI_SUCCESS;
+    return has_started;
+}
+
+bool whole_graphs_can_go_off(void)
+{
+    return !has_graphs;
 }
 
 static void set(bool is_on)

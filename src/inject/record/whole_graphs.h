@@ -9,8 +9,10 @@
 
 #include <stdbool.h>
 
-/* Without this, or if CUPTI refuses, nodes leave their own records. */
-void whole_graphs_start(void);
+/* Without this, or if it fails, nodes leave their own records. */
+bool whole_graphs_start(void);
+
+bool whole_graphs_can_go_off(void);
 
 /* One thread at a time may switch. */
 void whole_graphs_switch(bool is_on);

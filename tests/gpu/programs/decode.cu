@@ -1,7 +1,7 @@
-// A loop that the host limits: each step runs 100 tiny kernels, and reads a result back.
+// A loop that the host limits: each step runs 200 tiny kernels, and reads a result back.
 #include "scene.h"
 
-constexpr int STEPS = 2000, KERNELS = 100;
+constexpr int STEPS = 1000, KERNELS = 200;
 
 // Each of these runs once, most likely while the recorder only counts.
 template <int N> static __global__ void rare(int *count)

@@ -24,7 +24,7 @@ endforeach()
 
 target_link_options(test_thresholds PRIVATE
   LINKER:--wrap=python_clocks_cover,--wrap=python_clocks_is_in_one,--wrap=unwind_cache_note_miss)
-target_link_options(test_counting PRIVATE LINKER:--wrap=stack_of_call,--wrap=python_runs_here)
+target_link_options(test_counting PRIVATE LINKER:--wrap=stack_of_call,--wrap=python_is_present)
 
 # The recorder finds this test's functions for graphs as it would the driver's.
 set_target_properties(test_graph_nodes PROPERTIES ENABLE_EXPORTS ON)

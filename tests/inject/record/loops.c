@@ -64,6 +64,13 @@ static void do_something_new(const char *scene)
         *(void **)&push_range = dlsym(RTLD_DEFAULT, "whywait_push_range");
         push_range("whywait:no-wait");
     }
+    if (strcmp(scene, "copy") == 0) {
+        static char bytes[1 << 16];
+        CUdeviceptr memory;
+
+        CHECK(cuMemAlloc(&memory, sizeof bytes));
+        CHECK(cuMemcpyHtoD(memory, bytes, sizeof bytes));
+    }
     if (strcmp(scene, "refused") == 0)
         cuLaunchKernel(layer, 1, 1, 1, 2048, 1, 1, 0, NULL, parameters, NULL); /* mark: refused */
 }

@@ -2,16 +2,19 @@
 #include <alloca.h>
 
 #include "harness.h"
+#include "inject/record/activity.h"
 #include "inject/record/counting.h"
 #include "inject/record/log.h"
 #include "inject/record/nvidia.h"
 #include "inject/record/slack.h"
 #include "inject/record/statements.h"
+#include "inject/record/whole_graphs.h"
 #include "unit.h"
 
 #define BRISK_NS (100 * US)
 
-static bool is_timing = true;
+static bool is_timing = true, times_copies = true;
+static int copy_every; /* launches, or 0 */
 static uint64_t stream = HANDLE_LEGACY;
 static uint64_t kernel;
 static uint32_t stack = 1;
@@ -21,18 +24,20 @@ static int unwound;
 static CUptiResult enable(CUpti_ActivityKind kind)
 {
     is_timing |= kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    times_copies |= kind == CUPTI_ACTIVITY_KIND_MEMCPY;
     return CUPTI_SUCCESS;
 }
 
 static CUptiResult disable(CUpti_ActivityKind kind)
 {
     is_timing &= kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    times_copies &= kind != CUPTI_ACTIVITY_KIND_MEMCPY;
     return CUPTI_SUCCESS;
 }
 
 /* The linker puts these two in place of the recorder's. */
 uint32_t unwind(void) __asm__("__wrap_stack_of_call");
-bool runs_python(void) __asm__("__wrap_python_runs_here");
+bool runs_python(void) __asm__("__wrap_python_is_present");
 
 uint32_t unwind(void)
 {
@@ -59,6 +64,13 @@ static __attribute__((noinline)) void enter_at_one_depth(struct call_record *cal
     *padding = 0;
 }
 
+static void copy(void)
+{
+    counting_enter_copy();
+    assert_true(times_copies);
+    counting_leave_call(&(struct call_record){0});
+}
+
 /* Returns the stack that the launch got. */
 static uint32_t launch(const char *name, int64_t takes_ns)
 {
@@ -81,7 +93,10 @@ static int64_t stretch_ns(const char *name, int64_t every_ns)
     int64_t start_ns = clock_ns;
     bool was_timing = is_timing;
 
-    while (clock_ns - start_ns < SECOND) {
+    for (int i = 0; clock_ns - start_ns < SECOND; i++) {
+        if (copy_every && i % copy_every == 0)
+            copy();
+
         launch(name, every_ns);
         if (is_timing != was_timing)
             return clock_ns - start_ns;
@@ -102,6 +117,8 @@ static int begin_test(void **state)
 {
     (void)state;
     let_gpu_idle(50);
+    copy_every = 0;
+    is_python = true;
 
     kernel++;
     for (int i = 0; i <= MIN_TIMED_RUNS; i++)
@@ -133,11 +150,69 @@ TEST(it_takes_5_launches_a_millisecond)
     assert_int_not_equal(stretch_ns("k", 190 * US), 0);
 }
 
-TEST(a_graph_counts_as_32_launches)
+TEST(launches_of_graphs_are_no_reason)
 {
     stream = 0x6000;
-    assert_int_equal(stretch_ns(NULL, 32 * 210 * US), 0);
-    assert_int_not_equal(stretch_ns(NULL, 32 * 190 * US), 0);
+    assert_int_equal(stretch_ns(NULL, BRISK_NS), 0);
+}
+
+TEST(compiled_code_needs_half_of_its_launches_in_long_rows)
+{
+    is_python = false;
+    copy_every = 92;
+    assert_int_equal(stretch_ns("k", BRISK_NS / 10), 0);
+
+    copy_every = 100;
+    assert_int_not_equal(stretch_ns("k", BRISK_NS / 10), 0);
+}
+
+TEST(python_needs_no_long_rows)
+{
+    copy_every = 2;
+    assert_int_not_equal(stretch_ns("k", BRISK_NS), 0);
+}
+
+static bool times_copies_after(int launches)
+{
+    for (int i = 0; i < launches; i++)
+        launch("k", BRISK_NS);
+    return times_copies;
+}
+
+TEST(copies_rest_after_48_counted_launches)
+{
+    copy();
+    assert_true(times_copies_after(100));
+    stretch_ns("k", BRISK_NS);
+
+    copy();
+    assert_true(times_copies_after(48));
+    assert_false(times_copies_after(1));
+}
+
+TEST(they_do_not_while_another_thread_copies)
+{
+    stretch_ns("k", BRISK_NS);
+
+    activity_enter_copy();
+    assert_true(times_copies_after(100));
+
+    activity_leave_copy();
+    assert_false(times_copies_after(1));
+}
+
+/* CUPTI then goes on looking at each launch, whatever else is off. */
+TEST(after_a_graph_no_row_is_long)
+{
+    whole_graphs_expect();
+    copy();
+
+    is_python = false;
+    assert_int_equal(stretch_ns("k", BRISK_NS), 0);
+
+    is_python = true;
+    stretch_ns("k", BRISK_NS);
+    assert_true(times_copies_after(100));
 }
 
 TEST(it_takes_a_gpu_that_idles_for_a_tenth_of_the_time)
@@ -275,7 +350,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_brisk_loop_is_timed_for_30_ms_and_counted_for_210, begin_test),
         cmocka_unit_test_setup(it_takes_5_launches_a_millisecond, begin_test),
-        cmocka_unit_test_setup(a_graph_counts_as_32_launches, begin_test),
+        cmocka_unit_test_setup(launches_of_graphs_are_no_reason, begin_test),
+        cmocka_unit_test_setup(compiled_code_needs_half_of_its_launches_in_long_rows, begin_test),
+        cmocka_unit_test_setup(python_needs_no_long_rows, begin_test),
+        cmocka_unit_test_setup(copies_rest_after_48_counted_launches, begin_test),
+        cmocka_unit_test_setup(they_do_not_while_another_thread_copies, begin_test),
         cmocka_unit_test_setup(it_takes_a_gpu_that_idles_for_a_tenth_of_the_time, begin_test),
         cmocka_unit_test_setup(a_kernel_is_timed_until_it_has_run_3_times, begin_test),
         cmocka_unit_test_setup(a_gap_is_idle_time_from_2_us_to_30_ms, begin_test),
@@ -285,6 +364,7 @@ int main(void)
                                begin_test),
         cmocka_unit_test_setup(under_python_one_counted_launch_in_13_is_unwound, begin_test),
         cmocka_unit_test_setup(a_statement_that_has_had_two_stacks_is_always_unwound, begin_test),
+        cmocka_unit_test_setup(after_a_graph_no_row_is_long, begin_test),
         cmocka_unit_test_setup(a_collective_ends_it_for_good, begin_test),
     };
     return cmocka_run_group_tests(tests, start_recorder, NULL);

@@ -19,7 +19,7 @@ def line_of(mark):
 
 @pytest.fixture
 def run_loop(whywait, tmp_path):
-    def run(scene, options=("--count-steps",), seconds=20):
+    def run(scene, options=(), seconds=20):
         done = whywait("--json", "report.json", *options, LOOPS, scene, str(seconds))
         return done.stdout.split(), json.loads((tmp_path / "report.json").read_text())
 
@@ -31,14 +31,20 @@ def test_counted_launches_are_in_the_report(run_loop):
     assert mode == "counted"
     assert report["counts"]["kernels"] == int(launches)
     assert report["complete"]
-    assert mentions(report["notices"], "--count-steps")
+    assert mentions(report["notices"], "--time-all")
 
 
-def test_by_default_all_are_timed(run_loop):
-    (launches, mode), report = run_loop("plain", options=(), seconds=0.3)
+def test_a_copy_is_timed_after_a_long_row(run_loop):
+    (_, mode), report = run_loop("copy")
+    assert mode == "counted"
+    assert report["budget"]["transfer_ns"] > 0
+
+
+def test_time_all(run_loop):
+    (launches, mode), report = run_loop("plain", options=["--time-all"], seconds=0.3)
     assert mode == "timed"
     assert report["counts"]["kernels"] == int(launches)
-    assert not mentions(report["notices"], "--count-steps")
+    assert not mentions(report["notices"], "--time-all")
 
 
 # The slow launch is seen only if it falls into a timed stretch, as it can on a loaded machine.
