@@ -12,6 +12,9 @@
 /* Times are cut off after about 13 days, so that sums of many of them cannot overflow. */
 #define MAX_RUN_NS (INT64_C(1) << 50)
 
+/* In calls. A damaged file may give them all one correlation, and must not take quadratic time. */
+enum { MAX_SHARER_DISTANCE = 64 };
+
 static void widen_to(struct trace *t, int64_t start_ns, int64_t end_ns)
 {
     t->start_ns = min64(t->start_ns, start_ns);
@@ -146,12 +149,45 @@ static void fold_nested_calls(struct trace *t, struct correlations *correlations
     free(last_of_thread);
 }
 
+/* While CUPTI watches a call of the runtime's, all calls that this makes to the driver have one
+ * correlation, as the look-up and the copy of cudaMemcpyToSymbol do. The table leads to the `last` of
+ * them. This gives the one before a call, or NONE. */
+static uint32_t earlier_sharer(const struct trace *t, uint32_t index, uint32_t last)
+{
+    const struct call *call = &t->calls.at[index];
+
+    for (uint32_t i = index; i-- > 0 && last - i <= MAX_SHARER_DISTANCE;)
+        if (t->calls.at[i].thread == call->thread)
+            return t->calls.at[i].correlation == call->correlation ? i : NONE;
+    return NONE;
+}
+
+static uint32_t call_of_op(const struct trace *t, uint32_t last)
+{
+    for (uint32_t call = last; call != NONE; call = earlier_sharer(t, call, last))
+        if (api_enqueues(call_kind(t, &t->calls.at[call])))
+            return call;
+    return last;
+}
+
+static uint32_t call_of_mark(const struct trace *t, uint32_t last, const struct mark *mark)
+{
+    for (uint32_t call = last; call != NONE; call = earlier_sharer(t, call, last))
+        if (t->calls.at[call].start_ns <= mark->start_ns)
+            return call;
+    return last;
+}
+
 static void resolve_correlations(struct trace *t, const struct correlations *correlations)
 {
     for (uint32_t i = 0; i < t->ops.count; i++)
-        t->ops.at[i].call = correlations_get(correlations, t->ops.at[i].call);
-    for (uint32_t i = 0; i < t->marks.count; i++)
-        t->marks.at[i].call = correlations_get(correlations, t->marks.at[i].correlation);
+        t->ops.at[i].call = call_of_op(t, correlations_get(correlations, t->ops.at[i].call));
+
+    for (uint32_t i = 0; i < t->marks.count; i++) {
+        struct mark *mark = &t->marks.at[i];
+
+        mark->call = call_of_mark(t, correlations_get(correlations, mark->correlation), mark);
+    }
 }
 
 static int compare_samples(const void *left, const void *right)

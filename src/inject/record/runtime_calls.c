@@ -21,11 +21,12 @@ enum { MAX_CALLBACK_IDS = 1024 };
 static bool is_watched[MAX_CALLBACK_IDS];
 
 /* A callback costs time, so the calls that come by the million get none. The driver itself checks a
- * launch's shape. */
+ * launch's shape, and the streams and events of the others. */
 static bool is_frequent(enum api_kind kind)
 {
     return kind == API_TRIVIAL || kind == API_LAUNCH || kind == API_GRAPH_LAUNCH ||
-           api_is_query(kind);
+           api_is_query(kind) || api_is_explicit_wait(kind) || kind == API_EVENT_RECORD ||
+           kind == API_STREAM_WAIT;
 }
 
 void runtime_calls_start(CUpti_SubscriberHandle subscriber)

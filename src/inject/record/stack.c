@@ -34,8 +34,13 @@ static uint64_t hash_words(const uint64_t *words, size_t count)
     return hash;
 }
 
+/* The program's stack has one key, by whichever way the recorder has come to take it. */
 static uint64_t stack_key(const uint64_t *words, size_t addresses, size_t python_frames)
 {
+    while (addresses > 0 && range_contains(recorder_range, *words)) {
+        words++;
+        addresses--;
+    }
     return hash_word(hash_words(words, addresses + python_frames), addresses);
 }
 
@@ -89,12 +94,7 @@ uint32_t stack_of_call(uint64_t callee)
         addresses = unwind_here(words, hash_word(callee << 16, previous_id), NULL);
     }
 
-    /* The program's stack must have one id, by whichever way the recorder has come here. */
-    size_t own = 0;
-    while (own < addresses && range_contains(recorder_range, words[own]))
-        own++;
-
-    previous_id = stack_id(words + own, addresses - own, python_frames);
+    previous_id = stack_id(words, addresses, python_frames);
     return previous_id;
 }
 
