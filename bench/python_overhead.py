@@ -9,6 +9,7 @@ turns, round by round, so that all see the same machine.
 import argparse
 import contextlib
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -41,7 +42,7 @@ def decoding(torch: Any) -> Round:
     from transformers import LlamaConfig, LlamaForCausalLM
 
     config = LlamaConfig(
-        hidden_size=512, intermediate_size=1408, num_hidden_layers=8, num_attention_heads=8
+        hidden_size=768, intermediate_size=2048, num_hidden_layers=8, num_attention_heads=12
     )
     with torch.device("cuda"):
         model = LlamaForCausalLM(config).eval()
@@ -68,7 +69,11 @@ def training(torch: Any) -> Round:
 def products(torch: Any) -> Round:
     a = torch.randn(2048, 2048, device="cuda")
 
-    return lambda: [(a @ a).relu_()[0, 0] for _ in range(200)]
+    def multiply() -> None:
+        for _ in range(400):
+            (a @ a).relu_()
+
+    return multiply
 
 
 WORKLOADS = {each.__name__: each for each in (small_operations, decoding, training, products)}
@@ -84,6 +89,9 @@ def serve(workload: str, setting: str) -> None:
     run = WORKLOADS[workload](torch)
     profile = torch.profiler.profile if setting == "torch.profiler" else contextlib.nullcontext
     run()
+
+    # Cores differ by more than what is measured. This binds no thread that is there already.
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print(flush=True)
 
     for _ in sys.stdin:
@@ -119,11 +127,10 @@ def take_turns(workers: dict[str, Worker], rounds: int) -> dict[str, float]:
 
 
 def own_estimate(whywait: str, trace: Path, rounds: int) -> float:
-    """The seconds that a replay takes out of a round."""
-    answer = subprocess.check_output([whywait, "replay", "--json", "-", trace])
-    (process,) = json.loads(answer)["processes"]
+    """The seconds of `overhead` in a round. The recording has two more rounds, for warm-up."""
+    report = json.loads(subprocess.check_output([whywait, "report", "--json", "-", trace]))
 
-    return float(process["unchanged_ns"] - process["before_ns"]) / 1e9 / (rounds + 2)
+    return float(report["budget"]["overhead_ns"]) / 1e9 / (rounds + 2)
 
 
 def measure(args: argparse.Namespace, folder: Path) -> None:

@@ -130,8 +130,8 @@ static void note_counted_launches(const struct trace *t, struct analysis *a)
 {
     for (uint32_t i = 0; i < t->calls.count; i++) {
         if (t->calls.at[i].flags & CALL_COUNTED) {
-            add_text(&a->notices, "under --count-steps the GPU timed only some steps, so the times "
-                                  "of the other steps' kernels are estimates");
+            add_text(&a->notices, "to slow the program less, only some steps' kernels were timed, "
+                                  "and the others are estimates; --time-all times them all");
             return;
         }
     }

@@ -150,8 +150,8 @@ static void fold_nested_calls(struct trace *t, struct correlations *correlations
 }
 
 /* While CUPTI watches a call of the runtime's, all calls that this makes to the driver have one
- * correlation, as the look-up and the copy of cudaMemcpyToSymbol do. The table leads to the `last` of
- * them. This gives the one before a call, or NONE. */
+ * correlation, as the look-up and the copy of cudaMemcpyToSymbol do. The table leads to the `last`
+ * of them. This gives the one before a call, or NONE. */
 static uint32_t earlier_sharer(const struct trace *t, uint32_t index, uint32_t last)
 {
     const struct call *call = &t->calls.at[index];

@@ -88,6 +88,24 @@ TEST(a_mark_finds_its_call_by_correlation_or_else_by_time)
     trace_close(t);
 }
 
+TEST(of_calls_with_one_correlation_each_gets_its_own_load_and_work)
+{
+    struct trace *t = made_up_trace();
+
+    ADD_CALL(t, "cuLibraryGetGlobal", 0, MS);
+    ADD_CALL(t, "cuMemcpyHtoD_v2", 2 * MS, 3 * MS, .op_start_ns = 2 * MS, .op_end_ns = 3 * MS,
+             .direction = COPY_H2D);
+    ADD_CALL(t, "cuMemAlloc_v2", 3 * MS, 4 * MS, .thread = 1);
+    ADD_CALL(t, "cuEventDestroy_v2", 4 * MS, 5 * MS);
+    t->calls.at[1].correlation = t->calls.at[3].correlation = t->ops.at[0].call = 1;
+    VEC_PUSH(&t->marks, (struct mark){.start_ns = US, .correlation = 1, .kind = MARK_LOADING});
+    trace_finish(t);
+
+    assert_int_equal(t->marks.at[0].call, 0);
+    assert_int_equal(t->ops.at[0].call, 1);
+    trace_close(t);
+}
+
 TEST(correlations_may_lie_far_apart)
 {
     struct trace *t = made_up_trace();
@@ -167,6 +185,7 @@ int main(void)
         cmocka_unit_test(a_nested_call_is_part_of_the_outer_one),
         cmocka_unit_test(calls_of_one_thread_do_not_overlap),
         cmocka_unit_test(a_mark_finds_its_call_by_correlation_or_else_by_time),
+        cmocka_unit_test(of_calls_with_one_correlation_each_gets_its_own_load_and_work),
         cmocka_unit_test(correlations_may_lie_far_apart),
         cmocka_unit_test(a_call_learns_its_stream_and_size_from_its_op),
         cmocka_unit_test(an_op_whose_launch_is_missing_has_no_call),
