@@ -38,6 +38,8 @@ const char *idling_name(uint32_t cause)
 {
     if (cause == IDLE_UNEXPLAINED)
         return "unexplained";
+    if (cause == IDLE_NOT_JUDGED)
+        return "not-judged";
     return idle_cause_name(cause);
 }
 

@@ -14,8 +14,9 @@
 /* Even kernels that are queued behind each other lie up to this far apart. */
 #define MIN_GAP_NS (2 * US)
 
-/* In place of a cause, like CAUSE_OVERHEAD. */
-enum { IDLE_UNEXPLAINED = CAUSE_OVERHEAD + 1 };
+/* In place of a cause, like CAUSE_OVERHEAD. The second is for a pause outside the span, which the
+ * diagnosis does not look into. */
+enum { IDLE_UNEXPLAINED = CAUSE_OVERHEAD + 1, IDLE_NOT_JUDGED };
 
 enum subject_kind {
     /* On a thread: */
@@ -157,7 +158,7 @@ void charts_number_findings(const chart_list *charts, const struct finding *find
 /* The same, and it orders the charts by the names of their processes. */
 void charts_rank(chart_list *charts, const struct finding *findings, uint32_t count);
 
-/* A cause's name, "overhead" or "unexplained". */
+/* A cause's name, "overhead", "unexplained" or "not-judged". */
 const char *idling_name(uint32_t cause);
 
 static inline const char *chart_text(const struct chart *c, uint32_t name)

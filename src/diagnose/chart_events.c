@@ -32,6 +32,17 @@ static void add_threads_and_streams(struct builder *b)
         VEC_PUSH(&b->c->gpu_ids, t->devices.at[i].id);
 }
 
+/* An event that is cut by the edge of a clip cannot stand for a finding. Accepts NONE. */
+static bool is_seen_whole(const struct builder *b, uint32_t event)
+{
+    if (event >= b->times.count)
+        return false;
+
+    struct event_times times = b->times.at[event];
+    return b->c->is_whole ||
+           (times.start_ns >= b->c->span.start_ns && times.end_ns <= b->c->span.end_ns);
+}
+
 static bool is_unexplained_wait(const struct diagnosis *d, uint32_t call)
 {
     int64_t unexplained_ns = call_duration_ns(d->m, call) - blocked_ns_at(d, call);
@@ -92,7 +103,10 @@ static uint32_t add_segments(struct builder *b, const struct pauses *pauses, uin
     uint32_t *longest = &b->longest_segments_of_group[group];
 
     b->times.at[event].waited_ns = span.end_ns - span.start_ns;
-    if (*longest == NONE || b->times.at[event].waited_ns > b->times.at[*longest].waited_ns)
+    bool is_longest =
+        *longest == NONE || b->times.at[event].waited_ns > b->times.at[*longest].waited_ns;
+
+    if (is_longest && is_seen_whole(b, event))
         *longest = event;
     return next;
 }
@@ -375,9 +389,9 @@ static uint32_t typical_event(const struct builder *b, const struct finding *f, 
         event = b->work_event_of_node[d->m->work_of[call]];
     }
 
-    if (event == NONE)
-        return b->event_of_call[call];
-    return event;
+    if (!is_seen_whole(b, event))
+        event = b->event_of_call[call];
+    return is_seen_whole(b, event) ? event : NONE;
 }
 
 static void add_findings(struct builder *b, const struct analysis *a, const uint32_t *typical)

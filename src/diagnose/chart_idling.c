@@ -61,6 +61,8 @@ static void finish_gap(struct cutter *c)
 
     if (c->overhead_ns >= c->launches_ns)
         rest = (struct idle_source){.cause = CAUSE_OVERHEAD, .group = NONE};
+    if (!overlap_ns(c->gap, spans_bounds(&c->b->d->span)))
+        rest = (struct idle_source){.cause = IDLE_NOT_JUDGED, .group = NONE};
     VEC_SORT(&c->pieces, compare_pieces);
 
     if (c->gap.end_ns - c->gap.start_ns >= MIN_GAP_NS) {
@@ -184,6 +186,10 @@ static spans time_to_explain(const struct builder *b, uint32_t gpu)
         if (b->sources.at[i].kind == SUBJECT_UNTIMED &&
             c->streams.at[c->events.at[i].owner].gpu == gpu)
             VEC_PUSH(&holes, (struct span){b->times.at[i].start_ns, b->times.at[i].end_ns});
+
+    /* A gap is cut where the span begins and ends. */
+    VEC_PUSH(&holes, (struct span){judged.start_ns, judged.start_ns});
+    VEC_PUSH(&holes, (struct span){judged.end_ns, judged.end_ns});
     spans_join(&holes);
 
     spans rest = spans_outside(&(spans){&all, 1, 1}, &holes);

@@ -6,7 +6,7 @@
 #include "diagnose/diagnosis.h"
 
 struct idle_source {
-    uint32_t cause; /* enum cause, CAUSE_OVERHEAD or IDLE_UNEXPLAINED */
+    uint32_t cause; /* as for idling_name() */
     uint32_t stack;
     uint32_t group; /* or NONE */
 };

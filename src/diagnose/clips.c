@@ -48,13 +48,14 @@ static int64_t deviation_ns(const struct steps *steps, uint32_t step)
     return llabs(length_ns(step_span(steps, step)) - steps->median_ns);
 }
 
-/* NONE if there is no loop. The first step is passed over if it can be, since the host begins it
- * with no lead over the GPU. */
+/* NONE if there is no loop. If there are others, two steps are passed over: the first, which the
+ * host begins with no lead over the GPU, and the last, which lacks the way to the next. */
 static uint32_t typical_step(const struct steps *steps)
 {
     uint32_t best = NONE;
+    uint32_t passed_over = step_count(steps) > 2;
 
-    for (uint32_t step = step_count(steps) > 2; step < step_count(steps); step++) {
+    for (uint32_t step = passed_over; step + passed_over < step_count(steps); step++) {
         if (best == NONE || deviation_ns(steps, step) < deviation_ns(steps, best))
             best = step;
         if (deviation_ns(steps, best) * 100 <= steps->median_ns * MAX_TYPICAL_DEVIATION_PERCENT)
@@ -109,6 +110,9 @@ static struct span around_call(const struct picker *p, uint32_t call)
         .end_ns = call + reach < t->calls.count ? t->calls.at[call + reach].end_ns : t->end_ns,
     };
 
+    /* In a slice's margins no call has a finding, or a fix. */
+    span = intersection(span, own_span(t));
+    span.start_ns = min64(span.start_ns, t->calls.at[call].start_ns);
     span.end_ns = max64(span.end_ns, t->calls.at[call].end_ns);
     if (work)
         span.end_ns = max64(span.end_ns, work->end_ns);
@@ -176,7 +180,11 @@ static void pick_findings(struct picker *p, const struct analysis *a, const uint
 
         if (d->groups.at[f->group].worst.is_between_calls)
             needed.start_ns = pause_before(&pauses, call).span.start_ns;
-        clip_with(p, needed, around_call(p, call))->predicts |= f->promises_saving;
+
+        struct span wanted = around_call(p, call);
+
+        wanted.start_ns = min64(wanted.start_ns, needed.start_ns);
+        clip_with(p, needed, wanted)->predicts |= f->promises_saving;
     }
     pauses_free(&pauses);
 }

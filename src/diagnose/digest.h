@@ -20,7 +20,8 @@ typedef VEC(struct digest *) digest_list;
 void digests_free(digest_list *digests);
 
 /* Gives the clips' findings the ids of a job's ranked findings. Then it orders the digests: first
- * those in which a finding is worst, by that finding, and then the others by name. */
+ * those in which a finding is worst, by that finding, and then the others by name. In each, the
+ * clips that a reader is most likely to want come first. */
 void digests_rank(digest_list *digests, const struct finding *findings, uint32_t count);
 
 #endif

@@ -25,6 +25,9 @@ extern const unsigned char page_text[];
 /* With all else, the page stays under the 10 MB that mail and issue trackers take. */
 enum { MAX_TIMELINE_BYTES = 8000000 };
 
+/* For each process that has found room in the page, how many of its clips have. */
+typedef VEC(uint32_t) clip_counts;
+
 bool page_has_room(size_t bytes, size_t last_bytes)
 {
     return bytes + last_bytes <= MAX_TIMELINE_BYTES;
@@ -47,6 +50,7 @@ static void write_extras(json *j, const struct finding *f)
     json_real(j, "savingPercent", f->saving_percent, 0);
     json_integer(j, "stepSavingNs", f->step_saving_ns);
     json_bool(j, "hasSavingAlone", has_saving_alone(f));
+    json_bool(j, "hasRemedy", !has_trait(f->cause, TRAIT_HAS_NO_REMEDY));
     json_text(j, "why", cause_info(f->cause)->why);
     json_object_end(j);
 }
@@ -69,8 +73,7 @@ static void write_chart_entry(json *j, const struct chart *c, uint32_t index)
     json_object_end(j);
 }
 
-/* Only the first `detailed` have their charts and flame graphs in the page. */
-static void write_processes(json *j, const digest_list *digests, uint32_t detailed)
+static void write_processes(json *j, const digest_list *digests, const clip_counts *taken)
 {
     uint32_t index = 0;
 
@@ -82,10 +85,10 @@ static void write_processes(json *j, const digest_list *digests, uint32_t detail
         json_integer(j, "index", i);
         json_text(j, "name", digest->process);
         json_integer(j, "rank", digest->rank);
-        json_bool(j, "detailed", i < detailed);
+        json_bool(j, "detailed", i < taken->count);
 
         json_array(j, "charts");
-        for (uint32_t n = 0; i < detailed && n < digest->clips.count; n++)
+        for (uint32_t n = 0; i < taken->count && n < taken->at[i]; n++)
             write_chart_entry(j, digest->clips.at[n], index++);
         json_array_end(j);
         json_object_end(j);
@@ -93,7 +96,7 @@ static void write_processes(json *j, const digest_list *digests, uint32_t detail
     json_array_end(j);
 }
 
-static void write_contents(const struct analysis *a, uint32_t detailed, FILE *out)
+static void write_contents(const struct analysis *a, const clip_counts *taken, FILE *out)
 {
     json *j = json_open(out, false);
 
@@ -107,11 +110,12 @@ static void write_contents(const struct analysis *a, uint32_t detailed, FILE *ou
     json_text(j, "whyIncomplete", a->why_incomplete);
     write_owned_text(j, "health", health_phrase(a));
     json_real(j, "overlapPercent", percent_of(a->overlap_ns, a->gpu_busy_ns), 0);
-    write_processes(j, &a->digests, detailed);
+    write_processes(j, &a->digests, taken);
 
     json_object(j, "colours");
-    for (uint32_t cause = 0; cause <= CAUSE_OVERHEAD; cause++)
-        json_text(j, idling_name(cause), cause_colour_name(cause));
+    for (uint32_t cause = 0; cause <= IDLE_NOT_JUDGED; cause++)
+        if (cause != IDLE_UNEXPLAINED) /* it has the name of a cause */
+            json_text(j, idling_name(cause), cause_colour_name(cause));
     json_object_end(j);
 
     json_array(j, "extras");
@@ -179,27 +183,33 @@ static void write_flame(const struct idle_flame *flame, FILE *out)
     json_close(j);
 }
 
-/* Returns how many processes, from the first on, have found room. */
-static uint32_t write_details(const digest_list *digests, FILE *out)
+/* Writes the flame graphs and the clips, for as long as there is room. */
+static clip_counts write_details(const digest_list *digests, FILE *out)
 {
+    clip_counts taken = {0};
     size_t bytes = 0;
-    size_t last_bytes = 0;
-    uint32_t charts = 0;
-    uint32_t count = 0;
+    size_t first_bytes = 0; /* of the last process's flame graph and first clip */
+    uint32_t index = 0;
 
-    for (; count < digests->count && page_has_room(bytes, last_bytes); count++) {
-        const struct digest *digest = digests->at[count];
+    while (taken.count < digests->count && page_has_room(bytes, first_bytes)) {
+        const struct digest *digest = digests->at[taken.count];
+        uint32_t clips = 0;
         struct block b;
 
         block_open(&b);
         write_flame(&digest->flame, b.content);
-        last_bytes = block_close(&b, out, "flame-%u", count);
+        first_bytes = block_close(&b, out, "flame-%u", taken.count);
+        if (digest->clips.count)
+            first_bytes += write_chart_blocks(digest->clips.at[clips++], index++, out);
+        bytes += first_bytes;
 
-        for (uint32_t i = 0; i < digest->clips.count; i++)
-            last_bytes += write_chart_blocks(digest->clips.at[i], charts++, out);
-        bytes += last_bytes;
+        for (size_t last = 0; clips < digest->clips.count && page_has_room(bytes, last); clips++) {
+            last = write_chart_blocks(digest->clips.at[clips], index++, out);
+            bytes += last;
+        }
+        VEC_PUSH(&taken, clips);
     }
-    return count;
+    return taken;
 }
 
 void report_html(const struct analysis *a, FILE *out)
@@ -216,10 +226,11 @@ void report_html(const struct analysis *a, FILE *out)
     write_periods(&a->digests, b.content);
     block_close(&b, out, "periods");
 
-    uint32_t detailed = write_details(&a->digests, out);
+    clip_counts taken = write_details(&a->digests, out);
 
     /* It comes last, so that a file that is cut off anywhere is known to be. */
     block_open(&b);
-    write_contents(a, detailed, b.content);
+    write_contents(a, &taken, b.content);
     block_close(&b, out, "contents");
+    free(taken.at);
 }

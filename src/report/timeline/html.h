@@ -8,8 +8,8 @@
 /* page/shell.css, for every page that whywait writes. Made by page/embed.cmake. */
 extern const unsigned char page_style[];
 
-/* Whether a page with so many bytes of timelines takes those of another process, which are likely
- * to be as large as the last one's. */
+/* Whether a page with so many bytes of timelines takes another, which is likely to be as large as
+ * the last of its kind. */
 bool page_has_room(size_t bytes, size_t last_bytes);
 
 #endif

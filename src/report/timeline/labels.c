@@ -183,7 +183,7 @@ const char *cause_colour_name(uint32_t cause)
 
     if (cause == CAUSE_OVERHEAD)
         return "overhead";
-    if (cause == IDLE_UNEXPLAINED || cause == CAUSE_UNEXPLAINED)
+    if (cause == IDLE_UNEXPLAINED || cause == CAUSE_UNEXPLAINED || cause == IDLE_NOT_JUDGED)
         return "unexplained";
     return names[cause_info(cause)->colour];
 }

@@ -42,8 +42,7 @@ const char *label_kind_name(const struct label *label);
 /* "frame" for the user's own, "library", "operator" or "range". */
 const char *frame_role_name(enum frame_role role);
 
-/* The variable of page/shell.css that has the colour of a cause, CAUSE_OVERHEAD or
- * IDLE_UNEXPLAINED. */
+/* The variable of page/shell.css that has the colour of a cause, or of what idling_name() takes. */
 const char *cause_colour_name(uint32_t cause);
 
 /* These are allocated. */

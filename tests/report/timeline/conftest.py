@@ -24,12 +24,12 @@ def show(request, whywait, tmp_path):
     """Reports on runs or files, and opens the page. The tab has the JSON report as `report`."""
     tabs = []
 
-    def open_page(*traces, fragment="", **options):
+    def open_page(*traces, fragment="", env=None, **options):
         files = [
             trace.write(tmp_path / f"{i}.json") if isinstance(trace, Run) else trace
             for i, trace in enumerate(traces)
         ]
-        done = whywait("report", "--html", "page.html", "--json", "-", *files)
+        done = whywait("report", "--html", "page.html", "--json", "-", *files, env=env or {})
 
         # Only now, so that the page is written even where there is no browser.
         tabs.append(tab := Tab(request.getfixturevalue("browser"), **options))

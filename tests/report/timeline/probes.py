@@ -1,4 +1,4 @@
-"""Questions to the timeline of an open page."""
+"""Questions to an open page."""
 
 import json
 
@@ -21,13 +21,24 @@ def point_of(tab, bar):
     )
 
 
-def colour_at(tab, x, y):
+def colour_at(tab, x, y, canvas="view.panes[0].canvas"):
     return tab.run(
         "((canvas, at) => '#' + [...copyOf(canvas).getContext('2d')"
         f".getImageData({x} - at.x, {y} - at.y, 1, 1).data].slice(0, 3)"
         ".map(part => part.toString(16).padStart(2, '0')).join(''))"
-        "(view.panes[0].canvas, view.panes[0].canvas.getBoundingClientRect())"
+        f"({canvas}, {canvas}.getBoundingClientRect())"
     )
+
+
+def point_on(tab, chart, step, y):
+    """Where a step is in the window, on a chart of the summary, `y` pixels below its top."""
+    tab.run(f"{chart}.canvas.scrollIntoView({{block: 'nearest'}})")
+    at = tab.run(f"{chart}.canvas.getBoundingClientRect().toJSON()")
+    return at["x"] + tab.run(f"{chart}.scale.x({step} + 0.5)"), at["y"] + y
+
+
+def colour_on(tab, chart, step, y):
+    return colour_at(tab, *point_on(tab, chart, step, y), f"{chart}.canvas")
 
 
 def window(tab):

@@ -1,12 +1,22 @@
-"""Makes up runs with known answers, written as PyTorch's profiler writes them. Times are µs."""
+"""Makes up runs with known answers. A Run is written as PyTorch's profiler writes it, in µs."""
 
 import json
 import random
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from made_up import MS, Frame, Program
+
 HOST = {"pid": 40, "tid": 40}
 CALL_US = 4
+LOADER = [Frame("__next__", "/lib/python3/site-packages/torch/utils/data/dataloader.py", 700)]
+HOSTILE = [
+    "</script><script>alert(1)</script>",
+    "<!--<script>",
+    "\"'><img src=x onerror=alert(1)>",
+    "${alert(1)}`\\ &amp; @SCRIPT@ %s \u2028é",
+]
 
 
 class Run:
@@ -82,3 +92,26 @@ def many_waits(steps: int, sites: int, launches: int = 1) -> Run:
     run.launch("last", 10)
     run.wait(line=99)
     return run
+
+
+def training(
+    steps: int = 30,
+    launches: int = 1,
+    collects_in: Sequence[int] = (),
+    kernel: str = "forward",
+    source: str = "train.py",
+) -> Program:
+    """A recording of steps with 10 ms of kernels and 30 ms of loading. Some collect for 200 ms."""
+    p = Program(source)
+    for step in range(steps):
+        for _ in range(launches):
+            p.launch(kernel, 10 * MS // launches, at=43)
+        p.sync(at=44)
+        p.read_clock(at=45)
+        p.compute(30 * MS, at=41, via=LOADER)
+        if step in collects_in:
+            p.compute(200 * MS, at=50, in_gc=True)
+    p.launch("last", 10 * MS // launches, at=43)
+    p.sync(at=44)
+    p.read_clock(at=45)
+    return p

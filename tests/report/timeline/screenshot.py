@@ -1,8 +1,8 @@
-"""Makes docs/page.png from examples/solver.wwt.
+"""Makes the pictures of docs/page.md, from a recording of examples/train.py.
 
-It needs Chromium and pngquant.
+It needs Chromium, pngquant and the font Inter.
 
-usage: python3 tests/report/timeline/screenshot.py [WHYWAIT]
+usage: python3 tests/report/timeline/screenshot.py RECORDING
 """
 
 import subprocess
@@ -12,25 +12,25 @@ from pathlib import Path
 
 from browser import Browser, Tab
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[2]
+ROOT = Path(__file__).resolve().parents[3]
+# The file, the view, and the height of the window.
+PICTURES = [("page.png", "view=summary", 760), ("page-step.png", "view=timeline", 640)]
 
 
 def main():
-    whywait = sys.argv[1] if len(sys.argv) > 1 else ROOT / "build" / "whywait"
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder, "page.html")
-        subprocess.run(
-            [whywait, "report", "--html", page, ROOT / "examples/solver.wwt"],
-            check=True,
-        )
+        subprocess.run([ROOT / "build/whywait", "report", "--html", page, sys.argv[1]], check=True)
         browser = Browser()
-        tab = Tab(browser, (1400, 700))
-        tab.open(page)
-        picture = tab.screenshot()
+        for name, view, height in PICTURES:
+            tab = Tab(browser, (1400, height))
+            tab.open(page, f"#{view}")
+            shrink = ["pngquant", "--nofs", "--force", "--output", ROOT / "docs" / name, "128", "-"]
+            subprocess.run(shrink, input=tab.screenshot(), check=True)
         browser.close()
-    shrink = ["pngquant", "--nofs", "--force", "--output", ROOT / "docs" / "page.png", "128", "-"]
-    subprocess.run(shrink, input=picture, check=True)
 
 
 if __name__ == "__main__":

@@ -1,43 +1,12 @@
 """Each number that decides what a timeline holds, from both sides. These read the page's blocks of
 data, and need no browser."""
 
-import base64
 import contextlib
 import json
-import re
-import zlib
 
 import pytest
-from made_up import MS, US, Program, either_side
-
-
-def varints(data):
-    """The numbers of a block, as block_number() wrote them."""
-    bits = shift = 0
-    for byte in data:
-        bits |= (byte & 0x7F) << shift
-        shift += 7
-        if byte < 0x80:
-            yield ~(bits >> 1) if bits & 1 else bits >> 1
-            bits = shift = 0
-
-
-class Page:
-    """The first process of a page."""
-
-    def __init__(self, html):
-        blocks = re.findall(r'<script type="text/plain" id="(.*?)">(.*?)</script>', html)
-        self.blocks = {name: zlib.decompress(base64.b64decode(text)) for name, text in blocks}
-        self.outline = json.loads(self.blocks["outline-0"])
-
-        # Three numbers for each bar, the number of gaps, and two numbers for each gap.
-        numbers, bars = list(varints(self.blocks["run-0-0"])), self.outline["bars"]
-        self.waits = numbers[2 * bars : 3 * bars]
-        self.gaps = numbers[3 * bars + 2 :: 2]
-
-    def finding(self, cause):
-        (finding,) = (f for f in self.outline["findings"] if f["cause"] == cause)
-        return finding
+from blocks import Page
+from made_up import MS, US, Frame, Program, either_side
 
 
 @pytest.fixture
@@ -88,3 +57,39 @@ def test_the_first_wait_within_a_quarter_of_the_mean_is_typical(page, first_ns, 
 
     shown = page(p)
     assert shown.waits[shown.finding("free")["bar"]] == (10 * MS if above else first_ns)
+
+
+@either_side("first_ns", 10_110 * US, 10_090 * US)
+def test_the_first_step_within_a_hundredth_of_the_median_is_typical(page, first_ns, above):
+    p = Program()
+    for kernel_ns in [10 * MS, first_ns] + [10 * MS] * 20:
+        p.launch("step", kernel_ns)
+        p.sync()
+
+    assert page(p).clips[0]["typicalStep"] == (2 if above else 3)
+
+
+@either_side("depth", 48, 49)
+def test_a_stack_has_48_frames(page, depth, above):
+    p = Program()
+    p.launch("step", MS, at=[Frame(f"level_{i}", "/w/main.cu", i + 1) for i in range(depth)])
+    p.sync(at=[])
+
+    names = {label["name"] for label in page(p).outline["labels"] if label["kind"] == "frame"}
+    assert len(names) == 48 and {"level_0", f"level_{depth - 1}"} <= names
+    assert ("level_24" not in names) == above
+
+
+@either_side("ranks", 256, 257)
+def test_the_map_of_a_job_has_32768_cells(whywait, tmp_path, ranks, above):
+    p = Program()
+    for _ in range(128):
+        p.launch("step", MS)
+        p.sync()
+    recording = p.save().read_bytes()
+    (folder := tmp_path / "job").mkdir()
+    for rank in range(ranks):
+        (folder / f"{rank}.wwt").write_bytes(recording)
+
+    periods = json.loads(Page(whywait("report", "--html", "-", folder).stdout).blocks["periods"])
+    assert {len(row) for row in periods} == {64 if above else 128}

@@ -42,6 +42,51 @@ WORDS = {
         0.0049,
         0.005,
     ),
+    "the budget has 6 rows of idling": (
+        "partsOfBudget({findings: [], budget: {span_ns: X, idle: Array(X).fill({ns: 1})}})"
+        ".at(-1).name === 'idle: other causes'",
+        6,
+        7,
+    ),
+    "a part of the budget has its figure from 5%": ("partText(X) !== ''", 0.049, 0.05),
+    "a part of the budget has its name from 22%": ("partText(X).includes('name')", 0.219, 0.22),
+    "the headline tells of a wait of 1 ms": (
+        "headlineOf({...a, host_wait_ns: X}).join('').includes('waited')",
+        0.99e6,
+        1e6,
+    ),
+    "a step's title names a cause of 2%": (
+        "stepTitle({...chartOf([[0, X]], 'idle'), start: 0,"
+        " recorded: {...runOf([[0, X]]), end: 100}}, 1, [0, 100]).length > 2",
+        1.9,
+        2,
+    ),
+    "a rank is late by 3% of a step": (
+        "cellsOf([100 - X, 100 - X, 100].map(ns => ({periods:"
+        " [{first: 1, steps: 1, uses: {'gpu-work': ns}}]})))[2][0].lateNs > 0",
+        2.9,
+        3.1,
+    ),
+    "the chart of steps ends at 3 usual steps": (
+        "StepChart.prototype.topNs.call({member: {periods: []},"
+        " steps: {median_ns: 100, outliers: [{ns: X}]}}) < X",
+        300,
+        301,
+    ),
+    "a click hits an outlier from 6 pixels": (
+        "Boolean(StepChart.prototype.outlierAt.call({scale: new StepScale(0, 99, 0, 99),"
+        " steps: {outliers: [{step: 9.5}]}}, 10 + X))",
+        6.1,
+        6,
+    ),
+    "the table has 300 kernels": (
+        "(Object.assign(new KernelTable(a), {rows: Array(X).fill(page.kernels.rows[0])}).show(''),"
+        " byId('kernels').textContent.includes('the first'))",
+        300,
+        301,
+    ),
+    "a frame of the flame graph has 0.1%": ("flameBox(X) !== undefined", 0.0009, 0.001),
+    "a frame of the flame graph is named from 3%": ("flameBox(X).textContent !== ''", 0.029, 0.03),
     "a tip has 400 characters": (
         "tipOf({...chart, labels: chart.labels.map(it => ({...it, name: 'k'.repeat(X)}))},"
         " chart.recorded, local.bar)[0].length < X",
@@ -51,6 +96,39 @@ WORDS = {
 }
 
 VIEW = {
+    "a prediction gains 0.5% of the steps": (
+        "predictionFor({allFixed: 0, runs: [{gain: X}], bounds: [0, 1000]}) === 0",
+        4.9,
+        5,
+    ),
+    "a nested lane fills 3% of the view": (
+        "takesRoom(chartOf([[0, X]]), {...lane(1), kind: 'frames', depth: 1}, 0, 100)",
+        2.9,
+        3,
+    ),
+    "two frames last through the view": (
+        "tellingFrames(chartOf([[0, 100]]), Array(X).fill(lane(1)), 0, 100).length < X",
+        2,
+        3,
+    ),
+    "a frame lasts through the view but for 5%": (
+        "tellingFrames(chartOf([[X, 100]]), Array(3).fill(lane(1)), 0, 100).length < 3",
+        5.1,
+        5,
+    ),
+    "a helper thread makes under 2% of the calls": (
+        "lanesWithin({...chartOf([[0, 100], [200, 300]]), lanes: ["
+        " {kind: 'frames', count: 1, first: 0}, {kind: 'thread', count: X, first: 1},"
+        " {kind: 'thread', count: 100 - X, first: 1, name: 'main'}]"
+        ".map(it => ({name: 'helper', gpu: -1, ...it}))}, 0, 100).some(it => it.kind === 'frames')",
+        1,
+        2,
+    ),
+    "six rows stay tall": (
+        "stackRows(Array(X).fill(lane(1)), 14, new Set())[0].height === 14",
+        6,
+        7,
+    ),
     "the view has 200 ns": ("(view.show(0, X), view.to - view.from === X)", 199, 200),
     "the view has 1.25 runs": (
         "(view.show(0, X * view.length()), view.to - view.from < (X - 0.001) * view.length())",
@@ -88,6 +166,16 @@ DRAWING = {
         1.9,
     ),
     "a caption needs 28 pixels": ("draws('caption', () => drawGap(ctx, box(X), 1))", 27, 28),
+    "a gap casts its colour from 12 pixels": (
+        "draws('fillBox', () => drawIdleShadows(sceneOf([[0, X]]), lane(1), band))",
+        11,
+        12,
+    ),
+    "a step is drawn from 4 pixels": (
+        "draws('fillBox', () => drawSteps(ctx, scale, {bounds: [0, X], firstStep: 1}, 0))",
+        3,
+        4,
+    ),
     "hatching needs 8 pixels": ("draws('hatchBox', () => drawGap(ctx, box(X), 1))", 7, 8),
     "host code is captioned from 60 pixels": (
         "draws('caption', () => drawHostCode(sceneOf([[0, 10], [10 + X, 99]]), lane(2), band))",
@@ -155,11 +243,21 @@ const runOf = (bars, gaps = []) => ({
   bars: spansOf(bars), gaps: [spansOf(gaps)], end: bars.at(-1)[1],
   waitSums: Array(bars.length + 1).fill(0),
 });
-const chartOf = (bars) => ({
-  recorded: runOf(bars), lanes: [lane(bars.length)], labels: [{kind: "kernel", name: "k"}],
+const chartOf = (bars, kind = "stream") => ({
+  recorded: runOf(bars), lanes: [{...lane(bars.length), kind}],
+  labels: [{kind: "kernel", name: "k"}],
   label: bars.map(() => 0), link: bars.map(() => -1), whole: true,
 });
 const sceneOf = (bars) => ({ctx, scale, chart: chartOf(bars), run: runOf(bars)});
+
+const partText = (ns) => stackedPart({budget: {span_ns: 1}}, {name: "name", ns, place: {}}).text;
+
+// The box of a frame with that share of the flame graph.
+function flameBox(ns) {
+  const node = {name: "f", place: "", ns, children: [], causes: new Map()};
+  new Flame(a, {}, {...node, ns: 1, children: [node]}).drawGraph();
+  return byId("flame").children[1];
+}
 
 // The view of the first bar, without its margins, in a run that goes on for long.
 function viewOf(bars) {

@@ -8,16 +8,10 @@ from browser import Tab
 from made_up import Program
 from paths import DATA
 from probes import bars, colour_at, point_of, window
-from runs import Run, many_waits, taking_turns
+from runs import HOSTILE, Run, many_waits, taking_turns
 
 MS = 1e6
 SCENES = DATA / "scenes"
-HOSTILE = [
-    "</script><script>alert(1)</script>",
-    "<!--<script>",
-    "\"'><img src=x onerror=alert(1)>",
-    "${alert(1)}`\\ &amp; @SCRIPT@ %s \u2028é",
-]
 
 
 @pytest.fixture
@@ -242,7 +236,9 @@ def test_every_finding_of_every_scene_comes_into_view(show):
         start, end = window(tab)
         assert tab.run("view.chosen.cause") == finding["cause"]
         assert tab.run("byId('process').value") == finding["worst_process"]
-        if tab.run("view.chart.whole || view.focus >= 0"):
+        if finding["cause"] == "launch-bound" and tab.run("view.chart.steps"):
+            assert tab.run("view.choice.step") > 0
+        elif tab.run("view.chart.whole || view.focus >= 0"):
             assert start <= tab.run("view.chart.recorded.bars.start[view.focus]") < end, finding
             in_view += 1
         else:
@@ -327,16 +323,6 @@ def test_a_percentage_is_rounded_once_as_in_the_terminal(show, whywait):
     trace = p.save()
     assert "Saves about 175 ms (17%)" in whywait("report", trace).stdout
     assert "Saves about 175 ms (17%)" in show(trace).text("#finding-1 .fix")
-
-
-def test_the_budget_tells_of_steps_that_became_slower(show):
-    p = Program()
-    for step in range(60):
-        p.launch("step", 13_000_000 if step >= 30 else 10_000_000)
-        p.download(4)
-
-    sentence = "Steps became 30% slower after step 30, and the added time is gpu-work."
-    assert sentence in show(p.save()).text("#steps")
 
 
 def test_a_finding_about_idling_opens_on_the_pause_that_keeps_the_gpu_idle(show):

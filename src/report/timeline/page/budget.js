@@ -78,7 +78,8 @@ function budgetRow(a, { name, ns, colour, site, finding, place }) {
   const { span_ns: span } = a.budget;
   const where = site ? placeOfSite(site) : "";
 
-  let remark = finding ? linkTo(place, where || "see the finding") : element("span.faint", where);
+  let remark = element("span.faint", where);
+  if (finding) remark = linkTo(place, where || `see finding ${finding.id}`);
   if (name === "idle: overhead") remark = element("span.faint", "the profiler's own cost");
 
   return element("tr",

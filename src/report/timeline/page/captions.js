@@ -64,9 +64,9 @@ function idlingWithin(chart, from, to) {
   const lanes = chart.lanes.filter((lane) => lane.kind === "idle");
   const totals = new Map();
 
-  for (const { first, count } of lanes) {
-    const last = first + count;
-    for (let bar = firstAbove(end, from, first, last); bar < last && start[bar] < to; bar++) {
+  for (const lane of lanes) {
+    const [first, last] = barsWithin(chart.recorded, lane, from, to);
+    for (let bar = first; bar < last; bar++) {
       const ns = Math.min(to, end[bar]) - Math.max(from, start[bar]);
       addTo(totals, labelOf(chart, bar).name, ns / lanes.length);
     }
@@ -129,13 +129,11 @@ function gainRemark(run, local, chart) {
 
 /** @param {Chart} chart @param {number} from @param {number} to */
 function labelsWithin(chart, from, to) {
-  const { start, end } = chart.recorded.bars;
   const isSeen = new Uint8Array(chart.labels.length);
 
-  for (const { first, count } of chart.lanes) {
-    const last = first + count;
-    for (let bar = firstAbove(end, from, first, last); bar < last && start[bar] < to; bar++)
-      isSeen[chart.label[bar]] = 1;
+  for (const lane of chart.lanes) {
+    const [first, last] = barsWithin(chart.recorded, lane, from, to);
+    for (let bar = first; bar < last; bar++) isSeen[chart.label[bar]] = 1;
   }
   return chart.labels.filter((_, i) => isSeen[i]);
 }

@@ -24,13 +24,13 @@
  * @typedef {{command: ?string, device: ?string, processes: number, wall_ns: number,
  *   judged_ns: number, host_wait_ns: number, gpu_busy_ns: number, overlap_ns: number,
  *   predicted_saving_ns: number, notices: string[], doubts: string[],
- *   steps: ?Steps, budget: Budget, findings: Finding[]} & Contents} Analysis
+ *   steps: ?Steps, budget: Budget, job: ?object, findings: Finding[]} & Contents} Analysis
  */
 
 /** From html.c. A Member is a process of the job, and a ChartEntry one of its timelines. A
  * LocalFinding is a finding with the figures of one process. Steps are numbered from 1.
  * @typedef {{shown: boolean, saving: ?string, hasPercentSaving: boolean, hasSavingAlone: boolean,
- *   savingPercent: number, stepSavingNs: number, why: string}} Extras
+ *   savingPercent: number, stepSavingNs: number, hasRemedy: boolean, why: string}} Extras
  * @typedef {{index: number, whole: boolean, firstStep: number, steps: number, typicalStep: number,
  *   shows: number[]}} ChartEntry
  * @typedef {{first: number, steps: number, uses: Record<string, number>}} Period
@@ -262,10 +262,17 @@ function laneOf(chart, bar) {
   return chart.lanes[chart.lanes.findIndex((lane) => bar < lane.first + lane.count)];
 }
 
+/** The first of a lane's bars that reach into a span of time, and the one after the last.
+ * @param {Run} run @param {Lane} lane @param {number} from @param {number} to */
+function barsWithin({ bars }, { first, count }, from, to) {
+  const low = firstAbove(bars.end, from, first, first + count);
+  return [low, firstAbove(bars.start, to - 1, low, first + count)];
+}
+
 /** @param {Run} run @param {Lane} lane @param {number} from @param {number} to */
-function hasBarWithin({ bars }, { first, count }, from, to) {
-  const bar = firstAbove(bars.end, from, first, first + count);
-  return bar < first + count && bars.start[bar] < to;
+function hasBarWithin(run, lane, from, to) {
+  const [first, last] = barsWithin(run, lane, from, to);
+  return last > first;
 }
 
 /** @param {ChartEntry} entry @param {number} step */

@@ -73,10 +73,16 @@ function factsOf(a, f) {
   return element("ul", ...[...facts, ...f.details].map((text) => element("li", text)));
 }
 
+/** Only a saving that a known fix brings is green.
+ * @param {Finding} f */
+function savingTag(f) {
+  return f.hasPercentSaving && f.hasRemedy ? "b.gain" : "b";
+}
+
 /** @param {Finding} f */
 function adviceOf(f) {
   const advice = element("p.fix", element("b", "Fix: "), `${f.fix}. `);
-  if (f.saving) advice.append(element("b.gain", `${f.saving}.`));
+  if (f.saving) advice.append(element(savingTag(f), `${f.saving}.`));
 
   if (f.pays_with.length) {
     advice.append(` It pays only together with the fix for ${f.pays_with.join(" and ")}.`);
@@ -98,7 +104,8 @@ function placeOfSite(site) {
  * @param {Finding} f */
 function cardOf(f) {
   const severity = element(`b.${f.severity}`, `${f.id}. ${f.severity}`);
-  const saving = element("b.gain", f.hasPercentSaving && `saves ${f.savingPercent}%`);
+  const verb = f.hasRemedy ? "saves" : "costs";
+  const saving = element(savingTag(f), f.hasPercentSaving && `${verb} ${f.savingPercent}%`);
   const link = linkTo({ finding: f.id },
     element("span.kind", severity, f.cause, saving),
     element("span.message", f.message),

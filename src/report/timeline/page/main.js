@@ -38,8 +38,12 @@ function choiceAt(a, address) {
   if (member !== asked) remarks.push(`To keep the page small, ${asked.name} is left out.`);
 
   const showing = finding && member.charts.find((entry) => entry.shows.includes(finding.id));
-  if (showing)
-    return { member, entry: showing, finding, occurrence, step: 0, remark: remarks.join(" ") };
+  if (showing) {
+    // One launch says little about all of them, so that finding is shown by a step.
+    const middle = showing.steps && showing.firstStep + (showing.steps >> 1);
+    const step = finding.cause === "launch-bound" ? showing.typicalStep || middle : 0;
+    return { member, entry: showing, finding, occurrence, step, remark: remarks.join(" ") };
+  }
   if (finding && !JOB_CAUSES.includes(finding.cause))
     remarks.push(`The page has no occurrence of this finding in ${member.name}.`);
 

@@ -14,43 +14,43 @@ const MIN_OVERVIEW_GAIN = 1 / 500;
 /** Nor is a gain in the panes that is no wider than this. */
 const MIN_GAIN_WIDTH = 3;
 
-/** The colour and the span with which a bar counts in an overview, or null: a thread's waits, and
- * all of a GPU's bars that are known to be work or idling.
- * @param {Scene} scene @param {Lane} lane @param {number} bar
- * @returns {?[string, number, number]} */
-function summaryOfBar({ chart, run }, lane, bar) {
-  const label = labelOf(chart, bar);
-  const start = run.bars.start[bar];
-  const waited = waitedIn(run, bar);
+/** For each colour, the share that it has of each column's time. A thread counts with its waits,
+ * and a GPU with what is known to be work or idling.
+ * @param {Scene} scene @param {Lane[]} lanes */
+function sharesByColour({ scale, chart, run }, lanes) {
+  const colours = chart.labels.map((label) =>
+    (["held", "untimed"].includes(label.kind) ? "" : colourOfLabel(label)));
+  /** @type {Map<string, Float32Array>} */
+  const shares = new Map();
 
-  if (lane.kind === "thread")
-    return waited ? [colourOfWait(chart, bar), start, start + waited] : null;
-  if (label.kind === "held" || label.kind === "untimed") return null;
-  return [colourOfLabel(label), start, run.bars.end[bar]];
+  for (const { kind, first, count } of lanes) {
+    for (let bar = first; bar < first + count; bar++) {
+      const start = run.bars.start[bar];
+      const end = kind === "thread" ? start + waitedIn(run, bar) : run.bars.end[bar];
+      if (end === start || !colours[chart.label[bar]]) continue;
+
+      const colour = kind === "thread" ? colourOfWait(chart, bar) : colours[chart.label[bar]];
+      const columns = shares.get(colour) || new Float32Array(scale.width);
+      const left = Math.max(scale.x(start), GUTTER);
+      const right = Math.min(scale.x(end), scale.width);
+
+      shares.set(colour, columns);
+      for (let x = Math.floor(left); x < right; x++)
+        columns[x] += Math.min(right, x + 1) - Math.max(left, x);
+    }
+  }
+  return shares;
 }
 
-/** Fills each column of a band from the bottom, with each colour by its share of the column's time.
+/** Fills each column of a band from the bottom, with each colour by its share.
  * @param {Scene} scene @param {Lane[]} lanes @param {Band} band @param {number} layers how many
  * GPUs the lanes belong to */
 function drawShares(scene, lanes, band, layers) {
   const { ctx, scale } = scene;
-  /** @type {Map<string, Float32Array>} */
-  const shares = new Map();
-
-  for (const lane of lanes)
-    for (let bar = lane.first; bar < lane.first + lane.count; bar++) {
-      const [colour, start, end] = summaryOfBar(scene, lane, bar) || ["", 0, 0];
-      const columns = shares.get(colour) || new Float32Array(scale.width);
-      const [left, right] = [start, end].map((ns) => clamp(scale.x(ns), GUTTER, scale.width));
-
-      shares.set(colour, columns);
-      for (let x = Math.floor(left); x < right; x++)
-        columns[x] += (Math.min(right, x + 1) - Math.max(left, x)) / layers;
-    }
-
   const filled = new Float32Array(scale.width);
-  for (const [colour, columns] of shares)
-    columns.forEach((share, x) => {
+  for (const [colour, columns] of sharesByColour(scene, lanes))
+    columns.forEach((sum, x) => {
+      const share = sum / layers;
       const height = Math.min(share, 1 - filled[x]) * band.height;
       const top = band.top + band.height * (1 - filled[x]) - height;
 

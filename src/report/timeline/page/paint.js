@@ -90,6 +90,7 @@ function clearCanvas(canvas) {
   ctx.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   ctx.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
   ctx.textBaseline = "middle";
+  Object.assign(ctx, { textRendering: "optimizeSpeed" }); // no ligatures, as in shell.css
   setFont(ctx, 12);
   return ctx;
 }

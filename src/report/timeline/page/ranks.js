@@ -10,6 +10,9 @@ const FULL_LATE_SHARE = 0.15;
 
 const RANK_MAP = { left: 58, right: 190, bottom: 20, maxHeight: 320, maxRow: 16 };
 
+/** In a job of hundreds of ranks, a late cell covers its neighbours in order to be seen. */
+const MIN_LATE_HEIGHT = 3;
+
 /** A row gets its name and its figures if it is this high. */
 const MIN_NAMED_ROW_HEIGHT = 12;
 
@@ -99,7 +102,7 @@ class RankMap {
    * @param {MouseEvent} event */
   pointedAt({ offsetX, offsetY }) {
     const step = this.scale.step(offsetX);
-    const reach = this.rowHeight < 3 ? 2 : 0;
+    const reach = this.rowHeight < MIN_LATE_HEIGHT ? MIN_LATE_HEIGHT : 0;
     const [from, to] = [offsetY - reach, offsetY + reach]
       .map((y) => clamp(Math.floor(y / this.rowHeight), 0, this.members.length - 1));
 
@@ -143,7 +146,8 @@ class RankMap {
       fillBox(ctx, box, "wait-ranks", 0.1 + 0.8 * share);
     }));
     cells.forEach((ofRow, row) => ofRow.filter((cell) => cell.lateNs).forEach((cell) => {
-      const box = this.scale.box(cell.period, this.bandOf(row));
+      const { top, height } = this.bandOf(row);
+      const box = this.scale.box(cell.period, { top, height: Math.max(height, MIN_LATE_HEIGHT) });
       const strength = cell.lateNs / meanStepOf(cell.period) / FULL_LATE_SHARE;
       fillBox(ctx, box, "side");
       fillBox(ctx, box, useColour(cell.use), clamp(strength, 0.3, 1));

@@ -23,6 +23,9 @@ const MAX_TALL_ROWS = 6;
 const MAX_LASTING_FRAMES = 2;
 const COVERING_MARGIN = 0.05;
 
+/** Nested bars that fill less of the view are slivers. Zooming in brings their lane. */
+const MIN_NESTED_SHARE = 0.03;
+
 /** A thread with a smaller share of the calls is a helper. */
 const MIN_BUSY_THREAD_SHARE = 0.02;
 
@@ -51,7 +54,17 @@ function callsByThread(lanes) {
   return calls;
 }
 
-/** Whether a lane's bar covers all of a span of time, and which.
+/** A lane takes room if it has a bar in a span of time; one of nested bars, if it has enough.
+ * @param {Chart} chart @param {Lane} lane @param {number} from @param {number} to */
+function takesRoom({ recorded }, lane, from, to) {
+  const [first, last] = barsWithin(recorded, lane, from, to);
+  const { lengthSums } = recorded.bars;
+
+  if (!isStacked(lane) || !lane.depth) return last > first;
+  return lengthSums[last] - lengthSums[first] >= (to - from) * MIN_NESTED_SHARE;
+}
+
+/** The label of the bar that covers all of a span of time in a lane, or null.
  * @param {Chart} chart @param {Lane} lane @param {number} from @param {number} to */
 function coveringLabel(chart, { first, count }, from, to) {
   const { start, end } = chart.recorded.bars;
@@ -68,7 +81,7 @@ function tellingFrames(chart, stack, from, to) {
   const count = lasting.filter(Boolean).length;
   const users = lasting.map((label) => label?.kind).lastIndexOf("frame");
 
-  return stack.filter((lane, depth) => hasBarWithin(chart.recorded, lane, from, to) &&
+  return stack.filter((lane, depth) => takesRoom(chart, lane, from, to) &&
     (depth >= count - MAX_LASTING_FRAMES || depth === users));
 }
 
@@ -76,10 +89,10 @@ function tellingFrames(chart, stack, from, to) {
  * as a loader's helper, has its stack shown only when it does.
  * @param {Chart} chart @param {number} from @param {number} to */
 function lanesWithin(chart, from, to) {
-  const { lanes, recorded } = chart;
+  const { lanes } = chart;
   const calls = callsByThread(lanes);
   const minCalls = sumOf(calls.values()) * MIN_BUSY_THREAD_SHARE;
-  const found = lanes.filter((it) => it.kind !== "frames" && hasBarWithin(recorded, it, from, to));
+  const found = lanes.filter((lane) => lane.kind !== "frames" && takesRoom(chart, lane, from, to));
 
   for (const [name, count] of calls) {
     const own = lanes.filter((lane) => lane.gpu < 0 && lane.name === name);

@@ -7,6 +7,12 @@ const MAX_STEP_SCALE = 3;
 
 const STEP_CHART = { left: 58, top: 20, bottom: 20 };
 
+/** As in the terminal. The chart marks all that the report has. */
+const MAX_LISTED_OUTLIERS = 3;
+
+/** The room that the length of an outlier takes beside its mark. */
+const OUTLIER_CAPTION_WIDTH = 56;
+
 /** A click hits an outlier from this many pixels away. */
 const OUTLIER_REACH = 6;
 
@@ -140,16 +146,19 @@ class StepChart {
   describe() {
     const { outliers, outlier_count: count, change } = this.steps;
     const { process } = this;
-    const links = outliers.map((it) => linkTo({ step: it.step, process }, outlierText(it)));
-    const more = count - outliers.length;
+    const listed = [...outliers].sort((a, b) => b.ns - a.ns).slice(0, MAX_LISTED_OUTLIERS);
+    const lines = listed.map((it) => element("div",
+      element("span.error", "▼"), linkTo({ step: it.step, process }, outlierText(it))));
+    const more = count - listed.length;
+    const which = this.member.charts[0]?.whole ? "a step" : "an underlined step";
 
     byId("steps").hidden = false;
     setChildren(query("#steps small", HTMLElement),
-      process && `of ${process}; `, "click a step to see its timeline");
+      process && `of ${process}; `, `median ${duration(this.steps.median_ns)}, `,
+      `95% under ${duration(this.steps.p95_ns)}; click ${which} to see its timeline`);
     setChildren(byId("slow-steps"),
       change && element("div", element("b", changeText(change))),
-      count > 0 && element("b.error", "▼ Slow: "), ...links,
-      more > 0 && `and ${grouped(more)} more`);
+      ...lines, more > 0 && element("div.faint", `and ${counted(more, "more slow step")}`));
   }
 
   /** @param {number} x */
@@ -206,14 +215,22 @@ class StepChart {
 
     this.scale.drawNumbers(ctx, bottom + 12);
     this.drawMarks(ctx, y);
+    this.underlineClips(ctx, { top: bottom + 1, height: 3 });
   }
 
-  /** Marks the outliers, and the change. Of outliers that lie close, only the slowest is captioned.
+  /** @param {Context} ctx @param {Band} band */
+  underlineClips(ctx, band) {
+    for (const { firstStep: first, steps } of this.member.charts.filter((it) => !it.whole)) {
+      const { left, right } = this.scale.box({ first, steps }, band);
+      if (steps) fillBox(ctx, { ...band, left: left - 1, right: right + 1 }, "text");
+    }
+  }
+
+  /** Marks the change, and the outliers. Each has its length on a side where there is room for it.
    * @param {Context} ctx @param {(ns: number) => number} y */
   drawMarks(ctx, y) {
     const { scale, steps, member } = this;
-    /** @type {number[]} */
-    const captioned = [];
+    const taken = steps.outliers.map(({ step }) => scale.x(step + 0.5));
 
     for (const { step, ns, cause } of [...steps.outliers].sort((a, b) => b.ns - a.ns)) {
       const x = scale.x(step + 0.5);
@@ -226,11 +243,13 @@ class StepChart {
       setFont(ctx, 11, 600);
       drawText(ctx, "▼", x, y(ns) - 8, "center", "error");
 
-      if (captioned.some((other) => Math.abs(other - x) < 70)) continue;
-      const isAtEdge = x > this.canvas.clientWidth - 60;
-      const textX = x + (isAtEdge ? -8 : 8);
-      drawText(ctx, duration(ns), textX, y(ns) - 8, isAtEdge ? "right" : "left", "error", "page");
-      captioned.push(x);
+      const side = [1, -1].find((sign) => [...taken, 0, this.canvas.clientWidth].every((other) =>
+        sign * (other - x) <= 0 || sign * (other - x) > OUTLIER_CAPTION_WIDTH));
+      if (!side) continue;
+
+      const align = side > 0 ? "left" : "right";
+      drawText(ctx, duration(ns), x + 8 * side, y(ns) - 8, align, "error", "page");
+      taken.push(x + side * OUTLIER_CAPTION_WIDTH);
     }
 
     if (!steps.change) return;

@@ -5,7 +5,11 @@ const MIN_HEADLINE_WAIT_NS = MS;
 
 /** @param {Analysis} a */
 function headlineOf(a) {
-  const parts = [element("b", a.command || "The program"), ` ran ${duration(a.wall_ns)}`];
+  // The folder of an interpreter is long, and says little.
+  const program = element("b", a.command?.replace(/^\/\S*\/(?=\S)/, "") || "The program");
+  const parts = [program, ` ran ${duration(a.wall_ns)}`];
+
+  program.title = a.command || "";
   if (a.processes > 1) parts.push(` in ${grouped(a.processes)} ${processesNoun(a)}`);
 
   // N is among the vowels for "an NVIDIA H100".
@@ -89,11 +93,12 @@ class Summary {
 
     /** @type {{draw: () => void}[]} */
     this.charts = [];
-    if (stepping.length > 1 && a.areRanks) this.charts.push(new RankMap(stepping));
+    if (stepping.length > 1 && (a.areRanks || a.job)) this.charts.push(new RankMap(stepping));
     if (a.steps && headed) this.charts.push(new StepChart(a, a.steps, headed));
 
     document.title = `whywait: ${a.command || "report"}`;
     setChildren(byId("verdict"), ...verdictOf(a));
+    byId("verdict").classList.toggle("error", a.findings[0]?.severity === "error");
     setChildren(byId("headline"), ...headlineOf(a));
     setChildren(byId("incomplete"), `This report is incomplete: ${a.whyIncomplete}.`);
     setChildren(byId("typical"), a.steps ? "See a typical step →" : "See the timeline →");
@@ -109,9 +114,11 @@ class Summary {
    * @param {Analysis} a */
   async addCourse(a) {
     const entry = a.members[0]?.charts[0];
-    if (a.steps || !a.budget.gpus || !entry?.whole) return;
+    if (a.steps || !entry?.whole) return;
 
     const chart = await loadChart(entry);
+    if (!chart.bars) return;
+
     const canvas = query("#course-chart", HTMLCanvasElement);
     const draw = () => {
       const run = chart.recorded;

@@ -189,12 +189,12 @@ class View {
 
     if (chart !== this.chart) this.matchSums = null;
     Object.assign(this, { chart, choice, chosen, predicted, hovered: -1 });
-    this.occurrences = chosen ? occurrencesOf(chart, chosen) : [];
+    this.occurrences = chosen && !choice.step ? occurrencesOf(chart, chosen) : [];
     byId("comparing").hidden = run < 0 || Boolean(finding);
     this.describe();
 
     const bar = this.occurrences[choice.occurrence - 1] ?? chosen?.bar ?? -1;
-    if (bar >= 0) this.goTo(bar);
+    if (bar >= 0 && !choice.step) this.goTo(bar);
     else this.goToStep(choice.step);
   }
 
@@ -239,7 +239,7 @@ class View {
     const position = occurrences.indexOf(bar);
 
     this.focus = bar;
-    if (this.chosen) {
+    if (!this.choice.step) {
       byId("stepper").hidden = position < 0 || occurrences.length < 2;
       setChildren(byId("occurrence"), `${grouped(position + 1)} of ${grouped(occurrences.length)}`);
     }
