@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -134,29 +135,28 @@ def own_estimate(whywait: str, trace: Path, rounds: int) -> float:
 
 
 def measure(args: argparse.Namespace, folder: Path) -> None:
-    workers = {
+    groups = {
         workload: {name: start(args.whywait, workload, name, folder) for name in args.settings}
         for workload in args.workloads
     }
-    for worker in (each for group in workers.values() for each in group.values()):
+    workers = [worker for group in groups.values() for worker in group.values()]
+    for worker in workers:
         assert worker.stdout
         worker.stdout.readline()
 
-    for workload, group in workers.items():
+    bare = {}
+    for workload, group in groups.items():
         seconds = take_turns(group, args.rounds)
-        bare = seconds.pop("bare")
-        print(f"{workload}: {bare * 1e3:.1f} ms bare", flush=True)
+        bare[workload] = seconds.pop("bare")
+        added = (f"{name} {each / bare[workload] - 1:+.1%}" for name, each in seconds.items())
+        print(f"{workload}: {bare[workload] * 1e3:.1f} ms bare;", ", ".join(added), flush=True)
 
-        for name, worker in group.items():
-            worker.communicate()
-            if name == "bare":
-                continue
+    with ThreadPoolExecutor(len(workers)) as pool:
+        list(pool.map(subprocess.Popen.communicate, workers))
 
-            line = f"  {name:15} {seconds[name] / bare - 1:+.1%}"
-            if SETTINGS[name] is not None:
-                estimate = own_estimate(args.whywait, folder / f"{workload}.{name}", args.rounds)
-                line += f", by its own estimate {estimate / bare:+.1%}"
-            print(line, flush=True)
+    for trace in sorted(folder.iterdir()):
+        share = own_estimate(args.whywait, trace, args.rounds) / bare[trace.stem]
+        print(f"{trace.name}: {share:+.1%} by its own estimate", flush=True)
 
 
 def main() -> None:
@@ -167,7 +167,7 @@ def main() -> None:
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--keep", type=Path, help="a folder for the recordings")
+    parser.add_argument("--keep", type=Path, help="an empty folder for the recordings")
     parser.add_argument("--serve", help=argparse.SUPPRESS)
     args = parser.parse_args()
 
