@@ -152,14 +152,6 @@ static void place_all(struct fitter *f)
     }
 }
 
-/* A counted launch of a graph names it only until an op does. Else it would differ from the timed
- * launches of the same line. */
-static void leave_graph_to_op(const struct trace *t, struct call *launch)
-{
-    if (call_kind(t, launch) == API_GRAPH_LAUNCH)
-        launch->kernel = NONE;
-}
-
 static void add_ops(struct trace *t, const struct fitter *f)
 {
     /* Work that nothing has seen finish is then the suspect, and must not look finished. */
@@ -180,10 +172,9 @@ static void add_ops(struct trace *t, const struct fitter *f)
             .kind = OP_KERNEL,
         };
         VEC_PUSH(&t->ops, op);
-        leave_graph_to_op(t, &t->calls.at[node->call]);
 
         t->end_ns = max64(t->end_ns, op.end_ns);
-        t->kernel_records += max64(1, t->kernels.at[op.kernel].graph_kernels);
+        t->kernel_records++;
     }
     trace_link(t);
 }
@@ -198,12 +189,10 @@ bool has_counted_launches(struct trace *t)
         if (!(call->flags & CALL_COUNTED))
             continue;
 
-        if (call_ops(t, i) || call->result || call->flags & CALL_CAPTURED) {
+        if (call_ops(t, i) || call->result || call->flags & CALL_CAPTURED)
             call->flags &= ~CALL_COUNTED;
-            leave_graph_to_op(t, call);
-        } else {
+        else
             has_any = true;
-        }
     }
     return has_any;
 }

@@ -29,15 +29,12 @@ struct keys {
     uint64_t any_shape, same_shape;
 };
 
-/* Graphs of the same kernels have the same name, and only their handles tell them apart. */
 static struct keys keys_of(const struct trace *t, const struct call *call, uint32_t kernel_index)
 {
     const struct kernel *kernel = &t->kernels.at[kernel_index];
     uint64_t any_shape = hash_word(key_pair(call->stack, kernel->name), 0);
     uint64_t same_shape = any_shape;
 
-    if (kernel->graph_content)
-        same_shape = hash_word(same_shape, call_object(t, call));
     for (int i = 0; i < 3; i++)
         same_shape = hash_word(same_shape, key_pair(kernel->grid[i], kernel->block[i]));
     return (struct keys){any_shape, same_shape};

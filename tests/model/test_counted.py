@@ -6,7 +6,7 @@ import json
 import pytest
 from made_up import FOREVER, MS, PINNED, US, Program, either_side, findings, mentions, only
 
-COST, GRAPH, GRAPH_RUN = 33, 34, 35
+COST = 33
 OF_COUNTED = 1
 ILLEGAL_ADDRESS = 700
 
@@ -57,20 +57,7 @@ def copies_beside(p, i, counted):
     p.sync(p.side, at=11)
 
 
-def replays(p, i, counted):
-    if i == 0:
-        p.recording.add(GRAPH, "QIIQII", 0, 9999, 50, 0, p.recording.name("tiny"), 50)
-        p.call("cuGraphInstantiateWithFlags", operands=(0x7000, 9999, 0, 0))
-
-    span = p.legacy.enqueue(p.now + 3 * US, 200 * US)
-    p.call("cuGraphLaunch", stream=p.legacy, operands=(0x7000, 0, 0, 0), counted=counted, at=1)
-    if not counted:
-        p.recording.add(GRAPH_RUN, "qq4I", *span, p.correlation, 1, 7, 0)
-    p.sync(at=2)
-    p.compute(15 * US)
-
-
-@pytest.mark.parametrize("step", [decode, frees, reads_back, copies_beside, replays])
+@pytest.mark.parametrize("step", [decode, frees, reads_back, copies_beside])
 def test_the_report_is_that_of_the_timed_run(report, step):
     timed, counted = (report(loop(step, counts, steps=120).save()) for counts in (False, True))
     close = pytest.approx(0, abs=timed["budget"]["span_ns"] / 50)

@@ -112,10 +112,6 @@ static void track_launch(struct graph_tracker *g, struct recording *r, struct ca
     };
     map_set(&g->launch_of, call->correlation, VEC_PUSH(&g->launches, launch));
 
-    /* No op will come to name it. */
-    if (call->flags & CALL_COUNTED)
-        call->kernel = launch.kernel;
-
     const struct graph_record *graph = &r->graphs.at[index].head;
     if (!(graph->holds & (GRAPH_RECORD_PAGEABLE_DOWNLOAD | GRAPH_RECORD_PAGEABLE_UPLOAD)))
         return;
