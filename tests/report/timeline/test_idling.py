@@ -194,6 +194,21 @@ def test_the_flame_graph_zooms_and_is_searched(show):
     assert tab.text("#flame button:not(.unmatched)").startswith("__next__")
 
 
+def test_the_flame_graph_leaves_out_callers_that_all_stacks_have(show):
+    p = Program()
+    stack = [Frame(f"level_{i}", "/w/main.cu", i + 1) for i in range(6)]
+    p.launch("first", MS, at=stack)
+    p.compute(100 * MS, at=stack)
+    p.launch("second", MS, at=stack)
+    p.sync(at=stack)
+    tab = show(p.save(), fragment="#view=idle")
+    names = "[...byId('flame').children].map(box => box.ariaLabel)"
+
+    assert tab.run(names) == ["all idle time", "level_2", "level_1", "level_0", "host-code"]
+    tab.click("#flame button")
+    assert tab.run(names)[1] == "level_5"
+
+
 def test_the_page_works_in_a_notebooks_frame(browser, whywait, tmp_path):
     page = whywait("report", "--html", "-", training().save()).stdout
     check = """<script>ready.then(async page => {

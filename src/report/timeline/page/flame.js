@@ -9,6 +9,9 @@ const MIN_FLAME_SHARE = 0.001;
 /** A narrower frame has room for a letter or two. */
 const MIN_NAMED_FLAME_SHARE = 0.03;
 
+/** Above the frame that is zoomed to, there are the root and so many of its callers. */
+const MAX_FLAME_CALLERS = 2;
+
 const MAX_IDLE_LINES = 12;
 
 /** `ns` and `causes` include the children's.
@@ -46,6 +49,17 @@ function pathTo(node) {
   return node.parent ? [...pathTo(node.parent), node] : [node];
 }
 
+/** The innermost of the user's frames under which next to all of the time lies, or else the root.
+ * @param {FlameNode} root */
+function endOfTrunk(root) {
+  const minNs = root.ns * (1 - MIN_BUDGET_SHARE);
+  let found = root;
+
+  for (let node = root.children[0]; node && node.ns >= minNs; node = node.children[0])
+    if (node.kind === "frame") found = node;
+  return found;
+}
+
 /** @param {FlameNode} node */
 function mainCauseOf(node) {
   return largestFirst(node.causes)[0]?.[0] ?? "unexplained";
@@ -78,7 +92,7 @@ class Flame {
     this.analysis = analysis;
     this.member = member;
     this.root = root;
-    this.zoomed = root;
+    this.zoomed = endOfTrunk(root);
     this.wanted = "";
   }
 
@@ -127,7 +141,8 @@ class Flame {
 
   drawGraph() {
     const graph = byId("flame");
-    const above = pathTo(this.zoomed).slice(0, -1);
+    const callers = pathTo(this.zoomed).slice(0, -1);
+    const above = callers.filter((_, i) => !i || i >= callers.length - MAX_FLAME_CALLERS);
     let rows = 0;
 
     /** @param {FlameNode} node @param {number} depth @param {number} left */
@@ -172,6 +187,7 @@ class Flame {
     const { root } = this;
     const causes = largestFirst(root.causes).filter(([, ns]) => ns >= root.ns * MIN_BUDGET_SHARE);
     const hasStacks = root.children.some((child) => child.kind !== "idle");
+    if (wanted !== this.wanted) this.zoomed = wanted ? root : endOfTrunk(root);
     this.wanted = wanted;
 
     let remark = `${this.time(root.ns)} in all; click a frame to zoom in`;

@@ -25,10 +25,13 @@ function instant(ns, step) {
   return `${(ns / unit).toFixed(clamp(decimals, 0, 9))} ${unitName}`;
 }
 
+/** toLocaleString() would make one anew for each number, which takes longer than drawing it. */
+const GROUPING = new Intl.NumberFormat("en-US");
+
 /** "1,021"
  * @param {number} count */
 function grouped(count) {
-  return count.toLocaleString("en-US");
+  return GROUPING.format(count);
 }
 
 /** "1 bar", "3 bars", "3 matches"

@@ -50,6 +50,7 @@ function kernelRow(a, { name, colour, sites, time, count, mean, longest }, longe
   const link = linkTo({ view: "timeline", search: name }, name.slice(0, MAX_TIP_LENGTH));
   const place = element("td.place", sites[0], sites.length > 1 && ` +${sites.length - 1}`);
   place.title = sites.join(", ");
+  link.title = name.slice(0, MAX_TIP_LENGTH);
 
   return element("tr",
     element("td", link),

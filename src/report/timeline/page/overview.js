@@ -193,11 +193,12 @@ function drawSteps(ctx, scale, { bounds, firstStep }, chosen) {
 
   while (i + 1 < bounds.length && bounds[i] < scale.to) {
     const box = snapped(scale.box(bounds[i], bounds[i + 1], band));
-    const step = grouped(firstStep + i);
-    const isChosen = firstStep + i === chosen;
-    const wordings = [`step ${step}  ·  ${duration(bounds[i + 1] - bounds[i])}`, `step ${step}`];
 
     if (widthOf(box) >= MIN_STEP_WIDTH) {
+      const step = grouped(firstStep + i);
+      const isChosen = firstStep + i === chosen;
+      const wordings = [`step ${step}  ·  ${duration(bounds[i + 1] - bounds[i])}`, `step ${step}`];
+
       box.left = Math.max(box.left + 1, GUTTER);
       fillBox(ctx, box, isChosen ? "chosen" : "side");
       setFont(ctx, 11, isChosen ? 600 : 400);

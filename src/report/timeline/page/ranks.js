@@ -94,7 +94,7 @@ class RankMap {
       uses.size ? "a coloured cell is a rank that comes late" : "no rank comes late",
       "; click a cell to see its timeline");
     setChildren(query("#ranks .legend", HTMLElement),
-      ...[...uses].map((use) => element("li", swatch(useColour(use)), `late by ${useName(use)}`)),
+      ...[...uses].map((use) => element("li", swatch(useColour(use)), `late: ${use}`)),
       element("li", swatch("wait-ranks"), "in time; the darker, the longer it is in collectives"));
   }
 

@@ -94,7 +94,7 @@ class Summary {
     /** @type {{draw: () => void}[]} */
     this.charts = [];
     if (stepping.length > 1 && (a.areRanks || a.job)) this.charts.push(new RankMap(stepping));
-    if (a.steps && headed) this.charts.push(new StepChart(a, a.steps, headed));
+    if (a.steps && a.steps.count > 1 && headed) this.charts.push(new StepChart(a, a.steps, headed));
 
     document.title = `whywait: ${a.command || "report"}`;
     setChildren(byId("verdict"), ...verdictOf(a));
@@ -110,11 +110,11 @@ class Summary {
     showTopKernels(a);
   }
 
-  /** A run without steps is shown over its time instead.
+  /** A run with one step or none is shown over its time instead.
    * @param {Analysis} a */
   async addCourse(a) {
     const entry = a.members[0]?.charts[0];
-    if (a.steps || !entry?.whole) return;
+    if ((a.steps && a.steps.count > 1) || !entry?.whole) return;
 
     const chart = await loadChart(entry);
     if (!chart.bars) return;
