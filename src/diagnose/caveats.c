@@ -43,7 +43,7 @@ static range_totals outline_ranges(const struct outline *outline)
     range_totals totals = {0};
 
     for (uint32_t i = 0; i < outline->ranges.count; i++) {
-        const struct range_sighting *range = &outline->ranges.at[i];
+        const struct range_recurrence *range = &outline->ranges.at[i];
         int64_t ns = range->seen.last_ns - range->seen.first_ns;
 
         VEC_PUSH(&totals, (struct range_total){range->name, ns});

@@ -7,14 +7,14 @@
 #include "diagnose/shown_frames.h"
 
 /* A stack that a thread was seen to have. */
-struct sighted_stack {
+struct timed_stack {
     struct span span;
     uint32_t stack;
     bool is_sample;
     bool is_exact; /* a frame that goes on after its end would have a sample of its own */
 };
 
-typedef VEC(struct sighted_stack) sighted_stacks;
+typedef VEC(struct timed_stack) timed_stacks;
 
 struct open_frame {
     uint64_t key;
@@ -27,27 +27,27 @@ struct stacker {
     struct frame_filter filter;
     uint32_t thread;
     VEC(struct open_frame) open; /* outermost first */
-    struct sighted_stack last;
+    struct timed_stack last;
 };
 
-static int compare_sightings(const void *left, const void *right)
+static int compare_starts(const void *left, const void *right)
 {
-    const struct sighted_stack *a = left, *b = right;
+    const struct timed_stack *a = left, *b = right;
 
     return compare64(a->span.start_ns, b->span.start_ns);
 }
 
-static bool is_instant(const struct sighted_stack *seen)
+static bool is_instant(const struct timed_stack *seen)
 {
     return seen->is_sample && !seen->is_exact;
 }
 
 /* An instant stands for the part of its pause that is nearest to it, as in model/samples.c. */
-static void widen_instants(sighted_stacks *list)
+static void widen_instants(timed_stacks *list)
 {
     for (uint32_t i = 1; i < list->count; i++) {
-        struct sighted_stack *before = &list->at[i - 1];
-        struct sighted_stack *after = &list->at[i];
+        struct timed_stack *before = &list->at[i - 1];
+        struct timed_stack *after = &list->at[i];
         struct span hole = {before->span.end_ns, after->span.start_ns};
 
         if (hole.end_ns <= hole.start_ns)
@@ -63,15 +63,15 @@ static void widen_instants(sighted_stacks *list)
 }
 
 /* Allocated, by start. `sample` is the first that may be the thread's, and moves on. */
-static sighted_stacks sight_thread(const struct builder *b, uint32_t thread, uint32_t *sample)
+static timed_stacks stacks_of_thread(const struct builder *b, uint32_t thread, uint32_t *sample)
 {
     const struct trace *t = b->d->t;
     const struct model *m = b->d->m;
-    sighted_stacks list = {0};
+    timed_stacks list = {0};
 
     for (; *sample < t->samples.count && t->samples.at[*sample].thread <= thread; ++*sample) {
         const struct sample *s = &t->samples.at[*sample];
-        struct sighted_stack seen = {
+        struct timed_stack seen = {
             .span = {s->start_ns, s->end_ns},
             .stack = s->stack,
             .is_sample = true,
@@ -86,16 +86,16 @@ static sighted_stacks sight_thread(const struct builder *b, uint32_t thread, uin
         const struct call *c = &t->calls.at[call];
 
         if (c->stack && b->event_of_call[call] != NONE)
-            VEC_PUSH(&list, (struct sighted_stack){{c->start_ns, c->end_ns}, .stack = c->stack});
+            VEC_PUSH(&list, (struct timed_stack){{c->start_ns, c->end_ns}, .stack = c->stack});
     }
 
-    VEC_SORT(&list, compare_sightings);
+    VEC_SORT(&list, compare_starts);
     widen_instants(&list);
     return list;
 }
 
 /* How many of the open frames go on in `next`, whose frames the filter has. */
-static uint32_t frames_going_on(const struct stacker *s, const struct sighted_stack *next)
+static uint32_t frames_going_on(const struct stacker *s, const struct timed_stack *next)
 {
     bool has_hole = next->span.start_ns > s->last.span.end_ns;
     uint32_t same = 0;
@@ -118,7 +118,7 @@ static void close_frames(struct stacker *s, uint32_t kept)
         s->b->times.at[s->open.at[s->open.count - 1].event].end_ns = s->last.span.end_ns;
 }
 
-static void take_sighting(struct stacker *s, struct sighted_stack next)
+static void take_stack(struct stacker *s, struct timed_stack next)
 {
     next.span = intersection(next.span, s->b->c->span);
     next.span.start_ns = max64(next.span.start_ns, s->last.span.end_ns);
@@ -150,11 +150,11 @@ void add_frames(struct builder *b)
     uint32_t sample = 0;
 
     for (s.thread = 0; s.thread < b->d->t->threads.count; s.thread++) {
-        sighted_stacks list = sight_thread(b, s.thread, &sample);
+        timed_stacks list = stacks_of_thread(b, s.thread, &sample);
 
-        s.last = (struct sighted_stack){0};
+        s.last = (struct timed_stack){0};
         for (uint32_t i = 0; i < list.count; i++)
-            take_sighting(&s, list.at[i]);
+            take_stack(&s, list.at[i]);
         close_frames(&s, 0);
         free(list.at);
     }

@@ -210,7 +210,7 @@ static void find_causes_of_segments(struct tallier *t)
             t->cause_of_segment[cause_info(cause)->segments] = cause;
 }
 
-struct held_gpu {
+struct communication_tally {
     const struct diagnosis *d;
     int64_t *work_ns;
 };
@@ -218,15 +218,15 @@ struct held_gpu {
 /* The time goes to the collective that the host entered last. */
 static void take_as_communication(const struct idle_part *part, void *closure)
 {
-    const struct held_gpu *held = closure;
-    const struct stops *stops = &held->d->stops;
+    const struct communication_tally *sums = closure;
+    const struct stops *stops = &sums->d->stops;
     uint32_t after = VEC_BELOW(&stops->list, span.start_ns, part->at_ns + 1);
 
     while (after && stops->list.at[after - 1].on_gpu)
         after--;
     if (after)
-        held->d->idle.of_stop[after - 1] += part->ns;
-    held->work_ns[WORK_COMMUNICATION] += part->ns;
+        sums->d->idle.of_stop[after - 1] += part->ns;
+    sums->work_ns[WORK_COMMUNICATION] += part->ns;
 }
 
 /* A GPU that idles while the host is in a collective waits for communication, as in NCCL's kernels.
@@ -237,11 +237,11 @@ static bool split_span(struct tallier *t, uint32_t device, int64_t work_ns[WORK_
     spans outside = spans_outside(&d->span, &d->stops.on_host);
     spans inside = spans_outside(&d->span, &outside);
     struct work_times work = {work_ns, d->idle.of_op};
-    struct held_gpu held = {d, work_ns};
+    struct communication_tally sums = {d, work_ns};
     bool has_work = split_device_time(d->m, device, &outside, work, take_part, t);
 
     if (inside.count)
-        split_device_time(d->m, device, &inside, work, take_as_communication, &held);
+        split_device_time(d->m, device, &inside, work, take_as_communication, &sums);
 
     free(outside.at);
     free(inside.at);

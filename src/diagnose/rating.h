@@ -27,7 +27,7 @@ struct rating {
 
     /* Each search gets so many tries of about two replays: for the savings of calls, for partners,
      * and for the savings of idling. Beyond that it makes do with less. */
-    int64_t ration;
+    int64_t max_tries;
 };
 
 /* What is lost if one or two groups stay as they are, while all others are fixed. */

@@ -13,14 +13,14 @@
 #include "diagnose/significance.h"
 
 /* Each search of a rating replays about so many calls, so that its time stays linear in the trace
- * however many findings there are. Groups beyond that ration get an estimate. */
+ * however many findings there are. Any further groups get an estimate. */
 enum { REPLAY_BUDGET_CALLS = 1500000 };
 /* The first screen of a report has about so many findings, and those are replayed in any case. */
 enum { MIN_REPLAYED_GROUPS = 3 };
-/* A saving that could fail --fail-on is worth a ration so many times as large. */
+/* A saving that could fail --fail-on is worth so many times as many replays. */
 enum { WARNING_BUDGET_FACTOR = 4 };
 
-static int64_t ration_of(const struct diagnosis *d)
+static int64_t affordable_tries(const struct diagnosis *d)
 {
     int64_t slices = d->options->run ? d->options->run->slices : 1;
     int64_t calls_per_group = 2 * ((int64_t)d->t->calls.count + 1) * slices;
@@ -77,11 +77,11 @@ static void estimate_saving(const struct diagnosis *d, struct group *g)
 }
 
 /* Whether the `nth` most promising fix, which gains `bound_ns` at most, is replayed. */
-static bool is_within_ration(const struct rating *r, uint32_t nth, int64_t bound_ns)
+static bool is_replayed(const struct rating *r, uint32_t nth, int64_t bound_ns)
 {
     bool could_warn = bound_ns >= warning_ns(r->d);
 
-    return nth < r->ration || (could_warn && nth < r->ration * WARNING_BUDGET_FACTOR);
+    return nth < r->max_tries || (could_warn && nth < r->max_tries * WARNING_BUDGET_FACTOR);
 }
 
 static void rate_candidates(struct rating *r)
@@ -91,7 +91,7 @@ static void rate_candidates(struct rating *r)
     for (uint32_t i = 0; i < r->candidates.count; i++) {
         const struct candidate *candidate = &r->candidates.at[i];
 
-        if (is_within_ration(r, i, min64(candidate->bound_ns, d->saving_ns)))
+        if (is_replayed(r, i, min64(candidate->bound_ns, d->saving_ns)))
             replay_saving(r, candidate->group);
         else
             estimate_saving(d, &d->groups.at[candidate->group]);
@@ -171,7 +171,7 @@ static void rate_idling_fixes(struct rating *r, int64_t all_fixed_ns)
     for (uint32_t i = 0; i < r->candidates.count; i++) {
         struct group *g = &d->groups.at[r->candidates.at[i].group];
 
-        g->is_estimated = !is_within_ration(r, i, g->blocked_ns);
+        g->is_estimated = !is_replayed(r, i, g->blocked_ns);
         if (g->is_estimated)
             g->saving_ns = g->saving_alone_ns = g->blocked_ns;
         else
@@ -181,7 +181,7 @@ static void rate_idling_fixes(struct rating *r, int64_t all_fixed_ns)
 
 static void rate_fixes(struct diagnosis *d)
 {
-    struct rating r = {.d = d, .edits = xmalloc(d->groups.count), .ration = ration_of(d)};
+    struct rating r = {.d = d, .edits = xmalloc(d->groups.count), .max_tries = affordable_tries(d)};
 
     choose_no_fixes(d, r.edits);
     r.unfixed_ns = replayed_ns(d, r.edits);

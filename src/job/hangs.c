@@ -215,7 +215,8 @@ static void adopt_stuck_calls(const struct job *job, const struct stuck *stuck, 
     }
 }
 
-static int telling(const struct hang *hang)
+/* How exactly it says who is to blame: one rank, some ranks, or none. */
+static int precision_of(const struct hang *hang)
 {
     if (hang->culprit != NONE)
         return 2;
@@ -239,7 +240,7 @@ void job_find_hang(const struct job *job, struct analysis *a)
         for (uint32_t i = 0; !is_message(stuck[r].attendance->kind) && i < hang.entered.count; i++)
             is_surveyed[hang.entered.at[i]] = true;
 
-        if (best.witness == NONE || telling(&hang) > telling(&best)) {
+        if (best.witness == NONE || precision_of(&hang) > precision_of(&best)) {
             hang_free(&best);
             best = hang;
         } else {

@@ -15,7 +15,7 @@ static const uint32_t preview_places[] = {2, 1, 3};
 /* Warm-up that goes on for longer than so many slices is the run itself. */
 enum { MAX_WARM_UP_SLICES = 16 };
 
-/* A sighting counts all calls of a name on a stack, which may be several in each round. */
+/* A recurrence counts all calls of a name on a stack, which may be several in each round. */
 static double rounds_in_run(const struct diagnosis *d, const struct run_loop *loop)
 {
     const struct call *anchor = call_at(d, d->steps.call);
@@ -56,7 +56,7 @@ static struct run_loop loop_in(struct trace *t, const struct diagnose_options *o
             .is_marked = is_marked,
             .key = d->steps.key,
             .round_length = d->steps.round_length,
-            .seen = is_marked ? marked_sighting(t, d->steps.key) : call_sighting(t, d->steps.call),
+            .seen = is_marked ? marked_recurrence(t, d->steps.key) : call_recurrence(t, d->steps.call),
             .median_ns = d->steps.median_ns,
         };
 
@@ -70,18 +70,18 @@ static struct run_loop loop_in(struct trace *t, const struct diagnose_options *o
 
 /* Sets *selection to when the selected parts of the run begin. */
 static struct run_loop preview(struct slices *all, uint32_t index,
-                               const struct diagnose_options *options, struct sighting *selection)
+                               const struct diagnose_options *options, struct recurrence *selection)
 {
     struct trace *t = slice_preview(all, index);
     struct run_loop loop = loop_in(t, options);
 
-    *selection = selection_sighting(t, options->range);
+    *selection = selection_recurrence(t, options->range);
     trace_close(t);
     return loop;
 }
 
 static struct run_loop choose_loop(struct slices *all, const struct diagnose_options *options,
-                                   struct sighting *selection)
+                                   struct recurrence *selection)
 {
     uint32_t first = 0;
     uint32_t last = slices_count(all) - 1;
@@ -132,7 +132,7 @@ static int64_t end_of_warm_up_ns(struct slices *all, const struct diagnose_optio
 
 struct run_loop find_run_loop(struct slices *all, const struct diagnose_options *options)
 {
-    struct sighting selection;
+    struct recurrence selection;
     struct run_loop loop = choose_loop(all, options, &selection);
 
     if (loop.key)

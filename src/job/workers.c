@@ -7,7 +7,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/threads.h"
-#include "job/bystanders.h"
+#include "job/unstarted.h"
 #include "job/join.h"
 #include "job/merge.h"
 #include "job/notices.h"
@@ -40,7 +40,7 @@ struct pool {
     capture_summaries captures;
     worker_list workers;
     ranked_files *ranked;
-    struct analysis *merged, *bystanders;
+    struct analysis *merged, *unstarted;
     struct analysis *helpers;         /* of the processes that are no ranks, and run no kernel */
     struct analysis *driver_only;     /* of the processes that did nothing but start the driver */
     VEC(struct idle_rank) idle_ranks; /* those of them that have a rank */
@@ -120,7 +120,7 @@ static void merge_series(struct analysis *a, void *pool)
 }
 
 /* One with a rank may be the very rank that is stuck, unless it has only inherited the number. */
-static void keep_bystander(struct pool *pool, const struct diagnosis *d, int32_t rank)
+static void keep_unstarted(struct pool *pool, const struct diagnosis *d, int32_t rank)
 {
     struct analysis *a = diagnosis_analysis(d);
 
@@ -128,7 +128,7 @@ static void keep_bystander(struct pool *pool, const struct diagnosis *d, int32_t
     if (rank >= 0)
         VEC_PUSH(&pool->idle_ranks, (struct idle_rank){rank, a});
     else
-        analysis_merge(pool->bystanders, a);
+        analysis_merge(pool->unstarted, a);
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -140,8 +140,8 @@ static bool merge_trace(struct trace *t, void *closure, struct error *err)
 
     if (pool->files->count > 1 && may_be_in_series(d)) {
         keep_capture(pool, d);
-    } else if (!pool->only_stores && is_bystander(t)) {
-        keep_bystander(pool, d, t->rank);
+    } else if (!pool->only_stores && is_unstarted(t)) {
+        keep_unstarted(pool, d, t->rank);
     } else {
         struct process_summary process = {.analysis = diagnosis_analysis(d), .number = t->rank};
 
@@ -246,7 +246,7 @@ static struct analysis *analyse_files(const texts *files, const struct diagnose_
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .ranked = ranked,
         .merged = a,
-        .bystanders = xcalloc(1, sizeof *pool.bystanders),
+        .unstarted = xcalloc(1, sizeof *pool.unstarted),
         .helpers = xcalloc(1, sizeof *pool.helpers),
         .driver_only = xcalloc(1, sizeof *pool.driver_only),
         .first_failed_file = NONE,
@@ -264,7 +264,7 @@ static struct analysis *analyse_files(const texts *files, const struct diagnose_
         analysis_merge(a, pool.driver_only);
     else
         analysis_free(pool.driver_only);
-    add_bystanders(a, pool.bystanders);
+    add_unstarted(a, pool.unstarted);
     notices_finish(a);
 
     if (!a->processes && pool.first_failed_file != NONE) {

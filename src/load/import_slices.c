@@ -89,14 +89,14 @@ static struct trace *load_slice(struct slices *slices, uint32_t index)
     return t;
 }
 
-static void sight_own_events(struct raw_sightings *calls, struct raw_sightings *ranges,
+static void count_own_events(struct raw_recurrences *calls, struct raw_recurrences *ranges,
                              const struct trace *t)
 {
     for (uint32_t i = 0; i < t->calls.count; i++) {
         const struct call *call = &t->calls.at[i];
 
         if (is_own_time(&t->slice, call->start_ns))
-            sight(calls, t->call_names.at[call->name].name, call->stack,
+            raw_recurrences_add(calls, t->call_names.at[call->name].name, call->stack,
                   t->slice.offset_ns + call->start_ns);
     }
 
@@ -104,23 +104,23 @@ static void sight_own_events(struct raw_sightings *calls, struct raw_sightings *
         const struct range *range = &t->ranges.at[i];
 
         if (is_own_time(&t->slice, range->start_ns))
-            sight(ranges, range->name, 0, t->slice.offset_ns + range->start_ns);
+            raw_recurrences_add(ranges, range->name, 0, t->slice.offset_ns + range->start_ns);
     }
 }
 
 static void fill_outline(struct outline *outline, const struct trace *t,
-                         const struct raw_sightings *calls, const struct raw_sightings *ranges)
+                         const struct raw_recurrences *calls, const struct raw_recurrences *ranges)
 {
     for (uint32_t i = 0; i < calls->list.count; i++) {
-        const struct raw_sighting *raw = &calls->list.at[i];
+        const struct raw_recurrence *raw = &calls->list.at[i];
 
         outline_add_calls(outline, raw->stack, trace_text(t, raw->name), raw->seen);
     }
 
     for (uint32_t i = 0; i < ranges->list.count; i++) {
-        const struct raw_sighting *raw = &ranges->list.at[i];
+        const struct raw_recurrence *raw = &ranges->list.at[i];
 
-        VEC_PUSH(&outline->ranges, (struct range_sighting){raw->name, raw->seen});
+        VEC_PUSH(&outline->ranges, (struct range_recurrence){raw->name, raw->seen});
     }
 
     /* The file also counts the calls that lie inside others. */
@@ -131,13 +131,13 @@ static void fill_outline(struct outline *outline, const struct trace *t,
 static bool survey(struct imported_slices *all, struct gaps *gaps)
 {
     const struct trace *whole = all->builder->trace;
-    struct raw_sightings calls = {0}, ranges = {0};
+    struct raw_recurrences calls = {0}, ranges = {0};
     bool is_fit = all->base.cuts.count > 1;
 
     for (uint32_t index = 0; is_fit && index < all->base.cuts.count; index++) {
         struct trace *t = load_slice(&all->base, index);
 
-        sight_own_events(&calls, &ranges, t);
+        count_own_events(&calls, &ranges, t);
         count_gaps(gaps, t);
         is_fit = t->notices.count == whole->notices.count &&
                  all->spill->fetched_bytes <= MAX_READINGS * all->spill->bytes;
@@ -147,8 +147,8 @@ static bool survey(struct imported_slices *all, struct gaps *gaps)
     }
 
     fill_outline(&all->base.outline, whole, &calls, &ranges);
-    raw_sightings_free(&calls);
-    raw_sightings_free(&ranges);
+    raw_recurrences_free(&calls);
+    raw_recurrences_free(&ranges);
     return is_fit && !has_lost_many(gaps);
 }
 

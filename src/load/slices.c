@@ -41,34 +41,34 @@ void slice_place(const struct slices *all, uint32_t index, int64_t start_ns, str
         t->evidence &= ~(unsigned)SHOWS_START;
 }
 
-void sight(struct raw_sightings *all, uint32_t name, uint32_t stack, int64_t ns)
+void raw_recurrences_add(struct raw_recurrences *all, uint32_t name, uint32_t stack, int64_t ns)
 {
     uint32_t index = map_get(&all->index, key_pair(name, stack));
 
     if (index == NONE) {
-        index = VEC_PUSH(&all->list, (struct raw_sighting){.name = name, .stack = stack});
+        index = VEC_PUSH(&all->list, (struct raw_recurrence){.name = name, .stack = stack});
         map_set(&all->index, key_pair(name, stack), index);
     }
-    sighting_add(&all->list.at[index].seen, (struct sighting){ns, ns, 1});
+    recurrence_add(&all->list.at[index].seen, (struct recurrence){ns, ns, 1});
 }
 
-void raw_sightings_free(struct raw_sightings *all)
+void raw_recurrences_free(struct raw_recurrences *all)
 {
     free(all->list.at);
     map_free(&all->index);
 }
 
 void outline_add_calls(struct outline *outline, uint32_t frame, const char *name,
-                       struct sighting seen)
+                       struct recurrence seen)
 {
-    uint64_t key = sighting_key(frame, name, api_stem(name));
+    uint64_t key = recurrence_key(frame, name, api_stem(name));
 
     if (map_get(&outline->statement_of, key) == NONE)
-        map_set(&outline->statement_of, key, VEC_PUSH(&outline->statements, (struct sighting){0}));
-    sighting_add(&outline->statements.at[map_get(&outline->statement_of, key)], seen);
+        map_set(&outline->statement_of, key, VEC_PUSH(&outline->statements, (struct recurrence){0}));
+    recurrence_add(&outline->statements.at[map_get(&outline->statement_of, key)], seen);
 
     if (api_find(name)->kind == API_PROFILER_START)
-        sighting_add(&outline->profiler_starts, seen);
+        recurrence_add(&outline->profiler_starts, seen);
     outline->calls += seen.count;
     outline->run_ns = max64(outline->run_ns, seen.last_ns);
 }

@@ -45,21 +45,21 @@ int64_t run_time_ns(int64_t start_ns, int64_t ns);
 void slice_place(const struct slices *all, uint32_t index, int64_t start_ns, struct trace *t);
 
 /* The calls of one name on one stack, or the ranges of one name, by the source's own ids. */
-struct raw_sighting {
+struct raw_recurrence {
     uint32_t name, stack;
-    struct sighting seen;
+    struct recurrence seen;
 };
 
-struct raw_sightings {
-    VEC(struct raw_sighting) list;
+struct raw_recurrences {
+    VEC(struct raw_recurrence) list;
     struct map index;
 };
 
-void sight(struct raw_sightings *all, uint32_t name, uint32_t stack, int64_t ns);
-void raw_sightings_free(struct raw_sightings *all);
+void raw_recurrences_add(struct raw_recurrences *all, uint32_t name, uint32_t stack, int64_t ns);
+void raw_recurrences_free(struct raw_recurrences *all);
 
 void outline_add_calls(struct outline *outline, uint32_t frame, const char *name,
-                       struct sighting seen);
+                       struct recurrence seen);
 void outline_free(struct outline *outline);
 
 #endif

@@ -13,7 +13,7 @@ static uint64_t line_of(const struct model *m, const struct sites *sites, uint32
         return site;
 
     const char *name = trace_text(m->trace, m->trace->call_names.at[call->name].name);
-    return sighting_key(call->stack, name, strlen(name)) | 1;
+    return recurrence_key(call->stack, name, strlen(name)) | 1;
 }
 
 static void add(struct line_needs *lines, struct line_need more)

@@ -25,7 +25,7 @@ struct run_loop {
     bool is_marked;
     uint64_t key;
     double round_length;
-    struct sighting seen; /* of what begins a round */
+    struct recurrence seen; /* of what begins a round */
     int64_t median_ns;
     int64_t start_ns; /* of the first step after warm-up */
 };

@@ -123,14 +123,14 @@ struct loop marked_rounds(const struct trace *t, const struct regions *regions, 
     return loop;
 }
 
-struct sighting marked_sighting(const struct trace *t, uint64_t key)
+struct recurrence marked_recurrence(const struct trace *t, uint64_t key)
 {
     const struct outline *outline = t->slice.outline;
-    struct sighting seen = {0};
+    struct recurrence seen = {0};
 
     for (uint32_t i = 0; i < outline->ranges.count; i++)
         if (series_key(trace_text(t, outline->ranges.at[i].name), (uint32_t)key) == key)
-            sighting_add(&seen, outline->ranges.at[i].seen);
+            recurrence_add(&seen, outline->ranges.at[i].seen);
     return seen;
 }
 

@@ -11,6 +11,6 @@ struct loop marked_loop(const struct trace *t, const struct regions *regions);
 /* In a slice: the rounds of the loop with that key, however few. */
 struct loop marked_rounds(const struct trace *t, const struct regions *regions, uint64_t key);
 /* When in the whole run they begin. */
-struct sighting marked_sighting(const struct trace *t, uint64_t key);
+struct recurrence marked_recurrence(const struct trace *t, uint64_t key);
 
 #endif

@@ -108,17 +108,17 @@ static spans *find_no_wait_spans(const struct trace *t)
     return no_wait;
 }
 
-struct sighting selection_sighting(const struct trace *t, const char *range)
+struct recurrence selection_recurrence(const struct trace *t, const char *range)
 {
     const struct outline *outline = t->slice.outline;
-    struct sighting seen = {0};
+    struct recurrence seen = {0};
 
     if (outline && !range)
         return outline->profiler_starts;
 
     for (uint32_t i = 0; outline && i < outline->ranges.count; i++)
         if (strcmp(trace_text(t, outline->ranges.at[i].name), range) == 0)
-            sighting_add(&seen, outline->ranges.at[i].seen);
+            recurrence_add(&seen, outline->ranges.at[i].seen);
     return seen;
 }
 
@@ -141,7 +141,7 @@ struct regions regions_find(const struct trace *t, const char *range)
         select_profiled_parts(t, &regions.selected);
 
     /* If the selection lies in other slices, this one selects nothing, rather than all. */
-    if (!regions.selected.count && selection_sighting(t, range).count)
+    if (!regions.selected.count && selection_recurrence(t, range).count)
         VEC_PUSH(&regions.selected, (struct span){0});
 
     spans_join(&regions.selected);

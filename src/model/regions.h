@@ -18,7 +18,7 @@ struct regions regions_find(const struct trace *t, const char *range);
 void regions_free(struct regions *regions);
 
 /* In a slice: when in the whole run such a selection begins. In a whole trace, never. */
-struct sighting selection_sighting(const struct trace *t, const char *range);
+struct recurrence selection_recurrence(const struct trace *t, const char *range);
 
 /* All of a whole trace, or a slice's own time. */
 struct span own_span(const struct trace *t);

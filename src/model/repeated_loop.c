@@ -95,30 +95,30 @@ static uint64_t statement_key(const struct trace *t, const struct call *call)
     return hash_word(key, call_bytes(t, call));
 }
 
-static uint64_t sighting_key_of(const struct trace *t, const struct call *call)
+static uint64_t recurrence_key_of(const struct trace *t, const struct call *call)
 {
     const char *name = trace_text(t, t->call_names.at[call->name].name);
 
-    return sighting_key(call->stack, name, strlen(name));
+    return recurrence_key(call->stack, name, strlen(name));
 }
 
 /* As statement_key(), but the same in every slice of a run, and slower. */
 static uint64_t lasting_key(const struct trace *t, const struct call *call)
 {
     const char *kernel = trace_text(t, call_kernel_name(t, call));
-    uint64_t key = hash_bytes(sighting_key_of(t, call), kernel, strlen(kernel));
+    uint64_t key = hash_bytes(recurrence_key_of(t, call), kernel, strlen(kernel));
 
     return hash_word(hash_word(key, call->direction), call->stack ? 0 : call_bytes(t, call));
 }
 
-struct sighting call_sighting(const struct trace *t, uint32_t call)
+struct recurrence call_recurrence(const struct trace *t, uint32_t call)
 {
     const struct outline *outline = t->slice.outline;
     uint32_t index = NONE;
 
     if (outline)
-        index = map_get(&outline->statement_of, sighting_key_of(t, &t->calls.at[call]));
-    return index == NONE ? (struct sighting){0} : outline->statements.at[index];
+        index = map_get(&outline->statement_of, recurrence_key_of(t, &t->calls.at[call]));
+    return index == NONE ? (struct recurrence){0} : outline->statements.at[index];
 }
 
 static void add_call(struct pattern *p, struct map *index, uint32_t call)
@@ -219,8 +219,8 @@ static bool is_better_anchor(const struct pattern *p, const struct statement *a,
         return lead > 0;
 
     /* A slice may begin anywhere in a round. */
-    int64_t a_first_ns = call_sighting(p->m->trace, a->first_call).first_ns;
-    int64_t b_first_ns = call_sighting(p->m->trace, b->first_call).first_ns;
+    int64_t a_first_ns = call_recurrence(p->m->trace, a->first_call).first_ns;
+    int64_t b_first_ns = call_recurrence(p->m->trace, b->first_call).first_ns;
 
     if (a_first_ns != b_first_ns)
         return a_first_ns < b_first_ns;
@@ -382,7 +382,7 @@ struct loop repeated_rounds(const struct model *m, const struct sites *sites,
     for (uint32_t i = 0; i < p.statements.count; i++) {
         struct statement *s = &p.statements.at[i];
 
-        s->count = (uint32_t)min_unsigned(call_sighting(m->trace, s->first_call).count, UINT32_MAX);
+        s->count = (uint32_t)min_unsigned(call_recurrence(m->trace, s->first_call).count, UINT32_MAX);
     }
 
     for (uint32_t i = 0; i < p.statements.count && loop.call == NONE; i++) {

@@ -16,6 +16,6 @@ struct loop repeated_rounds(const struct model *m, const struct sites *sites,
                             const struct regions *regions, uint32_t first_fault,
                             const struct run_loop *known);
 /* When in the whole run calls with the name and the stack of this one begin. */
-struct sighting call_sighting(const struct trace *t, uint32_t call);
+struct recurrence call_recurrence(const struct trace *t, uint32_t call);
 
 #endif

@@ -199,9 +199,9 @@ static void print_context(const struct screen *s, const struct finding *f, const
 /* While the GPU idles, a framework's own line is only the door to its loader or its compiler. */
 static void print_library_line(const struct screen *s, const struct finding *f)
 {
-    bool is_telling = !has_trait(f->cause, TRAIT_IS_IDLING) || f->library_evidence.is_others_line;
+    bool is_relevant = !has_trait(f->cause, TRAIT_IS_IDLING) || f->library_evidence.is_others_line;
 
-    if (f->inside_source && is_telling)
+    if (f->inside_source && is_relevant)
         screen_clipped(s, INK_FRAME, "      | ", f->inside_source + indent_of(f->inside_source));
 }
 

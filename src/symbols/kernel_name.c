@@ -174,7 +174,7 @@ static void remove_casts(char *arguments)
 }
 
 /* Allocated, or NULL if nothing is worth showing. */
-static char *telling_arguments(char *arguments)
+static char *distinctive_arguments(char *arguments)
 {
     char *functors = list_functors(arguments);
     if (functors)
@@ -194,12 +194,12 @@ char *kernel_name(const char *recorded)
 
     char *full = demangled_name(recorded);
     char *arguments = template_arguments(full, name);
-    char *telling = arguments ? telling_arguments(arguments) : NULL;
+    char *distinctive = arguments ? distinctive_arguments(arguments) : NULL;
 
-    if (telling)
-        append(&name, "<%s>", telling);
+    if (distinctive)
+        append(&name, "<%s>", distinctive);
 
-    free(telling);
+    free(distinctive);
     free(arguments);
     free(full);
     return name;

@@ -36,14 +36,14 @@ static bool loses_rax(const struct instruction *instruction)
            (action == ACTION_JUMP && leaves_binary(instruction));
 }
 
-enum result_fate result_fate_at(const struct binary *b, uint64_t return_address)
+enum result_flow result_flow_at(const struct binary *b, uint64_t return_address)
 {
-    enum result_fate fate = FATE_DROPPED;
+    enum result_flow flow = FLOW_DROPPED;
     VEC(uint64_t) todo = {0};
     struct map seen = {0};
 
     VEC_PUSH(&todo, return_address);
-    while (todo.count && (fate == FATE_DROPPED || fate == FATE_RETURNED)) {
+    while (todo.count && (flow == FLOW_DROPPED || flow == FLOW_RETURNED)) {
         uint64_t address = todo.at[--todo.count];
         struct instruction instruction;
 
@@ -52,7 +52,7 @@ enum result_fate result_fate_at(const struct binary *b, uint64_t return_address)
         map_set(&seen, address, true);
 
         if (seen.used > MAX_INSTRUCTIONS || !x86_decode(b, address, &instruction)) {
-            fate = FATE_UNKNOWN;
+            flow = FLOW_UNKNOWN;
             break;
         }
 
@@ -60,13 +60,13 @@ enum result_fate result_fate_at(const struct binary *b, uint64_t return_address)
         bool jumps = instruction.action == ACTION_JUMP || instruction.action == ACTION_BRANCH;
 
         if (reads_rax(&instruction))
-            fate = FATE_READ;
+            flow = FLOW_READ;
         else if (loses_rax(&instruction))
             continue;
         else if (instruction.action == ACTION_RETURN)
-            fate = FATE_RETURNED;
+            flow = FLOW_RETURNED;
         else if (jumps && target->kind != OPERAND_CONSTANT)
-            fate = FATE_UNKNOWN;
+            flow = FLOW_UNKNOWN;
         else if (jumps)
             VEC_PUSH(&todo, (uint64_t)target->number);
 
@@ -76,5 +76,5 @@ enum result_fate result_fate_at(const struct binary *b, uint64_t return_address)
 
     free(todo.at);
     map_free(&seen);
-    return fate;
+    return flow;
 }

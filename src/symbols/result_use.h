@@ -4,13 +4,13 @@
 
 #include "symbols/binary.h"
 
-enum result_fate {
-    FATE_UNKNOWN,
-    FATE_READ,     /* on some path */
-    FATE_RETURNED, /* on some path it is left for the caller, and on none read */
-    FATE_DROPPED,  /* on every path it is overwritten unread */
+enum result_flow {
+    FLOW_UNKNOWN,
+    FLOW_READ,     /* on some path */
+    FLOW_RETURNED, /* on some path it is left for the caller, and on none read */
+    FLOW_DROPPED,  /* on every path it is overwritten unread */
 };
 
-enum result_fate result_fate_at(const struct binary *b, uint64_t return_address);
+enum result_flow result_flow_at(const struct binary *b, uint64_t return_address);
 
 #endif

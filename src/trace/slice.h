@@ -11,14 +11,14 @@
 #include "base/map.h"
 
 /* When in the run something first and last began, and how often. */
-struct sighting {
+struct recurrence {
     int64_t first_ns, last_ns;
     uint64_t count;
 };
 
-struct range_sighting {
+struct range_recurrence {
     uint32_t name;
-    struct sighting seen;
+    struct recurrence seen;
 };
 
 /* What is known of the whole run before any slice is looked into. Names and frames have the same
@@ -26,10 +26,10 @@ struct range_sighting {
 struct outline {
     int64_t run_ns;
     uint64_t calls;
-    VEC(struct sighting) statements;
-    struct map statement_of; /* by sighting_key() */
-    VEC(struct range_sighting) ranges;
-    struct sighting profiler_starts;
+    VEC(struct recurrence) statements;
+    struct map statement_of; /* by recurrence_key() */
+    VEC(struct range_recurrence) ranges;
+    struct recurrence profiler_starts;
     bool has_collectives;
 };
 
@@ -48,12 +48,12 @@ static inline bool is_own_time(const struct trace_slice *slice, int64_t ns)
 }
 
 /* For the calls of one name, without suffixes, on one stack. */
-static inline uint64_t sighting_key(uint32_t frame, const char *name, size_t length)
+static inline uint64_t recurrence_key(uint32_t frame, const char *name, size_t length)
 {
     return hash_bytes(frame, name, length);
 }
 
-static inline void sighting_add(struct sighting *whole, struct sighting part)
+static inline void recurrence_add(struct recurrence *whole, struct recurrence part)
 {
     if (!whole->count) {
         *whole = part;

@@ -17,7 +17,7 @@ typedef VEC(struct place_sum) place_sums;
 
 /* The user's innermost line, or the library's function that it calls if that line is blamed
  * already. 0 if neither says more than the finding's own line. */
-static uint32_t telling_frame(const struct diagnosis *d, const struct segment *segment)
+static uint32_t hot_frame(const struct diagnosis *d, const struct segment *segment)
 {
     const struct site *site = site_of(&d->sites, segment->stack);
 
@@ -31,7 +31,7 @@ static uint32_t telling_frame(const struct diagnosis *d, const struct segment *s
 static void add_place(const struct diagnosis *d, const struct segment *segment, struct map *index,
                       place_sums *sums)
 {
-    uint32_t frame = telling_frame(d, segment);
+    uint32_t frame = hot_frame(d, segment);
     const struct frame *f = frame_at(d->t, frame);
     uint64_t key = hash_word(key_pair(f->function, f->file), f->line);
 

@@ -1,16 +1,16 @@
-/* Several of the file's stacks and names may become one, so their sightings are joined. */
+/* Several of the file's stacks and names may become one, so their recurrences are joined. */
 #include "load/wwt/outline.h"
 
 #include <stdlib.h>
 
-static struct sighting in_run(struct sighting seen, int64_t start_ns)
+static struct recurrence in_run(struct recurrence seen, int64_t start_ns)
 {
-    return (struct sighting){run_time_ns(start_ns, seen.first_ns),
+    return (struct recurrence){run_time_ns(start_ns, seen.first_ns),
                              run_time_ns(start_ns, seen.last_ns), seen.count};
 }
 
 static void add_statement(struct outline *outline, const struct recording *r,
-                          const struct raw_sighting *raw, struct sighting seen)
+                          const struct raw_recurrence *raw, struct recurrence seen)
 {
     const char *name = trace_text(r->trace, recording_name(r, raw->name));
     uint32_t frame = map_get_or(&r->frame_of_stack, raw->stack, 0);
@@ -23,14 +23,14 @@ struct outline outline_of(const struct survey *s, const struct recording *r, int
     struct outline outline = {.has_collectives = s->has_collectives};
 
     for (uint32_t i = 0; i < s->statements.list.count; i++) {
-        const struct raw_sighting *raw = &s->statements.list.at[i];
+        const struct raw_recurrence *raw = &s->statements.list.at[i];
 
         add_statement(&outline, r, raw, in_run(raw->seen, start_ns));
     }
 
     for (uint32_t i = 0; i < s->ranges.list.count; i++) {
-        const struct raw_sighting *raw = &s->ranges.list.at[i];
-        struct range_sighting range = {recording_name(r, raw->name), in_run(raw->seen, start_ns)};
+        const struct raw_recurrence *raw = &s->ranges.list.at[i];
+        struct range_recurrence range = {recording_name(r, raw->name), in_run(raw->seen, start_ns)};
 
         VEC_PUSH(&outline.ranges, range);
     }

@@ -43,7 +43,7 @@ static void note_call(struct surveyor *v, uint32_t thread, struct record_head he
     PEEK(body, head, call, name);
     PEEK(body, head, call, stack);
     PEEK(body, head, call, result);
-    sight(&v->s->statements, call.name, call.stack, start_ns);
+    raw_recurrences_add(&v->s->statements, call.name, call.stack, start_ns);
 
     if (call.result && map_get(&v->failed_stacks, call.stack) == NONE) {
         map_set(&v->failed_stacks, call.stack, true);
@@ -78,7 +78,7 @@ static void note_instant(struct surveyor *v, uint32_t thread, struct record_head
         v->s->has_collectives = true;
     } else if (head.kind == RECORD_RANGE && head.flags & RANGE_OPENS) {
         PEEK(body, head, range, name);
-        sight(&v->s->ranges, range.name, 0, at_ns);
+        raw_recurrences_add(&v->s->ranges, range.name, 0, at_ns);
     }
 }
 
@@ -206,6 +206,6 @@ void survey_free(struct survey *s)
     free(s->lasting.at);
     free(s->blocks.at);
     density_free(&s->density);
-    raw_sightings_free(&s->statements);
-    raw_sightings_free(&s->ranges);
+    raw_recurrences_free(&s->statements);
+    raw_recurrences_free(&s->ranges);
 }

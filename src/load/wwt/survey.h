@@ -17,7 +17,7 @@ struct survey {
     VEC(struct block_times) blocks; /* of those that are intact */
 
     struct density density;
-    struct raw_sightings statements, ranges;
+    struct raw_recurrences statements, ranges;
     bool has_collectives;
 };
 

@@ -89,7 +89,7 @@ static uint32_t calling_frame(const struct finder *f, const struct raw_stack *st
     return first;
 }
 
-static enum result_fate fate_of_result(const struct finder *f, const struct raw_stack *stack)
+static enum result_flow flow_of_result(const struct finder *f, const struct raw_stack *stack)
 {
     for (uint32_t i = calling_frame(f, stack); i < stack->head.addresses; i++) {
         struct place place = recording_place(f->recording, stack, i);
@@ -97,11 +97,11 @@ static enum result_fate fate_of_result(const struct finder *f, const struct raw_
         if (!binary)
             break;
 
-        enum result_fate fate = result_fate_at(binary, place.offset + 1);
-        if (fate != FATE_RETURNED)
-            return fate;
+        enum result_flow flow = result_flow_at(binary, place.offset + 1);
+        if (flow != FLOW_RETURNED)
+            return flow;
     }
-    return FATE_UNKNOWN;
+    return FLOW_UNKNOWN;
 }
 
 static void examine_failures(struct finder *f)
@@ -111,9 +111,9 @@ static void examine_failures(struct finder *f)
         if (!call->result || !stack_with_id(f, call->stack) || !is_new(f, call->stack, 0))
             continue;
 
-        enum result_fate fate = fate_of_result(f, stack_with_id(f, call->stack));
-        if (fate != FATE_UNKNOWN)
-            add_use(f, (struct use_record){.stack = call->stack}, fate == FATE_READ);
+        enum result_flow flow = flow_of_result(f, stack_with_id(f, call->stack));
+        if (flow != FLOW_UNKNOWN)
+            add_use(f, (struct use_record){.stack = call->stack}, flow == FLOW_READ);
     }
 }
 

@@ -14,12 +14,12 @@ enum { MIN_ROW_PERCENT = 1, MAX_ROWS = 6 };
 enum { MIN_COUNT_CHANGE_PERCENT = 5 };
 
 /* Less would read "-0.0 µs". */
-enum { LEAST_SHOWN_NS = 50 };
+enum { MIN_SHOWN_NS = 50 };
 
 struct quantity signed_duration(double ns)
 {
     struct quantity q;
-    int64_t rounded_ns = fabs(ns) < LEAST_SHOWN_NS ? 0 : llround(ns);
+    int64_t rounded_ns = fabs(ns) < MIN_SHOWN_NS ? 0 : llround(ns);
 
     snprintf(q.text, sizeof q.text, "%s%.30s", rounded_ns > 0 ? "+" : "",
              duration(rounded_ns).text);

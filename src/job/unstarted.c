@@ -1,7 +1,7 @@
 /* The recorder starts inside the first cuInit, so CUPTI does not show that call's return. It is
  * taken from the driver's word that it has started, or from the thread's next call. With neither,
  * the call looks as if it never returned. */
-#include "job/bystanders.h"
+#include "job/unstarted.h"
 
 #include <stdlib.h>
 
@@ -16,7 +16,7 @@ static bool has_used_gpu(const struct trace *t)
     return t->ops.count;
 }
 
-bool is_bystander(const struct trace *t)
+bool is_unstarted(const struct trace *t)
 {
     if (!t->own_format || t->signal || t->why_incomplete || has_used_gpu(t))
         return false;
@@ -27,26 +27,26 @@ bool is_bystander(const struct trace *t)
     return is_in_init || t->ending == ENDING_UNKNOWN;
 }
 
-void add_bystanders(struct analysis *job, struct analysis *bystanders)
+void add_unstarted(struct analysis *job, struct analysis *unstarted)
 {
-    if (!bystanders->processes) {
-        analysis_free(bystanders);
+    if (!unstarted->processes) {
+        analysis_free(unstarted);
         return;
     }
 
     if (!job->processes) {
-        analysis_merge(job, bystanders);
+        analysis_merge(job, unstarted);
         analysis_set_incomplete(job, xstrdup("no process got beyond the start of CUDA"));
         return;
     }
 
-    char *who = xstrdup(bystanders->command ? base_name(bystanders->command) : "a process");
-    if (bystanders->processes > 1)
-        append(&who, " and %u more", bystanders->processes - 1);
+    char *who = xstrdup(unstarted->command ? base_name(unstarted->command) : "a process");
+    if (unstarted->processes > 1)
+        append(&who, " and %u more", unstarted->processes - 1);
 
     texts_add(&job->notices, xasprintf("left out: %s, which had not got beyond the start of CUDA "
                                        "when last seen",
                                        who));
     free(who);
-    analysis_free(bystanders);
+    analysis_free(unstarted);
 }
