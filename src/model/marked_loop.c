@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "frames/frameworks/pytorch.h"
 
 /* What PyTorch's profiler calls the time between two calls of its step(). */
 #define PROFILER_STEP "ProfilerStep#"
@@ -14,7 +15,7 @@
 struct series {
     uint64_t key;
     uint32_t count;
-    int64_t total_ns;
+    int64_t total_ns, first_ns; /* the lengths of all, and of the first */
     bool is_profilers;
 };
 
@@ -24,6 +25,8 @@ static uint64_t series_key(const char *name, uint32_t thread_id)
     uint64_t key = 0;
 
     if (!strcasestr(name, "step") && !strcasestr(name, "iter") && !strcasestr(name, "batch"))
+        return 0;
+    if (names_part_of_step(name))
         return 0;
 
     for (; *name; name++)
@@ -36,17 +39,22 @@ static bool is_better(const struct series *a, const struct series *b)
 {
     if (a->is_profilers != b->is_profilers)
         return a->is_profilers;
-    return a->total_ns > b->total_ns;
+    return a->total_ns - a->first_ns > b->total_ns - b->first_ns;
 }
 
 /* A range such as "optimizer.step" or "batch_norm" is a part of a round. Ranges that are the rounds
- * themselves fill most of the time from the first of them to the last. */
+ * themselves fill most of the time from the second of them to the last. The first says nothing,
+ * since any part may take long in warm-up, as when an optimizer allocates its state. */
 static bool are_rounds(const struct series *series, const struct loop *loop)
 {
     if (series->is_profilers)
         return true;
-    return series->count >= MIN_ROUNDS &&
-           series->total_ns * 100 >= (loop->end_ns - loop->starts_ns.at[0]) * MIN_LOOP_PERCENT;
+    if (series->count < MIN_ROUNDS || loop->starts_ns.count < 2)
+        return false;
+
+    int64_t marked_ns = series->total_ns - series->first_ns;
+
+    return marked_ns * 100 >= (loop->end_ns - loop->starts_ns.at[1]) * MIN_LOOP_PERCENT;
 }
 
 static struct series best_series(const struct trace *t, const uint64_t *keys)
@@ -65,8 +73,9 @@ static struct series best_series(const struct trace *t, const uint64_t *keys)
 
         struct series *series = &all.at[map_get(&index, keys[i])];
 
-        series->count++;
         series->total_ns += range->end_ns - range->start_ns;
+        if (!series->count++)
+            series->first_ns = series->total_ns;
         series->is_profilers = starts_with(trace_text(t, range->name), PROFILER_STEP);
     }
 

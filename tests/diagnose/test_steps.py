@@ -114,6 +114,16 @@ def test_a_range_around_a_part_of_each_round_marks_no_step(report):
     assert steps_of(report, p)["site"]["line"] == 10
 
 
+@either_side("marked_ns", 4_900 * US, 5_100 * US)
+def test_ranges_mark_the_steps_if_they_fill_half_of_those_after_the_first(report, marked_ns, above):
+    p = Program()
+    for number in range(100):
+        step(p, 10 * MS - marked_ns)
+        with p.range("optimizer.step"):
+            p.compute(marked_ns if number else 10 * SECOND)
+    assert (steps_of(report, p)["site"] is None) == above
+
+
 @either_side("slow_step", 5, 6)
 def test_a_slow_step_among_the_first_five_is_warm_up(report, slow_step, above):
     lengths_ns = [2 * MS] * 30

@@ -102,3 +102,11 @@ def test_pytorchs_item_is_a_readback_in_the_users_script(name, report):
     assert (item["cause"], item["library"]) == ("readback", "PyTorch")
     assert item["site"]["file"].endswith("training.py")
     assert found["replay_error_ns"] <= 0.02 * found["wall_ns"]
+
+
+def test_a_profiled_step_is_a_whole_round_and_not_one_of_pytorchs_own_ranges(report):
+    """After warm-up, a round computes for 6 ms and then loads for 7. The last loads nothing."""
+    steps = report(DATA / "training.json.gz")["steps"]
+
+    assert (steps["warm_up"], steps["count"]) == (1, 2)
+    assert (steps["median_ns"], steps["p95_ns"]) == pytest.approx((6 * MS, 13 * MS), abs=MS)

@@ -125,6 +125,11 @@ char *operator_name(const char *function)
     return text;
 }
 
+bool names_part_of_step(const char *range)
+{
+    return starts_with_any(range, LIST("Optimizer.step#", "enumerate(DataLoader)#"));
+}
+
 bool receives_from_workers(struct stack_part route)
 {
     return passes_through(route, LIST("_try_get_data"));

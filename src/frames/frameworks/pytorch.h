@@ -9,6 +9,10 @@ bool is_aten_operator(const struct trace *t, uint32_t frame);
 /* Allocated: "aten::to" for at::_ops::to_dtype_layout::call. Other names stay as they are. */
 char *operator_name(const char *function);
 
+/* PyTorch puts ranges around the optimizer and the loader. Neither is a whole step, though their
+ * names hold "step" and "Iter". */
+bool names_part_of_step(const char *range);
+
 /* Whether a DataLoader takes a batch from its workers here, as opposed to making one itself. */
 bool receives_from_workers(struct stack_part route);
 /* Whether it asks a worker for the shared memory of a batch that the worker has finished. */
