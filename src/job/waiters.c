@@ -33,6 +33,7 @@ static void scale_savings(struct finding *f, double share)
     f->promises_saving &= share > 0;
     f->saving_ns = (int64_t)((double)f->saving_ns * share);
     f->saving_alone_ns = (int64_t)((double)f->saving_alone_ns * share);
+    f->saving_in_span_ns = (int64_t)((double)f->saving_in_span_ns * share);
     f->step_saving_ns = (int64_t)((double)f->step_saving_ns * share);
     f->saving_percent *= share;
 }

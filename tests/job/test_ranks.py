@@ -277,6 +277,7 @@ def test_without_collectives_a_wait_beyond_the_others_work_is_its_own(
     wait = only(report(*polling(False, 10 * MS, others_ms * MS).save()), "host-code")
 
     assert wait["saving_ns"] == pytest.approx(STEPS * outside_ms * MS, abs=12 * MS)  # one step
+    assert wait["saving_in_span_ns"] == wait["saving_ns"]
 
 
 def checkpoint_writer():
