@@ -82,6 +82,8 @@ enum cause_trait {
     TRAIT_IS_IDLING = 1 << 10,
     /* Whether its time can go is unknown, so it stays a note, and out of the headline's saving. */
     TRAIT_HAS_NO_REMEDY = 1 << 11,
+    /* Its evidence has a struct queue_advice, and so can tell what --fix would gain. */
+    TRAIT_ADVISES_QUEUE = 1 << 12,
 };
 
 /* The colour of a cause's waits on the page. Causes of one family share it. */
@@ -159,6 +161,8 @@ struct cause_info {
     void (*add)(struct finding *sum, const struct finding *part);
     /* Sets the message, and replaces the usual evidence and fix where they do not fit. */
     void (*word)(const struct finding *f, struct words *words);
+    /* Whether the fix that word() sets holds even in a library that has advice on `topic`. */
+    bool (*overrules_library)(const struct finding *f);
 };
 
 #define AS_DECLARATION(id, name) extern const struct cause_info name##_cause;

@@ -158,9 +158,7 @@ static bool saves_most(const struct diagnosis *d, const struct group *g)
 {
     for (const struct group *other = d->groups.at; other < d->groups.at + d->groups.count;
          other++) {
-        enum cause cause = other->worst.cause;
-        if (cause != CAUSE_LAUNCH_BOUND && cause != CAUSE_NEEDLESS_SYNC &&
-            cause != CAUSE_WIDE_SYNC && cause != CAUSE_READBACK)
+        if (!has_trait(other->worst.cause, TRAIT_ADVISES_QUEUE))
             continue;
 
         if (other->saving_ns > g->saving_ns || (other->saving_ns == g->saving_ns && other < g))

@@ -10,7 +10,7 @@ struct queue_advice {
     int64_t gain_ns; /* in one process */
 };
 
-/* For a finding of launch-bound, needless-sync, wide-sync or readback. */
+/* For the causes with TRAIT_ADVISES_QUEUE. */
 struct queue_advice advise_queueing(const struct diagnosis *d, const struct group *g,
                                     struct finding *f);
 

@@ -91,8 +91,10 @@ static void word_library(const struct finding *f, struct words *words)
 {
     const struct library_evidence *evidence = &f->library_evidence;
     const struct fortran_advice *fortran = &fortran_advice[evidence->fortran];
+    const struct cause_info *cause = cause_info(f->cause);
+    bool is_overruled = cause->overrules_library && cause->overrules_library(f);
 
-    if (evidence->fix)
+    if (evidence->fix && !is_overruled)
         set_text(&words->fix, "%s", evidence->fix);
     if (evidence->is_others_line && f->inside)
         add_detail(words,

@@ -151,6 +151,16 @@ def test_where_starting_workers_is_most_of_the_wait_they_should_persist(report, 
     assert ("num_workers" in loader["fix"]) != above
 
 
+def test_the_advice_on_a_loader_fits_the_whole_run_and_not_its_worst_slice(report):
+    def load(p, number):
+        p.sleep(7 * MS, POLL, at=5, via=NEXT)
+        if number == 300:
+            p.compute(2000 * MS, at=5, via=START)
+
+    loader = only(report(training(load, steps=600), env={"WHYWAIT_SLICE": 100}), "input-bound")
+    assert "cannot keep up" in loader["message"] and "num_workers" in loader["fix"]
+
+
 # Graphs.
 
 

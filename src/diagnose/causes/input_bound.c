@@ -57,14 +57,16 @@ static void gather_loader(const struct diagnosis *d, uint32_t group,
 
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
-    struct segment_evidence *evidence = f->evidence;
-
     gather_segments(d, g, f);
-    gather_loader(d, f->group, evidence);
+    gather_loader(d, f->group, f->evidence);
+}
 
-    /* The framework's advice is to add workers. */
-    if (is_busy_receiving(evidence) || is_mostly_restarting(evidence) || evidence->is_in_tensors)
-        f->library_evidence.fix = NULL;
+/* The framework's advice is to add workers, which helps in none of these cases. */
+static bool overrules_library(const struct finding *f)
+{
+    const struct segment_evidence *evidence = f->evidence;
+
+    return is_busy_receiving(evidence) || is_mostly_restarting(evidence) || evidence->is_in_tensors;
 }
 
 /* How many times as fast the input must come, to be ready whenever the fixed loop asks for it.
@@ -167,4 +169,5 @@ const struct cause_info input_bound_cause = {
     .gather = gather,
     .add = add_segments,
     .word = word,
+    .overrules_library = overrules_library,
 };

@@ -270,10 +270,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
 
     evidence->waits = details->waits;
     evidence->waits_in_packages = details->waits_in_packages;
-    if (cannot_be_captured(f)) {
-        f->is_upper_bound = true;
-        f->library_evidence.fix = NULL;
-    }
+    f->is_upper_bound |= cannot_be_captured(f);
 
     for (int i = 0; i < MAX_OTHER_LINES && details->lines[i + 1].launches; i++)
         evidence->other_lines[i] = finding_keep_call(f, d, details->lines[i + 1].call);
@@ -379,7 +376,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info launch_bound_cause = {
     .name = "launch-bound",
-    .traits = TRAIT_IS_IDLING,
+    .traits = TRAIT_IS_IDLING | TRAIT_ADVISES_QUEUE,
     .topic = TOPIC_LAUNCH_BOUND,
     .colour = COLOUR_LAUNCH,
 
@@ -403,4 +400,5 @@ const struct cause_info launch_bound_cause = {
     .gather = gather,
     .add = add,
     .word = word,
+    .overrules_library = cannot_be_captured,
 };

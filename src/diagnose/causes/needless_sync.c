@@ -99,7 +99,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info needless_sync_cause = {
     .name = "needless-sync",
-    .traits = TRAIT_IS_STEADY,
+    .traits = TRAIT_IS_STEADY | TRAIT_ADVISES_QUEUE,
     .topic = TOPIC_NEEDLESS_SYNC,
     .colour = COLOUR_NEEDLESS,
 

@@ -55,7 +55,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info readback_cause = {
     .name = "readback",
-    .traits = TRAIT_IS_STEADY,
+    .traits = TRAIT_IS_STEADY | TRAIT_ADVISES_QUEUE,
     .topic = TOPIC_READBACK,
     .colour = COLOUR_READBACK,
 

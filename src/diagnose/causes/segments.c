@@ -122,6 +122,7 @@ void add_segments(struct finding *sum, const struct finding *part)
     const struct segment_evidence *more = part->evidence;
 
     evidence->has_workers |= more->has_workers;
+    evidence->is_in_tensors |= more->is_in_tensors;
     evidence->host_ns += more->host_ns;
     evidence->restart_ns += more->restart_ns;
     evidence->longest_ns = max64(evidence->longest_ns, more->longest_ns);

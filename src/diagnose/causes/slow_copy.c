@@ -75,11 +75,16 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->copies = g->occurrences;
     evidence->is_upload = call_at(d, g->worst.call)->direction == COPY_H2D;
 
-    /* The library's usual advice is for regions that are not async yet. */
-    if (g->worst.details) {
+    if (g->worst.details)
         evidence->regions = *(const struct region_arguments *)g->worst.details;
-        f->library_evidence.fix = NULL;
-    }
+}
+
+/* A library's usual advice does not fit those, as it is for regions that are not async yet. */
+static bool is_about_regions(const struct finding *f)
+{
+    const struct slow_copy_evidence *evidence = f->evidence;
+
+    return evidence->regions.launches > 0;
 }
 
 static void add(struct finding *sum, const struct finding *part)
@@ -97,7 +102,7 @@ static void word(const struct finding *f, struct words *words)
     const struct slow_copy_evidence *evidence = f->evidence;
     uint64_t each = evidence->bytes / evidence->copies;
 
-    if (evidence->regions.launches) {
+    if (is_about_regions(f)) {
         word_region_arguments(&evidence->regions, f, words);
         return;
     }
@@ -143,4 +148,5 @@ const struct cause_info slow_copy_cause = {
     .gather = gather,
     .add = add,
     .word = word,
+    .overrules_library = is_about_regions,
 };

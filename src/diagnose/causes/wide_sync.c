@@ -192,7 +192,7 @@ static void word(const struct finding *f, struct words *words)
 
 const struct cause_info wide_sync_cause = {
     .name = "wide-sync",
-    .traits = TRAIT_IS_STEADY,
+    .traits = TRAIT_IS_STEADY | TRAIT_ADVISES_QUEUE,
     .colour = COLOUR_NEEDLESS,
 
     .calls = EXPLICIT_WAITS,
