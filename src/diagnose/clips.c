@@ -38,11 +38,6 @@ uint32_t clip_allowance(uint32_t processes)
                            min64(PROCESS_EVENTS, JOB_EVENTS / max64(1, processes)));
 }
 
-static int64_t length_ns(struct span span)
-{
-    return span.end_ns - span.start_ns;
-}
-
 static int64_t deviation_ns(const struct steps *steps, uint32_t step)
 {
     return llabs(length_ns(step_span(steps, step)) - steps->median_ns);

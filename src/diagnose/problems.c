@@ -100,7 +100,8 @@ void rate_problems(struct rating *r)
     int64_t dependents = 0;
 
     for (uint32_t i = 0; i < min64(r->candidates.count, MAX_DEPENDENTS); i++)
-        if (find_partners(r, r->candidates.at[i].group, dependents < r->max_tries ? MAX_PARTNERS : 1))
+        if (find_partners(r, r->candidates.at[i].group,
+                          dependents < r->max_tries ? MAX_PARTNERS : 1))
             dependents++;
     join_problems(d);
 

@@ -29,6 +29,15 @@ struct location location_of(const struct trace *t, uint32_t frame)
     };
 }
 
+struct location location_copy(struct location where)
+{
+    where.function = copy_or_null(where.function);
+    where.file = copy_or_null(where.file);
+    where.module = copy_or_null(where.module);
+    where.source = copy_or_null(where.source);
+    return where;
+}
+
 void location_free(struct location *where)
 {
     free(where->function);

@@ -15,6 +15,7 @@ struct location {
 
 /* Frame 0 gives an unknown place. */
 struct location location_of(const struct trace *t, uint32_t frame);
+struct location location_copy(struct location where);
 void location_free(struct location *where);
 
 /* One line can lie in several programs and functions. This keeps the same of two such places in

@@ -6,15 +6,6 @@
 /* Of runs of neighbouring ranks, so many are spelled out. */
 enum { MAX_LISTED_RUNS = 6 };
 
-static struct location copy_location(struct location where)
-{
-    where.function = copy_or_null(where.function);
-    where.file = copy_or_null(where.file);
-    where.module = copy_or_null(where.module);
-    where.source = copy_or_null(where.source);
-    return where;
-}
-
 struct finding job_finding(enum cause cause, uint64_t key, const struct finding *place)
 {
     static const struct finding nowhere;
@@ -27,7 +18,7 @@ struct finding job_finding(enum cause cause, uint64_t key, const struct finding 
         .lead_identity = hash_word(key, cause),
         .cause = cause,
         .api = xstrdup(place->api ? place->api : "host"),
-        .site = copy_location(place->site),
+        .site = location_copy(place->site),
         .source_line = copy_or_null(place->source_line),
         .source_before = copy_or_null(place->source_before),
         .library = copy_or_null(place->library),
@@ -40,7 +31,7 @@ struct finding job_finding(enum cause cause, uint64_t key, const struct finding 
     };
 
     for (uint32_t i = 0; i < place->stack.count; i++)
-        VEC_PUSH(&f.stack, copy_location(place->stack.at[i]));
+        VEC_PUSH(&f.stack, location_copy(place->stack.at[i]));
     for (uint32_t i = 0; i < place->callers.count; i++)
         texts_add(&f.callers, xstrdup(place->callers.at[i]));
     return f;

@@ -56,7 +56,8 @@ static struct run_loop loop_in(struct trace *t, const struct diagnose_options *o
             .is_marked = is_marked,
             .key = d->steps.key,
             .round_length = d->steps.round_length,
-            .seen = is_marked ? marked_recurrence(t, d->steps.key) : call_recurrence(t, d->steps.call),
+            .seen =
+                is_marked ? marked_recurrence(t, d->steps.key) : call_recurrence(t, d->steps.call),
             .median_ns = d->steps.median_ns,
         };
 

@@ -7,7 +7,6 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/threads.h"
-#include "job/unstarted.h"
 #include "job/join.h"
 #include "job/merge.h"
 #include "job/notices.h"
@@ -15,6 +14,7 @@
 #include "job/series.h"
 #include "job/slices.h"
 #include "job/stored.h"
+#include "job/unstarted.h"
 #include "job/waiters.h"
 #include "load/wwt/pieces.h"
 

@@ -97,7 +97,7 @@ static void count_own_events(struct raw_recurrences *calls, struct raw_recurrenc
 
         if (is_own_time(&t->slice, call->start_ns))
             raw_recurrences_add(calls, t->call_names.at[call->name].name, call->stack,
-                  t->slice.offset_ns + call->start_ns);
+                                t->slice.offset_ns + call->start_ns);
     }
 
     for (uint32_t i = 0; i < t->ranges.count; i++) {

@@ -64,7 +64,8 @@ void outline_add_calls(struct outline *outline, uint32_t frame, const char *name
     uint64_t key = recurrence_key(frame, name, api_stem(name));
 
     if (map_get(&outline->statement_of, key) == NONE)
-        map_set(&outline->statement_of, key, VEC_PUSH(&outline->statements, (struct recurrence){0}));
+        map_set(&outline->statement_of, key,
+                VEC_PUSH(&outline->statements, (struct recurrence){0}));
     recurrence_add(&outline->statements.at[map_get(&outline->statement_of, key)], seen);
 
     if (api_find(name)->kind == API_PROFILER_START)

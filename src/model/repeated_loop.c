@@ -382,7 +382,8 @@ struct loop repeated_rounds(const struct model *m, const struct sites *sites,
     for (uint32_t i = 0; i < p.statements.count; i++) {
         struct statement *s = &p.statements.at[i];
 
-        s->count = (uint32_t)min_unsigned(call_recurrence(m->trace, s->first_call).count, UINT32_MAX);
+        s->count =
+            (uint32_t)min_unsigned(call_recurrence(m->trace, s->first_call).count, UINT32_MAX);
     }
 
     for (uint32_t i = 0; i < p.statements.count && loop.call == NONE; i++) {

@@ -32,11 +32,6 @@ struct cutter {
     struct map blamed_of; /* by the stacks of a sample and of the next call */
 };
 
-static int64_t length_ns(struct span span)
-{
-    return span.end_ns - span.start_ns;
-}
-
 static int64_t max_dispatch_ns(const struct cutter *c, uint32_t call)
 {
     uint32_t user = site_of(c->sites, model_call(c->m, call)->stack)->user;

@@ -12,6 +12,11 @@ struct span {
 
 typedef VEC(struct span) spans;
 
+static inline int64_t length_ns(struct span span)
+{
+    return span.end_ns - span.start_ns;
+}
+
 /* If they do not meet, the result ends before it starts. */
 static inline struct span intersection(struct span a, struct span b)
 {

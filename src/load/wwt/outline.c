@@ -6,7 +6,7 @@
 static struct recurrence in_run(struct recurrence seen, int64_t start_ns)
 {
     return (struct recurrence){run_time_ns(start_ns, seen.first_ns),
-                             run_time_ns(start_ns, seen.last_ns), seen.count};
+                               run_time_ns(start_ns, seen.last_ns), seen.count};
 }
 
 static void add_statement(struct outline *outline, const struct recording *r,
