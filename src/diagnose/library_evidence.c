@@ -64,6 +64,11 @@ static void gather_backward(const struct diagnosis *d, const struct group *g, st
 
 void gather_library_evidence(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
+    const struct site *site = site_of(&d->sites, g->worst.stack);
+
+    if (site->is_in_package && site->library)
+        f->library_evidence.framework = finding_keep(f, xstrdup(site->library->name));
+
     choose_library_advice(d, g, cause_info(f->cause)->topic, f);
     gather_backward(d, g, f);
     f->library_evidence.fortran = find_fortran_idiom(d, g, f);

@@ -66,7 +66,7 @@ static bool meets(const struct finding *f, enum suppression_key key, const char 
     case KEY_API:
         return matches(value, f->api);
     case KEY_LIBRARY:
-        return matches(value, f->library);
+        return matches(value, f->library) || matches(value, f->library_evidence.framework);
     case KEY_INSIDE:
         return f->inside && strstr(f->inside, value);
     default:

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(struct finding) == 656 && sizeof(struct analysis) == 640 &&
+_Static_assert(sizeof(struct finding) == 664 && sizeof(struct analysis) == 640 &&
                    sizeof(struct rank_summary) == 224,
                "carry a new member's pointers below, and give the new size here");
 
@@ -79,6 +79,7 @@ static void carry_evidence(struct archive *x, struct finding *f)
         carry_reference(x, f, &f->pays_with.at[i].call);
 
     carry_reference(x, f, &f->library_evidence.fix);
+    carry_reference(x, f, &f->library_evidence.framework);
     carry_reference(x, f, &f->library_evidence.backward_node);
     carry_location(x, &f->library_evidence.backward);
 }

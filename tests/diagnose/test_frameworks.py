@@ -227,6 +227,21 @@ def test_no_graph_is_advised_where_an_installed_solver_waits(report):
     assert only(found, "readback")["library"] == "solver"
 
 
+@pytest.mark.parametrize(("library", "count"), [("solver", 1), ("PyTorch", 1), ("CuPy", 0)])
+def test_a_wait_in_a_package_is_suppressed_by_its_name_or_its_frameworks(
+    report, tmp_path, library, count
+):
+    solver = [*ADD, Frame("adapt", f"{PACKAGES}/solver/steps.py", 80)]
+
+    def solve(p, _):
+        p.launch("residual", MS, at=6, via=ADD)
+        p.download(1, at=7, via=solver)
+
+    accepted = tmp_path / "whywait.supp"
+    accepted.write_text(f"version 1\n\ncause readback\nlibrary {library}\nreason it must know\n")
+    assert len(report("--suppressions", accepted, training(solve))["suppressed"]) == count
+
+
 # What only looks like a problem of its own.
 
 XLA = native("xla_cuda_plugin", "xla::gpu::GpuProfiler::Profile")
