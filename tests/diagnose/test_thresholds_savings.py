@@ -176,3 +176,27 @@ def test_idling_has_a_ration_of_its_own(report):
     estimated = [f for f in found if mentions(f["details"], "not replayed")]
     assert sorted(f["site"]["line"] for f in estimated) == [1, 2]
     assert sorted(round(f["saving_ns"] / MS) for f in estimated) == [11, 12]
+
+
+# The headline.
+
+
+@either_side("notes", 7, 8)
+def test_hidden_notes_are_shown_if_they_are_half_of_what_the_headline_lacks(whywait, notes, above):
+    """Lines 1 and 2 win 40 ms each, and together 30 ms more. Each note wins 4 ms."""
+    p = Program()
+    p.launch("long", 100 * MS)
+    p.free(at=1)
+    p.compute(40 * MS)
+    p.launch("short", 40 * MS)
+    p.free(at=2)
+    p.compute(70 * MS)
+    keep_apart(p)
+
+    for line in range(10, 10 + notes):
+        p.launch("step", 4 * MS)
+        p.free(at=line)
+        p.compute(4 * MS)
+        keep_apart(p)
+
+    assert ("note[free]" in whywait("report", finish(p)).stdout) == above

@@ -133,6 +133,19 @@ def test_runs_without_a_loop_are_compared_whole(diff):
     assert (budget["per"], budget["change_ns"], budget["noise_ns"]) == ("span", 50 * MS, None)
 
 
+@either_side("inside", 8800 * US, 9200 * US)
+def test_a_range_with_nine_tenths_of_each_step_stands_for_the_whole_step(diff, inside, above):
+    def step(p, _):
+        with p.range("forward"):
+            p.launch("forward", inside, at=3)
+            p.download(4, at=4)
+        p.compute(10 * MS - inside, at=5)
+
+    run = loop(step, steps=200)
+    budget = diff("--range", "forward", run, run)["budget"]
+    assert budget["new_ns"] == pytest.approx(10 * MS if above else inside, rel=0.01)
+
+
 def test_a_range_within_each_step_is_compared_by_itself(diff):
     def with_times(inside, outside):
         def step(p, _):
