@@ -179,12 +179,15 @@ static bool report_as_rank(struct run *run, const struct run_end *end, struct er
     if (rank_leave(&run->rank, run->folder.path, &run->recordings))
         return report_recordings(run, NULL, err);
 
+    char *folder = as_shell_word(run->folder.path);
+
     /* If a rank fails, the launcher may kill the others before any can report. */
     if (run->end && (run->rank.number == 0 || run->end->status != 0))
         print_line(stderr,
                    "whywait: rank %ld has ended. The last rank reports; if none does, run whywait "
                    "report %s",
-                   run->rank.number, run->folder.path);
+                   run->rank.number, folder);
+    free(folder);
 
     report_own_fault(run);
     return true;
