@@ -57,6 +57,10 @@ static inline uint32_t copy_name(struct builder *b, uint32_t name_in_trace)
 
 /* chart_frames.c */
 void add_frames(struct builder *b);
+/* chart_work.c; the second adds the delays of streams, and for an export the work in their queues.
+ */
+void add_gpu_work(struct builder *b);
+void add_queueing(struct builder *b, bool with_depths);
 /* chart_idling.c; the chart must have its calls and its work. */
 void add_idling(struct builder *b);
 /* chart_subjects.c; the chart must have its findings. */

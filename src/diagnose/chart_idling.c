@@ -13,7 +13,7 @@ struct piece {
 struct cutter {
     struct builder *b;
     uint32_t gpu;
-    struct map group_at; /* by key_of() */
+    struct map group_at; /* by idling_key() */
 
     /* The gap so far. Its parts come one after another, in no order of time. */
     struct span gap;
@@ -81,12 +81,6 @@ static void finish_gap(struct cutter *c)
     c->launches_ns = c->overhead_ns = 0;
 }
 
-/* Stack 0 stands for a finding about the whole process. */
-static uint64_t key_of(const struct diagnosis *d, enum cause cause, uint32_t stack)
-{
-    return hash_word(site_of(&d->sites, stack)->user_key, cause);
-}
-
 static void index_groups(struct cutter *c)
 {
     const struct diagnosis *d = c->b->d;
@@ -99,7 +93,7 @@ static void index_groups(struct cutter *c)
             stack = 0;
         else if (!stack && !worst->is_between_calls)
             stack = call_at(d, worst->call)->stack;
-        map_set(&c->group_at, key_of(d, worst->cause, stack), i);
+        map_set(&c->group_at, idling_key(d, worst->cause, stack), i);
     }
 }
 
@@ -110,12 +104,12 @@ static struct idle_source source_of(const struct cutter *c, const struct idle_ta
     if (!tally)
         return (struct idle_source){.cause = IDLE_UNEXPLAINED, .group = NONE};
 
-    uint32_t of_process = map_get(&c->group_at, key_of(d, tally->cause, 0));
+    uint32_t of_process = map_get(&c->group_at, idling_key(d, tally->cause, 0));
 
     return (struct idle_source){
         .cause = tally->cause,
         .stack = tally->stack,
-        .group = map_get_or(&c->group_at, key_of(d, tally->cause, tally->stack), of_process),
+        .group = map_get_or(&c->group_at, idling_key(d, tally->cause, tally->stack), of_process),
     };
 }
 

@@ -31,10 +31,10 @@ struct partner {
 
 /* What a finding inside a library shows beyond its cause. */
 struct library_evidence {
-    const char *fix;     /* the library's own advice, or NULL */
+    const char *fix;       /* the library's own advice, or NULL */
     const char *framework; /* through which a package made the call, or NULL */
-    bool is_others_line; /* the line that waits is a package's, between user and framework */
-    bool is_inserted;    /* the library's runtime made the call, which the source does not show */
+    bool is_others_line;   /* the line that waits is a package's, between user and framework */
+    bool is_inserted;      /* the library's runtime made the call, which the source does not show */
     enum fortran_idiom fortran;
 
     bool is_in_backward;

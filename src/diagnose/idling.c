@@ -23,7 +23,7 @@ struct tallier {
 
 static void add_to(const struct diagnosis *d, struct idle_tallies *tallies, struct idle_tally more)
 {
-    uint64_t key = hash_word(site_of(&d->sites, more.stack)->user_key, more.cause);
+    uint64_t key = idling_key(d, more.cause, more.stack);
     uint32_t index = map_get(&tallies->index, key);
 
     if (index == NONE)

@@ -4,6 +4,13 @@
 
 #include "diagnose/diagnosis.h"
 
+/* Idle time is summed by cause and line. Stack 0 stands for the whole process. The key is the same
+ * in all slices and ranks. */
+static inline uint64_t idling_key(const struct diagnosis *d, enum cause cause, uint32_t stack)
+{
+    return hash_word(site_of(&d->sites, stack)->user_key, cause);
+}
+
 /* Fills d->idle. The calls must have their groups by now. */
 void tally_idle_time(struct diagnosis *d);
 

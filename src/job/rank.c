@@ -72,11 +72,6 @@ static bool is_in_communication(const struct diagnosis *d, uint32_t stack)
     return library && (strcmp(library->name, "MPI") == 0 || strcmp(library->name, "NCCL") == 0);
 }
 
-static uint64_t idling_key(const struct diagnosis *d, enum cause cause, uint32_t stack)
-{
-    return hash_word(site_of(&d->sites, stack)->user_key, cause);
-}
-
 static uint32_t find_reason(struct summarizer *z, struct reason reason, uint32_t stack)
 {
     uint32_t index = map_get(&z->reason_index, reason.key);
@@ -309,16 +304,6 @@ static void total_reasons(struct summarizer *z)
             s->reasons.at[i].at = place_of(z->d, z->stacks.at[i]);
 }
 
-void rank_shift(struct rank_summary *s, int64_t by_ns)
-{
-    for (uint32_t i = 0; i < s->visits.count; i++) {
-        s->visits.at[i].span.start_ns += by_ns;
-        s->visits.at[i].span.end_ns += by_ns;
-    }
-    for (uint32_t i = 0; i < s->edges.count; i++)
-        s->edges.at[i].at_ns += by_ns;
-}
-
 /* Their savings are known only when the pieces have been summed up. */
 static void add_promises(const struct diagnosis *d, struct rank_summary *s)
 {
@@ -434,51 +419,4 @@ struct rank_summary *rank_piece(const struct diagnosis *d)
     map_free(&z.site_index);
     free(z.stacks.at);
     return s;
-}
-
-uint32_t rank_reason(const struct rank_summary *s, uint64_t key)
-{
-    for (uint32_t i = 0; i < s->reasons.count; i++)
-        if (s->reasons.at[i].key == key)
-            return i;
-    return NONE;
-}
-
-const struct promise *rank_promise(const struct rank_summary *s, uint64_t identity)
-{
-    for (uint32_t i = 0; i < s->promises.count; i++)
-        if (s->promises.at[i].identity == identity)
-            return &s->promises.at[i];
-    return NULL;
-}
-
-void place_free(struct finding *place)
-{
-    if (place)
-        finding_free(place);
-    free(place);
-}
-
-void rank_summary_free(struct rank_summary *s)
-{
-    if (!s)
-        return;
-
-    for (uint32_t i = 0; i < s->reasons.count; i++)
-        place_free(s->reasons.at[i].at);
-    for (uint32_t i = 0; i < s->sites.count; i++)
-        place_free(s->sites.at[i].at);
-
-    free(s->visits.at);
-    free(s->edges.at);
-    free(s->attendances.at);
-    free(s->communicators.at);
-    free(s->sites.at);
-    free(s->reasons.at);
-    free(s->shares.at);
-    free(s->promises.at);
-    free(s->process);
-    free(s->path);
-    free(s->last_seen);
-    free(s);
 }
