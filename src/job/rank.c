@@ -320,14 +320,24 @@ static void add_promises(const struct diagnosis *d, struct rank_summary *s)
     }
 }
 
-/* Allocated. The thread that made the last CUDA call stands for the rank. */
+/* A library's own thread, such as PyTorch's watchdog for NCCL, goes on calling after the user's
+ * code is stuck. So its calls count only if there are no others. */
+static uint32_t last_users_call(const struct diagnosis *d)
+{
+    for (uint32_t i = d->t->calls.count; i-- > 0;)
+        if (site_at(d, i)->user)
+            return i;
+    return d->t->calls.count - 1;
+}
+
+/* Allocated. The thread that made the user's last CUDA call stands for the rank. */
 static char *last_seen_text(const struct diagnosis *d)
 {
     const struct trace *t = d->t;
     if (!t->calls.count)
         return NULL;
 
-    uint32_t last = t->calls.count - 1;
+    uint32_t last = last_users_call(d);
     const struct call *call = call_at(d, last);
     const struct sample *latest = NULL;
 

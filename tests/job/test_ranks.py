@@ -197,6 +197,16 @@ def test_a_hang_names_who_has_not_come_and_where_it_is(report, on_gpu):
     assert hang["details"] == ["rank 2: last seen at main.cu:77"]
 
 
+def test_a_watchdogs_calls_do_not_say_where_a_rank_is(report):
+    job = training(True, size=2)
+    job.hang_in_all_reduce(0)
+    job.ranks[1].sleep(10 * MS, at=77)
+    job.ranks[1].thread("watchdog").call("cuEventQuery", at=[])
+
+    hang = only(report(*job.stopped(3 * SECOND)), "straggler")
+    assert hang["details"] == ["rank 1: last seen at main.cu:77"]
+
+
 @pytest.mark.parametrize("culprit_hangs", [False, True])
 def test_a_call_that_hangs_behind_a_collective_is_a_part_of_it(whywait, report, culprit_hangs):
     job = training(True, size=2)

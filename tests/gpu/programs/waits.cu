@@ -152,15 +152,15 @@ SCENE(pageable_upload)
 {
     const size_t bytes = 32 << 20;
     char *host, *device;
-    cudaMalloc(&device, bytes);
+    cudaMalloc(&device, 8 * bytes); // Each upload has a place of its own, so none is a repeat.
     if (mended)
         cudaMallocHost(&host, bytes);
     else
         host = (char *)memset(malloc(bytes), 1, bytes);
     cudaStream_t s = new_stream();
     for (int i = 0; i < 8; i++) {
-        spin<<<1, 1, 0, s>>>(12 * MS, (int *)device); // so that no upload is a repeat
-        cudaMemcpyAsync(device, host, bytes, cudaMemcpyDefault, s); // finds: pageable-copy warning
+        spin<<<1, 1, 0, s>>>(12 * MS, total);
+        cudaMemcpyAsync(device + i * bytes, host, bytes, cudaMemcpyDefault, s); // finds: pageable-copy warning
         compute(9 * MS);
     }
 }
