@@ -304,3 +304,16 @@ def test_a_short_delay_after_a_host_function_is_that_functions(report, delay_ns,
     p.sync()
 
     assert (idle_ns(report(p.save()), "host-code") > 90 * delay_ns) == above
+
+
+@either_side("size", 64 * KiB, 64 * KiB + 1)
+def test_a_regions_own_block_gets_other_advice_than_its_arrays(report, size, above):
+    runtime = [Frame("GOACC_parallel_keyed", module="/usr/lib/libgomp.so.1")]
+    p = Program("main.f90")
+    for _ in range(100):
+        block = p.malloc(size, takes=40 * US, at=10, via=runtime)
+        p.launch("region", at=10, via=runtime)
+        p.sync(at=10, via=runtime)
+        p.free(block, takes=30 * US, at=10, via=runtime)
+
+    assert ("data region" in only(report(p.save()), "slow-alloc")["fix"]) == above

@@ -146,6 +146,5 @@ void word_region_arguments(const struct region_arguments *found, const struct fi
     add_detail(words,
                "that is all regions whose kernels are shorter than these calls, which took %s",
                duration(f->blocked_ns).text);
-    set_text(&words->fix, "take async off the directives of short kernels, or merge neighbouring "
-                          "regions into one");
+    set_text(&words->fix, "take async off the directives of short kernels, and " KEEP_THE_BLOCK);
 }

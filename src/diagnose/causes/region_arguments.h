@@ -6,6 +6,12 @@
 
 #include "diagnose/causes/cause.h"
 
+/* The driver cuts small allocations from a block, which it unmaps with the last of them. On an H100
+ * a region's own allocation and free then take 70 µs in place of 5. */
+#define KEEP_THE_BLOCK                                                                       \
+    "keep one small array on the device with `enter data`, so that the driver need not map " \
+    "memory for each region's arguments"
+
 /* The details of such an occurrence of slow-copy. All regions of a process are one finding. */
 struct region_arguments {
     uint64_t launches, uploads, host_functions;

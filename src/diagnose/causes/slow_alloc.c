@@ -1,6 +1,9 @@
 /* slow-alloc: memory is allocated and freed again and again, which costs time without any wait.
  * So does a pool that gives its memory back, and pinning that stalls other threads. */
-#include "diagnose/causes/cause.h"
+#include <string.h>
+
+#include "diagnose/causes/copies.h"
+#include "diagnose/causes/region_arguments.h"
 #include "frames/activities.h"
 
 struct slow_alloc_evidence {
@@ -155,6 +158,12 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->is_pinned = call->memory == MEMORY_PINNED;
     evidence->bytes = call_bytes(d->t, call);
     evidence->refills_pool = kind_at(d, g->worst.call) == API_POOL_ALLOC;
+
+    /* Neither async nor a data region would take away the block for a region's arguments. */
+    bool is_small = evidence->bytes && evidence->bytes <= SMALL_COPY_BYTES;
+    if (is_small && f->library_evidence.is_inserted && strcmp(f->library, "OpenACC") == 0)
+        f->library_evidence.fix = finding_keep(f, xstrdup("merge regions, and " KEEP_THE_BLOCK));
+
     f->is_inferred =
         !(d->t->evidence & SHOWS_ADDRESSES) && !evidence->refills_pool && !g->locked_out_ns;
 }
