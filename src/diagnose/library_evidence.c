@@ -32,7 +32,10 @@ void choose_library_advice(const struct diagnosis *d, const struct group *g, enu
 
     if (group_has_fix(g) || is_start || has_trait(f->cause, TRAIT_ALWAYS_ADVISED))
         evidence->fix = finding_keep(f, xstrdup(advice));
-    evidence->is_others_line = group_has_fix(g) && is_others_line(d, site);
+
+    /* Idling is mended by a setting or around the call, and not at the package's line. */
+    evidence->is_others_line =
+        group_has_fix(g) && !has_trait(f->cause, TRAIT_IS_IDLING) && is_others_line(d, site);
     evidence->is_inserted = site->library && is_inserted_call(route);
 }
 

@@ -103,6 +103,16 @@ def test_cudnns_plans_for_new_shapes_are_compiling(report, operator, advice):
     assert not findings(found, "host-code")
 
 
+def test_compiling_below_a_package_needs_no_patch_of_it(report):
+    attention = Frame("attend", f"{PACKAGES}/transformers/attention.py", 150)
+
+    def plan(p, _):
+        p.compute(50 * MS, at=5)
+        p.call("cuLibraryLoadData", at=5, via=[*PLAN, *ADD, attention])
+
+    assert not mentions(only(report(training(plan)), "compile")["details"], "patch")
+
+
 def test_a_compiler_without_a_name(report):
     nvrtc = native("libnvrtc", "nvrtcCompileProgram")
     run = training(lambda p, number: p.compute(50 * MS if number == 20 else 0, at=5, via=nvrtc))
