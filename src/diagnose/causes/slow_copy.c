@@ -75,8 +75,11 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->copies = g->occurrences;
     evidence->is_upload = call_at(d, g->worst.call)->direction == COPY_H2D;
 
-    if (g->worst.details)
+    /* Without async the runtime makes other calls, whose cost the recording does not show. */
+    if (g->worst.details) {
         evidence->regions = *(const struct region_arguments *)g->worst.details;
+        f->is_upper_bound = true;
+    }
 }
 
 /* A library's usual advice does not fit those, as it is for regions that are not async yet. */
