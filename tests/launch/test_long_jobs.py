@@ -162,6 +162,15 @@ def test_a_wait_that_outlasts_a_window_does_not_spoil_the_next(start, capture, t
     assert capture()["counts"]["kernels"] > 5
 
 
+def test_callbacks_are_off_until_the_first_capture_and_never_again(start, stop, capture):
+    """A real CUPTI loses count of a thread's calls if one's callback goes off in the middle."""
+    say = "os.write(2, b'[%d]' % gpu.ask_cupti('standin_calls_back_for_launches'))"
+    job = start("--paused", before=say, after=say)
+    capture()
+
+    assert stop(job).endswith("[0][1]")
+
+
 def test_a_graph_that_was_made_in_a_pause_survives_a_capture(start, stop, capture):
     made = "g, x = c.c_void_p(), c.c_void_p(); gpu.cuda.cuGraphCreate(c.byref(g), 0); "
     made += "gpu.check(gpu.cuda.cuGraphInstantiateWithFlags(c.byref(x), g, c.c_uint64(0)))"

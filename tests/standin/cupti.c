@@ -293,13 +293,12 @@ bool standin_times_kernels(void)
     return recorded[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
 }
 
-/* For tests: whether a launch costs anything. */
-bool standin_traces_launches(void);
+/* For tests. */
+bool standin_calls_back_for_launches(void);
 
-bool standin_traces_launches(void)
+bool standin_calls_back_for_launches(void)
 {
-    return recorded[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] ||
-           wanted[CUPTI_CB_DOMAIN_DRIVER_API][CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel];
+    return wanted[CUPTI_CB_DOMAIN_DRIVER_API][CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel];
 }
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valueSize, void *value)

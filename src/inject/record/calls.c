@@ -53,7 +53,6 @@ struct function {
     enum effect effect;
     bool is_seen_in_pause;
     bool lacks_callback;
-    _Atomic uint32_t removals; /* how often its callback has been switched off */
     bool is_query;
     bool has_stream;
     bool is_per_thread; /* stream 0 is the thread's own */
@@ -73,10 +72,7 @@ static THREAD_LOCAL struct {
     struct launch launch;
     bool is_recorded;
     int64_t repeat_start_ns; /* unless it is 0, the call is a repeat, and `call` is not filled in */
-    bool is_in_callback;
     const struct function *function; /* NULL between calls */
-    uint32_t removals;               /* that function's, at the entry */
-    uint64_t lost_exits;
     bool is_init;
     bool is_in_polling_loop; /* the writer has been shown the whole loop as one open call */
 } current;
@@ -145,34 +141,11 @@ void calls_add_callbacks(void)
             set_callback(function, true);
 }
 
-static bool is_under_way(const struct function *function)
+void calls_remove_callbacks(void)
 {
-    for (size_t i = 0; function->name_id && i < rings_count(); i++) {
-        struct call_record call;
-
-        if (rings_at(i) && ring_get_open_call(rings_at(i), &call) && call.name == function->name_id)
-            return true;
-    }
-    return false;
-}
-
-bool calls_remove_callbacks(void)
-{
-    bool is_done = true;
-
-    for (struct function *function = functions; function < functions + MAX_CALLBACK_IDS;
-         function++) {
-        if (!function->name || function->is_seen_in_pause || function->lacks_callback)
-            continue;
-
-        if (is_under_way(function)) {
-            is_done = false;
-        } else {
-            function->removals++;
+    for (struct function *function = functions; function < functions + MAX_CALLBACK_IDS; function++)
+        if (function->name && !function->is_seen_in_pause)
             set_callback(function, false);
-        }
-    }
-    return is_done;
 }
 
 bool calls_are_captured(void)
@@ -500,19 +473,7 @@ static void leave_repeat(struct function *function, const CUpti_CallbackData *da
  * has no entry, and so lacks this. */
 static uint64_t entry_mark(void)
 {
-    return (uintptr_t)&current + (current.lost_exits << 48);
-}
-
-/* A call whose callback is switched off just as it begins has no exit. */
-static void forget_lost_exit(void)
-{
-    if (current.is_in_callback || current.removals == current.function->removals)
-        return;
-
-    current.function = NULL;
-    current.lost_exits++;
-    guest_depth--;
-    log_open_call(NULL);
+    return (uintptr_t)&current;
 }
 
 static void pass_over_in_pause(void)
@@ -525,13 +486,9 @@ static void pass_over_in_pause(void)
 static void on_entry(struct function *function, const CUpti_CallbackData *data)
 {
     *data->correlationData = 0;
-    if (current.function)
-        forget_lost_exit();
     if (guest_is_inside())
         return;
 
-    /* The pause begins before any removal, so a call either sees the pause or can tell of that. */
-    current.removals = function->removals;
     if (recorder_is_paused() && !function->is_seen_in_pause) {
         pass_over_in_pause();
         return;
@@ -542,13 +499,11 @@ static void on_entry(struct function *function, const CUpti_CallbackData *data)
     guest_depth++;
 
     current.is_recorded = writer_is_open();
-    current.is_in_callback = true;
     current.repeat_start_ns = 0;
     if (current.is_recorded && is_repeat(function, data))
         current.repeat_start_ns = now_ns();
     else if (current.is_recorded)
         enter_call(function, data);
-    current.is_in_callback = false;
 }
 
 static void on_exit_from(struct function *function, const CUpti_CallbackData *data)
@@ -556,12 +511,10 @@ static void on_exit_from(struct function *function, const CUpti_CallbackData *da
     if (!current.function || *data->correlationData != entry_mark())
         return;
 
-    current.is_in_callback = true;
     if (current.repeat_start_ns)
         leave_repeat(function, data, now_ns());
     else if (current.is_recorded)
         leave_call(function, data, now_ns());
-    current.is_in_callback = false;
 
     current.function = NULL;
     guest_depth--;

@@ -1,5 +1,5 @@
-/* CUPTI stays attached throughout. Detaching it with cuptiFinalize() and attaching it again crashes
- * programs that have CUDA graphs, at least before CUDA 12.6. */
+/* CUPTI stays attached throughout. After cuptiFinalize(), the launch of an existing graph faults,
+ * even in CUDA 13.0. */
 #include "inject/record/tracing.h"
 
 #include <pthread.h>
@@ -15,8 +15,7 @@ static _Atomic int holders;
 static atomic_bool has_started;
 static bool is_forked; /* after the start */
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the switching, and this: */
-static bool has_spare_callbacks;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the switching */
 
 void tracing_hold(void)
 {
@@ -33,7 +32,16 @@ void tracing_release(void)
 
 void tracing_start(void)
 {
+    /* A window that opens just now switches only once this is done. */
+    pthread_mutex_lock(&lock);
+    if (holders == 0) {
+        pause_state.is_on = true;
+        activity_switch(false);
+        calls_remove_callbacks();
+    }
     has_started = true;
+    pthread_mutex_unlock(&lock);
+
     tracing_settle();
 }
 
@@ -47,7 +55,6 @@ static void resume(void)
 {
     activity_switch(true);
     calls_add_callbacks();
-    has_spare_callbacks = false;
 
     pause_state.is_on = false;
     sampler_wake();
@@ -55,10 +62,8 @@ static void resume(void)
 
 static void suspend(void)
 {
-    if (!atomic_exchange(&pause_state.is_on, true))
-        activity_switch(false);
-
-    has_spare_callbacks = !calls_remove_callbacks();
+    pause_state.is_on = true;
+    activity_switch(false);
 }
 
 bool tracing_settle(void)
@@ -69,7 +74,7 @@ bool tracing_settle(void)
     pthread_mutex_lock(&lock);
     bool is_wanted = holders > 0;
 
-    if (is_wanted == recorder_is_paused() || has_spare_callbacks) {
+    if (is_wanted == recorder_is_paused()) {
         /* Whoever begins a capture or the exit after this store waits for us. */
         pause_state.is_switching = true;
         bool may_switch = !calls_are_captured() && !collector_is_ending();

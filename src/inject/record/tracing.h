@@ -1,5 +1,5 @@
 /* Switches tracing on and off in mid-run. It is on while anybody holds it. While it is off, CUPTI
- * times no work, and calls back only for the few calls that lasting.h needs. */
+ * times no work but graphs, and only the few calls that lasting.h needs are recorded. */
 #ifndef WHYWAIT_INJECT_RECORD_TRACING_H
 #define WHYWAIT_INJECT_RECORD_TRACING_H
 

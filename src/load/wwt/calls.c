@@ -180,6 +180,7 @@ void convert_calls(struct recording *r, const struct converted_ids *ids)
 
     add_open_calls(r);
     recording_sort(r);
+    check_numbers(r);
     renumber_calls(r);
 
     for (uint32_t i = 0; i < r->calls.count; i++)

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* The driver's calls within one call of the runtime's may share its number, but never so many. */
+enum { MAX_CALLS_OF_ONE_NUMBER = 64 };
+
 /* The number that has these low bits, and is nearest to `near`. */
 static int64_t full_number(uint32_t correlation, int64_t near)
 {
@@ -75,4 +78,27 @@ void renumber_calls(struct recording *r)
 
     map_free(&n.correlation_of);
     free(numbers);
+}
+
+void check_numbers(struct recording *r)
+{
+    struct row {
+        uint32_t correlation, calls;
+    } *of_thread = xcalloc(r->trace->threads.count, sizeof *of_thread);
+
+    for (uint32_t i = 0; i < r->calls.count; i++) {
+        const struct raw_call *call = &r->calls.at[i];
+        struct row *row = &of_thread[call->thread];
+
+        /* The runtime's first call may load any number of modules. */
+        if (!call->record.stream)
+            continue;
+
+        if (call->record.correlation != row->correlation)
+            *row = (struct row){.correlation = call->record.correlation};
+        if (row->correlation && ++row->calls == MAX_CALLS_OF_ONE_NUMBER + 1)
+            trace_incomplete(r->trace, "CUPTI ceased to number a thread's calls, so the GPU's work "
+                                       "cannot be matched with them");
+    }
+    free(of_thread);
 }

@@ -9,4 +9,7 @@
  * same. The calls must be sorted by start. */
 void renumber_calls(struct recording *r);
 
+/* Calls the trace incomplete if CUPTI has ceased to count some thread's calls. */
+void check_numbers(struct recording *r);
+
 #endif

@@ -63,7 +63,7 @@ counter.zero_()
 additions, is_over = 0, False
 thread = threading.Thread(target=count_up)
 thread.start()
-for _ in range(30):
+for _ in range(100):
     with whywait.record() as run:
         counter[0].item()
 is_over = True

@@ -366,32 +366,6 @@ TEST(a_stuck_switch_is_waited_for_2_s)
     pause_state.is_switching = false;
 }
 
-TEST(a_thread_is_recorded_again_after_a_call_has_lost_its_exit)
-{
-    uint64_t correlation_data = 0;
-    cuLaunchKernel_params parameters = {0};
-    CUpti_CallbackData entry = {
-        .callbackSite = CUPTI_API_ENTER,
-        .functionParams = &parameters,
-        .correlationData = &correlation_data,
-    };
-    flush_and_take(RECORD_CALL);
-
-    /* A call that is seen to be under way keeps its callback, and what follows lies inside it. */
-    calls_on_callback(DEVICE_WAIT, &entry);
-    assert_false(calls_remove_callbacks());
-    call_driver(LAUNCH, US, CUDA_SUCCESS);
-    assert_int_equal(flush_and_take(RECORD_CALL), 0);
-
-    /* As if it had only just begun. */
-    log_open_call(NULL);
-    assert_true(calls_remove_callbacks());
-    calls_add_callbacks();
-    call_driver(LAUNCH, US, CUDA_SUCCESS);
-    assert_int_equal(flush_and_take(RECORD_CALL), 1);
-    assert_false(guest_is_inside());
-}
-
 static CUptiResult find_no_record(void)
 {
     return CUPTI_ERROR_MAX_LIMIT_REACHED;
@@ -517,7 +491,6 @@ int main(void)
         cmocka_unit_test(a_reading_is_noted_if_it_takes_over_50_us),
         cmocka_unit_test(reading_may_take_10_ms_and_a_hundredth_of_the_run_at_2_bytes_a_nanosecond),
         cmocka_unit_test(a_stuck_switch_is_waited_for_2_s),
-        cmocka_unit_test(a_thread_is_recorded_again_after_a_call_has_lost_its_exit),
         cmocka_unit_test(a_stuck_writer_is_waited_for_2_s),
         cmocka_unit_test(a_stuck_collector_is_waited_for_3_s_and_the_last_work_for_250_ms),
     };
