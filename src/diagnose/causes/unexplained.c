@@ -28,8 +28,8 @@ static void word(const struct finding *f, struct words *words)
 
     set_text(&words->message, "%s ended with the GPU's work, and no rule says why", f->api);
     if (evidence->ran_under_fix)
-        add_detail(words, "recording under --fix now and then holds a call until the GPU has "
-                          "caught up; --no-record does not");
+        add_detail(words, "with very many streams, recording under --fix now and then holds a call "
+                          "until the GPU has caught up; --no-record does not");
     if (evidence->has_other_threads)
         add_detail(words, "another thread's call may have held a lock in the driver");
 }

@@ -24,8 +24,10 @@ static int score_of(int64_t queued_ns, int64_t direct_ns)
 
 static uint64_t end_round(struct audit *a, int64_t queued_ns, int64_t direct_ns)
 {
-    a->queued_ns += queued_ns;
-    a->direct_ns += direct_ns;
+    if (queued_ns < STRAY_FACTOR * direct_ns && direct_ns < STRAY_FACTOR * queued_ns) {
+        a->queued_ns += queued_ns;
+        a->direct_ns += direct_ns;
+    }
     a->score += score_of(queued_ns, direct_ns);
 
     if (a->score >= WINNING_SCORE || a->score <= LOSING_SCORE)

@@ -22,6 +22,10 @@ enum { MAX_SCORE = 20, WINNING_SCORE = 12, LOSING_SCORE = -3 * MAX_SCORE, MAX_RO
 /* A verdict holds for so many times the audit's calls. So the worse way gets 1.5% of all calls. */
 enum { VERDICT_FACTOR = 32 };
 
+/* Where one turn takes so many times as long as the other, the program has done something else in
+ * it, such as compiling. That round is left out of the times that are reported. */
+enum { STRAY_FACTOR = 4 };
+
 enum audit_turn { TURN_NONE, TURN_QUEUED, TURN_DIRECT };
 
 struct audit {

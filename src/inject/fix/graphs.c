@@ -12,21 +12,21 @@
 #include "inject/fix/settings.h"
 #include "inject/fix/stats.h"
 
-enum { MAX_GRAPHS = 64, SIGHTING_SLOTS = 4096 };
+enum { MAX_GRAPHS = 64, RECURRENCE_SLOTS = 4096 };
 
-/* Building is paid for in nodes, out of an allowance. Building a node takes as long as launching
+/* Building is paid for in nodes, out of an allowance. Building a node can take as long as launching
  * some ten through a graph saves, and a short graph as long as one of 16. Launches that miss the
  * cache earn a little too, or a loop that comes late in a program could never start. */
 enum {
     FIRST_ALLOWANCE = 1024,
     MAX_ALLOWANCE = 4096,
-    LEAST_COST = 16,
+    MIN_COST = 16,
     HITS_PER_NODE = 16,
     MISSES_PER_NODE = 256,
 };
 
 /* A graph is built once doing without it has cost about as much as building it would: after 8
- * sightings if its launches went out one by one, and after 64 if shorter graphs took them. */
+ * recurrences if its launches went out one by one, and after 64 if shorter graphs took them. */
 enum { REGRET_TO_BUILD = 64, REGRET_WITHOUT_GRAPH = 8, REGRET_WITH_SHORTER = 1 };
 
 /* On an H100: the least that the GPU takes for a node, and the most that the driver takes to set
@@ -44,10 +44,10 @@ struct graph {
 };
 
 static struct graph graphs[MAX_GRAPHS];
-static struct sighting {
+static struct recurrence {
     uint64_t key;
     unsigned regret;
-} sightings[SIGHTING_SLOTS]; /* of sequences that have no graph, direct-mapped */
+} recurrences[RECURRENCE_SLOTS]; /* of sequences that have no graph, direct-mapped */
 
 static uint64_t uses;
 static unsigned allowance = FIRST_ALLOWANCE;
@@ -148,7 +148,7 @@ static bool build(struct graph *graph, struct command *const *commands, unsigned
 
 static unsigned cost_of(unsigned length)
 {
-    return length > LEAST_COST ? length : LEAST_COST;
+    return length > MIN_COST ? length : MIN_COST;
 }
 
 /* It takes the place of the one that has gone unused for longest. */
@@ -176,16 +176,16 @@ static struct graph *add(uint64_t key, struct command *const *commands, unsigned
 
 static bool is_worth_building(uint64_t key, unsigned length, unsigned regret)
 {
-    struct sighting *sighting = &sightings[key % SIGHTING_SLOTS];
+    struct recurrence *recurrence = &recurrences[key % RECURRENCE_SLOTS];
 
-    if (sighting->key != key)
-        *sighting = (struct sighting){.key = key};
-    if (sighting->regret < REGRET_TO_BUILD)
-        sighting->regret += regret;
-    if (sighting->regret < REGRET_TO_BUILD || allowance < cost_of(length))
+    if (recurrence->key != key)
+        *recurrence = (struct recurrence){.key = key};
+    if (recurrence->regret < REGRET_TO_BUILD)
+        recurrence->regret += regret;
+    if (recurrence->regret < REGRET_TO_BUILD || allowance < cost_of(length))
         return false;
 
-    sighting->regret = 0;
+    recurrence->regret = 0;
     return true;
 }
 

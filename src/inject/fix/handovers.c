@@ -78,7 +78,7 @@ static bool is_handed_host_memory(const struct call *call)
     void **extra = (void **)call->word[is_extended ? EX_EXTRA : PLAIN_EXTRA];
     struct address_set set;
 
-    if (strstr(call->api->name, "Cooperative"))
+    if (strcmp(call->api->name, "cuLaunchCooperativeKernel") == 0)
         extra = NULL;
 
     addresses_clear(&set);

@@ -5,6 +5,9 @@
 /* Enough for a step of a large model, whose launches are then all proven when the trial starts. */
 enum { LEARNING_CALLS = 1024 };
 
+/* So many calls take about as long as waking a thread does. */
+enum { WAKING_CALLS = 16 };
+
 /* The cost of a class is a running mean, which starts at the least that was seen on an H100. */
 enum { AVERAGED_CALLS = 16 };
 static const int64_t usual_ns[CLASS_COUNT] = {
@@ -23,6 +26,11 @@ static uint64_t pause_calls(const struct pacing *p)
 bool pacing_is_learning(const struct pacing *p)
 {
     return p->is_on || p->calls_aside + LEARNING_CALLS >= pause_calls(p);
+}
+
+bool pacing_nears_trial(const struct pacing *p)
+{
+    return !p->is_on && p->calls_aside + WAKING_CALLS == pause_calls(p);
 }
 
 uint64_t pacing_skip_pause(struct pacing *p)

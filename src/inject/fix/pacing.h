@@ -64,6 +64,9 @@ void pacing_end_turn(struct pacing *p, int64_t now_ns);
 /* Whether the queue is on, or soon will be. Only then is it worth collecting proofs and times. */
 bool pacing_is_learning(const struct pacing *p);
 
+/* True once, shortly before a trial. Waking the submit thread during it would use up its credit. */
+bool pacing_nears_trial(const struct pacing *p);
+
 /* While it is not learning: takes all calls until it will be as made, and returns their number. */
 uint64_t pacing_skip_pause(struct pacing *p);
 

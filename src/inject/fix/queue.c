@@ -318,7 +318,7 @@ bool queue_thread_is_awake(void)
     return submitter.state == THREAD_AWAKE;
 }
 
-static void wake_thread(void)
+void queue_wake_thread(void)
 {
     int asleep = THREAD_ASLEEP;
 
@@ -335,14 +335,14 @@ int64_t queue_start_work(void)
     if (queue_thread_is_awake())
         return 0;
     if (is_eager() && submitter.state != THREAD_ABSENT) {
-        wake_thread();
+        queue_wake_thread();
         return 0;
     }
 
     int64_t start_ns = unhooked_now_ns();
     submit_all();
     if (start_ns - atomic_exchange(&last_start_ns, start_ns) < IDLE_SPIN_NS)
-        wake_thread();
+        queue_wake_thread();
     return unhooked_now_ns() - start_ns;
 }
 

@@ -37,6 +37,7 @@ int64_t queue_start_work(void);
 /* Returns false if the process has no core to spare for it, or it cannot be started. */
 bool queue_start_thread(void);
 bool queue_thread_is_awake(void);
+void queue_wake_thread(void);
 
 uint64_t queue_end(void);
 bool queue_has_reached(uint64_t position);

@@ -153,10 +153,9 @@ static bool enqueue(const struct work *work)
     pacing_note_queued(&gate.pacing, class_of(work));
     queue_push(command, data_bytes, &work->origin, waits);
 
-    if (waits) {
+    /* It earns no round trip, since on an idle GPU the driver's upload makes none either. */
+    if (waits)
         explicit_wait_defer();
-        pacing_note_deferred_wait(&gate.pacing);
-    }
     if (is_event(work))
         proof_set(PROOF_EVENT_USE, call_arg(work->call, ARG_OBJECT), queue_end() + 1);
     if (pacing_owes_rent(&gate.pacing))
@@ -256,8 +255,11 @@ static CUresult make_directly(const struct work *work, handler *handle)
         explicit_waits_note_kept(false);
     bool starts_trial =
         gate.dormant_calls <= 0 && pacing_note_direct(&gate.pacing, class_of(work), took_ns);
+    bool nears_trial = pacing_nears_trial(&gate.pacing);
     gate_unlock();
 
+    if (nears_trial)
+        queue_wake_thread();
     if (starts_trial)
         start_trial();
     return result;

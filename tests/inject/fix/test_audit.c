@@ -77,6 +77,15 @@ TEST(the_verdict_follows_the_times)
     }
 }
 
+TEST(a_stray_round_is_not_reported)
+{
+    for (int excess_ns = -1; excess_ns <= 0; excess_ns++) {
+        struct program p = program_of(STRAY_FACTOR * DIRECT_NS + excess_ns, 1);
+        finish_audit(&p);
+        assert_int_equal(p.pacing.audit.direct_ns == 0, excess_ns == 0);
+    }
+}
+
 TEST(a_program_that_outruns_the_driver_gets_no_direct_turn)
 {
     for (int excess_ns = -1; excess_ns <= 0; excess_ns++) {
@@ -146,6 +155,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_verdict_follows_the_times),
+        cmocka_unit_test(a_stray_round_is_not_reported),
         cmocka_unit_test(a_program_that_outruns_the_driver_gets_no_direct_turn),
         cmocka_unit_test(a_turn_ends_at_a_wait_or_else_in_overtime),
         cmocka_unit_test(a_long_run_is_almost_as_fast_as_the_better_way),

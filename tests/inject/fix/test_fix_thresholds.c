@@ -354,7 +354,7 @@ static int fill_allowance(void **state UNUSED)
     return 0;
 }
 
-TEST(a_graph_is_built_at_the_8th_sighting_or_the_64th_beside_a_shorter)
+TEST(a_graph_is_built_at_the_8th_recurrence_or_the_64th_beside_a_shorter)
 {
     assert_int_equal(submit_often(++last_kernel, 15, 100), 0);
     assert_int_equal(submit_often(last_kernel, 63, 7), 0);
@@ -465,7 +465,7 @@ int main(void)
         cmocka_unit_test(memory_that_has_run_out_is_waited_for_30_s),
         cmocka_unit_test(the_submit_thread_needs_a_second_core),
         cmocka_unit_test(graphs_are_built_from_an_allowance_of_1024_to_4096_nodes),
-        cmocka_unit_test_setup(a_graph_is_built_at_the_8th_sighting_or_the_64th_beside_a_shorter,
+        cmocka_unit_test_setup(a_graph_is_built_at_the_8th_recurrence_or_the_64th_beside_a_shorter,
                                fill_allowance),
         cmocka_unit_test(a_whole_run_is_a_graph_from_4_launches_on),
         cmocka_unit_test(a_loop_gets_one_graph_of_whole_rounds),

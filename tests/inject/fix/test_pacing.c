@@ -37,6 +37,15 @@ TEST(a_wait_after_every_launch_doubles_the_pause_up_to_a_limit)
     assert_int_equal(wait_for_trial(&p), FIRST_PAUSE_CALLS << MAX_DOUBLINGS);
 }
 
+TEST(the_thread_is_woken_16_calls_before_a_trial)
+{
+    struct pacing p = {0};
+
+    for (int call = 1; !pacing_note_direct(&p, CLASS_LAUNCH, LAUNCH_NS); call++)
+        assert_int_equal(pacing_nears_trial(&p), call == FIRST_PAUSE_CALLS - 16);
+    assert_false(pacing_nears_trial(&p));
+}
+
 TEST(runs_that_just_pay_keep_the_queue_on_and_others_do_not)
 {
     const int64_t gain_ns = 10 * (LAUNCH_NS - ADDING_NS) - HAND_OVER_NS;
@@ -134,6 +143,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_after_every_launch_doubles_the_pause_up_to_a_limit),
+        cmocka_unit_test(the_thread_is_woken_16_calls_before_a_trial),
         cmocka_unit_test(runs_that_just_pay_keep_the_queue_on_and_others_do_not),
         cmocka_unit_test(a_relayed_call_costs_less_than_a_hand_over_but_even_after_no_run),
         cmocka_unit_test(first_launches_fail_no_trial),
