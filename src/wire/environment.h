@@ -4,14 +4,13 @@
 
 /* The recorder. */
 #define RECORD_LIBRARY "libwhywait-record.so"
-#define ENV_TRACE "WHYWAIT_TRACE"                 /* what the path of each recording starts with */
-#define ENV_PINPOINT "WHYWAIT_PINPOINT"           /* if set, wait after each launch */
-#define ENV_GRAPH_NODES "WHYWAIT_GRAPH_NODES"     /* if set, trace each node of a graph */
-#define ENV_NO_SAMPLES "WHYWAIT_NO_SAMPLES"       /* if set, do not sample the host */
-#define ENV_TIME_ALL "WHYWAIT_TIME_ALL"           /* if set, no launch is only counted */
-#define ENV_RUNTIME_CALLS "WHYWAIT_RUNTIME_CALLS" /* if set, see what the runtime refuses */
-#define ENV_SHARE_CUPTI "WHYWAIT_SHARE_CUPTI"     /* if set, admit a profiler that starts later */
-#define ENV_CUPTI "WHYWAIT_CUPTI"                 /* the user's choice of a CUPTI library */
+#define ENV_TRACE "WHYWAIT_TRACE"             /* what the path of each recording starts with */
+#define ENV_PINPOINT "WHYWAIT_PINPOINT"       /* if set, wait after each launch */
+#define ENV_GRAPH_NODES "WHYWAIT_GRAPH_NODES" /* if set, trace each node of a graph */
+#define ENV_NO_SAMPLES "WHYWAIT_NO_SAMPLES"   /* if set, do not sample the host */
+#define ENV_TIME_ALL "WHYWAIT_TIME_ALL"       /* if set, no launch is only counted */
+#define ENV_SHARE_CUPTI "WHYWAIT_SHARE_CUPTI" /* if set, admit a profiler that starts later */
+#define ENV_CUPTI "WHYWAIT_CUPTI"             /* the user's choice of a CUPTI library */
 
 /* The library of --fix. */
 #define FIX_LIBRARY "libwhywait-fix.so"

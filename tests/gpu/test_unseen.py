@@ -54,8 +54,7 @@ def test_work_beside_a_resident_kernel_outlasts_a_kill(scene, kernels, run):
 
 
 def test_calls_that_the_runtime_refuses_by_itself(whywait, program, tmp_path, keep):
-    env = {"WHYWAIT_RUNTIME_CALLS": 1}
-    whywait("-o", "trace", "--json", "report.json", program("refused"), env=env)
+    whywait("-o", "trace", "--json", "report.json", program("refused"))
     keep(tmp_path / "trace", "refused")
     report = json.loads((tmp_path / "report.json").read_text())
 

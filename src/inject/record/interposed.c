@@ -129,7 +129,7 @@ static size_t slot_for(const struct interposed *function, const void *caller, si
     return (hash_word((uintptr_t)function, (uintptr_t)caller) + probe) % REMEMBERED_CALLERS;
 }
 
-static void *recall(const struct interposed *function, const void *caller)
+static void *remembered_target(const struct interposed *function, const void *caller)
 {
     for (size_t probe = 0; probe < MAX_PROBES; probe++) {
         size_t slot = slot_for(function, caller, probe);
@@ -185,7 +185,7 @@ void *interposed_function(struct interposed *function, const void *caller)
 {
     void *target = function->global;
     if (!target)
-        target = recall(function, caller);
+        target = remembered_target(function, caller);
     if (target)
         return target;
 

@@ -24,7 +24,7 @@ enum { PERCENT_OF_LAUNCH = 20, PERCENT_OF_OWN_TIME = 150 };
 enum { CALLBACKS_NS = 300 };
 
 /* A counted launch costs those, and more while CUPTI looks out for copies. */
-enum { WATCH_FOR_COPIES_NS = 500, COUNTED_PERCENT_OF_OWN_TIME = 50 };
+enum { WATCH_FOR_COPIES_NS = 500 };
 
 /* A launch that takes longer has waited, or has loaded code. */
 #define MAX_PLAIN_LAUNCH_NS (20 * US)
@@ -62,6 +62,14 @@ void own_cost_note_unrecorded_call(void)
     meter.timed.sum.cupti_ns += CALLBACKS_NS / CALLS_PER_TIMED_CALL;
 }
 
+static int64_t cold_ns(const struct cost_record *sum)
+{
+    int64_t ns = sum->own_ns * PERCENT_OF_OWN_TIME / 100;
+    int64_t max_ns = sum->calls * MAX_COLD_NS;
+
+    return ns < max_ns ? ns : max_ns;
+}
+
 static void record_timed_calls(struct timed_calls *timed)
 {
     if (timed->plain_launches > 0)
@@ -69,11 +77,8 @@ static void record_timed_calls(struct timed_calls *timed)
 
     struct cost_record *sum = &timed->sum;
     int64_t warm_ns = timed->with_gpu_record * meter.launch_ns * PERCENT_OF_LAUNCH / 100;
-    int64_t cold_ns = sum->own_ns * PERCENT_OF_OWN_TIME / 100;
-    if (cold_ns > sum->calls * MAX_COLD_NS)
-        cold_ns = sum->calls * MAX_COLD_NS;
 
-    sum->cupti_ns += warm_ns + cold_ns;
+    sum->cupti_ns += warm_ns + cold_ns(sum);
     log_record(RECORD_COST, 0, sum, sizeof *sum);
 
     *timed = (struct timed_calls){0};
@@ -82,12 +87,13 @@ static void record_timed_calls(struct timed_calls *timed)
 static void add_counted_launch(struct cost_record *sum, int64_t own_ns)
 {
     sum->own_ns += own_ns;
-    sum->cupti_ns += CALLBACKS_NS + own_ns * COUNTED_PERCENT_OF_OWN_TIME / 100;
+    sum->cupti_ns += CALLBACKS_NS;
     if (!activity_copies_rest())
         sum->cupti_ns += WATCH_FOR_COPIES_NS;
     sum->calls_with_stack++;
 
     if (++sum->calls == TIMED_CALLS_PER_RECORD) {
+        sum->cupti_ns += cold_ns(sum);
         log_record(RECORD_COST, COST_OF_COUNTED, sum, sizeof *sum);
         *sum = (struct cost_record){0};
     }

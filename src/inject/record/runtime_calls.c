@@ -1,8 +1,6 @@
 /* A call of the runtime's gets a record only if it fails while no call of the driver's has. */
 #include "inject/record/runtime_calls.h"
 
-#include <stdlib.h>
-
 #include "api/api.h"
 #include "inject/common/guest.h"
 #include "inject/record/error_reads.h"
@@ -13,7 +11,6 @@
 #include "inject/record/polls.h"
 #include "inject/record/python.h"
 #include "inject/record/stack.h"
-#include "wire/environment.h"
 
 /* More than CUDA 13 has, since the CUPTI that we meet may be newer than our headers. */
 enum { MAX_CALLBACK_IDS = 1024 };
@@ -32,7 +29,7 @@ static bool is_frequent(enum api_kind kind)
 void runtime_calls_start(CUpti_SubscriberHandle subscriber)
 {
     /* Python's libraries raise an exception for every failure. */
-    if (!getenv(ENV_RUNTIME_CALLS) || python_runs_here())
+    if (python_runs_here())
         return;
 
     for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_IDS; id++) {

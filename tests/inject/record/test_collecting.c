@@ -254,6 +254,7 @@ TEST(a_locking_wait_collects_first_unless_another_came_within_250_ms)
 
 /* The recorder takes this long before each call, and 200 ns after it. */
 static int64_t entry_ns = 400;
+static bool are_counted;
 
 static void make_calls(int count, enum api_kind kind, int64_t takes_ns)
 {
@@ -264,7 +265,7 @@ static void make_calls(int count, enum api_kind kind, int64_t takes_ns)
             .start_ns = start_ns, .end_ns = start_ns + takes_ns, .stack = kind != API_OTHER};
 
         clock_ns = call.end_ns + 200;
-        own_cost_leave(&call, kind, false);
+        own_cost_leave(&call, kind, are_counted);
     }
 }
 
@@ -294,6 +295,24 @@ TEST(a_launch_of_over_20_us_tells_nothing_about_cupti)
     assert_int_equal(last_written_cost.cupti_ns, 32 * (4000 + 900));
 }
 
+static int64_t cupti_ns_of_counted_launch(void)
+{
+    are_counted = true;
+    make_calls(13 * 32, API_LAUNCH, 6 * US);
+    are_counted = false;
+
+    assert_int_equal(flush_and_take(RECORD_COST), 1);
+    return last_written_cost.cupti_ns / 32;
+}
+
+TEST(a_counted_launch_costs_less_while_copies_rest)
+{
+    assert_int_equal(cupti_ns_of_counted_launch(), 300 + 500 + 900);
+
+    activity_rest_copies();
+    assert_int_equal(cupti_ns_of_counted_launch(), 300 + 900);
+}
+
 TEST(cold_caches_explain_up_to_3_us_of_a_call)
 {
     entry_ns = 1790;
@@ -319,6 +338,7 @@ int main(void)
         cmocka_unit_test(a_locking_wait_collects_first_unless_another_came_within_250_ms),
         cmocka_unit_test(the_cost_of_one_call_in_13_is_recorded_in_sums_of_32),
         cmocka_unit_test(a_launch_of_over_20_us_tells_nothing_about_cupti),
+        cmocka_unit_test(a_counted_launch_costs_less_while_copies_rest),
         cmocka_unit_test(cold_caches_explain_up_to_3_us_of_a_call),
     };
     return cmocka_run_group_tests(tests, start_recorder, NULL);

@@ -35,14 +35,13 @@ def test_compiled_code_is_followed(judge, guest, tmp_path, level):
     judge(source, "./a.out")
 
 
-def test_a_call_that_the_runtime_refuses_by_itself(judge, guest, tmp_path, monkeypatch):
+def test_a_call_that_the_runtime_refuses_by_itself(judge, guest, tmp_path):
     source = HERE / "refused.c"
     driver = Path(os.environ["LD_LIBRARY_PATH"]) / "libcuda.so"
     libraries = [guest.with_name("liblaunch.so"), driver, "-Wl,--allow-shlib-undefined"]
     command = ["cc", "-g", "-O1", source, *libraries, f"-Wl,-rpath,{guest.parent}"]
     subprocess.run(command, cwd=tmp_path, check=True)
 
-    monkeypatch.setenv("WHYWAIT_RUNTIME_CALLS", "1")
     failures = [f for f in judge(source, "./a.out")["findings"] if f["cause"] == "call-failed"]
     assert [f["count"] for f in failures] == [1, 1]
 
