@@ -35,6 +35,10 @@ static size_t operator_length(const char *at)
 /* The length of the qualifier or unwanted namespace that starts here, or 0. */
 static size_t noise_length(const char *at)
 {
+    /* This runs for each character of names that are kilobytes long. */
+    if (*at != '(' && *at != '<' && *at != ' ' && *at != ':')
+        return 0;
+
     static const char *const noise[] = {"(anonymous namespace)::", "<unnamed>::", " &&", " &"};
     for (size_t i = 0; i < COUNT_OF(noise); i++)
         if (starts_with(at, noise[i]))
