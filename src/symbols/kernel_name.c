@@ -40,9 +40,13 @@ static const char *const plumbing[] = {
 
 static bool is_plumbing(const char *word)
 {
-    for (size_t i = 0; i < COUNT_OF(plumbing); i++)
-        if (fnmatch(plumbing[i], word, 0) == 0)
+    for (size_t i = 0; i < COUNT_OF(plumbing); i++) {
+        char first = plumbing[i][0];
+        bool may_match = first == *word || first == '*' || first == '[';
+
+        if (may_match && fnmatch(plumbing[i], word, 0) == 0)
             return true;
+    }
     return false;
 }
 
