@@ -68,7 +68,7 @@ def measure_panning(page: Path) -> None:
 
 def measure(whywait: Path, trace: Path, rounds: int, *, exports: bool) -> None:
     page = trace.with_suffix(".html")
-    report = [whywait, "report", trace]
+    report: list[str | Path] = [whywait, "report", trace]
     outputs = {"--html": page}
     if exports:
         outputs["--perfetto"] = trace.with_suffix(".perfetto")

@@ -79,7 +79,7 @@ def compare(work: str, when: str, workers: "list[subprocess.Popen[str]]", rounds
     """Every second worker is bare. Returns the ratio."""
     times = [[one_round(worker, work) for worker in workers] for _ in range(rounds + 1)][1:]
     us = [1e6 * statistics.median(of_worker) for of_worker in zip(*times, strict=True)]
-    ratio = statistics.median(us[1::2]) / statistics.median(us[::2])
+    ratio: float = statistics.median(us[1::2]) / statistics.median(us[::2])
 
     bare, paused = (" ".join(f"{each:.0f}" for each in us[i::2]) for i in (0, 1))
     print(f"{work} {when}: {ratio - 1:+.1%} (µs bare {bare}; paused {paused})", flush=True)

@@ -3,30 +3,14 @@
 import contextlib
 import gzip
 import json
-import os
-import pty
 import sqlite3
 import struct
-import subprocess
 
 import pytest
-from paths import DATA, ROOT, WHYWAIT
+from paths import DATA, ROOT
+from terminal import on_a_terminal
 
 SAMPLE = DATA / "format_1.wwt"
-
-
-def on_a_terminal(*words, **env):
-    reader, writer = pty.openpty()
-    env = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **env}
-    subprocess.run([WHYWAIT, *words], stdout=writer, env=env, check=True)
-    os.close(writer)
-
-    # A terminal hands its text over in pieces, and ends it with an error.
-    text = b""
-    with contextlib.suppress(OSError), open(reader, "rb", buffering=0) as terminal:
-        while piece := terminal.read(4096):
-            text += piece
-    return text.decode(errors="replace")
 
 
 def test_colour_is_for_terminals_that_want_it(whywait):

@@ -1,15 +1,8 @@
 """Each number that decides what the terminal shows, from both sides."""
 
-import fcntl
-import os
-import pty
-import struct
-import subprocess
-import termios
-
 import pytest
 from made_up import MS, SECOND, US, Frame, Program, either_side
-from paths import WHYWAIT
+from terminal import on_a_terminal
 
 
 def free_then_compute(kernel_ns, host_ns, *, total_ns=0, at=10):
@@ -112,12 +105,5 @@ def test_lines_have_at_least_20_columns(terminal, columns, expected):
 
 @pytest.mark.parametrize(("window", "expected"), [(119, 119), (121, 120)])
 def test_a_window_is_filled_up_to_120_columns(window, expected):
-    reader, writer = pty.openpty()
-    fcntl.ioctl(writer, termios.TIOCSWINSZ, struct.pack("4H", 24, window, 0, 0))
-    command = [WHYWAIT, "report", trace_with_a_long_word()]
-    subprocess.run(command, stdout=writer, env={**os.environ, "NO_COLOR": "1"}, check=True)
-
-    text = os.read(reader, 65536).decode(errors="replace")
-    os.close(writer)
-    os.close(reader)
+    text = on_a_terminal("report", trace_with_a_long_word(), columns=window, NO_COLOR="1")
     assert widest_line(text) == expected

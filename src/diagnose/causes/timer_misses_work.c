@@ -130,8 +130,10 @@ static bool is_start_and_stop(const struct diagnosis *d, const struct timer *tim
 
     if (!site_of(&d->sites, stop)->user)
         return false;
+
+    /* The interpreter's own reads start no timer of the script's. */
     if (has_only_caller(t, start))
-        return true;
+        return timer->start->is_scripts == timer->stop->is_scripts;
 
     struct fork fork = stacks_fork(t, start, stop);
 

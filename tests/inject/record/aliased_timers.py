@@ -57,6 +57,7 @@ def waits():
     gpu.synchronize()
 
 
+gpu.launch(50)  # No timer begins with a read that the interpreter made for an import.
 aliased()
 in_a_helper()
 logged()
