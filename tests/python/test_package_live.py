@@ -137,6 +137,19 @@ print(gpu.is_traced())
     assert done.stdout == f"{is_traced}\n", done.stderr
 
 
+def test_a_pause_loses_no_work_that_is_in_flight(plain_python):
+    done = plain_python("""import os, whywait
+os.environ["WHYWAIT_PAUSED"] = "1"
+with whywait.record():
+    import gpu
+with whywait.record() as run:
+    for _ in range(500):
+        gpu.launch(0.5)
+print(run.report.json["counts"]["kernels"], run.report.json["complete"])
+""")
+    assert done.stdout == "500 True\n", done.stderr
+
+
 def test_before_cuda_has_started_a_plain_python_can_record(plain_python, tmp_path):
     done = plain_python("""import ctypes, json, whywait
 ctypes.CDLL("libcuda.so.1")

@@ -45,3 +45,8 @@ void whole_graphs_expect(void)
     if (is_off)
         set(true);
 }
+
+bool whole_graphs_stay_on(void)
+{
+    return has_started && has_graphs;
+}

@@ -19,5 +19,6 @@ void whole_graphs_switch(bool is_on);
 
 /* For the entry of a call that begins a capture or instantiates a graph. */
 void whole_graphs_expect(void);
+bool whole_graphs_stay_on(void);
 
 #endif

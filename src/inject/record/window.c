@@ -9,6 +9,7 @@
 #include "inject/record/printing.h"
 #include "inject/record/sinks.h"
 #include "inject/record/tracing.h"
+#include "inject/record/whole_graphs.h"
 #include "inject/record/writer.h"
 
 /* Work in flight gets so long to finish. A kernel may never end. */
@@ -62,8 +63,9 @@ bool window_try_close(struct window *window)
     if (writer_is_open() && sink_works(window->sink)) {
         collector_collect();
 
-        /* In a pause little new work is traced, so any buffer may be for the window's. */
-        if (recorder_is_paused())
+        /* If no new work is traced, any buffer may be for the window's. Graphs are traced even in a
+         * pause, and the newest buffer would then never be done. */
+        if (recorder_is_paused() && !whole_graphs_stay_on())
             window->last_buffer = buffers_newest();
         missing = what_is_missing(window);
 

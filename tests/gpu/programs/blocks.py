@@ -1,4 +1,4 @@
-"""Records blocks of a plain Python, which is paused between them. Prints their reports as JSON."""
+"""Records blocks of a plain Python, to be paused between them. Prints their reports as JSON."""
 
 import json
 import threading
