@@ -10,6 +10,8 @@
 
 /* What PyTorch's profiler calls the time between two calls of its step(). */
 #define PROFILER_STEP "ProfilerStep#"
+/* The ranges of XLA's compiler, which go on to name a function such as train_step. */
+#define XLA_PASS "XlaPass"
 
 /* The ranges of one name, apart from its digits, on one thread. */
 struct series {
@@ -19,14 +21,26 @@ struct series {
     bool is_profilers;
 };
 
+/* As in "iteration", "train_iter" and "trainIter", but not "rewriter". */
+static bool names_iteration(const char *name)
+{
+    for (const char *at = name; (at = strcasestr(at, "iter")); at++) {
+        unsigned char before = at == name ? ' ' : (unsigned char)at[-1];
+
+        if (!isalpha(before) || (islower(before) && *at == 'I'))
+            return true;
+    }
+    return false;
+}
+
 /* 0 for a range that marks no round. The thread's id is the key's lower half. */
 static uint64_t series_key(const char *name, uint32_t thread_id)
 {
     uint64_t key = 0;
 
-    if (!strcasestr(name, "step") && !strcasestr(name, "iter") && !strcasestr(name, "batch"))
+    if (!strcasestr(name, "step") && !strcasestr(name, "batch") && !names_iteration(name))
         return 0;
-    if (names_part_of_step(name))
+    if (names_part_of_step(name) || starts_with(name, XLA_PASS))
         return 0;
 
     for (; *name; name++)

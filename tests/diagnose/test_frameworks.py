@@ -293,6 +293,28 @@ def test_a_backward_pass_that_an_autotuner_repeats_is_not_the_loop(report):
     assert report(p.save())["steps"]["count"] == 20
 
 
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [
+        ("iteration", 12),
+        ("train_iter", 12),
+        ("trainIter", 12),
+        ("rewriter", 30),
+        ("WRITER", 30),
+        ("XlaPass:#name=dce,module=jit_train_step#", 30),
+    ],
+)
+def test_which_names_of_ranges_mark_steps(report, name, steps):
+    p = Program("train.py")
+    for _ in range(12):
+        with p.range(name):
+            p.launch("marked", MS)
+            p.sync()
+    for _ in range(30):
+        step(p)
+    assert report(p.save())["steps"]["count"] == steps
+
+
 def test_a_pools_thread_that_sleeps_waits_for_the_script(report):
     p = Program("train.py")
     p.launch("start", US, at=1)

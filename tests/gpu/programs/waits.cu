@@ -152,7 +152,7 @@ SCENE(pageable_upload)
 {
     const size_t bytes = 32 << 20;
     char *host, *device;
-    cudaMalloc(&device, 8 * bytes); // Each upload has a place of its own, so none is a repeat.
+    cudaMalloc(&device, bytes); // The uploads differ in size, so none is a repeat.
     if (mended)
         cudaMallocHost(&host, bytes);
     else
@@ -160,7 +160,7 @@ SCENE(pageable_upload)
     cudaStream_t s = new_stream();
     for (int i = 0; i < 8; i++) {
         spin<<<1, 1, 0, s>>>(12 * MS, total);
-        cudaMemcpyAsync(device + i * bytes, host, bytes, cudaMemcpyDefault, s); // finds: pageable-copy warning
+        cudaMemcpyAsync(device, host, bytes - i, cudaMemcpyDefault, s); // finds: pageable-copy warning
         compute(9 * MS);
     }
 }

@@ -30,6 +30,7 @@ enum { WARM_UP_LAUNCHES = 100 };
 static CUcontext context;
 static CUfunction fold, server;
 static CUstream serving, control;
+static CUgraphExec launched_graph;
 static CUdeviceptr flag, answer, counter;
 static int64_t patience_ns;
 
@@ -205,15 +206,14 @@ static void launch_a_graph(void)
     CUDA_KERNEL_NODE_PARAMS kernel = {fold, 1, 1, 1, 1, 1, 1, .kernelParams = parameters};
     CUgraph graph;
     CUgraphNode node;
-    CUgraphExec executable;
 
     CHECK(cuStreamBeginCapture(control, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
     CHECK(cuStreamEndCapture(control, &graph));
 
     CHECK(cuGraphCreate(&graph, 0));
     CHECK(cuGraphAddKernelNode(&node, graph, NULL, 0, &kernel));
-    CHECK(cuGraphInstantiateWithFlags(&executable, graph, 0));
-    CHECK(cuGraphLaunch(executable, control));
+    CHECK(cuGraphInstantiateWithFlags(&launched_graph, graph, 0));
+    CHECK(cuGraphLaunch(launched_graph, control));
     CHECK(cuGraphDestroy(graph));
 }
 
