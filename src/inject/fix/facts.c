@@ -49,7 +49,8 @@ void facts_note_mappings(void)
 /* A callback of dl_iterate_phdr(), which stops at the first that returns 1. */
 static int check_library(struct dl_phdr_info *library, size_t size, void *closure)
 {
-    static unsigned long long checked_loads; /* under the loader's lock */
+    /* The loader's lock guards this. It is atomic since ThreadSanitizer cannot see that lock. */
+    static _Atomic unsigned long long checked_loads;
     bool *is_first = closure;
     (void)size;
 

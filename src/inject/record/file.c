@@ -164,9 +164,6 @@ bool file_cut(struct file *file, off_t bytes)
 
 bool file_append(struct file *file, uint32_t thread, const void *records, size_t bytes)
 {
-    if (!is_open(file))
-        return false;
-
     size_t stored_bytes = ZSTD_compress2(compressor, block + sizeof(struct block_head),
                                          MAX_COMPRESSED_BYTES, records, bytes);
     if (ZSTD_isError(stored_bytes)) {
@@ -180,6 +177,10 @@ bool file_append(struct file *file, uint32_t thread, const void *records, size_t
         .thread = thread,
     };
     memcpy(block, &head, sizeof head);
+
+    /* This comes last, since the program may take over the descriptor at any moment. */
+    if (!is_open(file))
+        return false;
 
     if (!write_at_end(file, block, sizeof head + stored_bytes)) {
         file_note_failure(file, errno);

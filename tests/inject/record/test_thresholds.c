@@ -445,7 +445,9 @@ static bool notes_third_upload(size_t bytes, int64_t reading_ns)
 {
     static char buffer[24 << 20];
 
-    /* Each size is used once, since the recorder counts repeats by address and size. */
+    /* The recorder counts repeats by address and size, in slots that may coincide. So each size is
+     * used once, and with new bytes. */
+    buffer[0]++;
     notes_reading(buffer, bytes, 0);
     notes_reading(buffer, bytes, 0);
     return notes_reading(buffer, bytes, reading_ns);
