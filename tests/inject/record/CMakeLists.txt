@@ -49,6 +49,10 @@ target_compile_options(loops PRIVATE -O0 -g)
 add_executable(switching switching.c)
 target_link_libraries(switching standin_cuda ${CMAKE_DL_LIBS})
 
+add_executable(forking forking.c)
+target_link_libraries(forking standin_cuda ${CMAKE_DL_LIBS})
+set_target_properties(forking PROPERTIES ENABLE_EXPORTS ON)
+
 add_executable(loader loader.c)
 target_link_libraries(loader standin_cuda ${CMAKE_DL_LIBS})
 # Unoptimised, so that each way to a launch has a stack of its own.

@@ -14,3 +14,11 @@ def test_threads_are_recorded_after_many_switches(
     assert found["complete"]
     assert found["counts"]["kernels"] >= 4 * 4
     assert [f for f in found["findings"] if f["severity"] == "error"] == []
+
+
+def test_a_child_can_close_its_window_whatever_was_locked_at_the_fork(whywait, build, standin):
+    done = whywait("--paused", build / "tests/inject/record/forking")
+    closed, forks = map(int, done.stdout.split())
+
+    # Among the locks are those of the buffers, the files, the allocations and the switch.
+    assert closed == forks >= 4
