@@ -43,6 +43,22 @@ const char *idling_name(uint32_t cause)
     return idle_cause_name(cause);
 }
 
+uint64_t turn_key(const char *process, uint64_t gpu)
+{
+    return hash_text(gpu, process);
+}
+
+void charts_name_turns(const chart_list *charts, const struct map *turns)
+{
+    for (uint32_t i = 0; i < charts->count; i++) {
+        struct chart *c = charts->at[i];
+
+        for (struct subject *s = c->subjects.at; s < c->subjects.at + c->subjects.count; s++)
+            if (s->kind == SUBJECT_IDLE && s->turn && map_get(turns, s->turn) != NONE)
+                s->name = names_add(&c->names, idling_name(CAUSE_SHARED_GPU));
+    }
+}
+
 /* Names the very group whose figures a job's finding has. An identity alone does not: every process
  * has it, and two groups of one process may share it. */
 static uint64_t origin_key(uint64_t identity, const char *process, uint32_t group)

@@ -54,6 +54,7 @@ struct subject {
         uint32_t direction; /* of a copy: enum direction */
         uint32_t more;      /* of untimed work: the later launches that the event stands for too */
         enum frame_role role; /* of a frame */
+        uint64_t turn; /* of a gap in which ready work did not start: its turn_key(); else 0 */
     };
 };
 
@@ -157,6 +158,12 @@ void charts_number_findings(const chart_list *charts, const struct finding *find
                             uint32_t count);
 /* The same, and it orders the charts by the names of their processes. */
 void charts_rank(chart_list *charts, const struct finding *findings, uint32_t count);
+
+/* Names one process on the GPU with this identity. */
+uint64_t turn_key(const char *process, uint64_t gpu);
+/* Puts the gaps in which ready work did not start down to `shared-gpu`, if their turn_key() is in
+ * the set. Only a whole job shows who takes turns. */
+void charts_name_turns(const chart_list *charts, const struct map *turns);
 
 /* A cause's name, "overhead", "unexplained" or "not-judged". */
 const char *idling_name(uint32_t cause);

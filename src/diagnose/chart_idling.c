@@ -31,7 +31,7 @@ static int compare_pieces(const void *left, const void *right)
 
 static bool is_same_source(const struct diagnosis *d, struct idle_source a, struct idle_source b)
 {
-    return a.cause == b.cause && a.group == b.group &&
+    return a.cause == b.cause && a.group == b.group && a.turn == b.turn &&
            site_of(&d->sites, a.stack)->user_key == site_of(&d->sites, b.stack)->user_key;
 }
 
@@ -127,6 +127,9 @@ static void take_part(const struct idle_part *part, const struct idle_tally *tal
     bool fills_its_place = 2 * part->ns >= part->within.end_ns - part->within.start_ns;
 
     struct idle_source source = source_of(c, tally);
+
+    if (part->reason == IDLE_HELD_UP)
+        source.turn = turn_key(c->b->c->process, c->b->d->t->devices.at[c->gpu].identity);
 
     if (source.cause == CAUSE_OVERHEAD) {
         c->overhead_ns += part->ns;

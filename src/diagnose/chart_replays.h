@@ -9,6 +9,7 @@ struct idle_source {
     uint32_t cause; /* as for idling_name() */
     uint32_t stack;
     uint32_t group; /* or NONE */
+    uint64_t turn;  /* as in struct subject */
 };
 
 /* What an event stands for in the trace and the model. It is known only while they live. */

@@ -91,6 +91,7 @@ static struct subject describe(struct builder *b, const struct event_source *sou
     case SUBJECT_IDLE:
         subject.name = names_add(&b->c->names, idling_name(source->idle.cause));
         subject.site = site_name(b, source->idle.stack);
+        subject.turn = source->idle.turn;
         break;
     case SUBJECT_CALL:
         describe_call(b, source->call, &subject);
@@ -132,7 +133,8 @@ static uint64_t subject_key(const struct trace *t, const struct event_source *so
     if (source->kind == SUBJECT_FRAME)
         return hash_word(key, source->frame.key);
     if (source->kind == SUBJECT_IDLE)
-        return hash_word(key, key_pair(source->idle.cause, source->idle.stack));
+        return hash_word(hash_word(key, source->idle.turn),
+                         key_pair(source->idle.cause, source->idle.stack));
     if (source->kind == SUBJECT_COLLECTIVE) {
         const struct collective *c = &t->collectives.at[source->collective];
 

@@ -8,6 +8,7 @@
 #include "diagnose/groups.h"
 #include "diagnose/hidden_waits.h"
 #include "diagnose/idling.h"
+#include "diagnose/objects.h"
 #include "diagnose/savings.h"
 #include "diagnose/waits.h"
 #include "model/clock_reads.h"
@@ -158,6 +159,7 @@ static void detect(struct diagnosis *d)
     run_detectors(d, PHASE_AFTER_WAITS);
     find_hidden_waits(d);
     run_detectors(d, PHASE_AFTER_HIDDEN_WAITS);
+    join_groups_by_object(d);
     tally_idle_time(d);
     run_detectors(d, PHASE_AFTER_IDLE_TIME);
     tallies_finish(d);

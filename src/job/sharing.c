@@ -14,17 +14,23 @@
 struct turns {
     int64_t waited_ns, others_ns;
     uint32_t sharers, gpus;
-    struct map processes; /* a set */
+    struct map processes, turn_keys; /* sets */
 };
 
 void sharers_add(sharer_list *all, const struct analysis *process, struct rank_summary *rank)
 {
     uint32_t number = all->count;
 
-    /* Copies have engines of their own, and take no turns. */
-    for (uint32_t i = 0; i < process->uses.count; i++)
-        if (process->uses.at[i].compute_ns)
-            VEC_PUSH(all, (struct sharer){process->uses.at[i], number, rank});
+    for (uint32_t i = 0; i < process->uses.count; i++) {
+        struct sharer sharer = {.use = process->uses.at[i], .process = number, .rank = rank};
+
+        if (process->charts.count)
+            sharer.turn = turn_key(process->charts.at[0]->process, sharer.use.gpu);
+
+        /* Copies have engines of their own, and take no turns. */
+        if (sharer.use.compute_ns)
+            VEC_PUSH(all, sharer);
+    }
 }
 
 static int compare_sharers(const void *left, const void *right)
@@ -55,6 +61,7 @@ static int64_t add_turns(struct turns *sum, const struct sharer *own, const shar
     sum->others_ns += (int64_t)fmin((double)waited_ns, others_ns);
     sum->sharers++;
     map_set(&sum->processes, own->process, true);
+    map_set(&sum->turn_keys, own->turn, true);
     return waited_ns;
 }
 
@@ -118,6 +125,8 @@ void explain_sharing(sharer_list *all, struct analysis *merged)
         budget_add_idle(&merged->budget,
                         (struct idle_entry){.cause = CAUSE_SHARED_GPU, .ns = sum.waited_ns});
 
+    charts_name_turns(&merged->charts, &sum.turn_keys);
+
     if (sum.sharers && is_notable_in(merged->span_ns, sum.waited_ns / sum.sharers)) {
         fill_finding(&f, &sum, merged);
         VEC_PUSH(&merged->findings, f);
@@ -127,5 +136,6 @@ void explain_sharing(sharer_list *all, struct analysis *merged)
     }
 
     map_free(&sum.processes);
+    map_free(&sum.turn_keys);
     free(all->at);
 }

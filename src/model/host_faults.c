@@ -1,14 +1,5 @@
 #include "model/host_faults.h"
 
-#include <stdlib.h>
-
-static int compare_starts(const void *left, const void *right)
-{
-    const struct span *a = left, *b = right;
-
-    return compare64(a->start_ns, b->start_ns);
-}
-
 /* Small pieces come faster than the average fault, and large ones slower. So a fault that would
  * overlap the one before it follows that, as far as it stays in its burst. */
 spans find_host_faults(const struct trace *t)
@@ -22,7 +13,7 @@ spans find_host_faults(const struct trace *t)
             VEC_PUSH(&faults,
                      (struct span){moved->start_ns, moved->start_ns + host_fault_ns(moved)});
     }
-    VEC_SORT(&faults, compare_starts);
+    spans_sort(&faults);
 
     for (uint32_t i = 1; i < faults.count; i++) {
         struct span *fault = &faults.at[i];

@@ -8,11 +8,16 @@ static int compare_starts(const void *left, const void *right)
     return compare64(a->start_ns, b->start_ns);
 }
 
+void spans_sort(spans *list)
+{
+    VEC_SORT(list, compare_starts);
+}
+
 void spans_join(spans *list)
 {
     uint32_t kept = 0;
 
-    VEC_SORT(list, compare_starts);
+    spans_sort(list);
 
     for (uint32_t i = 0; i < list->count; i++) {
         struct span next = list->at[i];

@@ -28,6 +28,8 @@ static inline int64_t overlap_ns(struct span a, struct span b)
     return max64(0, min64(a.end_ns, b.end_ns) - max64(a.start_ns, b.start_ns));
 }
 
+/* By their starts. */
+void spans_sort(spans *list);
 /* Sorts the spans, and makes one of those that touch. The functions below need that. */
 void spans_join(spans *list);
 int64_t spans_total_ns(const spans *list);

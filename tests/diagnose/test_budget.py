@@ -428,6 +428,59 @@ def test_rows_of_uploads_are_many_and_small_up_to_64_kib(report, size, above):
 # One problem is one finding.
 
 
+def making_calls(*calls):
+    """Each call takes 1 ms in every step, on lines 1, 2 and so on."""
+
+    def pause(p, _):
+        for line, (name, *via) in enumerate(calls, 1):
+            p.call(name, takes=MS, at=line, via=via)
+
+    return loop_with(pause)
+
+
+CUBLAS = "/usr/lib/libcublas.so.13"
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [["cuGraphInstantiateWithFlags"], ["cuGraphDestroy"], ["cuGraphExecDestroy"]],
+        [["cuEventCreate"], ["cuEventDestroy_v2"]],
+        [["cuTexObjectCreate"], ["cuTexObjectDestroy"]],
+        [
+            ["cuDeviceGetAttribute", Frame("cublasCreate_v2", module=CUBLAS)],
+            ["cuEventDestroy_v2", Frame("cublasDestroy_v2", module=CUBLAS)],
+        ],
+    ],
+    ids=["graph", "event", "texture", "handle"],
+)
+def test_making_and_destroying_an_object_is_one_finding(report, calls):
+    lead, *parts = findings(report(making_calls(*calls)), "slow-call")
+
+    assert (lead["severity"], lead["site"]["line"]) == ("warning", 1)
+    assert lead["saving_ns"] == near(len(calls) * 20 * MS)
+    assert [(f["saving_ns"], f["part_of"]) for f in parts] == [(0, lead["id"])] * (len(calls) - 1)
+
+
+def test_a_module_that_each_step_unloads_is_no_start_up(report):
+    lead, part = findings(
+        report(making_calls(["cuModuleLoadData"], ["cuModuleUnload"])), "module-load"
+    )
+
+    assert (lead["severity"], lead["site"]["line"], part["part_of"]) == ("warning", 1, lead["id"])
+    assert lead["saving_ns"] == near(2 * 19 * MS)  # one load and one unload stay
+    assert not only(report(making_calls(["cuModuleLoadData"])), "module-load")["saving_ns"]
+
+
+def test_objects_of_two_kinds_are_two_findings(report):
+    run = making_calls(["cuEventCreate"], ["cuGraphExecDestroy"], ["cuMemGetInfo"])
+    slow = sorted(findings(report(run), "slow-call"), key=lambda f: f["site"]["line"])
+
+    assert [f["saving_ns"] for f in slow] == [near(20 * MS)] * 3
+    assert "builds an event" in slow[0]["message"]
+    assert "destroys a graph" in slow[1]["message"]
+
+
 def test_waits_that_only_pay_together_are_one_finding(report, whywait):
     p = Program()
     for _ in range(10):

@@ -1,5 +1,7 @@
 """Processes that take turns on a GPU."""
 
+import json
+
 import pytest
 from made_up import MS, SECOND, Device, Program, either_side, findings, only
 from made_up_job import STEPS, Job
@@ -64,6 +66,17 @@ def test_delays_stay_unexplained_without_a_gpu_in_common(report, gpus):
     assert not findings(found, "shared-gpu")
     assert found["budget"]["unexplained_ns"] > found["budget"]["span_ns"] / 2
     assert "may share it" in str(found)
+
+
+def test_a_timeline_names_the_turns_of_those_who_share(whywait):
+    recordings = taking_turns([GPU, OTHER_GPU, GPU]).save()
+    events = json.loads(whywait("report", "--perfetto", "-", *recordings).stdout)["traceEvents"]
+
+    def processes_with(cause):
+        return {event["pid"] for event in events if cause in event["name"]}
+
+    assert len(processes_with("shared-gpu")) == 2
+    assert len(processes_with("unexplained") - processes_with("shared-gpu")) == 1
 
 
 def test_only_those_who_share_are_counted(report):

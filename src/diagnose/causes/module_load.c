@@ -1,10 +1,14 @@
 /* module-load: the driver loads or compiles code. On an idle GPU that is start-up, for which no
- * saving is promised. On a busy one it also waits for all work. */
+ * saving is promised, unless the program unloads and loads in turn. On a busy one it also waits for
+ * all work. */
 #include "diagnose/causes/cause.h"
-#include "diagnose/significance.h"
+#include "diagnose/objects.h"
+#include "diagnose/site_sums.h"
+#include "frames/activities.h"
 
 struct module_load_evidence {
     bool waits; /* for the GPU */
+    bool reloads;
     bool unloads;
 };
 
@@ -38,6 +42,45 @@ static bool hides_load(const struct diagnosis *d, const struct call *call, struc
     return true;
 }
 
+/* A compiler's loads go away with the compiling. */
+static bool may_be_reload(const struct diagnosis *d, uint32_t call)
+{
+    return kind_at(d, call) == API_LOAD && spans_contain(&d->span, call_at(d, call)->end_ns) &&
+           !is_in_compiler(&d->sites, call_at(d, call)->stack);
+}
+
+/* An unload and the next load would both go if the module were kept. */
+static void detect_reloads(struct diagnosis *d)
+{
+    VEC(uint32_t) unloads = {0};
+    VEC(uint32_t) pairs = {0};
+
+    for (uint32_t i = 0; i < d->first_fault; i++) {
+        if (!may_be_reload(d, i))
+            continue;
+
+        if (ends_object(d, i)) {
+            VEC_PUSH(&unloads, i);
+        } else if (unloads.count && makes_object(d, i)) {
+            VEC_PUSH(&pairs, i);
+            VEC_PUSH(&pairs, unloads.at[--unloads.count]);
+        }
+    }
+
+    for (uint32_t i = 0; i < pairs.count && pairs.count >= 2 * MIN_ROUNDS; i++) {
+        uint32_t call = pairs.at[i];
+        if (d->group_of[call] != NONE || call_wait(d->m, call)->block_reason != BLOCK_NONE)
+            continue;
+
+        uint32_t group = add_whole_call(d, CAUSE_MODULE_LOAD, call);
+
+        if (group != NONE)
+            add_call_to_group(d, group, call, EDIT_REMOVE);
+    }
+    free(unloads.at);
+    free(pairs.at);
+}
+
 static void detect_at_start_up(struct diagnosis *d)
 {
     struct map launched = {0};
@@ -65,11 +108,18 @@ static void detect_at_start_up(struct diagnosis *d)
     map_free(&launched);
 }
 
+static void detect(struct diagnosis *d)
+{
+    detect_reloads(d);
+    detect_at_start_up(d);
+}
+
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
     struct module_load_evidence *evidence = f->evidence;
 
-    evidence->waits = !g->worst.is_start_up;
+    evidence->waits = call_wait(d->m, g->worst.call)->block_reason == BLOCK_LOAD;
+    evidence->reloads = !evidence->waits && !g->worst.is_start_up;
     evidence->unloads = ends_with(f->api, "Unload");
     f->is_inferred = !is_known_to_load(d, g->worst.call);
 }
@@ -83,6 +133,8 @@ static void word(const struct finding *f, struct words *words)
                  evidence->unloads ? "unload" : "load");
         if (f->is_inferred)
             add_detail(words, "inferred: it is the kernel's first launch");
+    } else if (evidence->reloads) {
+        word_repeated_object(f, words);
     } else if (evidence->unloads) {
         set_text(&words->message, "%s unloads code", f->api);
         set_text(&words->fix, "keep code loaded for as long as the program may use it");
@@ -108,7 +160,7 @@ const struct cause_info module_load_cause = {
              "library_call();",
 
     .claim_wait = claim_wait,
-    .detect = detect_at_start_up,
+    .detect = detect,
     .phase = PHASE_BEFORE_WAITS,
     .evidence_size = sizeof(struct module_load_evidence),
     .gather = gather,

@@ -2,11 +2,8 @@
 #include <string.h>
 
 #include "diagnose/causes/cause.h"
+#include "diagnose/objects.h"
 #include "diagnose/site_sums.h"
-
-struct slow_call_evidence {
-    bool builds_graph;
-};
 
 /* Launches, copies, waits and allocations have causes of their own. */
 static bool is_candidate(const struct diagnosis *d, uint32_t index)
@@ -25,8 +22,7 @@ static bool is_candidate(const struct diagnosis *d, uint32_t index)
 
 static bool instantiates_graph(const struct diagnosis *d, uint32_t call)
 {
-    return strstr(trace_text(d->t, d->t->call_names.at[call_at(d, call)->name].name),
-                  "GraphInstantiate");
+    return strstr(name_at(d, call), "GraphInstantiate");
 }
 
 /* A graph that is kept need not be captured again either. */
@@ -65,24 +61,10 @@ static void detect(struct diagnosis *d)
     site_sums_free(&sums);
 }
 
-static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
-{
-    struct slow_call_evidence *evidence = f->evidence;
-
-    evidence->builds_graph = instantiates_graph(d, g->worst.call);
-}
-
 static void word(const struct finding *f, struct words *words)
 {
-    const struct slow_call_evidence *evidence = f->evidence;
-
-    if (evidence->builds_graph) {
-        set_text(&words->message, "%s builds a graph again and again", f->api);
-        set_text(&words->fix, "instantiate the graph once and keep it; where its arguments change, "
-                              "use cudaGraphExecUpdate");
-    } else {
-        set_text(&words->message, "%s is slow, and is called again and again", f->api);
-    }
+    set_text(&words->message, "%s is slow, and is called again and again", f->api);
+    word_repeated_object(f, words);
 }
 
 const struct cause_info slow_call_cause = {
@@ -105,7 +87,5 @@ const struct cause_info slow_call_cause = {
 
     .detect = detect,
     .phase = PHASE_AFTER_HIDDEN_WAITS,
-    .evidence_size = sizeof(struct slow_call_evidence),
-    .gather = gather,
     .word = word,
 };
