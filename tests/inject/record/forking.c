@@ -39,16 +39,16 @@ static bool is_of_recorder(const void *address)
     return dladdr(address, &library) && strstr(library.dli_fname, "whywait-record");
 }
 
-int pthread_mutex_unlock(pthread_mutex_t *lock)
+int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     static int (*_Atomic unlock)(pthread_mutex_t *);
     if (!unlock)
         unlock = dlsym(RTLD_NEXT, "pthread_mutex_unlock");
 
-    if (is_watching && !is_main && is_of_recorder(lock) && is_new(lock))
+    if (is_watching && !is_main && is_of_recorder(mutex) && is_new(mutex))
         for (int turn = ++forks_wanted; forks_made < turn && is_watching;)
             usleep(100);
-    return unlock(lock);
+    return unlock(mutex);
 }
 
 /* It has a window of its own, so that the locks of opening and closing one are taken too. */
