@@ -168,6 +168,8 @@ int64_t length_of(const struct model *m, const struct scenario *s, const struct 
     /* A faster GPU shortens neither host functions nor transfers. */
     if (!(node->flags & NODE_TIMED))
         return node->work_ns;
+    if (node->unit == UNIT_SMS && edit_of(s, node->call) == EDIT_GRAPH)
+        return at_speed(length_in_graph_ns(node), s->gpu_speed);
     if (node->unit == UNIT_SMS)
         return at_speed(node->work_ns, s->gpu_speed);
 

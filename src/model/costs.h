@@ -70,6 +70,17 @@ static inline int64_t gap_of(const struct scenario *s, const struct node *node)
     return max64(0, node_gap_ns(node) - delay_cut_ns(s, node));
 }
 
+/* A kernel that is launched and timed by itself shows a length that is so much more than what it
+ * adds to a graph. Measured on an H100: a tiny one has 1.06 µs, and adds 0.90 to 0.92. */
+enum { SPARED_IN_GRAPH_NS = 150 };
+
+static inline int64_t length_in_graph_ns(const struct node *node)
+{
+    bool is_kernel = node->flags & NODE_TIMED && node->unit == UNIT_SMS;
+
+    return max64(0, node->work_ns - (is_kernel ? SPARED_IN_GRAPH_NS : 0));
+}
+
 /* From its start to its end, with its unit to itself. */
 int64_t length_of(const struct model *m, const struct scenario *s, const struct node *node);
 

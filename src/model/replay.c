@@ -360,17 +360,19 @@ static inline struct chain_end submit_plain(struct run *r, struct chain_end chai
     const struct node *node = &r->m->nodes.at[work];
     int64_t latency_ns = node_latency_ns(node);
     int64_t gap_ns = node_gap_ns(node);
+    int64_t work_ns = node->work_ns;
 
     if (edit == EDIT_GRAPH) {
         latency_ns = min64(latency_ns, max_async_latency_ns(r->m));
         gap_ns = 0;
+        work_ns = length_in_graph_ns(node);
     }
     if (gpu_continues_chain(&r->gpu, chain.node, work))
-        return gpu_run_link(&r->gpu, work, max64(ns + latency_ns, chain.ns + gap_ns));
+        return gpu_run_link(&r->gpu, work, max64(ns + latency_ns, chain.ns + gap_ns), work_ns);
 
     gpu_end_chain(&r->gpu, chain);
     if (gpu_can_begin_chain(&r->gpu, work))
-        return gpu_run_link(&r->gpu, work, ns + latency_ns);
+        return gpu_run_link(&r->gpu, work, ns + latency_ns, work_ns);
 
     gpu_submit(&r->gpu, work, ns);
     return (struct chain_end){.node = NONE};

@@ -50,7 +50,7 @@ static inline bool gpu_has_ended(const struct gpu *gpu, uint32_t node)
 
 /* Nearly all nodes of a long trace are links of a chain: each waits only for the one before it, and
  * is the only one that does. Such a node can end as it is submitted, and the GPU's other nodes need
- * to hear only of the chain's last. A link keeps its length, and its start is not noted. */
+ * to hear only of the chain's last. A link's start is not noted. */
 struct chain_end {
     uint32_t node; /* or NONE; it has ended, and those that follow it do not know yet */
     int64_t ns;
@@ -72,9 +72,10 @@ static inline bool gpu_continues_chain(const struct gpu *gpu, uint32_t last, uin
            g->after[g->first_after[last]] == node && gpu->unmet[node] == 2;
 }
 
-static inline struct chain_end gpu_run_link(struct gpu *gpu, uint32_t node, int64_t earliest_ns)
+static inline struct chain_end gpu_run_link(struct gpu *gpu, uint32_t node, int64_t earliest_ns,
+                                            int64_t work_ns)
 {
-    int64_t end_ns = max64(gpu->node_ns[node], earliest_ns) + gpu->m->nodes.at[node].work_ns;
+    int64_t end_ns = max64(gpu->node_ns[node], earliest_ns) + work_ns;
 
     gpu->node_ns[node] = end_ns;
     gpu->unmet[node] = NODE_ENDED;
