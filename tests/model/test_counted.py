@@ -57,7 +57,18 @@ def copies_beside(p, i, counted):
     p.sync(p.side, at=11)
 
 
-@pytest.mark.parametrize("step", [decode, frees, reads_back, copies_beside])
+def two_branches(p, i, counted):
+    if i == 0:
+        p.main, p.side = p.stream(blocking=False), p.stream(blocking=False)
+    p.stream_wait(p.side, p.record_event(p.main, at=5), at=6)
+    p.launch("branch", 60 * US, p.side, grid=8, takes=10 * US, counted=counted, at=7)
+    layers(p, counted, stream=p.main)
+    p.stream_wait(p.main, p.record_event(p.side, at=8), at=9)
+    p.download(4, p.main, at=10)
+    p.compute(200 * US, at=11)
+
+
+@pytest.mark.parametrize("step", [decode, frees, reads_back, copies_beside, two_branches])
 def test_the_report_is_that_of_the_timed_run(report, step):
     timed, counted = (report(loop(step, counts, steps=120).save()) for counts in (False, True))
     close = pytest.approx(0, abs=timed["budget"]["span_ns"] / 50)
@@ -263,6 +274,25 @@ def test_strides_over_200_us_do_not_measure_what_timing_costs(whywait, stride_ns
 
     timed_ns = 9 * US if above else 4 * US
     assert cost_taken_out_ns(whywait, p) == 600 * (timed_ns + US)
+
+
+@either_side("events", 600, 601)
+def test_a_timed_launch_does_not_stand_for_more_events_than_launches(whywait, events, above):
+    """The recorder's mean is 2 µs. A counted launch takes 1, and a timed one 3 more."""
+    p = Program()
+    p.recording.add(COST, "qqII", 2 * US, 0, 1, 1)
+    p.recording.add(COST, "qqII", US, 0, 1, 1, flags=OF_COUNTED)
+    for counted in False, True:
+        for _ in range(600):
+            p.compute(10 * US)
+            p.launch("step", US, takes=(5 if counted else 8) * US, counted=counted, at=1)
+    for _ in range(events):
+        p.compute(10 * US)
+        p.record_event(at=2)
+    p.compute(MS)
+
+    each_ns = 2 * US if above else 4 * US
+    assert cost_taken_out_ns(whywait, p) == 600 * US + (600 + events) * each_ns
 
 
 def test_the_cost_that_a_quick_call_cannot_hold_comes_out_of_the_others(whywait):

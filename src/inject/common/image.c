@@ -51,7 +51,7 @@ enum { NO_ARCHITECTURE = 0 };
 
 uint64_t code_name(const char *kernel)
 {
-    return hash_bytes(0, kernel, strlen(kernel));
+    return hash_text(0, kernel);
 }
 
 bool code_prints(const struct code *code, const char *kernel)

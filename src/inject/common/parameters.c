@@ -18,10 +18,12 @@ enum { LAYOUT_SLOTS = 1 << 15, MAX_PROBES = 16, MAX_PARAMETERS = 1024 };
  * is affordable only in a small one. */
 enum { MAX_PACKED_BYTES = 64 };
 
-/* The parameters of a kernel that are large enough to hold an address. It never changes. */
+/* The parameters of a kernel that are large enough to hold an address. Any thread may be reading
+ * one, so it is never freed, and only its generation changes. */
 struct layout {
     CUfunction function;
-    uint32_t generation;
+    const struct layout *replaced; /* so that a program's leak checker finds no leak of ours */
+    _Atomic uint32_t generation;   /* in which the driver last confirmed it */
     bool is_known;
     uint16_t count;
     struct parameter {
@@ -69,51 +71,83 @@ static void ask_driver(struct layout *layout)
     }
 }
 
-/* Returns what the slot holds afterwards, which another thread may have put there; or NULL. */
+static bool are_equal(const struct layout *a, const struct layout *b)
+{
+    return a->function == b->function && a->is_known == b->is_known && a->count == b->count &&
+           memcmp(a->parameters, b->parameters, a->count * sizeof *a->parameters) == 0;
+}
+
+/* `stale` is what the slot holds: NULL, or a layout from before an unload. Returns what it holds
+ * afterwards, which another thread may have put there; or NULL. */
 static __attribute__((noinline)) struct layout *fill_slot(_Atomic(struct layout *) *slot,
-                                                          CUfunction function, uint32_t current)
+                                                          struct layout *stale, CUfunction function,
+                                                          uint32_t current)
 {
     struct layout *layout = malloc(sizeof *layout + MAX_PARAMETERS * sizeof(struct parameter));
     if (!layout)
         return NULL;
 
-    *layout = (struct layout){.function = function, .generation = current};
+    *layout = (struct layout){.function = function, .replaced = stale, .generation = current};
     ask_driver(layout);
+
+    /* Most kernels outlive an unload, and take no more memory for that. */
+    if (stale && are_equal(stale, layout)) {
+        free(layout);
+        stale->generation = current;
+        return stale;
+    }
 
     struct layout *fitted =
         realloc(layout, sizeof *layout + layout->count * sizeof(struct parameter));
     if (fitted)
         layout = fitted;
 
-    struct layout *rival = NULL;
+    struct layout *rival = stale;
     if (atomic_compare_exchange_strong(slot, &rival, layout))
         return layout;
     free(layout);
     return rival;
 }
 
-static const struct layout *layout_of(CUfunction function)
+static bool describes(const struct layout *layout, CUfunction function, uint32_t current)
 {
-    uint32_t current = atomic_load_explicit(&generation, memory_order_acquire);
-    uint64_t hash = hash_word(current, (uintptr_t)function);
+    return layout && layout->function == function && layout->generation == current;
+}
+
+static const struct layout *look_up(CUfunction function, uint32_t current)
+{
+    uint64_t hash = hash_word(0, (uintptr_t)function);
 
     for (uint32_t probe = 0; probe < MAX_PROBES; probe++) {
         _Atomic(struct layout *) *slot = &layouts[(hash + probe) % LAYOUT_SLOTS];
 
         /* Pairs with the exchange in fill_slot(). */
-        const struct layout *layout = atomic_load_explicit(slot, memory_order_acquire);
-        if (!layout)
-            layout = fill_slot(slot, function, current);
+        struct layout *layout = atomic_load_explicit(slot, memory_order_acquire);
+        if (!layout || layout->generation != current)
+            layout = fill_slot(slot, layout, function, current);
 
-        if (layout && layout->function == function && layout->generation == current)
+        if (describes(layout, function, current))
             return layout;
     }
     return NULL;
 }
 
-static bool collect_parameters(struct address_set *set, CUfunction function, void **parameters)
+static const struct layout *layout_of(CUfunction function, layout_memo *memo)
 {
-    const struct layout *layout = layout_of(function);
+    uint32_t current = atomic_load_explicit(&generation, memory_order_acquire);
+
+    /* Pairs with another thread's release below. */
+    const struct layout *layout = atomic_load_explicit(memo, memory_order_acquire);
+    if (!describes(layout, function, current)) {
+        layout = look_up(function, current);
+        atomic_store_explicit(memo, layout, memory_order_release);
+    }
+    return layout;
+}
+
+static bool collect_parameters(struct address_set *set, const struct layout *layout,
+                               void **parameters)
+{
     if (!layout || !layout->is_known)
         return false;
 
@@ -149,10 +183,18 @@ static bool collect_buffer(struct address_set *set, void **extra)
     return true;
 }
 
+bool parameters_collect_with_memo(struct address_set *set, CUfunction function, void **parameters,
+                                  void **extra, layout_memo *memo)
+{
+    if (parameters)
+        return collect_parameters(set, layout_of(function, memo), parameters);
+    return !extra || collect_buffer(set, extra);
+}
+
 bool parameters_collect(struct address_set *set, CUfunction function, void **parameters,
                         void **extra)
 {
-    if (parameters)
-        return collect_parameters(set, function, parameters);
-    return !extra || collect_buffer(set, extra);
+    layout_memo none = NULL;
+
+    return parameters_collect_with_memo(set, function, parameters, extra, &none);
 }

@@ -13,6 +13,12 @@
 bool parameters_collect(struct address_set *set, CUfunction function, void **parameters,
                         void **extra);
 
+/* The same for a place that mostly launches one kernel. Its memo, which starts as NULL, spares it a
+ * look-up. */
+typedef const struct layout *_Atomic layout_memo;
+bool parameters_collect_with_memo(struct address_set *set, CUfunction function, void **parameters,
+                                  void **extra, layout_memo *memo);
+
 /* For when code is unloaded, after which a handle may stand for another kernel. */
 void parameters_forget(void);
 

@@ -1,10 +1,10 @@
-/* Records each distinct set of addresses once. */
+/* Records the sets of addresses that calls hand to the GPU. */
 #ifndef WHYWAIT_INJECT_RECORD_ADDRESS_LOG_H
 #define WHYWAIT_INJECT_RECORD_ADDRESS_LOG_H
 
 #include "inject/common/addresses.h"
 
-/* Returns the set's key, which is never 0, and records the set unless that has been done. */
+/* Records the set, and returns its key, which is never 0. */
 uint64_t addresses_record(const struct address_set *set);
 
 #endif

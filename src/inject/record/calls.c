@@ -70,6 +70,7 @@ static _Atomic int open_captures; /* during a capture, a wait of ours would brea
 static THREAD_LOCAL struct {
     struct call_record call;
     struct launch launch;
+    struct launch_memo spare_memo; /* for the launches that have no statement */
     bool is_recorded;
     int64_t repeat_start_ns; /* unless it is 0, the call is a repeat, and `call` is not filled in */
     const struct function *function; /* NULL between calls */
@@ -186,12 +187,9 @@ static void read_arguments(const struct function *function, const CUpti_Callback
 {
     struct call_record *call = &current.call;
 
-    if (function->arguments) {
+    if (function->arguments)
         current.launch.function =
             arguments_read(function->arguments, data->functionParams, call, &current.launch.shape);
-        if (function->kind == API_LAUNCH)
-            call->shape = shape_of_launch(&current.launch, data->symbolName);
-    }
 
     if (function->has_stream && !call->stream)
         call->stream = function->is_per_thread ? HANDLE_PER_THREAD : HANDLE_LEGACY;
@@ -212,21 +210,26 @@ static void enter_polling_loop(int64_t loop_start_ns, uint32_t loop_stack)
     }
 }
 
-static void take_stack(const struct function *function, const CUpti_CallbackData *data)
+static void take_stack_and_shape(const struct function *function, const CUpti_CallbackData *data)
 {
     struct call_record *call = &current.call;
+    struct launch_memo *memo = NULL;
 
     if (call_origin) {
         /* The times of a call that --fix has queued say nothing of when its work could start. */
         counting_forbid();
         call->stack = stack_of_queued_call();
     } else if (function->kind == API_LAUNCH) {
-        counting_enter_launch(call, (uintptr_t)current.launch.function, data->symbolName);
+        memo = counting_enter_launch(call, (uintptr_t)current.launch.function, data->symbolName);
     } else if (function->kind == API_GRAPH_LAUNCH) {
         counting_enter_launch(call, graph_of_call(data->functionParams), NULL);
     } else if (function->kind != API_OTHER) {
         call->stack = stack_of_call((uintptr_t)function);
     }
+
+    current.launch.memo = memo ? memo : &current.spare_memo;
+    if (function->kind == API_LAUNCH && function->arguments)
+        call->shape = shape_of_launch(&current.launch, data->symbolName);
 }
 
 static void enter_call(struct function *function, const CUpti_CallbackData *data)
@@ -271,7 +274,7 @@ static void enter_call(struct function *function, const CUpti_CallbackData *data
         polls_end();
     }
 
-    take_stack(function, data);
+    take_stack_and_shape(function, data);
     clock_reads_end_gap();
 
     /* The clock is read last, so that our work does not count as the call's. */
@@ -423,9 +426,12 @@ static void leave_call(const struct function *function, const CUpti_CallbackData
 
     if (function->graph_use != GRAPH_USE_NONE && call->result == CUDA_SUCCESS)
         graphs_after_call(function->graph_use, data->functionParams, call);
-    if (call->result == CUDA_SUCCESS)
-        memory_after_call((CUpti_CallbackId)(function - functions), function->api,
-                          data->functionParams, call, open_captures > 0);
+
+    CUpti_CallbackId id = (CUpti_CallbackId)(function - functions);
+    if (call->result == CUDA_SUCCESS && function->kind == API_LAUNCH)
+        call->object = memory_of_launch(id, data->functionParams, &current.launch.memo->layout);
+    else if (call->result == CUDA_SUCCESS)
+        memory_after_call(id, function->api, data->functionParams, call, open_captures > 0);
 
     if (has_waited(function, call))
         after_wait(call);

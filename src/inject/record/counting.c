@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "inject/record/activity.h"
 #include "inject/record/collector.h"
+#include "inject/record/ids.h"
 #include "inject/record/log.h"
 #include "inject/record/now.h"
 #include "inject/record/python.h"
@@ -73,8 +74,10 @@ static bool may_predict_stack(struct statement statement)
     return is_predictable && ++own.predictions % LAUNCHES_PER_CHECKED_STACK != 0;
 }
 
-/* Work in two streams may overlap, and only the GPU's times show whether it did. */
-static bool changes_stream(const struct call_record *call)
+/* Work in two streams may overlap, and only the GPU's times show whether it did. Compiled code
+ * gains too little to go without those. A script's timed stretches stand for the rest, once they
+ * have had the stream. */
+static bool stream_needs_timing(const struct call_record *call)
 {
     uint64_t stream = call->stream + call->context;
 
@@ -84,7 +87,7 @@ static bool changes_stream(const struct call_record *call)
         return false;
 
     SET(stretch.stream, stream);
-    return true;
+    return !python_is_present() || ids_add(hash_word((uint64_t)RECORD_CALL << 56, stream));
 }
 
 static bool is_in_long_row(void)
@@ -103,12 +106,13 @@ static void count_launch(void)
         SET(stretch.long_row_launches, GET(stretch.long_row_launches) + 1);
 }
 
-void counting_enter_launch(struct call_record *call, uint64_t callee, const char *kernel)
+struct launch_memo *counting_enter_launch(struct call_record *call, uint64_t callee,
+                                          const char *kernel)
 {
     own.was_counted = kernel && GET(mode) != MODE_TIMED;
     if (is_off()) {
         call->stack = stack_of_call(callee);
-        return;
+        return NULL;
     }
 
     /* The depth of the native stack tells many ways to one kernel apart, at no cost. */
@@ -120,7 +124,7 @@ void counting_enter_launch(struct call_record *call, uint64_t callee, const char
     own.last_stack = call->stack;
 
     bool has_new_stack = statement.stack && statement.stack != call->stack;
-    if (changes_stream(call) || has_new_stack || !statement.is_well_timed) {
+    if (stream_needs_timing(call) || has_new_stack || !statement.is_well_timed) {
         SET(stretch.is_broken, true);
         statement_note_timed(key, call->stack);
 
@@ -131,6 +135,7 @@ void counting_enter_launch(struct call_record *call, uint64_t callee, const char
 
     if (kernel)
         count_launch();
+    return statement.memo;
 }
 
 void counting_enter_copy(void)

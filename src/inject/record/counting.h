@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/macros.h"
+#include "inject/record/statements.h"
 #include "wire/trace_format.h"
 
 /* A timed stretch lasts until nothing new has come for so long. */
@@ -47,8 +48,9 @@ void counting_forbid(void);
 void counting_interrupt(void);
 
 /* Gives a launch its stack. `callee` is its kernel or its graph, and `kernel` the former's name. A
- * graph is always timed. */
-void counting_enter_launch(struct call_record *call, uint64_t callee, const char *kernel);
+ * graph is always timed. Returns its statement's memo, or NULL. */
+struct launch_memo *counting_enter_launch(struct call_record *call, uint64_t callee,
+                                          const char *kernel);
 
 /* Switches timing on or off if that is due, as a part of the launch, whose start is set. Not while
  * a graph is being captured, which any call of CUPTI's might break. */

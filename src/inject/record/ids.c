@@ -11,10 +11,11 @@
 enum { SLOTS = 1 << 19, MAX_PROBES = 32 };
 
 #define SLOT_IS_TAKEN (UINT64_C(1) << 63) /* set in each stored key, since 0 marks a free slot */
+#define ID_MASK (2 * (uint64_t)SLOTS - 1) /* the bits of an id that has a slot */
 
 static _Atomic uint64_t keys[SLOTS];
 static _Atomic uint32_t ids_without_slot;
-static uint64_t generation; /* added to each key */
+static uint64_t generation; /* added to each key, above the bits of an id */
 
 static _Atomic bool definition_dropped[SLOTS + 1]; /* by id */
 static _Atomic bool any_definition_dropped;        /* spares the usual case a cache miss */
@@ -60,6 +61,26 @@ uint32_t id_for(uint64_t key, bool *needs_definition)
     return id;
 }
 
+/* A memo is the key, with the id in place of its lowest bits. The other 44 are enough to tell it
+ * from the one key that it is compared with. */
+uint32_t id_with_memo(uint64_t key, id_memo *memo, bool *needs_definition)
+{
+    uint64_t upper = (key + generation) & ~ID_MASK;
+    uint64_t known = atomic_load_explicit(memo, memory_order_relaxed);
+    uint32_t id = known & ID_MASK;
+
+    bool is_same_key = id && known - id == upper;
+    if (is_same_key && !atomic_load_explicit(&any_definition_dropped, memory_order_relaxed)) {
+        *needs_definition = false;
+        return id;
+    }
+
+    id = id_for(key, needs_definition);
+    if (id <= SLOTS)
+        atomic_store_explicit(memo, upper | id, memory_order_relaxed);
+    return id;
+}
+
 void id_note_definition(uint32_t id, bool was_logged)
 {
     if (!was_logged)
@@ -75,7 +96,7 @@ uint32_t id_for_name(const char *text)
         return 0;
 
     bool needs_definition;
-    uint32_t id = id_for(hash_bytes(RECORD_NAME, text, strlen(text)), &needs_definition);
+    uint32_t id = id_for(hash_text(RECORD_NAME, text), &needs_definition);
 
     if (needs_definition) {
         struct id_record name = {.id = id};
@@ -100,5 +121,5 @@ bool ids_contain(uint64_t key)
 /* Writing zeros would copy every page of the table. Changing all keys costs nothing. */
 void ids_forget(void)
 {
-    generation++;
+    generation += ID_MASK + 1;
 }

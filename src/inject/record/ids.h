@@ -14,6 +14,11 @@
 /* Never 0. */
 uint32_t id_for(uint64_t key, bool *needs_definition);
 
+/* The same for a place that mostly asks for one key. Its memo, which starts as 0, spares it the
+ * table. */
+typedef _Atomic uint64_t id_memo;
+uint32_t id_with_memo(uint64_t key, id_memo *memo, bool *needs_definition);
+
 /* A definition that was dropped is asked for again at the id's next use. */
 void id_note_definition(uint32_t id, bool was_logged);
 

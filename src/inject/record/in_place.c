@@ -30,6 +30,10 @@ static int64_t started_ns, spent_ns;
 /* By the hash of a page: whether a small block has ever lain in it. It spares launches the lock. */
 static atomic_bool filter[FILTER_SLOTS];
 
+/* All of those pages lie between these addresses. That spares most launches the filter, where each
+ * look is a cache miss. The lock guards changes. */
+static _Atomic uint64_t lowest = UINT64_MAX, highest;
+
 static atomic_bool *filter_slot(uint64_t address)
 {
     return &filter[hash_word(0, address / MAX_BLOCK_BYTES) % FILTER_SLOTS];
@@ -70,6 +74,11 @@ void in_place_note_pinned(uint64_t start, uint64_t bytes)
     *filter_slot(start + bytes - 1) = true;
 
     pthread_mutex_lock(&lock);
+    if (start < lowest)
+        lowest = start;
+    if (start + bytes > highest)
+        highest = start + bytes;
+
     if (unnamed_count < MAX_UNNAMED)
         unnamed[unnamed_count++] = (struct block){start, bytes};
     pthread_mutex_unlock(&lock);
@@ -93,7 +102,7 @@ void in_place_note_named(const struct address_set *set)
         return;
 
     for (uint32_t i = 0; i < set->count; i++) {
-        if (!atomic_load_explicit(filter_slot(set->at[i]), memory_order_relaxed))
+        if (set->at[i] < lowest || set->at[i] >= highest || !*filter_slot(set->at[i]))
             continue;
 
         pthread_mutex_lock(&lock);

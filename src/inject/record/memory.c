@@ -19,12 +19,13 @@ void memory_start(void)
     migrations_prepare();
 }
 
-static uint64_t parameters_record(CUfunction function, void **parameters, void **extra)
+static uint64_t parameters_record(CUfunction function, void **parameters, void **extra,
+                                  layout_memo *memo)
 {
     struct address_set set;
     addresses_clear(&set);
 
-    if (!parameters_collect(&set, function, parameters, extra))
+    if (!parameters_collect_with_memo(&set, function, parameters, extra, memo))
         return 0;
 
     in_place_note_named(&set);
@@ -32,8 +33,8 @@ static uint64_t parameters_record(CUfunction function, void **parameters, void *
     return addresses_record(&set);
 }
 
-/* The key of the launch's addresses, or 0. A per-thread twin has the same arguments. */
-static uint64_t record_launch(CUpti_CallbackId id, const void *params)
+/* A per-thread twin has the same arguments. */
+uint64_t memory_of_launch(CUpti_CallbackId id, const void *params, layout_memo *memo)
 {
     const cuLaunchKernel_params *plain = params;
     const cuLaunchKernelEx_params *extended = params;
@@ -42,13 +43,13 @@ static uint64_t record_launch(CUpti_CallbackId id, const void *params)
     switch (id) {
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel:
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz:
-        return parameters_record(plain->f, plain->kernelParams, plain->extra);
+        return parameters_record(plain->f, plain->kernelParams, plain->extra, memo);
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx:
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz:
-        return parameters_record(extended->f, extended->kernelParams, extended->extra);
+        return parameters_record(extended->f, extended->kernelParams, extended->extra, memo);
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz:
-        return parameters_record(cooperative->f, cooperative->kernelParams, NULL);
+        return parameters_record(cooperative->f, cooperative->kernelParams, NULL, memo);
     default:
         return 0;
     }
@@ -113,10 +114,6 @@ static void note_other_memory(CUpti_CallbackId id, const void *params, struct ca
 void memory_after_call(CUpti_CallbackId id, const struct api *api, const void *params,
                        struct call_record *call, bool may_be_captured)
 {
-    if (api->kind == API_LAUNCH) {
-        call->object = record_launch(id, params);
-        return;
-    }
     note_other_memory(id, params, call);
 
     if (api->kind == API_COPY && call->source && !may_be_captured)

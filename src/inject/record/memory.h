@@ -5,12 +5,16 @@
 #define WHYWAIT_INJECT_RECORD_MEMORY_H
 
 #include "api/calls.h"
+#include "inject/common/parameters.h"
 #include "inject/record/nvidia.h"
 #include "wire/trace_format.h"
 
 void memory_start(void);
 
-/* For a call that has succeeded, just before it is recorded. It may add to `call`. */
+/* For the launch of a kernel that has succeeded. Returns the key of its addresses, or 0. */
+uint64_t memory_of_launch(CUpti_CallbackId id, const void *params, layout_memo *memo);
+
+/* For any other call that has succeeded, just before it is recorded. It may add to `call`. */
 void memory_after_call(CUpti_CallbackId id, const struct api *api, const void *params,
                        struct call_record *call, bool may_be_captured);
 

@@ -7,6 +7,7 @@
 
 #include "api/api.h"
 #include "base/macros.h"
+#include "base/numbers.h"
 #include "inject/record/activity.h"
 #include "inject/record/log.h"
 #include "inject/record/now.h"
@@ -16,14 +17,19 @@
 enum { CALLS_PER_TIMED_CALL = 13 };
 enum { TIMED_CALLS_PER_RECORD = 32 };
 
-enum { PERCENT_OF_LAUNCH = 20, PERCENT_OF_OWN_TIME = 150 };
+enum { PERCENT_OF_LAUNCH = 20 };
 
-/* Cold caches explain no more of a call's cost. If we took longer, we had more to do. */
+/* A call with a stack takes us this long even where the caches are warm. */
+enum { WARM_OWN_NS = 200 };
+
+/* Cold caches add so much of our time beyond that, up to a limit: if we took longer, we had more to
+ * do. */
+enum { COLD_PERCENT = 180 };
 #define MAX_COLD_NS (3 * US)
 
 /* A counted launch takes us little time, so most of its cost is what CUPTI and we push out of the
- * caches. Under an interpreter, which needs them all, that is so much of our own time. */
-enum { SCRIPT_PERCENT_OF_OWN_TIME = 280 };
+ * caches. An interpreter needs them all. */
+enum { SCRIPT_COLD_PERCENT = 400 };
 #define MAX_SCRIPT_COLD_NS (6 * US)
 
 /* What it takes CUPTI to call us twice. */
@@ -68,23 +74,11 @@ void own_cost_note_unrecorded_call(void)
     meter.timed.sum.cupti_ns += CALLBACKS_NS / CALLS_PER_TIMED_CALL;
 }
 
-static int64_t cold_ns(const struct cost_record *sum)
+static int64_t cold_ns(const struct cost_record *sum, int percent, int64_t max_ns)
 {
-    int64_t ns = sum->own_ns * PERCENT_OF_OWN_TIME / 100;
-    int64_t max_ns = sum->calls * MAX_COLD_NS;
+    int64_t slow_ns = max64(0, sum->own_ns - (int64_t)sum->calls_with_stack * WARM_OWN_NS);
 
-    return ns < max_ns ? ns : max_ns;
-}
-
-static int64_t cold_ns_of_counted(const struct cost_record *sum)
-{
-    if (!python_is_present())
-        return cold_ns(sum);
-
-    int64_t ns = sum->own_ns * SCRIPT_PERCENT_OF_OWN_TIME / 100;
-    int64_t max_ns = sum->calls * MAX_SCRIPT_COLD_NS;
-
-    return ns < max_ns ? ns : max_ns;
+    return min64(slow_ns * percent / 100, sum->calls * max_ns);
 }
 
 static void record_timed_calls(struct timed_calls *timed)
@@ -95,7 +89,7 @@ static void record_timed_calls(struct timed_calls *timed)
     struct cost_record *sum = &timed->sum;
     int64_t warm_ns = timed->with_gpu_record * meter.launch_ns * PERCENT_OF_LAUNCH / 100;
 
-    sum->cupti_ns += warm_ns + cold_ns(sum);
+    sum->cupti_ns += warm_ns + cold_ns(sum, COLD_PERCENT, MAX_COLD_NS);
     log_record(RECORD_COST, 0, sum, sizeof *sum);
 
     *timed = (struct timed_calls){0};
@@ -110,7 +104,10 @@ static void add_counted_launch(struct cost_record *sum, int64_t own_ns)
     sum->calls_with_stack++;
 
     if (++sum->calls == TIMED_CALLS_PER_RECORD) {
-        sum->cupti_ns += cold_ns_of_counted(sum);
+        if (python_is_present())
+            sum->cupti_ns += cold_ns(sum, SCRIPT_COLD_PERCENT, MAX_SCRIPT_COLD_NS);
+        else
+            sum->cupti_ns += cold_ns(sum, COLD_PERCENT, MAX_COLD_NS);
         log_record(RECORD_COST, COST_OF_COUNTED, sum, sizeof *sum);
         *sum = (struct cost_record){0};
     }

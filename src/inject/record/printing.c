@@ -24,7 +24,7 @@ static _Atomic uint64_t silent_kernels[SILENT_SLOTS];
 
 static uint64_t key_of(const char *kernel)
 {
-    return hash_bytes(RECORD_PRINTER, kernel, strlen(kernel));
+    return hash_text(RECORD_PRINTER, kernel);
 }
 
 bool printing_kernel_prints(const char *kernel)

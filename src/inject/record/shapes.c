@@ -22,7 +22,7 @@ uint32_t shape_of_launch(const struct launch *launch, const char *kernel)
     uint64_t key = hash_bytes(kernel_key, &launch->shape, SHAPE_KEY_BYTES);
 
     bool needs_definition;
-    uint32_t id = id_for(key, &needs_definition);
+    uint32_t id = id_with_memo(key, &launch->memo->shape, &needs_definition);
     if (needs_definition)
         define_shape(launch->shape, id, id_for_name(kernel));
     return id;

@@ -4,12 +4,14 @@
 #define WHYWAIT_INJECT_RECORD_SHAPES_H
 
 #include "inject/record/nvidia.h"
+#include "inject/record/statements.h"
 #include "wire/trace_format.h"
 
 /* A launch, as its arguments describe it. */
 struct launch {
     CUfunction function;
     struct shape_record shape; /* without its id and name */
+    struct launch_memo *memo;
 };
 
 uint32_t shape_of_launch(const struct launch *launch, const char *kernel);

@@ -1,9 +1,11 @@
 /* An entry is one word, so it is always whole. Of two threads that change it at once, one loses its
- * change, and makes it again at its next launch. */
+ * change, and makes it again at its next launch. The rest of its slot only saves time. */
 #include "inject/record/statements.h"
 
 #include <stdatomic.h>
 #include <stddef.h>
+
+#include "base/macros.h"
 
 enum { SLOTS = 1 << 16, MAX_PROBES = 8 };
 
@@ -11,7 +13,14 @@ enum { SLOTS = 1 << 16, MAX_PROBES = 8 };
 enum { COUNT_BITS = 2, STACK_BITS = 32, TAG_SHIFT = STACK_BITS + COUNT_BITS };
 _Static_assert(MIN_TIMED_RUNS < 1 << COUNT_BITS, "the count fits its bits");
 
-static _Atomic uint64_t entries[SLOTS];
+struct slot {
+    _Atomic uint64_t entry;
+    struct slot *_Atomic next;
+    struct launch_memo memo;
+};
+
+/* No slot lies in two cache lines. */
+static _Alignas(sizeof(struct slot)) struct slot slots[SLOTS];
 
 static uint64_t tag_of(uint64_t key)
 {
@@ -29,31 +38,46 @@ static uint32_t count_of(uint64_t entry)
 }
 
 /* The key's slot, or a free one, with what it holds. NULL if there is neither. */
-static _Atomic uint64_t *slot_of(uint64_t key, uint64_t *entry)
+static struct slot *slot_of(uint64_t key, uint64_t *entry)
 {
     for (uint64_t probe = 0; probe < MAX_PROBES; probe++) {
-        _Atomic uint64_t *slot = &entries[(key + probe) % SLOTS];
+        struct slot *slot = &slots[(key + probe) % SLOTS];
 
-        *entry = atomic_load_explicit(slot, memory_order_relaxed);
+        *entry = atomic_load_explicit(&slot->entry, memory_order_relaxed);
         if (!*entry || *entry >> TAG_SHIFT == tag_of(key))
             return slot;
     }
     return NULL;
 }
 
+static void follow(struct slot *slot)
+{
+    static THREAD_LOCAL struct slot *previous;
+
+    if (previous && atomic_load_explicit(&previous->next, memory_order_relaxed) != slot)
+        atomic_store_explicit(&previous->next, slot, memory_order_relaxed);
+    previous = slot;
+
+    /* The layout is read once the driver has taken the launch. */
+    __builtin_prefetch(atomic_load_explicit(&slot->memo.layout, memory_order_relaxed));
+    __builtin_prefetch(atomic_load_explicit(&slot->next, memory_order_relaxed));
+}
+
 struct statement statement_find(uint64_t key)
 {
     uint64_t entry;
-
-    if (!slot_of(key, &entry))
+    struct slot *slot = slot_of(key, &entry);
+    if (!slot)
         return (struct statement){0};
-    return (struct statement){stack_of(entry), count_of(entry) == MIN_TIMED_RUNS};
+
+    follow(slot);
+    return (struct statement){stack_of(entry), count_of(entry) == MIN_TIMED_RUNS, &slot->memo};
 }
 
 void statement_note_timed(uint64_t key, uint32_t stack)
 {
     uint64_t entry;
-    _Atomic uint64_t *slot = slot_of(key, &entry);
+    struct slot *slot = slot_of(key, &entry);
     if (!slot)
         return;
 
@@ -65,5 +89,5 @@ void statement_note_timed(uint64_t key, uint32_t stack)
 
     uint64_t changed = tag_of(key) << TAG_SHIFT | (uint64_t)stack << COUNT_BITS | count;
     if (changed != entry)
-        atomic_store_explicit(slot, changed, memory_order_relaxed);
+        atomic_store_explicit(&slot->entry, changed, memory_order_relaxed);
 }

@@ -3,6 +3,7 @@
 #include "inject/record/writer.h"
 
 #include "inject/common/guest.h"
+#include "inject/record/address_filter.h"
 #include "inject/record/file.h"
 #include "inject/record/now.h"
 #include "inject/record/ring.h"
@@ -53,7 +54,7 @@ static void write_ring(struct ring *ring)
     /* Looked at first: a thread that ends after the ring is drained may have written more. */
     bool is_abandoned = ring->state == RING_ABANDONED;
 
-    size_t bytes = ring_drain(ring, records);
+    size_t bytes = addresses_drop_repeats(records, ring_drain(ring, records));
     if (bytes > 0)
         write_block(ring->thread, records, bytes);
 

@@ -156,6 +156,22 @@ static int64_t cost_of_long_call_ns(const struct trace *t, int64_t mean_ns)
     return long_calls ? mean_ns + min64(mean_ns, left_over_ns / long_calls) : mean_ns;
 }
 
+/* One figure stands for all calls that were not counted. A timed launch's would be too high where
+ * more of them only order streams. */
+static bool mostly_orders_streams(const struct trace *t)
+{
+    uint32_t timed_launches = 0, orders = 0;
+
+    for (uint32_t i = 0; i < t->calls.count; i++) {
+        const struct call *call = &t->calls.at[i];
+        enum api_kind kind = call_kind(t, call);
+
+        timed_launches += kind == API_LAUNCH && !(call->flags & CALL_COUNTED);
+        orders += kind == API_EVENT_RECORD || kind == API_STREAM_WAIT;
+    }
+    return orders > timed_launches;
+}
+
 void find_own_cost(const struct recording *r)
 {
     struct trace *t = r->trace;
@@ -170,7 +186,7 @@ void find_own_cost(const struct recording *r)
         strides_add(strides, t);
         timing = strides_finish(strides);
     }
-    if (t->counting_ns && timing.is_known)
+    if (t->counting_ns && timing.is_known && !mostly_orders_streams(t))
         t->recording_ns = t->counting_ns + timing.ns;
     else if (t->recording_ns)
         t->recording_ns = cost_of_long_call_ns(t, t->recording_ns);

@@ -278,12 +278,12 @@ TEST(the_cost_of_one_call_in_13_is_recorded_in_sums_of_32)
     assert_int_equal(flush_and_take(RECORD_COST), 1);
     assert_int_equal(last_written_cost.calls_with_stack, 32);
     assert_int_equal(last_written_cost.own_ns, 32 * 600);
-    assert_int_equal(last_written_cost.cupti_ns, 32 * (1200 + 900));
+    assert_int_equal(last_written_cost.cupti_ns, 32 * (1200 + 720));
 
     make_calls(13 * 32, API_OTHER, 6 * US);
     assert_int_equal(flush_and_take(RECORD_COST), 1);
     assert_int_equal(last_written_cost.calls_with_stack, 0);
-    assert_int_equal(last_written_cost.cupti_ns, 32 * 900);
+    assert_int_equal(last_written_cost.cupti_ns, 32 * 1080);
 }
 
 TEST(a_launch_of_over_20_us_tells_nothing_about_cupti)
@@ -292,7 +292,7 @@ TEST(a_launch_of_over_20_us_tells_nothing_about_cupti)
     make_calls(13 * 32, API_LAUNCH, 21 * US);
 
     assert_int_equal(flush_and_take(RECORD_COST), 2);
-    assert_int_equal(last_written_cost.cupti_ns, 32 * (4000 + 900));
+    assert_int_equal(last_written_cost.cupti_ns, 32 * (4000 + 720));
 }
 
 static int64_t cupti_ns_of_counted_launch(void)
@@ -319,7 +319,7 @@ TEST(a_counted_launch_costs_more_under_an_interpreter)
     int64_t usual_entry_ns = entry_ns;
 
     has_python = true;
-    assert_int_equal(cupti_ns_of_counted_launch(), 300 + 500 + 1680);
+    assert_int_equal(cupti_ns_of_counted_launch(), 300 + 500 + 1600);
 
     entry_ns = 2000;
     assert_int_equal(cupti_ns_of_counted_launch(), 300 + 500 + 6000);
@@ -330,20 +330,20 @@ TEST(a_counted_launch_costs_more_under_an_interpreter)
 
 TEST(a_counted_launch_costs_less_while_copies_rest)
 {
-    assert_int_equal(cupti_ns_of_counted_launch(), 300 + 500 + 900);
+    assert_int_equal(cupti_ns_of_counted_launch(), 300 + 500 + 720);
 
     activity_rest_copies();
-    assert_int_equal(cupti_ns_of_counted_launch(), 300 + 900);
+    assert_int_equal(cupti_ns_of_counted_launch(), 300 + 720);
 }
 
 TEST(cold_caches_explain_up_to_3_us_of_a_call)
 {
-    entry_ns = 1790;
+    entry_ns = 1460;
     make_calls(13 * 32, API_OTHER, US);
     writer_flush();
-    assert_int_equal(last_written_cost.cupti_ns, 32 * 2985);
+    assert_int_equal(last_written_cost.cupti_ns, 32 * 2988);
 
-    entry_ns = 1810;
+    entry_ns = 1470;
     make_calls(13 * 32, API_OTHER, US);
     writer_flush();
     assert_int_equal(last_written_cost.cupti_ns, 32 * 3000);

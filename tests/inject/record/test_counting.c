@@ -284,12 +284,29 @@ TEST(a_kernel_is_timed_until_it_has_run_3_times)
     }
 }
 
-TEST(another_stream_is_timed)
+static bool is_timed_in(uint64_t other_stream)
 {
     stretch_ns("k", BRISK_NS);
-    stream = 0x7000;
+    assert_false(is_timing);
+
+    stream = other_stream;
     launch("k", BRISK_NS);
-    assert_true(is_timing);
+    return is_timing;
+}
+
+TEST(under_python_only_a_new_stream_is_timed)
+{
+    assert_true(is_timed_in(0x7000));
+    assert_true(is_timed_in(0x8000));
+    assert_false(is_timed_in(0x7000));
+}
+
+TEST(in_compiled_code_each_change_of_stream_is)
+{
+    is_python = false;
+    assert_true(is_timed_in(0x9000));
+    assert_true(is_timed_in(0xa000));
+    assert_true(is_timed_in(0x9000));
 }
 
 TEST(a_call_of_twice_the_longest_time_and_a_millisecond_ends_the_counting)
@@ -364,7 +381,8 @@ int main(void)
         cmocka_unit_test_setup(a_kernel_is_timed_until_it_has_run_3_times, begin_test),
         cmocka_unit_test_setup(a_gap_is_idle_time_from_2_us_to_30_ms, begin_test),
         cmocka_unit_test_setup(the_gpu_is_judged_every_10_ms, begin_test),
-        cmocka_unit_test_setup(another_stream_is_timed, begin_test),
+        cmocka_unit_test_setup(under_python_only_a_new_stream_is_timed, begin_test),
+        cmocka_unit_test_setup(in_compiled_code_each_change_of_stream_is, begin_test),
         cmocka_unit_test_setup(a_call_of_twice_the_longest_time_and_a_millisecond_ends_the_counting,
                                begin_test),
         cmocka_unit_test_setup(under_python_one_counted_launch_in_101_is_unwound, begin_test),
