@@ -1,18 +1,15 @@
 /* Reads input and unpacks it. Reading never seeks, so a pipe serves as well as a file.
  *
- * This calls inflate() itself, because zlib's gzread() falls short in two ways. The limit on the
- * ratio needs the number of packed bytes read so far, and gzoffset() gets that from lseek(), which
- * fails on a pipe. And gzread() takes a damaged header of a later member for the end of the file,
- * without an error. */
+ * ISA-L unpacks a trace in less than half of zlib's time, which was a fifth of an import's. */
 #include "base/input.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <isa-l/igzip_lib.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/alloc.h"
 #include "base/progress.h"
@@ -27,9 +24,10 @@ enum { MAX_UNPACKED_GIB = 256 };
 
 enum { READ_AHEAD_BYTES = 64 << 10, COPY_BYTES = 128 << 10 };
 
-/* Adding 16 to the window's size makes zlib expect a gzip header. */
-enum { GZIP_WINDOW_BITS = MAX_WBITS + 16 };
 static const unsigned char gzip_magic[] = {0x1f, 0x8b};
+
+/* A gzip file may be several members in a row, and may be padded with zeros after the last. */
+enum gzip_place { BETWEEN_MEMBERS, IN_HEADER, IN_DATA, AT_END };
 
 struct input_source {
     int fd;
@@ -38,11 +36,11 @@ struct input_source {
     size_t head_given; /* how much of the head input_read() has given out */
 
     bool is_gzip;
-    bool is_between_members;
-    bool has_ended;
+    enum gzip_place place;
+    struct isal_gzip_header header; /* ISA-L's own would be lost between two reads */
 
-    /* zlib.next_in and zlib.avail_in say what is left of `ahead`, whether gzipped or not. */
-    z_stream zlib;
+    /* Its next_in and avail_in say what is left of `ahead`, whether gzipped or not. */
+    struct inflate_state inflater;
     unsigned char ahead[READ_AHEAD_BYTES];
 };
 
@@ -76,8 +74,8 @@ static bool read_ahead(struct input *in, struct error *err)
     if (got < 0)
         return false;
 
-    source->zlib.next_in = source->ahead;
-    source->zlib.avail_in = (uInt)got;
+    source->inflater.next_in = source->ahead;
+    source->inflater.avail_in = (uint32_t)got;
     return true;
 }
 
@@ -98,31 +96,61 @@ static bool check_unpacked_size(const struct input *in, struct error *err)
     return true;
 }
 
-/* A gzip file may be several members in a row, and may be padded with zeros after the last. */
+/* Goes on until the input or the room is used up, or the place changes. Returns ISA-L's status. */
+static int advance_in_gzip(struct input_source *source)
+{
+    struct inflate_state *inflater = &source->inflater;
+    int status = ISAL_DECOMP_OK;
+
+    if (source->place == IN_DATA) {
+        status = isal_inflate(inflater);
+        if (inflater->block_state == ISAL_BLOCK_FINISH)
+            source->place = BETWEEN_MEMBERS;
+    } else if (source->place == IN_HEADER) {
+        status = isal_read_gzip_header(inflater, &source->header);
+        if (status == ISAL_DECOMP_OK)
+            source->place = IN_DATA;
+    } else if (!inflater->avail_in || *inflater->next_in == 0) {
+        source->place = AT_END;
+    } else if (*inflater->next_in != gzip_magic[0]) {
+        status = ISAL_INVALID_WRAPPER; /* ISA-L would first wait for a whole header */
+    } else {
+        isal_inflate_reset(inflater);
+        isal_gzip_header_init(&source->header);
+        inflater->crc_flag = ISAL_GZIP_NO_HDR_VER;
+        source->place = IN_HEADER;
+    }
+    return status;
+}
+
+static const char *damage_text(int status)
+{
+    if (status == ISAL_INCORRECT_CHECKSUM)
+        return "a wrong checksum";
+    if (status == ISAL_INVALID_WRAPPER || status == ISAL_UNSUPPORTED_METHOD)
+        return "an invalid header";
+    return "an invalid code";
+}
+
 static bool inflate_some(struct input *in, struct error *err)
 {
     struct input_source *source = in->source;
-    z_stream *zlib = &source->zlib;
 
-    if (!zlib->avail_in && !read_ahead(in, err))
+    if (!source->inflater.avail_in && !read_ahead(in, err))
         return false;
 
-    bool at_end_of_file = !zlib->avail_in;
-    if (source->is_between_members && (at_end_of_file || *zlib->next_in == 0)) {
-        source->has_ended = true;
-        return true;
-    }
+    bool at_end_of_file = !source->inflater.avail_in;
+    enum gzip_place place = source->place;
+    uint32_t room = source->inflater.avail_out;
 
-    int status = inflate(zlib, Z_NO_FLUSH);
-    source->is_between_members = status == Z_STREAM_END;
-    if (status == Z_STREAM_END) {
-        inflateReset(zlib);
-    } else if (status == Z_BUF_ERROR && at_end_of_file) {
-        source->has_ended = true;
-        in->is_cut = true;
-    } else if (status != Z_OK) {
+    int status = advance_in_gzip(source);
+    if (status < 0)
         return fail(err, "%s: its gzip data is damaged (%s); copy the file again", in->path,
-                    zlib->msg ? zlib->msg : zError(status));
+                    damage_text(status));
+
+    if (at_end_of_file && source->place == place && source->inflater.avail_out == room) {
+        source->place = AT_END;
+        in->is_cut = true;
     }
     return true;
 }
@@ -131,13 +159,13 @@ static ssize_t read_gzip(struct input *in, void *to, size_t room, struct error *
 {
     struct input_source *source = in->source;
 
-    source->zlib.next_out = to;
-    source->zlib.avail_out = (uInt)room;
-    while (source->zlib.avail_out && !source->has_ended)
+    source->inflater.next_out = to;
+    source->inflater.avail_out = (uint32_t)room;
+    while (source->inflater.avail_out && source->place != AT_END)
         if (!inflate_some(in, err))
             return -1;
 
-    size_t got = room - source->zlib.avail_out;
+    size_t got = room - source->inflater.avail_out;
     source->bytes_unpacked += got;
     if (!check_unpacked_size(in, err))
         return -1;
@@ -147,12 +175,12 @@ static ssize_t read_gzip(struct input *in, void *to, size_t room, struct error *
 /* Gives out what was read ahead, and then reads straight into `to`. */
 static ssize_t read_plain(struct input *in, void *to, size_t room, struct error *err)
 {
-    z_stream *ahead = &in->source->zlib;
+    struct inflate_state *ahead = &in->source->inflater;
     size_t buffered = (size_t)min64((int64_t)room, ahead->avail_in);
 
     memcpy(to, ahead->next_in, buffered);
     ahead->next_in += buffered;
-    ahead->avail_in -= (uInt)buffered;
+    ahead->avail_in -= (uint32_t)buffered;
 
     ssize_t got = read_fully(in, (char *)to + buffered, room - buffered, err);
     if (got < 0)
@@ -193,14 +221,13 @@ static bool open_source(struct input *in, struct error *err)
     if (S_ISREG(status.st_mode))
         source->file_bytes = (uint64_t)status.st_size;
 
+    isal_inflate_init(&source->inflater);
     if (!read_ahead(in, err))
         return false;
-    source->is_gzip = source->zlib.avail_in >= sizeof gzip_magic &&
+
+    source->is_gzip = source->inflater.avail_in >= sizeof gzip_magic &&
                       memcmp(source->ahead, gzip_magic, sizeof gzip_magic) == 0;
     in->is_plain_file = S_ISREG(status.st_mode) && !source->is_gzip;
-
-    if (source->is_gzip && inflateInit2(&source->zlib, GZIP_WINDOW_BITS) != Z_OK)
-        return fail(err, "%s: out of memory", in->path);
     return true;
 }
 
@@ -242,8 +269,6 @@ void input_close(struct input *in)
     if (!in)
         return;
 
-    if (in->source->is_gzip)
-        inflateEnd(&in->source->zlib);
     if (in->source->fd >= 0)
         close(in->source->fd);
     free(in->source);

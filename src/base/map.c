@@ -47,11 +47,32 @@ void map_free(struct map *map)
     *map = (struct map){0};
 }
 
+uint64_t key_of_bytes(const void *bytes, size_t count)
+{
+    const unsigned char *at = bytes;
+    uint64_t key = count;
+    uint64_t word = 0;
+
+    if (count < sizeof word) {
+        for (size_t i = 0; i < count; i++)
+            word = word << 8 | at[i];
+        return hash_word(key << 56, word);
+    }
+
+    /* The last word may overlap the one before it. */
+    for (const unsigned char *last = at + count - sizeof word;; at += sizeof word) {
+        memcpy(&word, at < last ? at : last, sizeof word);
+        key = ((key << 29 | key >> 35) ^ word) * 0x9e3779b97f4a7c15u;
+        if (at >= last)
+            return key;
+    }
+}
+
 uint32_t map_intern(struct map *map, const void *items, uint32_t count, const void *item,
                     size_t each)
 {
     /* The key is the item's hash. If a different item has that key, the next number is tried. */
-    for (uint64_t key = hash_bytes(0, item, each);; key++) {
+    for (uint64_t key = key_of_bytes(item, each);; key++) {
         uint32_t found = map_get(map, key);
 
         if (found == NONE) {

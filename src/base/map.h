@@ -71,6 +71,10 @@ void map_free(struct map *map);
 uint32_t map_intern(struct map *map, const void *items, uint32_t count, const void *item,
                     size_t each);
 
+/* A key for what is compared in full once it is found. It is quicker than hash_bytes(), and weaker.
+ */
+uint64_t key_of_bytes(const void *bytes, size_t count);
+
 /* One key made of two numbers. */
 static inline uint64_t key_pair(uint32_t high, uint32_t low)
 {

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
-
 static uint32_t add_new(struct names *names, uint64_t key, const char *text, size_t length)
 {
     uint32_t id = VEC_PUSH(&names->texts, xstrndup(text, length)) + 1;
@@ -20,7 +18,7 @@ uint32_t names_add_n(struct names *names, const char *text, size_t length)
         return 0;
     length = strnlen(text, length);
 
-    for (uint64_t key = hash_bytes(0, text, length);; key++) {
+    for (uint64_t key = key_of_bytes(text, length);; key++) {
         uint32_t id = map_get(&names->by_hash, key);
         if (id == NONE)
             return add_new(names, key, text, length);

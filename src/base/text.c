@@ -80,9 +80,11 @@ bool contains_any(const char *text, const char *const *parts)
     if (!parts || !*text)
         return false;
 
+    /* For texts as short as names, strstr() takes longer to prepare than this does to search. */
     for (size_t i = 0; parts[i]; i++)
-        if (strstr(text, parts[i]))
-            return true;
+        for (const char *at = strchr(text, *parts[i]); at; at = strchr(at + 1, *parts[i]))
+            if (starts_with(at, parts[i]))
+                return true;
     return false;
 }
 

@@ -39,12 +39,12 @@ static const struct library *const libraries[] = {LIBRARIES(AS_ADDRESS)};
  * users write functions such as cublasCheck(); it counts only for a C function without a source. */
 static bool has_prefix_of(const struct library *library, const char *function, bool has_source)
 {
-    bool is_bare = !has_source && !strstr(function, "::");
-
     for (const char *const *prefix = library->functions; prefix && *prefix; prefix++) {
-        bool is_proof = **prefix == '_' || strchr(*prefix, ':');
+        if (!starts_with(function, *prefix))
+            continue;
 
-        if ((is_bare || is_proof) && starts_with(function, *prefix))
+        bool is_proof = **prefix == '_' || strchr(*prefix, ':');
+        if (is_proof || (!has_source && !strstr(function, "::")))
             return true;
     }
     return false;
@@ -52,13 +52,14 @@ static bool has_prefix_of(const struct library *library, const char *function, b
 
 const struct library *library_of(const char *module, const char *function, const char *file)
 {
+    const char *module_name = base_name(module);
+
     for (size_t i = 0; i < COUNT_OF(libraries); i++) {
         const struct library *library = libraries[i];
 
         /* The module's path counts too: a wheel's debug information names where it was built. */
-        if (starts_with_any(base_name(module), library->modules) ||
-            contains_any(file, library->paths) || contains_any(module, library->paths) ||
-            has_prefix_of(library, function, *file != '\0'))
+        if (starts_with_any(module_name, library->modules) || contains_any(file, library->paths) ||
+            contains_any(module, library->paths) || has_prefix_of(library, function, *file != '\0'))
             return library;
     }
 
@@ -100,12 +101,14 @@ const char *library_advice(const struct library *library, enum topic topic, stru
 enum activity_kind library_activity(const char *module, const char *function, const char *file,
                                     const struct library **library)
 {
+    const char *module_name = base_name(module);
+
     for (size_t i = 0; i < COUNT_OF(libraries); i++) {
         for (enum activity_kind kind = 0; kind < ACTIVITY_COUNT; kind++) {
             const char *const *marks = libraries[i]->activities[kind];
 
-            if (contains_any(function, marks) || contains_any(file, marks) ||
-                contains_any(base_name(module), marks)) {
+            if (marks && (contains_any(function, marks) || contains_any(file, marks) ||
+                          contains_any(module_name, marks))) {
                 *library = libraries[i];
                 return kind;
             }

@@ -85,6 +85,7 @@ static const struct library *library_at(const struct sites *s, uint32_t frame)
 
     if (!site->knows_own_library) {
         site->own_library = find_library(s, frame);
+        site->launches = is_launch_frame(s->t, frame);
         site->knows_own_library = true;
     }
     return site->own_library;
@@ -123,7 +124,7 @@ static void note_library_frame(const struct sites *s, struct site *site, uint32_
 
     if (is_first_operator || is_aten_operator(s->t, frame))
         site->inside = frame;
-    if (is_launch_frame(s->t, frame))
+    if (s->by_stack[s->by_stack[frame].namesake].launches)
         site->is_launch = true;
     site->callee = frame;
 }

@@ -39,6 +39,7 @@ struct site {
      * kept with the first frame that has those names. */
     uint32_t namesake;
     bool knows_own_library, knows_own_activity, knows_if_kernel, has_kernels_name;
+    bool launches; /* known with the library */
     enum activity_kind own_activity;
     const struct library *own_library, *library_of_activity;
 };

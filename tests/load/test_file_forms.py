@@ -115,6 +115,29 @@ def test_a_damaged_header_of_a_later_gzip_member_is_no_end_of_file(tmp_path):
     assert "gzip data is damaged" in refusal(path)
 
 
+def test_the_header_of_a_gzip_member_may_lie_across_two_reads(tmp_path):
+    text = encoded(training_step())
+    expected = trace(write_json(tmp_path, training_step()))
+
+    # With an extra field, as bgzip writes, and a name.
+    header = b"\x1f\x8b\x08\x0c" + bytes(6) + b"\x02\x00BC" + b"name\0"
+    second = header + gzip.compress(text[-99:])[10:]
+    path = tmp_path / "trace.json.gz"
+
+    for before_the_end in range(len(header) + 1):
+        first = gzip.compress(text[:-99])
+        name = b"n" * (65536 - before_the_end - len(first) - 1) + b"\0"
+        path.write_bytes(first[:3] + b"\x08" + first[4:10] + name + first[10:] + second)
+        assert trace(path) == expected
+
+
+@pytest.mark.parametrize("missing", range(1, 10))
+def test_gzip_that_lacks_its_last_bytes_is_cut_off(tmp_path, missing):
+    path = tmp_path / "trace.json.gz"
+    path.write_bytes(gzip.compress(encoded(training_step()))[:-missing])
+    assert noted(trace(path), "cut off")
+
+
 def tar():
     content = io.BytesIO()
     with tarfile.open(fileobj=content, mode="w:gz") as archive:

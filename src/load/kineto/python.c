@@ -2,7 +2,6 @@
  * differs from call to call, such as an object's address, is left out. */
 #include "load/kineto/python.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/json_token.h"
@@ -13,8 +12,8 @@
 
 #define BUILT_IN "<built-in "
 
-/* The widths in built_in_name()'s sscanf() are one less than WORD_BYTES. */
-enum { BUILT_IN_BYTES = 512, WORD_BYTES = 128 };
+/* A longer word in a built-in's name is cut off. */
+enum { WORD_BYTES = 128 };
 
 /* The last AFTER_LINE in the text, or NULL. A path may hold brackets too, as "train (2).py" does,
  * so the search starts from the right. */
@@ -63,23 +62,37 @@ static bool is_helper_type(const char *type)
     return strcmp(type, "type") == 0 || contains_any(type, LIST("PyCapsule", "pybind11"));
 }
 
+/* Copies the word at `at`, which a space or `>` ends, and returns the place after that. */
+static const char *take_word(const char *at, const char *end, char word[WORD_BYTES])
+{
+    size_t length = 0;
+
+    for (; at < end && *at != ' ' && *at != '>'; at++)
+        if (length < WORD_BYTES - 1)
+            word[length++] = *at;
+
+    word[length] = '\0';
+    return at < end ? at + 1 : end;
+}
+
 /* "<built-in method item of Tensor object at 0x7f00aa>" gives Tensor.item, and
  * "<built-in function run>" gives run. */
 static uint32_t built_in_name(struct trace *t, const char *text, size_t length)
 {
-    char terminated[BUILT_IN_BYTES];
-    snprintf(terminated, sizeof terminated, "%.*s", (int)length, text);
+    enum { OPENING, KIND, FUNCTION, OF, TYPE, WORD_COUNT };
+    char words[WORD_COUNT][WORD_BYTES];
+    const char *at = text;
 
-    char function[WORD_BYTES];
-    char type[WORD_BYTES];
-    int words = sscanf(terminated, "<built-in %*s %127[^ >] of %127s", function, type);
-    if (words < 1)
+    for (int i = 0; i < WORD_COUNT; i++)
+        at = take_word(at, text + length, words[i]);
+
+    if (!words[FUNCTION][0])
         return names_add_n(&t->names, text, length);
-    if (words == 1 || is_helper_type(type))
-        return trace_name(t, function);
+    if (strcmp(words[OF], "of") != 0 || !words[TYPE][0] || is_helper_type(words[TYPE]))
+        return trace_name(t, words[FUNCTION]);
 
     char method[2 * WORD_BYTES];
-    snprintf(method, sizeof method, "%s.%s", type, function);
+    stpcpy(stpcpy(stpcpy(method, words[TYPE]), "."), words[FUNCTION]);
     return trace_name(t, method);
 }
 

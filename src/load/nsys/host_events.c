@@ -126,13 +126,11 @@ static void read_overhead(struct nsys_reader *reader, const char *table)
  * "aten::item, seq = 3, op_id = 17". This is the length without those numbers. */
 static size_t length_without_counters(const char *text)
 {
-    const char *counters = strstr(text, ", seq = ");
+    const char *at = strchrnul(text, ',');
 
-    if (!counters)
-        counters = strstr(text, ", op_id = ");
-    if (!counters)
-        return strlen(text);
-    return (size_t)(counters - text);
+    while (*at && !starts_with_any(at, LIST(", seq = ", ", op_id = ")))
+        at = strchrnul(at + 1, ',');
+    return (size_t)(at - text);
 }
 
 /* A range becomes a frame of what happens inside it, if it was pushed and popped. The other kind
@@ -161,10 +159,11 @@ static void add_range(struct builder *b, struct range range, const char *text, b
 
 static void read_nvtx(struct nsys_reader *reader)
 {
-    enum { START, END, THREAD, TYPE, TEXT, TEXT_ID };
+    enum { START, END, THREAD, TYPE, TEXT, TEXT_ID, BLOB };
     static const column_names columns[] = {
-        [START] = {"start"},    [END] = {"end"},   [THREAD] = {"globalTid"},
-        [TYPE] = {"eventType"}, [TEXT] = {"text"}, [TEXT_ID] = {"textId"},
+        [START] = {"start"},     [END] = {"end"},   [THREAD] = {"globalTid"},
+        [TYPE] = {"eventType"},  [TEXT] = {"text"}, [TEXT_ID] = {"textId"},
+        [BLOB] = {"binaryData"},
     };
     struct trace *t = reader->builder.trace;
     uint32_t serial = 0;
@@ -176,6 +175,7 @@ static void read_nvtx(struct nsys_reader *reader)
         bool is_range = type == NVTX_PUSH_POP_RANGE || type == NVTX_START_END_RANGE;
 
         reader->has_marks |= type == NVTX_MARK;
+        reader->has_payloads |= !column_is_null(row, BLOB);
         if (!is_range && type != NVTX_THREAD_NAME)
             continue;
 

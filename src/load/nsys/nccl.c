@@ -112,9 +112,11 @@ void nsys_read_nccl(struct nsys_reader *reader)
         .clauses = "WHERE binaryData IS NOT NULL",
     };
 
+    if (!reader->has_payloads)
+        return;
+
     struct map offsets = read_offsets(reader->db);
-    bool has_blobs = offsets.used && database_has_column(reader->db, ranges.table, "binaryData");
-    sqlite3_stmt *row = has_blobs ? database_select(reader->db, ranges) : NULL;
+    sqlite3_stmt *row = offsets.used ? database_select(reader->db, ranges) : NULL;
 
     while (database_next(reader->db, row)) {
         if (column_i64(row, THREAD) >> NSYS_ID_BITS != reader->process_key)

@@ -1,10 +1,13 @@
 /* Finds the processes of an export that called CUDA, and makes a trace of each. Their correlation,
- * stream and context ids collide, so every table is read once for each process. */
+ * stream and context ids collide, so every table is read once for each process. Several are read at
+ * a time, each through a connection of its own, and are handed on in order. */
 #include "load/nsys/nsys.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "base/threads.h"
 #include "load/import_slices.h"
 #include "load/nsys/collectives.h"
 #include "load/nsys/devices.h"
@@ -22,6 +25,21 @@ static const struct capture_options capture_options = {
 };
 
 typedef VEC(int64_t) process_keys;
+
+/* What the workers of one file share. */
+struct export
+{
+    int fd;
+    const char *path;
+    const struct load_request *request;
+    process_keys keys;
+    atomic_uint next_process;
+    struct database *_Atomic unused_db;
+
+    struct turns turns; /* guards all that follows */
+    bool has_failed;
+    struct error *err;
+};
 
 static int compare_keys(const void *left, const void *right)
 {
@@ -176,17 +194,18 @@ static bool hand_on_in_slices(struct nsys_reader *reader, const struct capture_o
     return true;
 }
 
-static bool read_process(struct nsys_reader *reader, const struct load_request *request,
-                         struct error *err)
+static void read_events(struct nsys_reader *reader)
 {
-    struct trace *t = reader->builder.trace;
-
-    reader->spill.is_allowed = request->slices_sink != NULL;
     nsys_read_host_events(reader);
     nsys_read_gpu_events(reader);
     nsys_read_environment(reader);
     nsys_read_collectives(reader); /* those of the rank that the environment gives */
+}
 
+static bool hand_on(struct nsys_reader *reader, const struct load_request *request,
+                    struct error *err)
+{
+    struct trace *t = reader->builder.trace;
     struct capture_options options = capture_options;
     options.warned_of_loss = nsys_warned_of_loss(reader);
     if (!check_usable(reader->db, t, err))
@@ -203,24 +222,43 @@ static bool read_process(struct nsys_reader *reader, const struct load_request *
     return request->sink(builder_finish(&reader->builder, &options), request->closure, err);
 }
 
-static bool read_processes(struct database *db, const process_keys *keys,
-                           const struct load_request *request, struct error *err)
+static void read_processes(struct export *export, struct database *db)
 {
-    if (!check_process_count(db, keys->count, err))
-        return false;
+    for (bool goes_on = true; goes_on;) {
+        uint32_t process = atomic_fetch_add(&export->next_process, 1);
+        if (process >= export->keys.count)
+            return;
 
-    for (uint32_t i = 0; i < keys->count; i++) {
         struct nsys_reader reader;
+        nsys_reader_open(&reader, db, export->keys.at[process]);
+        reader.is_only_process = export->keys.count == 1;
+        reader.spill.is_allowed = export->request->slices_sink != NULL;
+        read_events(&reader);
 
-        nsys_reader_open(&reader, db, keys->at[i]);
-        reader.is_only_process = keys->count == 1;
-        bool ok = read_process(&reader, request, err);
+        turn_begin(&export->turns, process);
+        goes_on = !export->has_failed && hand_on(&reader, export->request, export->err);
+        export->has_failed = !goes_on;
+        turn_end(&export->turns);
+
         nsys_reader_close(&reader);
-
-        if (!ok)
-            return false;
     }
-    return true;
+}
+
+/* The first worker takes the connection that is open. One that gets no other leaves it the work. */
+static void *work(void *closure)
+{
+    struct export *export = closure;
+    struct database *open = atomic_exchange(&export->unused_db, NULL);
+    struct database own;
+    struct error ignored;
+
+    if (open) {
+        read_processes(export, open);
+    } else if (database_open(&own, export->fd, export->path, &ignored)) {
+        read_processes(export, &own);
+        database_close(&own);
+    }
+    return NULL;
 }
 
 bool nsys_read(int fd, const char *path, const struct load_request *request, struct error *err)
@@ -229,10 +267,21 @@ bool nsys_read(int fd, const char *path, const struct load_request *request, str
     if (!database_open(&db, fd, path, err))
         return false;
 
-    process_keys keys = find_processes(&db);
-    bool ok = read_processes(&db, &keys, request, err);
+    struct export export = {
+        .fd = fd,
+        .path = path,
+        .request = request,
+        .keys = find_processes(&db),
+        .unused_db = &db,
+        .turns = TURNS_INITIALIZER,
+        .err = err,
+    };
 
-    free(keys.at);
+    bool has_processes = check_process_count(&db, export.keys.count, err);
+    if (has_processes)
+        run_workers((uint32_t)min64(request->workers, export.keys.count), work, &export);
+
+    free(export.keys.at);
     database_close(&db);
-    return ok;
+    return has_processes && !export.has_failed;
 }

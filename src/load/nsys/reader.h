@@ -19,6 +19,7 @@ struct nsys_reader {
     int64_t process_key;
     bool is_only_process; /* no other in the file called CUDA */
     bool has_marks;       /* NVTX's, once its table has been read */
+    bool has_payloads;    /* likewise */
 
     sqlite3_stmt *string_lookup;
     struct map strings; /* from the file's ids to the trace's */
