@@ -10,7 +10,7 @@ void analysis_set_incomplete(struct analysis *a, char *reason)
 {
     if (!a->why_incomplete)
         a->why_incomplete = xstrdup(reason);
-    texts_add(&a->notices, reason);
+    notices_add(&a->notices, NOTICE_PLAIN, reason);
 }
 
 void analysis_add_words(struct analysis *a)
@@ -45,7 +45,7 @@ void analysis_free(struct analysis *a)
     free(a->ranks.rows.at);
     budget_free(&a->budget);
     step_summary_free(&a->steps);
-    texts_free(&a->notices);
+    notices_free(&a->notices);
     fixes_free(a->fixes);
     free(a->process);
     free(a->command);

@@ -8,11 +8,13 @@
 #include "diagnose/doubts.h"
 #include "diagnose/finding.h"
 #include "diagnose/gpu_use.h"
+#include "diagnose/notices.h"
 #include "diagnose/rank_table.h"
 
 /* A notice that some processes of a job have, while they are being merged; see job/notices.c. */
 struct process_notice {
-    uint64_t kind;
+    enum notice_kind kind;
+    uint32_t nth;         /* of its kind, in each of those processes */
     char *text, *process; /* of the first of them */
     uint32_t processes;
     bool figures_differ;
@@ -53,7 +55,7 @@ struct analysis {
     VEC(struct finding) findings, suppressed;
     digest_list digests; /* of each process, if they were asked for */
     chart_list charts;   /* likewise */
-    texts notices;       /* what the trace lacks */
+    notice_list notices; /* what the trace lacks */
     struct doubts doubts;
     struct fixes *fixes; /* or NULL, if the run was without --fix */
     VEC(struct process_notice) process_notices;

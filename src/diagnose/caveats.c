@@ -17,9 +17,9 @@ enum { UNTIMED_WORK_PERCENT = 1 };
 /* A --range that matches nothing is answered with so many names: about one line. */
 enum { MAX_RANGES_OFFERED = 5 };
 
-static void add_text(texts *list, const char *text)
+static void add_plain(struct analysis *a, const char *text)
 {
-    texts_add(list, xstrdup(text));
+    notices_add(&a->notices, NOTICE_PLAIN, xstrdup(text));
 }
 
 struct range_total {
@@ -107,11 +107,10 @@ static void note_selection(const struct diagnosis *d, struct analysis *a)
         char *text = xasprintf("no range is named '%s', so the whole run is judged", range);
 
         offer_ranges(&text, d->t, range);
-        texts_add(&a->notices, text);
+        notices_add(&a->notices, NOTICE_MISSING_RANGE, text);
     }
     if (has_selection && !range)
-        add_text(&a->notices,
-                 "only what lies between cudaProfilerStart and cudaProfilerStop is judged");
+        add_plain(a, "only what lies between cudaProfilerStart and cudaProfilerStop is judged");
 }
 
 static void note_missing_lines(struct analysis *a)
@@ -120,9 +119,10 @@ static void note_missing_lines(struct analysis *a)
         const struct finding *f = &a->findings.at[i];
 
         if (f->is_shown && f->site.module && !f->site.line)
-            texts_add(&a->notices, xasprintf("%s has no line numbers; build it with -g, which "
-                                             "keeps its speed, and do not strip it",
-                                             base_name(f->site.module)));
+            notices_add(&a->notices, NOTICE_PLAIN,
+                        xasprintf("%s has no line numbers; build it with -g, which "
+                                  "keeps its speed, and do not strip it",
+                                  base_name(f->site.module)));
     }
 }
 
@@ -130,8 +130,8 @@ static void note_counted_launches(const struct trace *t, struct analysis *a)
 {
     for (uint32_t i = 0; i < t->calls.count; i++) {
         if (t->calls.at[i].flags & CALL_COUNTED) {
-            add_text(&a->notices, "to slow the program less, only some steps' kernels were timed, "
-                                  "and the others are estimates; --time-all times them all");
+            add_plain(a, "to slow the program less, only some steps' kernels were timed, "
+                         "and the others are estimates; --time-all times them all");
             return;
         }
     }
@@ -167,25 +167,26 @@ void add_notices(const struct diagnosis *d, struct analysis *a)
     const struct trace *t = d->t;
 
     for (uint32_t i = 0; i < t->notices.count; i++)
-        add_text(&a->notices, trace_text(t, t->notices.at[i]));
+        notices_add(&a->notices, t->notices.at[i].kind,
+                    xstrdup(trace_text(t, t->notices.at[i].text)));
 
     note_losses(t, a);
     note_selection(d, a);
     if (!(t->evidence & SHOWS_RESULTS))
-        add_text(&a->notices, "the trace has no return codes, so failed launches and faults "
-                              "cannot show");
+        add_plain(a, "the trace has no return codes, so failed launches and faults "
+                     "cannot show");
 
     if (!t->own_format && has_unexplained_delays(d))
-        add_text(&a->notices, "work that had been launched often waited for a GPU that looks idle, "
-                              "which counts as unexplained: the file lacks some kernels, or "
-                              "another process shared the GPU");
+        add_plain(a, "work that had been launched often waited for a GPU that looks idle, "
+                     "which counts as unexplained: the file lacks some kernels, or "
+                     "another process shared the GPU");
 
     /* The rest is about how whywait itself was run. */
     if (!t->own_format)
         return;
 
     if (!(t->evidence & SHOWS_CLOCKS))
-        add_text(&a->notices, "the program's timers were not seen: LD_PRELOAD did not reach it");
+        add_plain(a, "the program's timers were not seen: LD_PRELOAD did not reach it");
     note_counted_launches(t, a);
     note_missing_lines(a);
 }

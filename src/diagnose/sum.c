@@ -136,9 +136,7 @@ static void add_totals(struct analysis *whole, struct analysis *part)
     for (uint32_t i = 0; i < part->uses.count; i++)
         gpu_uses_add(&whole->uses, part->uses.at[i]);
 
-    for (uint32_t i = 0; i < part->notices.count; i++)
-        texts_add(&whole->notices, part->notices.at[i]);
-    part->notices.count = 0;
+    notices_move(&whole->notices, &part->notices);
 
     for (uint32_t i = 0; i < part->charts.count; i++)
         VEC_PUSH(&whole->charts, part->charts.at[i]);

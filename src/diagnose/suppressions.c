@@ -128,6 +128,7 @@ void suppressions_apply(const struct suppressions *s, struct analysis *a)
 
     for (uint32_t i = 0; i < s->entries.count; i++)
         if (!is_used(&s->entries.at[i], a))
-            texts_add(&a->notices, xasprintf("%s:%u: this suppression matched nothing", s->path,
-                                             s->entries.at[i].line));
+            notices_add(&a->notices, NOTICE_PLAIN,
+                        xasprintf("%s:%u: this suppression matched nothing", s->path,
+                                  s->entries.at[i].line));
 }

@@ -151,7 +151,10 @@ static void carry_analysis(struct archive *x, struct analysis *a)
     carry_steps(x, &a->steps);
     carry_budget(x, &a->budget);
     CARRY_VEC(x, &a->uses);
-    carry_texts(x, &a->notices);
+
+    CARRY_VEC(x, &a->notices);
+    for (uint32_t i = 0; i < a->notices.count; i++)
+        carry_text(x, &a->notices.at[i].text);
 
     CARRY_VEC(x, &a->findings);
     for (uint32_t i = 0; i < a->findings.count; i++)

@@ -69,21 +69,22 @@ static double share_in_span(const struct rank_summary *s)
 static void note_gaps(const struct job *job, bool is_one_run, struct analysis *a)
 {
     if (!is_one_run)
-        texts_add(
-            &a->notices,
+        notices_add(
+            &a->notices, NOTICE_PLAIN,
             xstrdup("some ranks are here twice, so these files hold several runs; only the "
                     "latest is joined across ranks. Name one run's files to keep them apart"));
 
     if (lacks_ranks(job))
-        texts_add(&a->notices,
-                  xasprintf("only %s of the job's %s ranks %s here, and one of the others may be "
-                            "the one that all wait for",
-                            grouped(job->ranks.count).text, grouped((uint64_t)job->size).text,
-                            job->ranks.count == 1 ? "is" : "are"));
+        notices_add(&a->notices, NOTICE_PLAIN,
+                    xasprintf("only %s of the job's %s ranks %s here, and one of the others may be "
+                              "the one that all wait for",
+                              grouped(job->ranks.count).text, grouped((uint64_t)job->size).text,
+                              job->ranks.count == 1 ? "is" : "are"));
 
     if (job->ranks.count > 1 && !job->matched)
-        texts_add(&a->notices, xstrdup("the ranks' collectives could not be matched with each "
-                                       "other, so it is unknown who waits for whom"));
+        notices_add(&a->notices, NOTICE_PLAIN,
+                    xstrdup("the ranks' collectives could not be matched with each "
+                            "other, so it is unknown who waits for whom"));
 }
 
 static void add_rank_table(const struct job *job, struct analysis *a)

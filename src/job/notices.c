@@ -2,38 +2,21 @@
  * has the words of the first of them, so the order of merging makes no difference. */
 #include "job/notices.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/map.h"
-
-static bool is_unit_of_time(const char *word)
+static bool is_alike(const struct process_notice *a, const struct process_notice *b)
 {
-    return starts_with_any(word, LIST("ns ", "µs ", "ms ", "s ", "min "));
+    if (a->kind != b->kind)
+        return false;
+    return a->kind == NOTICE_PLAIN ? strcmp(a->text, b->text) == 0 : a->nth == b->nth;
 }
 
-/* Notices are of one kind if they differ only in their figures, or in the advice after the
- * semicolon. A name with digits, such as rank2.wwt, is no figure. */
-static uint64_t kind_of(const char *text)
-{
-    const char *end = text + strcspn(text, ";");
-    uint64_t kind = 0;
-
-    for (const char *word = text; word < end; word += strspn(word, " ")) {
-        size_t length = strcspn(word, " ;");
-
-        if (!isdigit((unsigned char)*word) && !is_unit_of_time(word))
-            kind = hash_bytes(kind, word, length);
-        word += length;
-    }
-    return kind;
-}
-
-static struct process_notice *find_kind(const struct analysis *a, uint64_t kind)
+static struct process_notice *find_alike(const struct analysis *a,
+                                         const struct process_notice *notice)
 {
     for (uint32_t i = 0; i < a->process_notices.count; i++)
-        if (a->process_notices.at[i].kind == kind)
+        if (is_alike(&a->process_notices.at[i], notice))
             return &a->process_notices.at[i];
     return NULL;
 }
@@ -41,7 +24,7 @@ static struct process_notice *find_kind(const struct analysis *a, uint64_t kind)
 /* Consumes `notice`. */
 static void add_notice(struct analysis *whole, struct process_notice notice)
 {
-    struct process_notice *known = find_kind(whole, notice.kind);
+    struct process_notice *known = find_alike(whole, &notice);
     if (!known) {
         VEC_PUSH(&whole->process_notices, notice);
         return;
@@ -67,25 +50,20 @@ void notices_merge(struct analysis *whole, struct analysis *part)
         add_notice(whole, part->process_notices.at[i]);
     part->process_notices.count = 0;
 
-    /* One process may have two of a kind, which then stay apart. */
-    struct map seen = {0};
-
     for (uint32_t i = 0; i < part->notices.count; i++) {
         struct process_notice notice = {
-            .kind = kind_of(part->notices.at[i]),
-            .text = part->notices.at[i],
+            .kind = part->notices.at[i].kind,
+            .text = part->notices.at[i].text,
             .process = xstrdup(part->process),
             .processes = 1,
         };
 
-        if (map_get(&seen, notice.kind) != NONE)
-            notice.kind = hash_text(notice.kind, notice.text);
-        map_set(&seen, notice.kind, i);
+        /* One process may have two of a kind, which then stay apart. */
+        for (uint32_t earlier = 0; earlier < i; earlier++)
+            notice.nth += part->notices.at[earlier].kind == notice.kind;
         add_notice(whole, notice);
     }
-
     part->notices.count = 0;
-    map_free(&seen);
 }
 
 static int compare_notices(const void *left, const void *right)
@@ -109,20 +87,18 @@ static void append_whose(struct process_notice *notice, const struct analysis *a
 
 void notices_finish(struct analysis *a)
 {
-    texts all = {0};
+    notice_list all = {0};
 
     VEC_SORT(&a->process_notices, compare_notices);
     for (uint32_t i = 0; i < a->process_notices.count; i++) {
         struct process_notice *notice = &a->process_notices.at[i];
 
         append_whose(notice, a);
-        texts_add(&all, notice->text);
+        notices_add(&all, notice->kind, notice->text);
         free(notice->process);
     }
     a->process_notices.count = 0;
 
-    for (uint32_t i = 0; i < a->notices.count; i++)
-        texts_add(&all, a->notices.at[i]);
-    free(a->notices.at);
+    notices_move(&all, &a->notices);
     a->notices = all;
 }

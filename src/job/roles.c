@@ -137,9 +137,10 @@ static void add_unstarted(struct analysis *job, struct analysis *unstarted)
     if (unstarted->processes > 1)
         append(&who, " and %u more", unstarted->processes - 1);
 
-    texts_add(&job->notices, xasprintf("left out: %s, which had not got beyond the start of CUDA "
-                                       "when last seen",
-                                       who));
+    notices_add(&job->notices, NOTICE_PLAIN,
+                xasprintf("left out: %s, which had not got beyond the start of CUDA "
+                          "when last seen",
+                          who));
     free(who);
     analysis_free(unstarted);
 }

@@ -53,9 +53,10 @@ static struct analysis *sum_up(const struct capture_summary *series, uint32_t co
         sum_add(sum, series[i].summand);
 
     struct analysis *a = sum_finish(sum);
-    texts_add(&a->notices, xasprintf("%u files are captures of one process, and are summed up; the "
-                                     "time between them is left out",
-                                     count));
+    notices_add(&a->notices, NOTICE_SUMMED_CAPTURES,
+                xasprintf("%u files are captures of one process, and are summed up; the "
+                          "time between them is left out",
+                          count));
     return a;
 }
 

@@ -221,7 +221,7 @@ static struct analysis *analyse_files(const texts *files, const struct diagnose_
 
     a->files_left_out = pool.left_out.count;
     for (uint32_t i = 0; i < pool.left_out.count; i++)
-        texts_add(&a->notices, pool.left_out.at[i]);
+        notices_add(&a->notices, NOTICE_PLAIN, pool.left_out.at[i]);
     free(pool.left_out.at);
     notices_finish(a);
 
@@ -266,10 +266,10 @@ struct analysis *job_analyse(const texts *files, const struct diagnose_options *
         analysis_free(a);
         a = job_analyse(&latest, options, end, err);
         if (a)
-            texts_add(&a->notices,
-                      xasprintf("this report leaves out %u file%s of an earlier run of "
-                                "these ranks; name a run's files to see it",
-                                earlier, plural(earlier)));
+            notices_add(&a->notices, NOTICE_PLAIN,
+                        xasprintf("this report leaves out %u file%s of an earlier run of "
+                                  "these ranks; name a run's files to see it",
+                                  earlier, plural(earlier)));
     }
 
     texts_free(&latest);

@@ -43,9 +43,10 @@ static void note_missing_answers(struct analysis *a, const struct answer *answer
     if (answer->recordings.count >= answer->asked)
         return;
 
-    texts_add(&a->notices, xasprintf("%u of %u processes did not answer: they have ended, are "
-                                     "stopped, or cannot write into the folder",
-                                     answer->asked - answer->recordings.count, answer->asked));
+    notices_add(&a->notices, NOTICE_PLAIN,
+                xasprintf("%u of %u processes did not answer: they have ended, are "
+                          "stopped, or cannot write into the folder",
+                          answer->asked - answer->recordings.count, answer->asked));
 }
 
 static bool report_capture(struct outputs *outputs, const char *folder, const struct answer *answer,

@@ -102,7 +102,7 @@ static void note_earlier_runs(const struct run *run, struct analysis *a)
     char *notice =
         xasprintf("%s also holds %u file%s of an earlier run; this report leaves that run out",
                   run->folder.path, earlier, plural(earlier));
-    texts_add(&a->notices, notice);
+    notices_add(&a->notices, NOTICE_PLAIN, notice);
 }
 
 static void say_why_empty(const struct run *run)

@@ -76,9 +76,9 @@ static void note_missing_arguments(struct trace *t, const char *option)
         "the trace does not name the stream or event of every wait, so those are inferred";
 
     if (option)
-        trace_notice(t, "%s; capture with %s", gap, option);
+        trace_notice(t, NOTICE_MISSING_ARGUMENTS, "%s; capture with %s", gap, option);
     else
-        trace_notice(t, "%s", gap);
+        trace_notice(t, NOTICE_MISSING_ARGUMENTS, "%s", gap);
 }
 
 #define MISSING_KERNELS                                                                            \
@@ -90,21 +90,22 @@ static void note_missing_kernels(struct trace *t, const struct gaps *gaps, bool 
     struct quantity count = grouped(gaps->launches_without_kernel);
 
     if (warned_of_loss || has_lost_many(gaps))
-        trace_incomplete(t, MISSING_KERNELS, count.text);
+        trace_incomplete(t, NOTICE_MISSING_KERNELS, MISSING_KERNELS, count.text);
     else
-        trace_notice(t, MISSING_KERNELS, count.text);
+        trace_notice(t, NOTICE_MISSING_KERNELS, MISSING_KERNELS, count.text);
 }
 
 void note_gaps(struct trace *t, const struct gaps *gaps, const struct capture_options *options)
 {
     /* Whole traces carry that warning too, so by itself it is only passed on. */
     if (options->warned_of_loss)
-        trace_notice(t, "the profiler warns that it may not have collected all CUDA events");
+        trace_notice(t, NOTICE_PLAIN,
+                     "the profiler warns that it may not have collected all CUDA events");
     if (gaps->launches_without_kernel)
         note_missing_kernels(t, gaps, options->warned_of_loss);
     if (gaps->ops_without_launch)
         trace_notice(
-            t,
+            t, NOTICE_MISSING_LAUNCHES,
             "the trace has no launch record for %s of its GPU operations, as when a capture "
             "starts mid-run",
             grouped(gaps->ops_without_launch).text);
@@ -115,10 +116,12 @@ void note_gaps(struct trace *t, const struct gaps *gaps, const struct capture_op
         t->evidence |= SHOWS_ARGUMENTS;
 
     if (!gaps->has_stacks)
-        trace_notice(t, "the trace has no call stacks; capture with %s", options->for_stacks);
+        trace_notice(t, NOTICE_MISSING_STACKS, "the trace has no call stacks; capture with %s",
+                     options->for_stacks);
 }
 
 void note_cut_off(struct trace *t)
 {
-    trace_incomplete(t, "the file is cut off; this covers only what precedes the cut");
+    trace_incomplete(t, NOTICE_PLAIN,
+                     "the file is cut off; this covers only what precedes the cut");
 }

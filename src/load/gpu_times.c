@@ -71,12 +71,12 @@ static void drop_impossible_ops(struct trace *t)
     trace_link(t);
 
     if (repeats)
-        trace_notice(t,
+        trace_notice(t, NOTICE_REPEATED_OPS,
                      "the trace repeats the records of %s of its GPU operations, which count once",
                      grouped(repeats).text);
     if (early)
         trace_incomplete(
-            t,
+            t, NOTICE_EARLY_OPS,
             "%s of the trace's GPU operations are stamped long before their launches, and "
             "are left out",
             grouped(early).text);
@@ -117,7 +117,7 @@ static void cut_overlong_ops(struct trace *t)
     free(last_in_stream);
 
     if (cut)
-        trace_incomplete(t,
+        trace_incomplete(t, NOTICE_OVERLONG_KERNELS,
                          "%s of the trace's kernels outlast the next in their stream, so their "
                          "durations are wrong; they are cut short",
                          grouped(cut).text);
@@ -266,7 +266,7 @@ static void correct(struct trace *t, struct correction correction)
         t->end_ns = max64(t->end_ns, op->end_ns);
     }
 
-    trace_notice(t,
+    trace_notice(t, NOTICE_CLOCK_CORRECTED,
                  "the trace's GPU clock is off by up to %s against the host's, which was corrected",
                  duration(largest_ns).text);
 }
@@ -288,8 +288,9 @@ static void align_clocks(struct trace *t, const uint32_t *wait_of)
     }
 
     trace_incomplete(
-        t, "the trace's GPU clock contradicts the host's: work starts before its launch or "
-           "outlasts the wait for it, so waits may be wrong or missing");
+        t, NOTICE_PLAIN,
+        "the trace's GPU clock contradicts the host's: work starts before its launch or "
+        "outlasts the wait for it, so waits may be wrong or missing");
 }
 
 void mend_gpu_times(struct trace *t)

@@ -209,7 +209,8 @@ static bool read_chunk(struct spill *s, struct builder *b, const struct chunk *c
         (ssize_t)bytes)
         return true;
 
-    trace_incomplete(b->trace, "a temporary file cannot be read: %s", strerror(errno));
+    trace_incomplete(b->trace, NOTICE_PLAIN, "a temporary file cannot be read: %s",
+                     strerror(errno));
     return false;
 }
 

@@ -47,7 +47,7 @@ void note_unknown_calls(struct trace *t)
         append(&names, " and %u more", count - MAX_NAMED_CALLS);
 
     if (count)
-        trace_notice(t,
+        trace_notice(t, NOTICE_PLAIN,
                      "whywait knows the calls of CUDA up to %d.%d, but not %s; only the timeline "
                      "tells what such a call does",
                      TABLE_MAJOR, TABLE_MINOR, names);

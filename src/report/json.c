@@ -9,6 +9,14 @@ void write_texts(json *j, const char *key, const texts *list)
     json_array_end(j);
 }
 
+void write_notices(json *j, const notice_list *list)
+{
+    json_array(j, "notices");
+    for (uint32_t i = 0; i < list->count; i++)
+        json_text(j, NULL, list->at[i].text);
+    json_array_end(j);
+}
+
 void write_optional(json *j, const char *key, uint32_t value, uint32_t unknown)
 {
     if (value == unknown)

@@ -4,8 +4,10 @@
 
 #include "base/json.h"
 #include "diagnose/analysis.h"
+#include "diagnose/notices.h"
 
 void write_texts(json *j, const char *key, const texts *list);
+void write_notices(json *j, const notice_list *list);
 
 /* Writes null if `value` is the one that stands for "unknown". */
 void write_optional(json *j, const char *key, uint32_t value, uint32_t unknown);

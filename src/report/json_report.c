@@ -178,7 +178,7 @@ static void write_report(const struct analysis *a, FILE *out, __typeof__(write_f
     write_budget(j, a);
     json_ranks(j, &a->ranks);
 
-    write_texts(j, "notices", &a->notices);
+    write_notices(j, &a->notices);
     write_doubts(j, a->doubts);
     write_all(j, "findings", a->findings.at, a->findings.count);
     write_findings(j, "suppressed", a->suppressed.at, a->suppressed.count);

@@ -393,7 +393,7 @@ static void print_footer(const struct screen *s, const struct analysis *a,
     if (a->notices.count || doubts.count || line)
         fputc('\n', s->out);
     for (uint32_t i = 0; i < a->notices.count; i++)
-        screen_paragraph(s, INK_NOTE, "notice: ", INK_PLAIN, "%s", a->notices.at[i]);
+        screen_paragraph(s, INK_NOTE, "notice: ", INK_PLAIN, "%s", a->notices.at[i].text);
     for (uint32_t i = 0; i < doubts.count; i++)
         screen_paragraph(s, INK_NOTE, "caution: ", INK_PLAIN, "the savings may be off: %s",
                          doubts.at[i]);

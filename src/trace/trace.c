@@ -158,7 +158,7 @@ static uint16_t small_index_for(struct trace *t, struct map *map, uint64_t key, 
         return (uint16_t)index_for(map, key, count);
 
     trace_notice(
-        t,
+        t, NOTICE_PLAIN,
         "the trace has more than %d threads, contexts or names of calls; the rest are taken for "
         "one",
         MAX_SMALL_TABLE);
@@ -257,36 +257,36 @@ const char *trace_source(const struct trace *t, uint32_t file, uint32_t line)
 }
 
 /* Returns the notice's name. */
-__attribute__((format(printf, 2, 0))) static uint32_t add_notice(struct trace *t,
-                                                                 const char *format, va_list args)
+__attribute__((format(printf, 3, 0))) static uint32_t
+add_notice(struct trace *t, enum notice_kind kind, const char *format, va_list args)
 {
     char text[MAX_NOTICE_BYTES];
     vsnprintf(text, sizeof text, format, args);
 
-    uint32_t notice = trace_name(t, text);
+    struct trace_notice notice = {.kind = kind, .text = trace_name(t, text)};
     for (uint32_t i = 0; i < t->notices.count; i++)
-        if (t->notices.at[i] == notice)
-            return notice;
+        if (t->notices.at[i].text == notice.text)
+            return notice.text;
 
     VEC_PUSH(&t->notices, notice);
-    return notice;
+    return notice.text;
 }
 
-void trace_notice(struct trace *t, const char *format, ...)
+void trace_notice(struct trace *t, enum notice_kind kind, const char *format, ...)
 {
     va_list args;
 
     va_start(args, format);
-    add_notice(t, format, args);
+    add_notice(t, kind, format, args);
     va_end(args);
 }
 
-void trace_incomplete(struct trace *t, const char *format, ...)
+void trace_incomplete(struct trace *t, enum notice_kind kind, const char *format, ...)
 {
     va_list args;
 
     va_start(args, format);
-    uint32_t reason = add_notice(t, format, args);
+    uint32_t reason = add_notice(t, kind, format, args);
     va_end(args);
 
     if (!t->why_incomplete)

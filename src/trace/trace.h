@@ -16,6 +16,7 @@
 #include "base/error.h"
 #include "base/names.h"
 #include "trace/collective.h"
+#include "trace/notice.h"
 #include "trace/slice.h"
 #include "trace/touches.h"
 
@@ -293,7 +294,7 @@ struct trace {
     VEC(struct sample) samples;         /* finished: by thread, then by time; none overlap */
     VEC(struct collective) collectives; /* finished: by start */
     VEC(uint32_t) settings;             /* "CUDA_NAME=value" */
-    VEC(uint32_t) notices;              /* what the trace lacks, in sentences for the user */
+    VEC(struct trace_notice) notices;
 
     struct map uses; /* enum use, by key_pair() of the arguments of trace_use() */
     struct touches touches;
@@ -338,11 +339,12 @@ void trace_set_operands(struct trace *t, struct call *call, struct operands oper
 void trace_set_source(struct trace *t, uint32_t file, uint32_t line, const char *text);
 
 /* Adds a sentence for the user on what the trace lacks, unless it is there already. */
-void trace_notice(struct trace *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void trace_notice(struct trace *t, enum notice_kind kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 /* The same, if the trace has lost some of what it was meant to hold: records, or its end. It then
  * gets no all-clear and passes no gate, for the first reason given. */
-void trace_incomplete(struct trace *t, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+void trace_incomplete(struct trace *t, enum notice_kind kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Makes start_ns 0, sorts the events, folds each call that lies inside another into that one, and
  * links ops and marks to their calls. Any values in the events are safe, so long as the indices are

@@ -24,15 +24,6 @@ static void put_numbers(json *j, const char *key, const uint32_t *numbers, size_
     json_array_end(j);
 }
 
-static void put_names(json *j, const struct trace *t, const char *key, const uint32_t *names,
-                      size_t count)
-{
-    json_array(j, key);
-    for (size_t i = 0; i < count; i++)
-        put_name(j, t, NULL, names[i]);
-    json_array_end(j);
-}
-
 static void open_object_with_times(json *j, int64_t start_ns, int64_t end_ns)
 {
     json_object(j, NULL);
@@ -189,8 +180,16 @@ static void put_process(json *j, const struct trace *t)
     json_integer(j, "kernel_records", (int64_t)t->kernel_records);
     json_integer(j, "dropped_records", (int64_t)t->dropped_records);
 
-    put_names(j, t, "settings", t->settings.at, t->settings.count);
-    put_names(j, t, "notices", t->notices.at, t->notices.count);
+    json_array(j, "settings");
+    for (uint32_t i = 0; i < t->settings.count; i++)
+        put_name(j, t, NULL, t->settings.at[i]);
+    json_array_end(j);
+
+    json_array(j, "notices");
+    for (uint32_t i = 0; i < t->notices.count; i++)
+        put_name(j, t, NULL, t->notices.at[i].text);
+    json_array_end(j);
+
     put_name(j, t, "why_incomplete", t->why_incomplete);
     put_devices(j, t);
 }

@@ -105,17 +105,18 @@ static void note_flaws(const struct kineto_reader *reader, struct trace *t)
         note_cut_off(t);
     if (reader->has_counters && !t->ops.count && !reader->spill.calls)
         trace_incomplete(
-            t, "the trace has hardware counters in place of the GPU's timeline, and reading "
-               "them slows every launch; capture without profiler_metrics");
+            t, NOTICE_PLAIN,
+            "the trace has hardware counters in place of the GPU's timeline, and reading "
+            "them slows every launch; capture without profiler_metrics");
     if (!reader->untimed_events)
         return;
 
     /* An operator that had not ended has no valid time either, and is no loss. */
     struct quantity count = grouped(reader->untimed_events);
     if (t->dropped_records)
-        trace_incomplete(t, UNTIMED_EVENTS, count.text);
+        trace_incomplete(t, NOTICE_UNTIMED_EVENTS, UNTIMED_EVENTS, count.text);
     else
-        trace_notice(t, UNTIMED_EVENTS, count.text);
+        trace_notice(t, NOTICE_UNTIMED_EVENTS, UNTIMED_EVENTS, count.text);
 }
 
 void kineto_complete(struct kineto_reader *reader)

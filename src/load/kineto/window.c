@@ -214,7 +214,7 @@ void kineto_set_window(struct kineto_reader *reader)
 
     if (captures > 1)
         trace_incomplete(
-            t,
+            t, NOTICE_JOINED_CAPTURES,
             "the trace joins %u captures, and only the one with the most calls is judged; "
             "give whywait each capture's own file",
             captures);

@@ -57,8 +57,9 @@ static void note_unmarked_reads(struct trace *t)
         const struct clock_read *read = &t->reads.at[i];
 
         if (!read->is_scripts && t->frames.at[read->stack].kind == FRAME_PYTHON) {
-            trace_notice(t, "Python's timers are not judged, since this recording does not tell "
-                            "them from the interpreter's own reads of the clock");
+            trace_notice(t, NOTICE_PLAIN,
+                         "Python's timers are not judged, since this recording does not tell "
+                         "them from the interpreter's own reads of the clock");
             return;
         }
     }

@@ -97,8 +97,9 @@ void check_numbers(struct recording *r)
         if (call->record.correlation != row->correlation)
             *row = (struct row){.correlation = call->record.correlation};
         if (row->correlation && ++row->calls == MAX_CALLS_OF_ONE_NUMBER + 1)
-            trace_incomplete(r->trace, "CUPTI ceased to number a thread's calls, so the GPU's work "
-                                       "cannot be matched with them");
+            trace_incomplete(r->trace, NOTICE_PLAIN,
+                             "CUPTI ceased to number a thread's calls, so the GPU's work "
+                             "cannot be matched with them");
     }
     free(of_thread);
 }

@@ -27,7 +27,8 @@ static bool read_head(struct recording *r, struct block_file *file, struct error
                     r->path, head.version, TRACE_VERSION);
 
     if (head.write_errno) {
-        trace_incomplete(r->trace, "the recording stopped early, and the program went on: %s",
+        trace_incomplete(r->trace, NOTICE_PLAIN,
+                         "the recording stopped early, and the program went on: %s",
                          strerror((int)head.write_errno));
         r->is_cut = true;
     }
@@ -55,7 +56,7 @@ void recording_end_after(struct recording *r, const struct block_file *file, uin
     r->intact_bytes = blocks ? block_end(&file->blocks.at[blocks - 1]) : sizeof(struct file_head);
 
     if (r->intact_bytes < file->bytes) {
-        trace_incomplete(r->trace,
+        trace_incomplete(r->trace, r->is_damaged ? NOTICE_DAMAGED_FILE : NOTICE_CUT_FILE,
                          "the file is %s at byte %" PRIu64 "; this covers what precedes that",
                          r->is_damaged ? "damaged" : "cut off", r->intact_bytes);
         r->is_cut = true;

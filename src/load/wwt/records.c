@@ -107,14 +107,14 @@ static void take_notice(struct recording *r, struct record *record)
     uint32_t text = next_text(r, record);
 
     if (record->flags & NOTICE_IS_LAST) {
-        trace_incomplete(r->trace, "%s", trace_text(r->trace, text));
+        trace_incomplete(r->trace, NOTICE_PLAIN, "%s", trace_text(r->trace, text));
         r->is_cut = true;
     }
 
     if (record->flags & NOTICE_IS_FATAL)
         r->fatal_notice = text;
     else
-        trace_notice(r->trace, "%s", trace_text(r->trace, text));
+        trace_notice(r->trace, NOTICE_PLAIN, "%s", trace_text(r->trace, text));
 }
 
 static void take_thread(struct recording *r, struct record *record)
@@ -587,7 +587,7 @@ static void take_window_start(struct recording *r, struct record *record)
 
     /* One rank speaks for all, whose times differ a little. */
     if (t->rank <= 0)
-        trace_notice(t, "the recording begins %s into the run",
+        trace_notice(t, NOTICE_LATE_START, "the recording begins %s into the run",
                      duration(start.at_ns - t->start_ns).text);
 
     t->start_ns = r->window_start_ns = start.at_ns;

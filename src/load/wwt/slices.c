@@ -81,7 +81,7 @@ static void read_events(const struct recorded_slices *all, const struct slice_cu
         if (read_block(reader, i, &records))
             take_events(r, cut, all->file->blocks.at[i].head.thread, records);
         else
-            trace_incomplete(r->trace, "the file changed while it was being read");
+            trace_incomplete(r->trace, NOTICE_PLAIN, "the file changed while it was being read");
     }
     block_reader_free(reader);
 }
@@ -120,7 +120,7 @@ static void copy_totals(const struct recording *whole, struct recording *r)
     if (t->why_incomplete)
         r->trace->why_incomplete = trace_name(r->trace, trace_text(t, t->why_incomplete));
     for (uint32_t i = 0; i < t->notices.count; i++)
-        trace_notice(r->trace, "%s", trace_text(t, t->notices.at[i]));
+        trace_notice(r->trace, t->notices.at[i].kind, "%s", trace_text(t, t->notices.at[i].text));
 
     r->trace->dropped_records = t->dropped_records;
     r->is_cut = whole->is_cut;

@@ -65,8 +65,9 @@ static void seal_after_run(struct recording *r, const struct run_end *end)
     bool is_child = r->trace->pid != end->pid;
     if (is_child && !r->is_snapshot && process_is_running(r->trace->pid)) {
         if (r->context_of.used)
-            trace_incomplete(r->trace, "a process was still running when the program ended; this "
-                                       "covers it so far");
+            trace_incomplete(r->trace, NOTICE_PLAIN,
+                             "a process was still running when the program ended; this "
+                             "covers it so far");
         r->is_cut = true;
         return;
     }
@@ -77,7 +78,7 @@ static void seal_after_run(struct recording *r, const struct run_end *end)
 
     struct error err;
     if (!recording_seal(r, &err))
-        trace_notice(r->trace, "%s", err.text);
+        trace_notice(r->trace, NOTICE_PLAIN, "%s", err.text);
 }
 
 /* Fails if the recorder could not work. */

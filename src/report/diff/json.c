@@ -63,7 +63,7 @@ static void write_run(json *j, const char *key, const struct analysis *a)
     json_integer(j, "wall_ns", a->wall_ns);
     json_integer(j, "host_wait_ns", a->host_wait_ns);
     json_bool(j, "complete", !a->why_incomplete);
-    write_texts(j, "notices", &a->notices);
+    write_notices(j, &a->notices);
     write_steps(j, &a->steps);
     json_object_end(j);
 }

@@ -178,24 +178,16 @@ static struct change_words word_change(const struct change *change)
     return words;
 }
 
-static bool has_text(const texts *list, const char *text)
-{
-    for (uint32_t i = 0; i < list->count; i++)
-        if (strcmp(list->at[i], text) == 0)
-            return true;
-    return false;
-}
-
 /* One that both runs have comes once. */
-static texts list_notices(const texts *old, const texts *new)
+static texts list_notices(const notice_list *old, const notice_list *new)
 {
     texts notices = {0};
 
     for (uint32_t i = 0; i < old->count; i++)
-        if (!has_text(new, old->at[i]))
-            texts_add(&notices, xasprintf("in the old run, %s", old->at[i]));
+        if (!notices_have(new, old->at[i].text))
+            texts_add(&notices, xasprintf("in the old run, %s", old->at[i].text));
     for (uint32_t i = 0; i < new->count; i++)
-        texts_add(&notices, xstrdup(new->at[i]));
+        texts_add(&notices, xstrdup(new->at[i].text));
     return notices;
 }
 
