@@ -10,4 +10,9 @@ function(whywait_unit_test name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
+# With sanitizers, optimising the tests' own code takes longer than running it.
+if(WHYWAIT_SANITIZE)
+  add_compile_options(-O0)
+endif()
+
 whywait_add_folders(${CMAKE_CURRENT_SOURCE_DIR})

@@ -12,6 +12,11 @@ endif()
 foreach(part ww_report ww_query ww_job ww_diagnose ww_model ww_frames ww_load ww_trace ww_api ww_base)
   target_compile_options(${part} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()
+# libFuzzer puts the operands of recent comparisons into its inputs. Only the readers compare an
+# input's bytes; the comparisons of the later rooms would crowd theirs out, and take a third of the time.
+foreach(part ww_report ww_query ww_job ww_diagnose ww_model ww_frames)
+  target_compile_options(${part} PRIVATE -fno-sanitize-coverage=trace-cmp)
+endforeach()
 add_custom_target(fuzzers DEPENDS unpack)
 foreach(harness ${harnesses})
   get_filename_component(name ${harness} NAME_WE)

@@ -138,7 +138,7 @@ def training(on_gpu, sleeps=None, works=None, size=4, groups=None, transfer=MS):
 
 def as_if_run(whywait, recording, folder, options=()):
     """Has a rank's own whywait take a recording for that of its program. No rank ends last."""
-    program = "sh", "-c", 'cp "$0" "$WHYWAIT_TRACE.1.wwt"', recording
+    program = "sh", "-c", 'LD_PRELOAD= cp "$0" "$WHYWAIT_TRACE.1.wwt"', recording
     env = {**os.environ, "PMI_RANK": "1", "PMI_SIZE": "2"}
     command = [whywait, "run", "-o", folder, *options, *program]
     subprocess.run(command, cwd=folder.parent, env=env, check=True)

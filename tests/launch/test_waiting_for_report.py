@@ -65,7 +65,7 @@ def hears_ctrl_c():
 def test_ctrl_c_while_pieces_are_joined_loses_none(standin, whywait, tmp_path):
     """Each recording is cut in two: its head, and all its blocks. No process has such an id."""
     recording, folder = unsealed_recording(), tmp_path / "trace"
-    script = """for n in $(seq 9000001 9000100); do
+    script = """unset LD_PRELOAD; for n in $(seq 9000001 9000100); do
         head -c 16 "$0" > "$WHYWAIT_TRACE.$n.wwt"; cp "$0" "$WHYWAIT_TRACE.$n.wwt.1"
     done; touch ended; exit 7"""
     os.mkfifo(tmp_path / "held.json")  # so the report cannot end by itself
@@ -87,7 +87,9 @@ def test_ctrl_c_while_pieces_are_joined_loses_none(standin, whywait, tmp_path):
 
 def test_ctrl_c_during_the_report_leaves_every_recording_sealed(standin, whywait, tmp_path):
     recording, folder = unsealed_recording(), tmp_path / "trace"
-    script = 'for n in $(seq 30); do cp "$0" "$WHYWAIT_TRACE.$n.wwt"; done; exit 7'
+    script = (
+        'unset LD_PRELOAD; for n in $(seq 30); do cp "$0" "$WHYWAIT_TRACE.$n.wwt"; done; exit 7'
+    )
     os.mkfifo(tmp_path / "held.json")  # so the report cannot end by itself
     command = [WHYWAIT, "-o", "trace", "--json", "held.json", "sh", "-c", script, recording]
 

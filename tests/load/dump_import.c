@@ -1,6 +1,6 @@
 /* Prints what the importers make of a file, as one line of JSON a process, for the tests beside it.
  *
- *     dump_import FILE             the traces, or the content if it is in whywait's own format
+ *     dump_import FILE...          the traces, or the content if it is in whywait's own format
  *     dump_import --brief FILE     the same without their events
  *     dump_import --format FILE    the number that import_format() gives */
 #include <stdio.h>
@@ -224,26 +224,35 @@ static void print_content(int fd)
     }
 }
 
-int main(int argc, char **argv)
+static bool print_file(const char *path, bool is_brief)
 {
-    const char *path = argv[argc - 1];
-    const char *option = argc > 2 ? argv[1] : "";
-
-    if (strcmp(option, "--format") == 0) {
-        printf("%d\n", import_format(path));
-        return 0;
-    }
-
-    bool is_brief = strcmp(option, "--brief") == 0;
     struct error err;
     int own_fd;
     struct load_request request = {.sink = print_trace, .closure = &is_brief};
     if (!import_file(path, &request, &own_fd, &err)) {
         fprintf(stderr, "%s\n", err.text);
-        return 2;
+        return false;
     }
 
     if (own_fd >= 0)
         print_content(own_fd);
-    return 0;
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    const char *option = argc > 2 ? argv[1] : "";
+
+    if (strcmp(option, "--format") == 0) {
+        printf("%d\n", import_format(argv[2]));
+        return 0;
+    }
+
+    bool is_brief = strcmp(option, "--brief") == 0;
+    int status = 0;
+
+    for (int i = is_brief ? 2 : 1; i < argc; i++)
+        if (!print_file(argv[i], is_brief))
+            status = 2;
+    return status;
 }

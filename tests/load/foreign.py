@@ -9,9 +9,9 @@ from contextlib import closing
 from paths import BUILD
 
 
-def dump(path, *options, status=0, env=None, **more):
+def dump(*words, status=0, env=None, **more):
     done = subprocess.run(
-        [BUILD / "tests/load/dump_import", *options, path],
+        [BUILD / "tests/load/dump_import", *words],
         env={**os.environ, **(env or {})},
         capture_output=True,
         timeout=120,
@@ -22,8 +22,8 @@ def dump(path, *options, status=0, env=None, **more):
     return done
 
 
-def traces(path, **options):
-    return [json.loads(line) for line in dump(path, **options).stdout.splitlines() if line]
+def traces(*paths, **options):
+    return [json.loads(line) for line in dump(*paths, **options).stdout.splitlines() if line]
 
 
 def trace(path, **options):

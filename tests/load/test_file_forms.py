@@ -9,7 +9,17 @@ import random
 import tarfile
 
 import pytest
-from foreign import dump, noted, refusal, runtime, solver_run, trace, training_step, write_json
+from foreign import (
+    dump,
+    noted,
+    refusal,
+    runtime,
+    solver_run,
+    trace,
+    traces,
+    training_step,
+    write_json,
+)
 
 
 def reversed_keys(value):
@@ -48,13 +58,22 @@ def test_forms_of_json(tmp_path, form):
     assert trace(path) == trace(write_json(tmp_path, training_step()))
 
 
+def files_of(folder, contents):
+    paths = [folder / f"{number}.json" for number in range(len(contents))]
+    for path, content in zip(paths, contents, strict=True):
+        path.write_bytes(content)
+    return paths
+
+
 def test_every_token_may_straddle_two_reads(tmp_path):
     first_read = 128 << 10
     text = encoded([runtime("cuda\u00e9Free", 12345.678, 10, 1)])
-    path = tmp_path / "padded.json"
-    for cut in range(len(text)):
-        path.write_bytes(b" " * (first_read - cut) + text)
-        (call,) = trace(path)["calls"]
+    padded = [b" " * (first_read - cut) + text for cut in range(len(text))]
+
+    found = traces(*files_of(tmp_path, padded))
+    assert len(found) == len(padded)
+    for t in found:
+        (call,) = t["calls"]
         assert (call["name"], call["end"]) == ("cuda\u00e9Free", 10_000)
 
 
@@ -86,16 +105,17 @@ def test_whywaits_own_format_is_handed_back_unpacked(tmp_path, pack):
 def test_json_cut_anywhere_gives_the_calls_before_the_cut(tmp_path):
     calls = [encoded(runtime("cudaFree", 100 * n, 25, n)) for n in (1, 2)]
     text = b'{"traceEvents": [' + b",".join(calls) + b"]}"
-    path = tmp_path / "cut.json"
-    for length in range(1, len(text)):
-        path.write_bytes(text[:length])
-        whole = sum(call in text[:length] for call in calls)
-        if whole:
-            t = trace(path)
-            assert noted(t, "cut off")
-            assert [call["end"] - call["start"] for call in t["calls"]] == [25_000] * whole
-        else:
-            assert "cut off before its first CUDA call" in refusal(path)
+    cuts = [text[:length] for length in range(1, len(text))]
+    early = [cut for cut in cuts if calls[0] not in cut]
+    late = [cut for cut in cuts if calls[0] in cut]
+
+    refusals = dump(*files_of(tmp_path, early), status=2).stderr
+    assert refusals.count(b"cut off before its first CUDA call") == len(early)
+
+    for cut, t in zip(late, traces(*files_of(tmp_path, late)), strict=True):
+        whole = sum(call in cut for call in calls)
+        assert noted(t, "cut off")
+        assert [call["end"] - call["start"] for call in t["calls"]] == [25_000] * whole
 
 
 def test_cut_and_damaged_gzip(tmp_path):
@@ -189,5 +209,5 @@ def test_which_files_of_a_folder_look_like_traces(tmp_path):
         (b"", none),
     ]:
         path.write_bytes(content)
-        assert int(dump(path, "--format").stdout) == expected
-    assert int(dump(tmp_path, "--format").stdout) == none
+        assert int(dump("--format", path).stdout) == expected
+    assert int(dump("--format", tmp_path).stdout) == none

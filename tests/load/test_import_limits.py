@@ -38,7 +38,7 @@ def test_a_string_in_an_export_may_have_16_mib(tmp_path):
         x.launch(0, 1, "k" * mib * MIB)
         return x.write(tmp_path / str(mib), page_size=4096)
 
-    assert json.loads(dump(with_kernel_name(15), "--brief").stdout)["kernel_records"] == 1
+    assert json.loads(dump("--brief", with_kernel_name(15)).stdout)["kernel_records"] == 1
     assert "limit of 16 MiB" in refusal(with_kernel_name(17))
 
 
@@ -70,7 +70,7 @@ def test_an_export_may_have_4096_processes(tmp_path):
             x.call("cudaFree", 0, 1, 1, pid=pid)
         return x.write(tmp_path / str(count), page_size=4096)
 
-    assert dump(with_processes(4096), "--brief").stdout.count(b'"pid"') == 4096
+    assert dump("--brief", with_processes(4096)).stdout.count(b'"pid"') == 4096
     assert "more than the limit of 4096 processes" in refusal(with_processes(4097))
 
 

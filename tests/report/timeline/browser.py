@@ -10,7 +10,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+# The first is the same engine without the browser around it, and needs a fifth less time.
+NAMES = "chromium-headless-shell", "chromium", "chromium-browser"
+CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
 PATIENCE_S = 120
 
 FLAGS = [

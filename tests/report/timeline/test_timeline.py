@@ -227,22 +227,41 @@ def test_a_recording_shows_its_source_and_stack(show):
     assert tab.run("document.querySelectorAll('.detail ol li').length") == len(finding["stack"])
 
 
+# In one script, since the browser would paint a frame after each.
+VISIT_FINDINGS = """async (ids) => {
+  const seen = [];
+  for (const id of ids) {
+    history.replaceState(null, '', `#finding=${id}`);
+    await page.follow();
+    view.draw();
+
+    const { chart, chosen, choice, focus, from, to } = view;
+    const start = chart.recorded.bars.start[focus];
+    seen.push({
+      cause: chosen.cause, process: byId('process').value, remark: byId('remark').textContent,
+      step: choice.step, has_steps: !!chart.steps, has_focus: chart.whole || focus >= 0,
+      is_in_view: from <= start && start < to,
+    });
+  }
+  return seen;
+}"""
+
+
 def test_every_finding_of_every_scene_comes_into_view(show):
     tab = show(SCENES)  # as the processes of one job
+    findings = tab.report["findings"]
+    views = tab.run(f"({VISIT_FINDINGS})({[finding['id'] for finding in findings]})")
+
     in_view = 0
-    for finding in tab.report["findings"]:
-        tab.run(f"history.replaceState(null, '', '#finding={finding['id']}'); page.follow()")
-        tab.run("view.draw()")
-        start, end = window(tab)
-        assert tab.run("view.chosen.cause") == finding["cause"]
-        assert tab.run("byId('process').value") == finding["worst_process"]
-        if finding["cause"] == "launch-bound" and tab.run("view.chart.steps"):
-            assert tab.run("view.choice.step") > 0
-        elif tab.run("view.chart.whole || view.focus >= 0"):
-            assert start <= tab.run("view.chart.recorded.bars.start[view.focus]") < end, finding
+    for finding, view in zip(findings, views, strict=True):
+        assert (view["cause"], view["process"]) == (finding["cause"], finding["worst_process"])
+        if finding["cause"] == "launch-bound" and view["has_steps"]:
+            assert view["step"] > 0
+        elif view["has_focus"]:
+            assert view["is_in_view"], finding
             in_view += 1
         else:
-            assert "no occurrence" in tab.text("#remark") and finding["severity"] == "note"
+            assert "no occurrence" in view["remark"] and finding["severity"] == "note"
     assert in_view > 50
 
 
