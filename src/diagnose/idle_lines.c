@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "diagnose/groups.h"
 #include "diagnose/idling.h"
 #include "diagnose/significance.h"
@@ -31,7 +32,8 @@ bool may_be_notable(const struct diagnosis *d, int64_t idle_ns)
 
 /* The segments of one kind at one line. */
 struct line_sum {
-    uint32_t worst; /* the segment with the most idle time */
+    uint32_t worst; /* the segment with the most idle time, of those at the site that has most */
+    uint32_t site_us;
     int64_t idle_ns;
     uint32_t group; /* or NONE */
 };
@@ -48,9 +50,36 @@ static bool is_unclaimed(const struct diagnosis *d, uint32_t segment, enum segme
     return d->m->segments.list.at[segment].kind == kind && d->fix_of_segment[segment] == NONE;
 }
 
+static uint64_t blamed_site(const struct diagnosis *d, const struct segment *segment)
+{
+    const struct site *site = site_of(&d->sites, segment->blamed);
+
+    return hash_word(site->key, (uintptr_t)site->library);
+}
+
+/* One stack may stand for a long segment, and may have been cut short or unwound wrongly. So what a
+ * line is said to do goes by the time of all its segments that agree. By blamed_site(). */
+static struct map sum_sites_us(const struct diagnosis *d, enum segment_kind kind)
+{
+    const struct segments *all = &d->m->segments;
+    struct map sums_us = {0};
+
+    for (uint32_t i = 0; i < all->list.count; i++) {
+        if (!is_unclaimed(d, i, kind))
+            continue;
+
+        uint64_t site = blamed_site(d, &all->list.at[i]);
+        int64_t us = map_get_or(&sums_us, site, 0) + d->idle.of_segment[i] / US;
+
+        map_set(&sums_us, site, (uint32_t)min64(us, NONE - 1));
+    }
+    return sums_us;
+}
+
 static line_sums sum_by_line(const struct diagnosis *d, enum segment_kind kind, struct map *index)
 {
     const struct segments *all = &d->m->segments;
+    struct map sites_us = sum_sites_us(d, kind);
     line_sums sums = {0};
 
     for (uint32_t i = 0; i < all->list.count; i++) {
@@ -63,11 +92,17 @@ static line_sums sum_by_line(const struct diagnosis *d, enum segment_kind kind, 
             map_set(index, line, VEC_PUSH(&sums, (struct line_sum){.worst = i, .group = NONE}));
 
         struct line_sum *sum = &sums.at[map_get(index, line)];
+        uint32_t site_us = map_get(&sites_us, blamed_site(d, &all->list.at[i]));
+        bool is_longer = d->idle.of_segment[i] > d->idle.of_segment[sum->worst];
 
         sum->idle_ns += d->idle.of_segment[i];
-        if (d->idle.of_segment[i] > d->idle.of_segment[sum->worst])
+        if (site_us > sum->site_us || (site_us == sum->site_us && is_longer)) {
             sum->worst = i;
+            sum->site_us = site_us;
+        }
     }
+
+    map_free(&sites_us);
     return sums;
 }
 

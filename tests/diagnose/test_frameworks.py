@@ -103,6 +103,19 @@ def test_cudnns_plans_for_new_shapes_are_compiling(report, operator, advice):
     assert not findings(found, "host-code")
 
 
+def test_one_stray_stack_does_not_name_the_compiler(report):
+    convolution = PLAN + native("libtorch_cuda", "at::native::cudnn_convolution")
+    stray = native("libnvrtc", "nvrtcCompileProgram") + native("libcusparseLt", "any")
+
+    def plan(p, number):
+        for ms, via in [(30, convolution), (40, stray), (30, convolution)] * (number == 20):
+            p.compute(ms * MS, at=8, via=via)
+            p.call("cuLibraryLoadData", at=8, via=convolution)
+
+    compiling = only(report(training(plan)), "compile")
+    assert "cuDNN" in compiling["message"] and "drop_last" in compiling["fix"]
+
+
 def test_compiling_below_a_package_needs_no_patch_of_it(report):
     attention = Frame("attend", f"{PACKAGES}/transformers/attention.py", 150)
 
