@@ -73,12 +73,16 @@ static inline int64_t gap_of(const struct scenario *s, const struct node *node)
 /* A kernel that is launched and timed by itself shows a length that is so much more than what it
  * adds to a graph. Measured on an H100: a tiny one has 1.06 µs, and adds 0.90 to 0.92. */
 enum { SPARED_IN_GRAPH_NS = 150 };
+/* A longer kernel outlasts a launch, and so may have been queued. Of those it is not known. */
+#define MAX_SPARED_KERNEL_NS (4 * US)
 
 static inline int64_t length_in_graph_ns(const struct node *node)
 {
     bool is_kernel = node->flags & NODE_TIMED && node->unit == UNIT_SMS;
 
-    return max64(0, node->work_ns - (is_kernel ? SPARED_IN_GRAPH_NS : 0));
+    if (!is_kernel || node->work_ns > MAX_SPARED_KERNEL_NS)
+        return node->work_ns;
+    return max64(0, node->work_ns - SPARED_IN_GRAPH_NS);
 }
 
 /* From its start to its end, with its unit to itself. */

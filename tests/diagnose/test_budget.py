@@ -365,12 +365,14 @@ def test_launch_bound_names_the_line_that_launches_the_most(report):
     assert found["predicted_saving_ns"] == launches["saving_ns"]
 
 
-def test_a_graph_spares_each_kernel_150_ns(report):
+@either_side("length_ns", 3_900, 4_100)
+def test_a_graph_spares_a_kernel_of_up_to_4_us_150_ns(report, length_ns, above):
     def saving_ns(kernel_ns):
         run = rows_of_launches(1000, kernel_ns, rounds=4)
         return only(report(run), "launch-bound")["saving_ns"] / 4000
 
-    assert saving_ns(10) - saving_ns(1000) == pytest.approx(1000 - 150, abs=20)
+    spared_ns = saving_ns(length_ns) - saving_ns(10 * US) - (10 * US - length_ns)
+    assert spared_ns == pytest.approx(0 if above else 150, abs=20)
 
 
 def test_launch_bound_is_advised_in_the_frameworks_terms(report):
