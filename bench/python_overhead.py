@@ -67,6 +67,21 @@ def training(torch: Any) -> Round:
     return train
 
 
+def recurrent(torch: Any) -> Round:
+    """cuDNN spreads an LSTM over two dozen streams, which it orders with events."""
+    model = torch.nn.LSTM(200, 200, num_layers=2).cuda()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    batch = torch.randn(35, 20, 200, device="cuda")
+
+    def train() -> None:
+        for _ in range(40):
+            optimizer.zero_grad()
+            model(batch)[0].square().mean().backward()
+            optimizer.step()
+
+    return train
+
+
 def products(torch: Any) -> Round:
     a = torch.randn(2048, 2048, device="cuda")
 
@@ -77,7 +92,9 @@ def products(torch: Any) -> Round:
     return multiply
 
 
-WORKLOADS = {each.__name__: each for each in (small_operations, decoding, training, products)}
+WORKLOADS = {
+    each.__name__: each for each in (small_operations, decoding, training, recurrent, products)
+}
 
 # The options of whywait, or None to run without it.
 SETTINGS = {"bare": None, "torch.profiler": None, "whywait": [], "time-all": ["--time-all"]}

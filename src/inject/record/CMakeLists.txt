@@ -19,3 +19,13 @@ target_link_options(whywait-record PRIVATE
 set_target_properties(whywait-record PROPERTIES C_VISIBILITY_PRESET hidden
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/whywait)
 install(TARGETS whywait-record DESTINATION lib/whywait)
+
+# For hot_path.h. The unit tests take the objects' plain code, in which they can wrap functions.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE MATCHES ^Rel)
+  # The last option is for clang's tools, which read these commands.
+  target_compile_options(ww_record PRIVATE -flto -ffat-lto-objects
+                         -Wno-ignored-optimization-argument)
+  target_compile_options(whywait-record PRIVATE -flto)
+  target_link_options(ww_record INTERFACE
+                      $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,-fno-lto,-flto=2>)
+endif()

@@ -8,6 +8,7 @@
 
 #include "inject/common/guest.h"
 #include "inject/record/buffers.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/migrations.h"
 #include "inject/record/now.h"
 #include "inject/record/pause.h"
@@ -166,7 +167,7 @@ static void set_copies(__typeof__(cupti.ActivityEnable) set)
             set(activities[i].kind);
 }
 
-void activity_rest_copies(void)
+RARE void activity_rest_copies(void)
 {
     if (pthread_mutex_trylock(&switch_lock) != 0)
         return;
@@ -217,7 +218,7 @@ void activity_stop(void)
     activity_collect_all();
 }
 
-bool activity_collect(void)
+RARE bool activity_collect(void)
 {
     cupti.ActivityFlushAll(0);
     return buffers_lent_bytes() > 0;

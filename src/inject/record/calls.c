@@ -13,6 +13,7 @@
 #include "inject/record/counting.h"
 #include "inject/record/error_reads.h"
 #include "inject/record/graphs.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/ids.h"
 #include "inject/record/lasting.h"
 #include "inject/record/log.h"
@@ -128,10 +129,14 @@ CUptiResult calls_start(CUpti_SubscriberHandle subscriber, bool pinpoint)
     return result;
 }
 
+static CUpti_CallbackId callback_id(const struct function *function)
+{
+    return (CUpti_CallbackId)(function - functions);
+}
+
 static void set_callback(struct function *function, bool is_on)
 {
-    cupti.EnableCallback(is_on, own_subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
-                         (CUpti_CallbackId)(function - functions));
+    cupti.EnableCallback(is_on, own_subscriber, CUPTI_CB_DOMAIN_DRIVER_API, callback_id(function));
     function->lacks_callback = !is_on;
 }
 
@@ -154,33 +159,24 @@ bool calls_are_captured(void)
     return beginning_captures > 0 || open_captures > 0;
 }
 
+static RARE uint32_t define_name(struct function *function)
+{
+    uint32_t id = id_for_name(function->name);
+
+    function->name_id = id;
+    return id;
+}
+
 static uint32_t name_id(struct function *function)
 {
     uint32_t id = atomic_load_explicit(&function->name_id, memory_order_relaxed);
 
-    if (id == 0) {
-        id = id_for_name(function->name);
-        function->name_id = id;
-    }
-    return id;
+    return id ? id : define_name(function);
 }
 
-static bool is_launch(const struct function *function)
+static struct launched graph_launched_by(const CUpti_CallbackData *data)
 {
-    return function->kind == API_LAUNCH || function->kind == API_GRAPH_LAUNCH;
-}
-
-/* NULL for the launch of a graph. */
-static const char *kernel_name(const struct function *function, const CUpti_CallbackData *data)
-{
-    return function->kind == API_LAUNCH ? data->symbolName : NULL;
-}
-
-static struct launched launched_by(const struct function *function, const CUpti_CallbackData *data)
-{
-    if (function->kind == API_GRAPH_LAUNCH)
-        return (struct launched){.graph = graph_of_call(data->functionParams)};
-    return (struct launched){.kernel = data->symbolName};
+    return (struct launched){.graph = graph_of_call(data->functionParams)};
 }
 
 static void read_arguments(const struct function *function, const CUpti_CallbackData *data)
@@ -210,45 +206,68 @@ static void enter_polling_loop(int64_t loop_start_ns, uint32_t loop_stack)
     }
 }
 
-static void take_stack_and_shape(const struct function *function, const CUpti_CallbackData *data)
+static void begin_record(struct function *function, const CUpti_CallbackData *data)
 {
     struct call_record *call = &current.call;
-    struct launch_memo *memo = NULL;
-
-    if (call_origin) {
-        /* The times of a call that --fix has queued say nothing of when its work could start. */
-        counting_forbid();
-        call->stack = stack_of_queued_call();
-    } else if (function->kind == API_LAUNCH) {
-        memo = counting_enter_launch(call, (uintptr_t)current.launch.function, data->symbolName);
-    } else if (function->kind == API_GRAPH_LAUNCH) {
-        counting_enter_launch(call, graph_of_call(data->functionParams), NULL);
-    } else if (function->kind != API_OTHER) {
-        call->stack = stack_of_call((uintptr_t)function);
-    }
-
-    current.launch.memo = memo ? memo : &current.spare_memo;
-    if (function->kind == API_LAUNCH && function->arguments)
-        call->shape = shape_of_launch(&current.launch, data->symbolName);
-}
-
-static void enter_call(struct function *function, const CUpti_CallbackData *data)
-{
-    struct call_record *call = &current.call;
-    uint32_t previous_stack = call->stack;
 
     if (!call_origin) {
         own_cost_enter();
         sampler_note_call();
     }
+
     *call = (struct call_record){.correlation = data->correlationId, .name = name_id(function)};
     if (data->context)
         call->context = data->contextUid;
     read_arguments(function, data);
-
-    if (is_launch(function) && open_captures == 0)
-        printing_before_launch(launched_by(function, data), call->stream);
     contexts_note(data->context, data->contextUid);
+}
+
+/* The times of a call that --fix has queued say nothing of when its work could start. */
+static APART void take_queued_stack(void)
+{
+    counting_forbid();
+    current.call.stack = stack_of_queued_call();
+}
+
+/* The clock is read last, so that our work does not count as the call's. */
+static void start_call(void)
+{
+    clock_reads_end_gap();
+
+    current.call.start_ns = now_ns();
+    log_open_call(&current.call);
+    current.is_in_polling_loop = false;
+}
+
+static void enter_kernel_launch(struct function *function, const CUpti_CallbackData *data)
+{
+    struct call_record *call = &current.call;
+    struct launch_memo *memo = NULL;
+
+    begin_record(function, data);
+    if (open_captures == 0)
+        printing_before_launch((struct launched){.kernel = data->symbolName}, call->stream);
+    polls_end();
+
+    if (call_origin)
+        take_queued_stack();
+    else
+        memo = counting_enter_launch(call, (uintptr_t)current.launch.function, data->symbolName);
+
+    current.launch.memo = memo ? memo : &current.spare_memo;
+    if (function->arguments)
+        call->shape = shape_of_launch(&current.launch, data->symbolName);
+
+    start_call();
+    if (!calls_are_captured())
+        counting_switch(call);
+}
+
+/* What must be done before certain calls reach the driver. */
+static void prepare_for(const struct function *function, const CUpti_CallbackData *data)
+{
+    if (function->kind == API_GRAPH_LAUNCH && open_captures == 0)
+        printing_before_launch(graph_launched_by(data), current.call.stream);
     if (function->always_waits && api_may_hold_lock(function->kind) && !printing_is_pending() &&
         !recorder_is_paused())
         stalls_before_locking_wait();
@@ -263,6 +282,15 @@ static void enter_call(struct function *function, const CUpti_CallbackData *data
         beginning_captures++;
         pause_wait_for_switch();
     }
+}
+
+static APART void enter_other_call(struct function *function, const CUpti_CallbackData *data)
+{
+    struct call_record *call = &current.call;
+    uint32_t previous_stack = call->stack;
+
+    begin_record(function, data);
+    prepare_for(function, data);
 
     if (function->is_query) {
         int64_t loop_start_ns = polls_enter(now_ns());
@@ -274,20 +302,20 @@ static void enter_call(struct function *function, const CUpti_CallbackData *data
         polls_end();
     }
 
-    take_stack_and_shape(function, data);
-    clock_reads_end_gap();
+    if (call_origin)
+        take_queued_stack();
+    else if (function->kind == API_GRAPH_LAUNCH)
+        counting_enter_launch(call, graph_of_call(data->functionParams), NULL);
+    else if (function->kind != API_OTHER)
+        call->stack = stack_of_call((uintptr_t)function);
 
-    /* The clock is read last, so that our work does not count as the call's. */
-    call->start_ns = now_ns();
-    log_open_call(call);
-    current.is_in_polling_loop = false;
-
-    if (is_launch(function) && !calls_are_captured())
+    start_call();
+    if (function->kind == API_GRAPH_LAUNCH && !calls_are_captured())
         counting_switch(call);
 }
 
 /* Waits for the launch, so that a fault of its work becomes its own result. */
-static void pinpoint_launch(struct call_record *call)
+static RARE void pinpoint_launch(struct call_record *call)
 {
     CUresult result = driver.StreamSynchronize((CUstream)call->stream);
     if (api_is_fault((int)result))
@@ -297,34 +325,37 @@ static void pinpoint_launch(struct call_record *call)
     printing_after_wait(call->stream);
 }
 
-/* Returns the record's flags. */
-static unsigned after_launch(const struct function *function, const CUpti_CallbackData *data)
+/* For a kernel or a graph. Returns whether it has pinpointed the launch. */
+static bool after_launch(const struct function *function, struct launched what)
+{
+    struct call_record *call = &current.call;
+
+    if (open_captures > 0) {
+        printing_after_capture(what.kernel);
+        return false;
+    }
+    if (call->result != CUDA_SUCCESS)
+        return false;
+    printing_after_launch(what, call->stream);
+
+    if (!pinpoints || !function->has_stream)
+        return false;
+    pinpoint_launch(call);
+    return true;
+}
+
+static RARE void describe_failed_launch(const char *kernel, bool was_counted)
 {
     struct call_record *call = &current.call;
 
     bool broke_limit =
         call->result == RESULT_INVALID_VALUE || call->result == RESULT_OUT_OF_RESOURCES;
-    if (broke_limit && call->shape && data->symbolName && current.launch.function)
-        call->shape = shape_of_refused_launch(&current.launch, data->symbolName);
+    if (broke_limit && call->shape && kernel && current.launch.function)
+        call->shape = shape_of_refused_launch(&current.launch, kernel);
 
     /* Its stack may have been a prediction. */
-    bool was_counted = function->kind == API_LAUNCH && counting_launch_was_counted();
-    if (was_counted && call->result != CUDA_SUCCESS)
+    if (was_counted)
         call->stack = stack_here();
-
-    unsigned flags = was_counted ? CALL_RECORD_COUNTED : 0;
-    if (open_captures > 0) {
-        printing_after_capture(kernel_name(function, data));
-        return flags;
-    }
-    if (call->result != CUDA_SUCCESS)
-        return flags;
-    printing_after_launch(launched_by(function, data), call->stream);
-
-    if (!pinpoints || !function->has_stream)
-        return flags;
-    pinpoint_launch(call);
-    return CALL_RECORD_PINPOINTED;
 }
 
 static bool has_waited(const struct function *function, const struct call_record *call)
@@ -362,7 +393,7 @@ static void count_captures(enum api_kind kind, uint32_t result)
 
 /* Programs answer errors with abort(), which would take the evidence along. So the first fault and
  * the first refused launches go to the file at once. */
-static void flush_if_evidence(const struct call_record *call)
+static RARE void flush_if_evidence(const struct call_record *call)
 {
     static _Atomic bool has_seen_fault;
     static _Atomic uint64_t refusals;
@@ -402,13 +433,43 @@ static void record_call(unsigned flags)
     }
 }
 
+static void finish_call(const struct function *function, unsigned flags)
+{
+    record_call(flags);
+    counting_leave_call(&current.call);
+
+    if (!call_origin)
+        own_cost_leave(&current.call, function->kind, flags & CALL_RECORD_COUNTED);
+}
+
 static CUresult result_of(const CUpti_CallbackData *data)
 {
     return data->functionReturnValue ? *(const CUresult *)data->functionReturnValue : CUDA_SUCCESS;
 }
 
-static void leave_call(const struct function *function, const CUpti_CallbackData *data,
-                       int64_t end_ns)
+static void leave_kernel_launch(const struct function *function, const CUpti_CallbackData *data)
+{
+    struct call_record *call = &current.call;
+
+    call->end_ns = now_ns();
+    call->result = result_of(data);
+
+    bool was_counted = counting_launch_was_counted();
+    if (call->result != CUDA_SUCCESS)
+        describe_failed_launch(data->symbolName, was_counted);
+
+    unsigned flags = was_counted ? CALL_RECORD_COUNTED : 0;
+    if (after_launch(function, (struct launched){.kernel = data->symbolName}))
+        flags = CALL_RECORD_PINPOINTED;
+
+    if (call->result == CUDA_SUCCESS)
+        call->object = memory_of_launch(callback_id(function), data->functionParams,
+                                        &current.launch.memo->layout);
+    finish_call(function, flags);
+}
+
+static APART void leave_other_call(const struct function *function, const CUpti_CallbackData *data,
+                                   int64_t end_ns)
 {
     struct call_record *call = &current.call;
 
@@ -419,19 +480,16 @@ static void leave_call(const struct function *function, const CUpti_CallbackData
         return;
 
     unsigned flags = 0;
-    if (is_launch(function))
-        flags = after_launch(function, data);
+    if (function->kind == API_GRAPH_LAUNCH)
+        flags = after_launch(function, graph_launched_by(data)) ? CALL_RECORD_PINPOINTED : 0;
     else if (function->arguments && call->result == CUDA_SUCCESS)
         arguments_read_results(function->arguments, data->functionParams, call);
 
     if (function->graph_use != GRAPH_USE_NONE && call->result == CUDA_SUCCESS)
         graphs_after_call(function->graph_use, data->functionParams, call);
-
-    CUpti_CallbackId id = (CUpti_CallbackId)(function - functions);
-    if (call->result == CUDA_SUCCESS && function->kind == API_LAUNCH)
-        call->object = memory_of_launch(id, data->functionParams, &current.launch.memo->layout);
-    else if (call->result == CUDA_SUCCESS)
-        memory_after_call(id, function->api, data->functionParams, call, open_captures > 0);
+    if (call->result == CUDA_SUCCESS)
+        memory_after_call(callback_id(function), function->api, data->functionParams, call,
+                          open_captures > 0);
 
     if (has_waited(function, call))
         after_wait(call);
@@ -446,13 +504,10 @@ static void leave_call(const struct function *function, const CUpti_CallbackData
     }
     if (function->effect != EFFECT_NONE)
         lasting_note(function->effect, call);
-    record_call(flags);
-    counting_leave_call(call);
-    if (!call_origin)
-        own_cost_leave(call, function->kind, flags & CALL_RECORD_COUNTED);
+    finish_call(function, flags);
 }
 
-static bool is_repeat(const struct function *function, const CUpti_CallbackData *data)
+static APART bool is_repeat(const struct function *function, const CUpti_CallbackData *data)
 {
     if (!function->api->prepares_kernel || !function->arguments || call_origin)
         return false;
@@ -461,7 +516,8 @@ static bool is_repeat(const struct function *function, const CUpti_CallbackData 
     return kernel_was_prepared(kernel, data->contextUid);
 }
 
-static void leave_repeat(struct function *function, const CUpti_CallbackData *data, int64_t end_ns)
+static APART void leave_repeat(struct function *function, const CUpti_CallbackData *data,
+                               int64_t end_ns)
 {
     bool is_quick = end_ns - current.repeat_start_ns < MIN_RECORDED_REPEAT_NS;
     if (is_quick && result_of(data) == CUDA_SUCCESS) {
@@ -469,10 +525,10 @@ static void leave_repeat(struct function *function, const CUpti_CallbackData *da
         return;
     }
 
-    enter_call(function, data);
+    enter_other_call(function, data);
     own_cost_skip_call();
     current.call.start_ns = current.repeat_start_ns;
-    leave_call(function, data, end_ns);
+    leave_other_call(function, data, end_ns);
 }
 
 /* What a call's exit gets from its entry. One that was under way when its callback was switched on
@@ -482,7 +538,7 @@ static uint64_t entry_mark(void)
     return (uintptr_t)&current;
 }
 
-static void pass_over_in_pause(void)
+static APART void pass_over_in_pause(void)
 {
     if (current.is_in_polling_loop)
         log_open_call(NULL);
@@ -506,10 +562,15 @@ static void on_entry(struct function *function, const CUpti_CallbackData *data)
 
     current.is_recorded = writer_is_open();
     current.repeat_start_ns = 0;
-    if (current.is_recorded && is_repeat(function, data))
+    if (!current.is_recorded)
+        return;
+
+    if (function->kind == API_LAUNCH)
+        enter_kernel_launch(function, data);
+    else if (is_repeat(function, data))
         current.repeat_start_ns = now_ns();
-    else if (current.is_recorded)
-        enter_call(function, data);
+    else
+        enter_other_call(function, data);
 }
 
 static void on_exit_from(struct function *function, const CUpti_CallbackData *data)
@@ -517,10 +578,12 @@ static void on_exit_from(struct function *function, const CUpti_CallbackData *da
     if (!current.function || *data->correlationData != entry_mark())
         return;
 
-    if (current.repeat_start_ns)
+    if (current.is_recorded && function->kind == API_LAUNCH)
+        leave_kernel_launch(function, data);
+    else if (current.repeat_start_ns)
         leave_repeat(function, data, now_ns());
     else if (current.is_recorded)
-        leave_call(function, data, now_ns());
+        leave_other_call(function, data, now_ns());
 
     current.function = NULL;
     guest_depth--;
@@ -528,13 +591,14 @@ static void on_exit_from(struct function *function, const CUpti_CallbackData *da
 
 /* A thread is inside the guard from a call's entry to its exit. So only the outermost call is
  * recorded: the driver's calls to itself, and ours, lie inside it. */
-void calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
+HOT_PATH void calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     if (id >= MAX_CALLBACK_IDS || !functions[id].name)
         return;
 
     int host_errno = errno;
-    calls_leave_init();
+    if (current.is_init)
+        calls_leave_init();
 
     if (data->callbackSite == CUPTI_API_ENTER)
         on_entry(&functions[id], data);
@@ -557,7 +621,7 @@ void calls_enter_init(int64_t start_ns)
     log_open_call(&current.call);
 }
 
-void calls_leave_init(void)
+RARE void calls_leave_init(void)
 {
     if (!current.is_init)
         return;

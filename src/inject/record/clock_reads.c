@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "inject/common/guest.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 #include "inject/record/now.h"
@@ -161,12 +162,17 @@ static void start_gap(unsigned stacks)
     gap.interpreter_reads = 0;
 }
 
+static RARE void record_last_read(void)
+{
+    int64_t at_ns = known_or_now(gap.at_ns);
+
+    log_read(gap.function, at_ns, stack_of_caller(gap.caller), 0);
+}
+
 void clock_reads_end_gap(void)
 {
-    if (gap.function && !nvidia_owns(gap.caller)) {
-        int64_t at_ns = known_or_now(gap.at_ns);
-        log_read(gap.function, at_ns, stack_of_caller(gap.caller), 0);
-    }
+    if (gap.function && !nvidia_owns(gap.caller))
+        record_last_read();
 
     start_gap(READS_WITH_STACKS);
 }

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/macros.h"
 #include "inject/common/addresses.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 
@@ -94,12 +95,10 @@ static void replace_live(CUcontext from, CUcontext to)
     }
 }
 
-void contexts_note(CUcontext context, uint32_t id)
-{
-    static THREAD_LOCAL uint32_t last_id;
-    if (!context || id == last_id)
-        return;
+static THREAD_LOCAL uint32_t last_id;
 
+static RARE void change_context(CUcontext context, uint32_t id)
+{
     CUdevice device;
     if (driver.CtxGetDevice(&device) != CUDA_SUCCESS)
         return;
@@ -113,6 +112,12 @@ void contexts_note(CUcontext context, uint32_t id)
         record_device(device);
         replace_live(NULL, context);
     }
+}
+
+void contexts_note(CUcontext context, uint32_t id)
+{
+    if (context && id != last_id)
+        change_context(context, id);
 }
 
 bool contexts_have_several_users(void)

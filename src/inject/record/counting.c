@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "inject/record/activity.h"
 #include "inject/record/collector.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 #include "inject/record/now.h"
@@ -92,7 +93,9 @@ static bool stream_needs_timing(const struct call_record *call)
 
 static bool is_in_long_row(void)
 {
-    return GET(row_launches) > LONG_ROW_LAUNCHES && whole_graphs_can_go_off();
+    int64_t long_row = python_is_present() ? LONG_SCRIPT_ROW_LAUNCHES : LONG_ROW_LAUNCHES;
+
+    return GET(row_launches) > long_row && whole_graphs_can_go_off();
 }
 
 static void count_launch(void)
@@ -161,7 +164,7 @@ static void begin_timed_stretch(int64_t at_ns)
 }
 
 /* A thread that finds another one switching goes on, since CUPTI may hold a lock for it. */
-static void switch_mode(enum mode from, enum mode to, const struct call_record *call)
+static RARE void switch_mode(enum mode from, enum mode to, const struct call_record *call)
 {
     int expected = from;
     if (!atomic_compare_exchange_strong(&mode, &expected, MODE_SWITCHING))
@@ -198,7 +201,7 @@ static bool counting_would_pay(int64_t length_ns)
            GET(stretch.long_row_launches) * 100 >= launches * MIN_LONG_ROW_PERCENT;
 }
 
-static void go_on_timing(const struct call_record *call, int64_t length_ns)
+static APART void go_on_timing(const struct call_record *call, int64_t length_ns)
 {
     if (GET(stretch.is_broken)) {
         begin_timed_stretch(call->start_ns);
@@ -227,13 +230,14 @@ static void go_on_timing(const struct call_record *call, int64_t length_ns)
 void counting_switch(const struct call_record *call)
 {
     int64_t length_ns = call->start_ns - GET(stretch.start_ns);
+    int64_t counted_ns = GET(stretch.is_steady) ? STEADY_COUNTED_STRETCH_NS : COUNTED_STRETCH_NS;
 
     if (GET(mode) == MODE_TIMED) {
         if (!is_off())
             go_on_timing(call, length_ns);
-    } else if (is_off() || GET(stretch.is_broken) || length_ns >= COUNTED_STRETCH_NS) {
+    } else if (is_off() || GET(stretch.is_broken) || length_ns >= counted_ns) {
         switch_mode(MODE_COUNTED, MODE_TIMED, call);
-    } else if (!activity_copies_rest() && is_in_long_row()) {
+    } else if (is_in_long_row() && !activity_copies_rest()) {
         activity_rest_copies();
     }
 }

@@ -14,9 +14,11 @@
 /* A timed stretch lasts until nothing new has come for so long. */
 #define TIMED_STRETCH_NS (30 * MS)
 
-/* A loop that holds no surprise is counted for the first, and then timed for only the second. So a
- * sixteenth of what timing costs is left, and any quarter of a second holds timed work. */
 #define COUNTED_STRETCH_NS (225 * MS)
+
+/* If that has held no surprise, these two take turns. So a thirty-second of what timing costs is
+ * left, and any half of a second holds timed work. */
+#define STEADY_COUNTED_STRETCH_NS (465 * MS)
 #define STEADY_TIMED_STRETCH_NS (15 * MS)
 
 /* Timing fewer launches than this costs under 2%. */
@@ -25,6 +27,9 @@ enum { MIN_LAUNCHES_PER_MS = 5 };
 /* After so many counted launches with no copy between them, CUPTI stops looking out for copies.
  * Switching that off and on again costs about what it saves in as many launches. */
 enum { LONG_ROW_LAUNCHES = 48 };
+
+/* With the cold caches of a script, it costs 140 µs more than it saves in a row of 300. */
+enum { LONG_SCRIPT_ROW_LAUNCHES = 4000 };
 
 /* In compiled code, counting saves only a twentieth of a launch in a short row. That is not worth
  * the kernels' times, so this share of the launches must come later in their rows. */

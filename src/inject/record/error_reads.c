@@ -11,6 +11,7 @@
 #include "api/api.h"
 #include "inject/common/guest.h"
 #include "inject/record/contexts.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/log.h"
 #include "inject/record/now.h"
 
@@ -55,7 +56,7 @@ uint32_t error_reads_failures(void)
     return failures;
 }
 
-void error_reads_note_failure(uint32_t result)
+RARE void error_reads_note_failure(uint32_t result)
 {
     failures++;
     if (is_watched || result == RESULT_NOT_READY || api_is_fault((int)result))

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/hash.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/log.h"
 
 enum { SLOTS = 1 << 19, MAX_PROBES = 32 };
@@ -45,7 +46,7 @@ static inline uint32_t find(uint64_t key, bool *is_new)
     return 0;
 }
 
-uint32_t id_for(uint64_t key, bool *needs_definition)
+APART uint32_t id_for(uint64_t key, bool *needs_definition)
 {
     *needs_definition = false;
 
@@ -90,7 +91,7 @@ void id_note_definition(uint32_t id, bool was_logged)
         definition_dropped[id] = !was_logged;
 }
 
-uint32_t id_for_name(const char *text)
+APART uint32_t id_for_name(const char *text)
 {
     if (!text)
         return 0;

@@ -9,7 +9,24 @@
 #define WHYWAIT_INJECT_RECORD_IDS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+/* Rotate, mix in, multiply: cheaper than hash_bytes(), for the keys that every launch needs. The
+ * result still has to go through hash_word(). */
+static inline uint64_t fold_words(uint64_t seed, const void *words, size_t count)
+{
+    uint64_t hash = seed;
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word;
+
+        memcpy(&word, (const char *)words + i * sizeof word, sizeof word);
+        hash = ((hash << 23 | hash >> 41) ^ word) * 0x9e3779b97f4a7c15u;
+    }
+    return hash;
+}
 
 /* Never 0. */
 uint32_t id_for(uint64_t key, bool *needs_definition);

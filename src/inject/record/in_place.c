@@ -8,6 +8,7 @@
 
 #include "api/reach.h"
 #include "base/hash.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/now.h"
 #include "inject/record/peek.h"
 #include "wire/addresses.h"
@@ -96,19 +97,26 @@ static void name_block_at(uint64_t address)
     }
 }
 
+static RARE void note_named(uint64_t address)
+{
+    if (!*filter_slot(address))
+        return;
+
+    pthread_mutex_lock(&lock);
+    name_block_at(address);
+    pthread_mutex_unlock(&lock);
+}
+
 void in_place_note_named(const struct address_set *set)
 {
     if (!atomic_load_explicit(&unnamed_count, memory_order_relaxed))
         return;
 
-    for (uint32_t i = 0; i < set->count; i++) {
-        if (set->at[i] < lowest || set->at[i] >= highest || !*filter_slot(set->at[i]))
-            continue;
+    uint64_t low = lowest, high = highest;
 
-        pthread_mutex_lock(&lock);
-        name_block_at(set->at[i]);
-        pthread_mutex_unlock(&lock);
-    }
+    for (uint32_t i = 0; i < set->count; i++)
+        if (set->at[i] - low < high - low)
+            note_named(set->at[i]);
 }
 
 /* Needs the lock. A block that this one points to is named too, and read after it. */
@@ -132,11 +140,8 @@ static void read_block(struct block block, struct address_set *set)
     }
 }
 
-void in_place_read(struct address_set *set)
+static RARE void read_named_blocks(struct address_set *set)
 {
-    if (!atomic_load_explicit(&named_count, memory_order_relaxed))
-        return;
-
     pthread_mutex_lock(&lock);
     int64_t start_ns = now_ns();
     if (reading_is_affordable(MAX_BLOCK_BYTES, spent_ns, start_ns - started_ns)) {
@@ -145,4 +150,10 @@ void in_place_read(struct address_set *set)
         spent_ns += now_ns() - start_ns;
     }
     pthread_mutex_unlock(&lock);
+}
+
+void in_place_read(struct address_set *set)
+{
+    if (atomic_load_explicit(&named_count, memory_order_relaxed))
+        read_named_blocks(set);
 }

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "inject/record/hot_path.h"
 #include "inject/record/now.h"
 #include "inject/record/ring.h"
 #include "inject/record/writer.h"
@@ -52,7 +53,7 @@ static struct ring *take_ring(void)
     return rings_take();
 }
 
-static __attribute__((noinline)) void adopt_ring(void)
+static RARE void adopt_ring(void)
 {
     if (writer_state() == WRITER_CLOSED)
         return;
@@ -76,7 +77,7 @@ static struct ring *this_ring(void)
     return own_ring;
 }
 
-static void count_dropped(void)
+static RARE void count_dropped(void)
 {
     enum writer_state state = writer_state();
 

@@ -19,22 +19,13 @@ void memory_start(void)
     migrations_prepare();
 }
 
-static uint64_t parameters_record(CUfunction function, void **parameters, void **extra,
-                                  layout_memo *memo)
-{
-    struct address_set set;
-    addresses_clear(&set);
-
-    if (!parameters_collect_with_memo(&set, function, parameters, extra, memo))
-        return 0;
-
-    in_place_note_named(&set);
-    in_place_read(&set);
-    return addresses_record(&set);
-}
+struct handed {
+    CUfunction function; /* NULL if the call is not one whose arguments we know */
+    void **parameters, **extra;
+};
 
 /* A per-thread twin has the same arguments. */
-uint64_t memory_of_launch(CUpti_CallbackId id, const void *params, layout_memo *memo)
+static struct handed handed_to_kernel(CUpti_CallbackId id, const void *params)
 {
     const cuLaunchKernel_params *plain = params;
     const cuLaunchKernelEx_params *extended = params;
@@ -43,16 +34,31 @@ uint64_t memory_of_launch(CUpti_CallbackId id, const void *params, layout_memo *
     switch (id) {
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel:
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz:
-        return parameters_record(plain->f, plain->kernelParams, plain->extra, memo);
+        return (struct handed){plain->f, plain->kernelParams, plain->extra};
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx:
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz:
-        return parameters_record(extended->f, extended->kernelParams, extended->extra, memo);
+        return (struct handed){extended->f, extended->kernelParams, extended->extra};
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel:
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz:
-        return parameters_record(cooperative->f, cooperative->kernelParams, NULL, memo);
+        return (struct handed){cooperative->f, cooperative->kernelParams, NULL};
     default:
-        return 0;
+        return (struct handed){0};
     }
+}
+
+uint64_t memory_of_launch(CUpti_CallbackId id, const void *params, layout_memo *memo)
+{
+    struct handed handed = handed_to_kernel(id, params);
+    struct address_set set;
+    addresses_clear(&set);
+
+    if (!handed.function ||
+        !parameters_collect_with_memo(&set, handed.function, handed.parameters, handed.extra, memo))
+        return 0;
+
+    in_place_note_named(&set);
+    in_place_read(&set);
+    return addresses_record(&set);
 }
 
 /* The key of what pinned blocks hold after a wait, or 0. The host may have given a running kernel

@@ -9,6 +9,7 @@
 #include "base/macros.h"
 #include "base/numbers.h"
 #include "inject/record/activity.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/log.h"
 #include "inject/record/now.h"
 #include "inject/record/python.h"
@@ -113,13 +114,9 @@ static void add_counted_launch(struct cost_record *sum, int64_t own_ns)
     }
 }
 
-void own_cost_leave(const struct call_record *call, enum api_kind kind, bool was_counted)
+static RARE void add_call(const struct call_record *call, enum api_kind kind, bool was_counted)
 {
     struct timed_calls *timed = &meter.timed;
-
-    /* The record of a query may start before the query, and stand for a whole loop. */
-    if (!meter.entered_ns || api_is_query(kind))
-        return;
 
     int64_t own_ns = (call->start_ns - meter.entered_ns) + (now_ns() - call->end_ns);
     if (was_counted) {
@@ -141,4 +138,11 @@ void own_cost_leave(const struct call_record *call, enum api_kind kind, bool was
 
     if (++timed->sum.calls == TIMED_CALLS_PER_RECORD)
         record_timed_calls(timed);
+}
+
+void own_cost_leave(const struct call_record *call, enum api_kind kind, bool was_counted)
+{
+    /* The record of a query may start before the query, and stand for a whole loop. */
+    if (meter.entered_ns && !api_is_query(kind))
+        add_call(call, kind, was_counted);
 }

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "inject/common/printers.h"
 #include "inject/record/activity.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 
@@ -92,7 +93,7 @@ static inline bool launch_prints(struct launched what)
 }
 
 /* Returns whether no output was pending before. */
-static bool add_pending(uint64_t stream)
+static RARE bool add_pending(uint64_t stream)
 {
     uint64_t before = NO_STREAM;
     if (atomic_compare_exchange_strong(&pending_stream, &before, stream))
@@ -119,7 +120,7 @@ void printing_after_launch(struct launched what, uint64_t stream)
         add_pending(stream);
 }
 
-void printing_after_capture(const char *kernel)
+RARE void printing_after_capture(const char *kernel)
 {
     if (kernel && printing_kernel_prints(kernel))
         any_capture_prints = true;

@@ -6,6 +6,7 @@
 
 #include "inject/common/guest.h"
 #include "inject/record/clock_reads.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/log.h"
 #include "inject/record/now.h"
 #include "inject/record/pause.h"
@@ -49,7 +50,7 @@ uint32_t stack_of_queued_call(void)
     return stack_here();
 }
 
-void log_queued_call(const struct call_record *call, unsigned flags)
+APART void log_queued_call(const struct call_record *call, unsigned flags)
 {
     struct open_call_record queued = {.call = *call, .thread = call_origin->thread};
 

@@ -3,6 +3,8 @@
 
 #include <sys/mman.h>
 
+#include "inject/record/hot_path.h"
+
 /* The first threads get big rings. That makes at most 8 + 16 MiB, however many there are. */
 enum {
     BIG_RINGS = 16,
@@ -76,7 +78,7 @@ static size_t offset_of(const struct ring *ring, uint64_t position)
 }
 
 /* Returns the position after the bytes. */
-static inline uint64_t copy_in(struct ring *ring, uint64_t position, const void *data, size_t bytes)
+static uint64_t copy_in(struct ring *ring, uint64_t position, const void *data, size_t bytes)
 {
     size_t offset = offset_of(ring, position);
     size_t before_end = ring->capacity - offset;
@@ -90,20 +92,51 @@ static inline uint64_t copy_in(struct ring *ring, uint64_t position, const void 
     return position + bytes;
 }
 
+static RARE void copy_around_end(struct ring *ring, uint64_t position, struct record_head head,
+                                 const struct piece *pieces, size_t count)
+{
+    position = copy_in(ring, position, &head, sizeof head);
+    for (size_t i = 0; i < count; i++)
+        position = copy_in(ring, position, pieces[i].data, pieces[i].bytes);
+}
+
+static void copy_straight(char *to, struct record_head head, const struct piece *pieces,
+                          size_t count)
+{
+    to = mempcpy(to, &head, sizeof head);
+    for (size_t i = 0; i < count; i++)
+        if (pieces[i].bytes > 0)
+            to = mempcpy(to, pieces[i].data, pieces[i].bytes);
+}
+
+/* The writer's core had the line last. On x86-64, the compiler's own prefetch leaves it a copy, and
+ * the store then still has to wait. */
+static void prefetch_to_write(const char *line)
+{
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw %0" : : "m"(*line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 void ring_append(struct ring *ring, struct record_head head, const struct piece *pieces,
                  size_t count)
 {
     uint64_t position = atomic_load_explicit(&ring->written, memory_order_relaxed);
+    size_t offset = offset_of(ring, position);
+    size_t bytes = sizeof head + head.bytes;
 
-    position = copy_in(ring, position, &head, sizeof head);
-    for (size_t i = 0; i < count; i++)
-        position = copy_in(ring, position, pieces[i].data, pieces[i].bytes);
+    if (offset + bytes <= ring->capacity)
+        copy_straight(ring->data + offset, head, pieces, count);
+    else
+        copy_around_end(ring, position, head, pieces, count);
+    position += bytes;
 
     /* Release pairs with the acquire in ring_drain(). */
     atomic_store_explicit(&ring->written, position, memory_order_release);
 
-    /* The writer's core had the next cache lines last, so ask for them ahead of time. */
-    __builtin_prefetch(ring->data + offset_of(ring, position + PREFETCH_AHEAD_BYTES), 1);
+    prefetch_to_write(ring->data + offset_of(ring, position + PREFETCH_AHEAD_BYTES));
 }
 
 size_t ring_drain(struct ring *ring, char to[RING_MAX_BYTES])
@@ -135,6 +168,7 @@ void ring_set_open_call(struct ring *ring, const struct call_record *call)
 
     uint64_t words[CALL_RECORD_WORDS];
     memcpy(words, call, sizeof words);
+#pragma GCC unroll 16
     for (size_t i = 0; i < CALL_RECORD_WORDS; i++)
         atomic_store_explicit(&ring->call[i], words[i], memory_order_release);
 

@@ -10,6 +10,7 @@
 
 #include "inject/common/guest.h"
 #include "inject/record/frame_rules.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/log.h"
 #include "inject/record/now.h"
 #include "inject/record/pause.h"
@@ -125,7 +126,7 @@ static void ask_for_ticks(struct slot *slot)
                       "later, on x86-64");
 }
 
-static __attribute__((noinline)) void join(void)
+static RARE void join(void)
 {
     has_asked = true;
 

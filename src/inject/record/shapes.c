@@ -2,24 +2,30 @@
 #include "inject/record/shapes.h"
 
 #include "base/hash.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 
 /* What follows does not tell shapes apart. */
-#define SHAPE_KEY_BYTES offsetof(struct shape_record, first_run_ns)
+#define SHAPE_KEY_WORDS (offsetof(struct shape_record, first_run_ns) / sizeof(uint64_t))
 
-static void define_shape(struct shape_record shape, uint32_t id, uint32_t name)
+static RARE void define_shape(struct shape_record shape, uint32_t id, uint32_t name)
 {
     shape.id = id;
     shape.name = name;
     id_note_definition(id, log_record(RECORD_SHAPE, 0, &shape, sizeof shape));
 }
 
+static uint64_t key_of_shape(uint64_t seed, const struct shape_record *shape)
+{
+    return hash_word(fold_words(seed, shape, SHAPE_KEY_WORDS), 0);
+}
+
 uint32_t shape_of_launch(const struct launch *launch, const char *kernel)
 {
     /* The name's address stands for the name, which may run to kilobytes. */
-    uint64_t kernel_key = hash_word((uintptr_t)launch->function << 16, (uintptr_t)kernel);
-    uint64_t key = hash_bytes(kernel_key, &launch->shape, SHAPE_KEY_BYTES);
+    uint64_t key =
+        key_of_shape((uintptr_t)launch->function << 16 ^ (uintptr_t)kernel, &launch->shape);
 
     bool needs_definition;
     uint32_t id = id_with_memo(key, &launch->memo->shape, &needs_definition);
@@ -31,7 +37,7 @@ uint32_t shape_of_launch(const struct launch *launch, const char *kernel)
 uint32_t shape_of_kernel(const struct shape_record *shape)
 {
     bool needs_definition;
-    uint32_t id = id_for(hash_bytes(RECORD_SHAPE, shape, SHAPE_KEY_BYTES), &needs_definition);
+    uint32_t id = id_for(key_of_shape(RECORD_SHAPE, shape), &needs_definition);
 
     if (needs_definition)
         define_shape(*shape, id, shape->name);

@@ -3,6 +3,7 @@
 #include "inject/record/stack.h"
 
 #include "base/hash.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/ids.h"
 #include "inject/record/log.h"
 #include "inject/record/modules.h"
@@ -23,17 +24,6 @@ void stack_start(void)
     python_start();
 }
 
-/* Rotate, mix in, multiply: cheaper than hash_word() on each word, and this runs at every launch.
- */
-static uint64_t hash_words(const uint64_t *words, size_t count)
-{
-    uint64_t hash = RECORD_STACK;
-
-    for (size_t i = 0; i < count; i++)
-        hash = ((hash << 23 | hash >> 41) ^ words[i]) * 0x9e3779b97f4a7c15u;
-    return hash;
-}
-
 /* The program's stack has one key, by whichever way the recorder has come to take it. */
 static uint64_t stack_key(const uint64_t *words, size_t addresses, size_t python_frames)
 {
@@ -41,7 +31,7 @@ static uint64_t stack_key(const uint64_t *words, size_t addresses, size_t python
         words++;
         addresses--;
     }
-    return hash_word(hash_words(words, addresses + python_frames), addresses);
+    return hash_word(fold_words(RECORD_STACK, words, addresses + python_frames), addresses);
 }
 
 static uint32_t stack_id(const uint64_t *words, size_t addresses, size_t python_frames)
@@ -78,7 +68,7 @@ static size_t unwind_to_interpreter(uint64_t *addresses, uint64_t python_frame, 
     return count;
 }
 
-uint32_t stack_of_call(uint64_t callee)
+APART uint32_t stack_of_call(uint64_t callee)
 {
     static THREAD_LOCAL uint32_t previous_id; /* in a loop, it predicts the next stack */
     uint64_t words[MAX_NATIVE_FRAMES + MAX_PYTHON_FRAMES];

@@ -1,6 +1,7 @@
 /* An entry is one word, so it is always whole. Of two threads that change it at once, one loses its
  * change, and makes it again at its next launch. The rest of its slot only saves time. */
 #include "inject/record/statements.h"
+#include "inject/record/hot_path.h"
 
 #include <stdatomic.h>
 #include <stddef.h>
@@ -74,7 +75,7 @@ struct statement statement_find(uint64_t key)
     return (struct statement){stack_of(entry), count_of(entry) == MIN_TIMED_RUNS, &slot->memo};
 }
 
-void statement_note_timed(uint64_t key, uint32_t stack)
+APART void statement_note_timed(uint64_t key, uint32_t stack)
 {
     uint64_t entry;
     struct slot *slot = slot_of(key, &entry);

@@ -5,6 +5,7 @@
 #include "inject/common/guest.h"
 #include "inject/record/address_filter.h"
 #include "inject/record/file.h"
+#include "inject/record/hot_path.h"
 #include "inject/record/now.h"
 #include "inject/record/ring.h"
 #include "inject/record/sinks.h"
@@ -143,12 +144,12 @@ bool writer_start(void)
     return state == WRITER_OPEN;
 }
 
-void writer_wake(void)
+RARE void writer_wake(void)
 {
     sem_post(&wake);
 }
 
-void writer_flush(void)
+RARE void writer_flush(void)
 {
     if (state != WRITER_OPEN)
         return;

@@ -50,8 +50,10 @@ bool runs_python(void)
     return is_python;
 }
 
-/* The depth of the native stack is a part of a statement, and here it must not differ. */
-static __attribute__((noinline)) void enter_at_one_depth(struct call_record *call, const char *name)
+/* The depth of the native stack is a part of a statement, and here it must not differ.
+ * AddressSanitizer would round the padding. */
+__attribute__((noinline, no_sanitize_address)) static void
+enter_at_one_depth(struct call_record *call, const char *name)
 {
     static char *deepest;
     char *here = __builtin_frame_address(0);
@@ -136,11 +138,13 @@ static int start_recorder(void **state)
     return !log_start();
 }
 
-TEST(a_brisk_loop_is_timed_for_30_ms_and_then_for_15_in_240)
+TEST(a_brisk_loop_is_timed_for_30_ms_and_in_the_end_for_15_in_480)
 {
     assert_in_range(stretch_ns("k", BRISK_NS), 30 * MS, 30 * MS + BRISK_NS);
-    for (int i = 0; i < 2; i++) {
-        assert_in_range(stretch_ns("k", BRISK_NS), 225 * MS, 225 * MS + BRISK_NS);
+    for (int i = 0; i < 3; i++) {
+        int64_t counted_ns = i == 0 ? 225 * MS : 465 * MS;
+
+        assert_in_range(stretch_ns("k", BRISK_NS), counted_ns, counted_ns + BRISK_NS);
         assert_in_range(stretch_ns("k", BRISK_NS), 15 * MS, 15 * MS + BRISK_NS);
     }
 
@@ -184,8 +188,18 @@ static bool times_copies_after(int launches)
     return times_copies;
 }
 
+TEST(under_python_copies_rest_after_4000_launches)
+{
+    stretch_ns("k", BRISK_NS);
+
+    copy();
+    assert_true(times_copies_after(4000));
+    assert_false(times_copies_after(1));
+}
+
 TEST(copies_rest_after_48_counted_launches)
 {
+    is_python = false;
     copy();
     assert_true(times_copies_after(100));
     stretch_ns("k", BRISK_NS);
@@ -197,6 +211,7 @@ TEST(copies_rest_after_48_counted_launches)
 
 TEST(they_do_not_while_another_thread_copies)
 {
+    is_python = false;
     stretch_ns("k", BRISK_NS);
 
     activity_enter_copy();
@@ -214,10 +229,6 @@ TEST(after_a_graph_no_row_is_long)
 
     is_python = false;
     assert_int_equal(stretch_ns("k", BRISK_NS), 0);
-
-    is_python = true;
-    stretch_ns("k", BRISK_NS);
-    assert_true(times_copies_after(100));
 }
 
 TEST(it_takes_a_gpu_that_idles_for_a_tenth_of_the_time)
@@ -370,11 +381,13 @@ TEST(a_collective_ends_it_for_good)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(a_brisk_loop_is_timed_for_30_ms_and_then_for_15_in_240, begin_test),
+        cmocka_unit_test_setup(a_brisk_loop_is_timed_for_30_ms_and_in_the_end_for_15_in_480,
+                               begin_test),
         cmocka_unit_test_setup(it_takes_5_launches_a_millisecond, begin_test),
         cmocka_unit_test_setup(launches_of_graphs_are_no_reason, begin_test),
         cmocka_unit_test_setup(compiled_code_needs_half_of_its_launches_in_long_rows, begin_test),
         cmocka_unit_test_setup(python_needs_no_long_rows, begin_test),
+        cmocka_unit_test_setup(under_python_copies_rest_after_4000_launches, begin_test),
         cmocka_unit_test_setup(copies_rest_after_48_counted_launches, begin_test),
         cmocka_unit_test_setup(they_do_not_while_another_thread_copies, begin_test),
         cmocka_unit_test_setup(it_takes_a_gpu_that_idles_for_a_tenth_of_the_time, begin_test),
