@@ -7,27 +7,13 @@
 #include "inject/fix/bulk.h"
 #include "inject/fix/settings.h"
 
-void launch_parameters(struct command *command, void *parameters[MAX_PARAMETERS])
+void **launch_parameters(struct command *command, void *parameters[MAX_PARAMETERS])
 {
     const uint16_t *offsets = (uint16_t *)(command->data + launch_offsets_at(&command->launch));
 
     for (unsigned i = 0; i < command->launch.parameter_count; i++)
         parameters[i] = command->data + offsets[i];
-}
-
-void launch_arguments_of(struct command *command, struct launch_arguments *a)
-{
-    const struct queued_launch *l = &command->launch;
-    void *packed[EXTRA_WORDS] = {CU_LAUNCH_PARAM_BUFFER_POINTER, command->data,
-                                 CU_LAUNCH_PARAM_BUFFER_SIZE, &a->packed_bytes,
-                                 CU_LAUNCH_PARAM_END};
-
-    launch_parameters(command, a->each);
-    memcpy(a->packed, packed, sizeof packed);
-    a->packed_bytes = l->argument_bytes;
-
-    a->parameters = l->parameter_count ? a->each : NULL;
-    a->extra = l->is_packed ? a->packed : NULL;
+    return command->launch.parameter_count ? parameters : NULL;
 }
 
 /* For a CUkernel the driver looks its function up, under a lock that the runtime takes too. A
@@ -60,14 +46,19 @@ static CUresult launch_with_attributes(struct command *command, void **parameter
 static CUresult submit_launch(struct command *command)
 {
     const struct queued_launch *l = &command->launch;
-    struct launch_arguments a;
-    launch_arguments_of(command, &a);
+    size_t bytes = l->argument_bytes;
+    void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, command->data, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                      &bytes, CU_LAUNCH_PARAM_END};
+    void **extra = l->is_packed ? packed : NULL;
+
+    void *each[MAX_PARAMETERS];
+    void **parameters = launch_parameters(command, each);
 
     if (l->attribute_count)
-        return launch_with_attributes(command, a.parameters, a.extra);
+        return launch_with_attributes(command, parameters, extra);
     return driver.LaunchKernel(function_of(command), l->grid[0], l->grid[1], l->grid[2],
                                l->block[0], l->block[1], l->block[2], l->shared_bytes,
-                               command->stream, a.parameters, a.extra);
+                               command->stream, parameters, extra);
 }
 
 bool upload_fill(struct command *command, const void *source, size_t *data_bytes)

@@ -13,7 +13,6 @@ enum {
     MAX_PAYLOAD_BYTES = 4096, /* of a kernel's arguments, or of an upload that lies in the ring */
     MAX_PARAMETERS = 128,
     MAX_ATTRIBUTES = 8,
-    EXTRA_WORDS = 5, /* of a launch's `extra`: the buffer, its size and the end */
     COMMAND_WORDS = 4,
     MAX_COMMAND_BYTES = 8192,
 };
@@ -93,20 +92,8 @@ static inline size_t launch_data_bytes(const struct queued_launch *launch)
     return launch_attributes_at(launch) + launch->attribute_count * sizeof(CUlaunchAttribute);
 }
 
-/* Fills in what the driver takes as `kernelParams`. */
-void launch_parameters(struct command *command, void *parameters[MAX_PARAMETERS]);
-
-/* A launch's arguments as the program gave them. The first two point into the rest, or are NULL. */
-struct launch_arguments {
-    void **parameters;
-    void **extra;
-
-    void *each[MAX_PARAMETERS];
-    void *packed[EXTRA_WORDS];
-    size_t packed_bytes;
-};
-
-void launch_arguments_of(struct command *command, struct launch_arguments *arguments);
+/* Returns what the driver takes as `kernelParams`: the array, filled in, or NULL if it has none. */
+void **launch_parameters(struct command *command, void *parameters[MAX_PARAMETERS]);
 
 /* Gives an upload its bytes, and stores the size of its data. It must then be pushed. False if
  * there is no room for them. */

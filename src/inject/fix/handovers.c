@@ -49,13 +49,6 @@ static CUresult launch_and_search(struct call *call)
     return result;
 }
 
-/* A launch that is queued never reaches its handler. The submit thread searches that one. */
-static CUresult watch_launch(struct call *call, const struct role *role, handler *unused)
-{
-    (void)unused;
-    return gate_call(call, role, launch_and_search);
-}
-
 /* A pending copy may still write the source too, but only with the device's own bytes, which hold
  * no address of the host's. Anything else that could write it has raised the exposure. */
 static bool brings_host_address(const struct call *call, enum memory source, bool is_read_later)
@@ -129,13 +122,6 @@ static CUresult transfer_directly(struct call *call)
 
     struct transfer transfer = begin_transfer(call);
     return end_transfer(call, transfer, handle(call));
-}
-
-/* These are queued only if they touch nothing but the device's memory. */
-static CUresult watch_device_transfer(struct call *call, const struct role *role, handler *unused)
-{
-    (void)unused;
-    return gate_call(call, role, transfer_directly);
 }
 
 static CUresult watch_unread(struct call *call, const struct role *role, handler *handle)
@@ -231,20 +217,8 @@ static bool has_row_arguments(const char *name, enum name_form form, const struc
     return form == NAMED_CURRENT || (form == NAMED_BY_SYMBOL && api_find_symbol(name) == api);
 }
 
-watcher *watcher_of(const char *name, enum name_form form, const struct api *api)
+static watcher *watcher_of(const struct api *api, bool is_exact)
 {
-    bool is_exact = has_row_arguments(name, form, api);
-    bool stays_on_device =
-        api->kind == API_MEMSET || (api->kind == API_COPY && api->direction == COPY_D2D);
-
-    if (!settings.follows_reach)
-        return gate_call;
-
-    host_addresses_start();
-    if (call_hides_addresses(api))
-        return watch_unread;
-    if (is_exact && stays_on_device)
-        return watch_device_transfer;
     if (api->kind == API_COPY || api->kind == API_MEMSET)
         return is_exact ? watch_transfer : watch_unread;
     if (api->kind == API_POOL_ALLOC)
@@ -255,8 +229,6 @@ watcher *watcher_of(const char *name, enum name_form form, const struct api *api
         return watch_release;
 
     switch (api->safety) {
-    case SAFETY_LAUNCH:
-        return watch_launch;
     case SAFETY_GRAPH_LAUNCH:
         return watch_graph_launch;
     case SAFETY_ALLOC:
@@ -271,4 +243,26 @@ watcher *watcher_of(const char *name, enum name_form form, const struct api *api
     default:
         return gate_call;
     }
+}
+
+struct route route_of(const char *name, enum name_form form, const struct api *api)
+{
+    if (!settings.follows_reach)
+        return (struct route){gate_call, rule_handler(api)};
+
+    host_addresses_start();
+    if (call_hides_addresses(api))
+        return (struct route){watch_unread, rule_handler(api)};
+
+    /* The submit thread searches a queued launch. A memset or a copy within the device is queued
+     * only if it touches nothing but the device's memory. So their handlers do the watching. */
+    bool is_exact = has_row_arguments(name, form, api);
+    bool stays_on_device =
+        api->kind == API_MEMSET || (api->kind == API_COPY && api->direction == COPY_D2D);
+    if (api->safety == SAFETY_LAUNCH)
+        return (struct route){gate_call, launch_and_search};
+    if (is_exact && stays_on_device)
+        return (struct route){gate_call, transfer_directly};
+
+    return (struct route){watcher_of(api, is_exact), rule_handler(api)};
 }

@@ -8,7 +8,13 @@
 /* Makes the call through the gate, and looks at it before and after. */
 typedef CUresult watcher(struct call *call, const struct role *role, handler *handle);
 
-/* Never NULL. `api` is the result of rule_row(). */
-watcher *watcher_of(const char *name, enum name_form form, const struct api *api);
+/* What a call goes through. Only a call that is not queued reaches its handler. */
+struct route {
+    watcher *watch;
+    handler *handle;
+};
+
+/* `api` is the result of rule_row(). */
+struct route route_of(const char *name, enum name_form form, const struct api *api);
 
 #endif

@@ -175,14 +175,16 @@ static void prepare_slot(struct slot *slot, const char *name)
         slot->per_thread = true;
 
     const struct api *api = rule_row(name, slot->form);
+    struct route route = route_of(name, slot->form, api);
+
     slot->api = api;
     slot->role = role_of(name, slot->form, api);
-    slot->watch = watcher_of(name, slot->form, api);
+    slot->watch = route.watch;
     slot->changes = answers_changed_by(name, api);
     if (api->safety == SAFETY_LOOKUP)
         slot->handle = on_get_proc_address;
     else
-        slot->handle = rule_handler(api);
+        slot->handle = route.handle;
 }
 
 static CUresult intercept(ANY_PARAMETERS)

@@ -121,7 +121,11 @@ void search_command(struct command *command)
     if (command->kind != COMMAND_LAUNCH)
         return;
 
-    struct launch_arguments arguments;
-    launch_arguments_of(command, &arguments);
-    search_arguments(command->launch.handle, arguments.parameters, arguments.extra);
+    const struct queued_launch *l = &command->launch;
+    void *parameters[MAX_PARAMETERS];
+
+    if (!l->is_packed)
+        search_arguments(l->handle, launch_parameters(command, parameters), NULL);
+    else if (holds_host_address(command->data, l->argument_bytes) && rule_is_on("arguments"))
+        exposure_raise();
 }
