@@ -26,6 +26,9 @@ foreach(name mpi nccl)
   set_target_properties(fix_${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()
 
+add_library(fix_calling MODULE calling_library.c)
+set_target_properties(fix_calling PROPERTIES OUTPUT_NAME calling)
+
 whywait_unit_test(fix ww_fix)
 whywait_unit_test(fix_thresholds ww_fix
                   -Wl,--wrap=unhooked_now_ns,--wrap=guest_sleep,--wrap=sched_getaffinity,--wrap=open)

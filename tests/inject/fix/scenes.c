@@ -2,7 +2,11 @@
  * What a scene prints must not depend on --fix. */
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/times.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -511,6 +515,56 @@ SCENE(looked_up)
     say(!dlsym(library, "cuNoSuchCall") && dlerror());
     say(dlsym(RTLD_NEXT, "execv") == dlsym(RTLD_DEFAULT, "execv"));
     say(read_cell(NULL));
+}
+
+static void read_every_clock(void)
+{
+    struct timespec now;
+    struct tm date;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    gettimeofday(&(struct timeval){0}, NULL);
+    getrusage(RUSAGE_SELF, &(struct rusage){0});
+    times(&(struct tms){0});
+    time(NULL);
+    clock();
+    timespec_get(&now, TIME_UTC);
+    localtime(&now.tv_sec);
+    localtime_r(&now.tv_sec, &date);
+    gmtime(&now.tv_sec);
+    gmtime_r(&now.tv_sec, &date);
+}
+
+static pthread_barrier_t loading;
+
+/* Called by calling_library.c, as a constructor calls a logger whose lock another thread holds. */
+void while_loading(void);
+void while_loading(void)
+{
+    pthread_barrier_wait(&loading);
+    pthread_barrier_wait(&loading);
+}
+
+static void *load_library(void *unused)
+{
+    (void)unused;
+    return dlopen(argument, RTLD_NOW);
+}
+
+/* A hook that looked libc's function up at its first use would wait for the loader for ever. */
+SCENE(clocks_while_loading)
+{
+    pthread_t loader;
+    void *library;
+
+    pthread_barrier_init(&loading, NULL, 2);
+    pthread_create(&loader, NULL, load_library, NULL);
+    pthread_barrier_wait(&loading);
+    read_every_clock();
+    pthread_barrier_wait(&loading);
+
+    pthread_join(loader, &library);
+    say(library != NULL);
 }
 
 SCENE(blocking_launches)

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/macros.h"
 #include "inject/common/driver.h"
@@ -99,6 +101,27 @@ TEST(beside_managed_memory_a_large_image_is_read_at_its_64th_use)
     sem_post(&may_read);
     image_free(loaded);
     facts_count_block(MEMORY_MANAGED, -1);
+}
+
+TEST(the_child_of_a_fork_does_not_wait_for_the_thread_that_reads)
+{
+    struct image *loaded = calloc(1, sizeof *loaded);
+    loaded->not_yet_read = fat_binary_of(256 << 10);
+    image_note_use(loaded);
+    assert_true(loaded->is_being_read);
+
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(10);
+        image_free(loaded);
+        _exit(0);
+    }
+
+    int status = -1;
+    waitpid(child, &status, 0);
+    sem_post(&may_read);
+    image_free(loaded);
+    assert_int_equal(status, 0);
 }
 
 TEST(with_indirect_calls_any_kernel_may_print)
@@ -203,6 +226,7 @@ int main(void)
         cmocka_unit_test(printing_kernels_are_told_from_quiet_ones_under_either_compression),
         cmocka_unit_test(a_large_image_is_read_beside_the_program_and_is_unread_until_then),
         cmocka_unit_test(beside_managed_memory_a_large_image_is_read_at_its_64th_use),
+        cmocka_unit_test(the_child_of_a_fork_does_not_wait_for_the_thread_that_reads),
         cmocka_unit_test(with_indirect_calls_any_kernel_may_print),
         cmocka_unit_test(a_device_that_has_no_cubin_gets_the_ptx),
         cmocka_unit_test(a_cut_image_is_unread_and_a_damaged_one_does_no_harm),

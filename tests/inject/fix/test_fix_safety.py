@@ -178,3 +178,9 @@ def test_the_library_does_not_pass_for_a_driver(whywait):
     env = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
     done = whywait("--fix", "--no-record", sys.executable, "-c", ask, env=env)
     assert done.stdout == "False\n"
+
+
+@pytest.mark.parametrize("options", [[], ["--fix", "--no-record"]])
+def test_a_first_read_of_a_clock_does_not_wait_for_the_loader(whywait, scenes, options):
+    command = scenes, "clocks_while_loading", scenes.with_name("libcalling.so")
+    assert whywait("run", *options, "--", *command).stdout.startswith("1\n")
