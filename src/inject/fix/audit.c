@@ -19,24 +19,26 @@ static uint64_t end_audit(struct audit *a, bool has_won)
     return has_won ? 0 : verdict_calls;
 }
 
-static int score_of(int64_t queued_ns, int64_t direct_ns)
+static int score_of(int64_t queued_ns, int64_t direct_ns, int handicap)
 {
-    int64_t percent = 100 * (direct_ns - queued_ns) / (direct_ns + 1);
+    int64_t percent = 100 * (direct_ns - queued_ns) / (direct_ns + 1) - handicap;
 
     if (percent > MAX_SCORE)
         return MAX_SCORE;
     return percent < -MAX_SCORE ? -MAX_SCORE : (int)percent;
 }
 
-static uint64_t end_round(struct audit *a, int64_t queued_ns, int64_t direct_ns)
+static uint64_t end_round(struct audit *a, int64_t queued_ns, int64_t direct_ns, int handicap)
 {
     if (queued_ns < STRAY_FACTOR * direct_ns && direct_ns < STRAY_FACTOR * queued_ns) {
         a->queued_ns += queued_ns;
         a->direct_ns += direct_ns;
     }
-    a->score += score_of(queued_ns, direct_ns);
+
+    int score = score_of(queued_ns, direct_ns, handicap);
+    a->score += score;
     a->rounds++;
-    a->lost_rounds += queued_ns > direct_ns;
+    a->lost_rounds += score < 0;
 
     if (a->lost_rounds == LOSING_ROUNDS && a->rounds == LOSING_ROUNDS)
         return end_audit(a, false);
@@ -49,7 +51,7 @@ static uint64_t end_round(struct audit *a, int64_t queued_ns, int64_t direct_ns)
     return 0;
 }
 
-uint64_t audit_end_turn(struct audit *a, int64_t now_ns, int64_t launch_ns)
+uint64_t audit_end_turn(struct audit *a, int64_t now_ns, int64_t launch_ns, int handicap)
 {
     int64_t calls = (int64_t)a->calls;
     int64_t took_ns = now_ns - a->start_ns;
@@ -63,7 +65,7 @@ uint64_t audit_end_turn(struct audit *a, int64_t now_ns, int64_t launch_ns)
 
     a->audit_calls += calls;
     if (a->turn == TURN_DIRECT)
-        return end_round(a, a->queued_call_ns * calls, took_ns);
+        return end_round(a, a->queued_call_ns * calls, took_ns, handicap);
 
     /* A program that runs faster than the driver can launch needs no comparison. */
     a->queued_call_ns = took_ns / calls;

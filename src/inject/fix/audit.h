@@ -77,9 +77,9 @@ static inline bool audit_note_call(struct audit *a)
     return ++a->calls >= length;
 }
 
-/* `launch_ns` is what the driver takes for a launch. Returns the number of calls for which the
- * queue must stand aside, or 0. */
-uint64_t audit_end_turn(struct audit *a, int64_t now_ns, int64_t launch_ns);
+/* `launch_ns` is what the driver takes for a launch, and `handicap` is taken off a round's score.
+ * Returns the number of calls for which the queue must stand aside, or 0. */
+uint64_t audit_end_turn(struct audit *a, int64_t now_ns, int64_t launch_ns, int handicap);
 
 /* The queue stands aside for another reason. The round is repeated when it is back. */
 void audit_interrupt(struct audit *a);

@@ -41,12 +41,12 @@ static bool starts_round(struct command *const *commands, unsigned period)
 
 unsigned backlog_graph_length(struct command *const *commands, unsigned count, bool is_whole)
 {
-    if (count < LONG_GRAPH && is_whole)
+    if (count < LONGEST_GRAPH && is_whole)
         return count;
     if (count < USUAL_GRAPH)
         return 0;
 
-    unsigned length = count < LONG_GRAPH ? USUAL_GRAPH : count;
+    unsigned length = count < LONGEST_GRAPH ? USUAL_GRAPH : LONGEST_GRAPH;
     unsigned period = period_of(commands, length);
     if (!period)
         return length;

@@ -5,8 +5,8 @@
 #include "inject/fix/command.h"
 
 /* Fewer launches than the shortest are no slower one by one. The GPU pauses between two graphs, so
- * the longer ones are for a deep backlog. */
-enum { SHORTEST_GRAPH = 4, USUAL_GRAPH = 16, LONG_GRAPH = 64, LONGEST_GRAPH = 256 };
+ * the longest is for a deep backlog. */
+enum { SHORTEST_GRAPH = 4, USUAL_GRAPH = 16, LONGEST_GRAPH = 64 };
 
 /* How many of the first commands can be the nodes of one graph. */
 unsigned backlog_nodes(struct command *const *commands, unsigned count);

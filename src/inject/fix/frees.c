@@ -20,6 +20,12 @@
  * the program's own call. */
 enum { CHEAP_BYTES = 1 << 20, SHORT_WAIT_NS = 100000 };
 
+/* Finding a call's site takes longer than a short wait. So after this many frees in a row that kept
+ * one for a hazard that lasts, only one in so many is looked at, and the rest left to the driver.
+ */
+enum { HOPELESS_IN_A_ROW = 64, FREES_PER_LOOK = 16 };
+static atomic_uint hopeless_frees;
+
 /* One call that frees one of the program's blocks. */
 struct freeing {
     struct call *call;
@@ -165,6 +171,15 @@ static CUresult free_in_driver(struct call *call, struct block *block, struct gp
     return result;
 }
 
+/* The next free may come from a site that the user has vouched for. */
+static bool is_hopeless(struct wait_verdict verdict, int64_t waited_ns)
+{
+    if (settings.vouched_ranges && *settings.vouched_ranges)
+        return false;
+    return facts_lasting() & HAZARD(verdict.reason) && !verdict_allows_caching(verdict) &&
+           waited_ns <= SHORT_WAIT_NS;
+}
+
 static CUresult free_with_wait(const struct freeing *f, struct wait_verdict verdict)
 {
     bool is_local = verdict.reason != KEEP_OTHER_CONTEXT;
@@ -178,8 +193,11 @@ static CUresult free_with_wait(const struct freeing *f, struct wait_verdict verd
         result = free_in_driver(f->call, f->block, is_local ? f->gpu : NULL);
 
     /* After a fault there was no wait to speak of. */
+    int64_t waited_ns = unhooked_now_ns() - start_ns;
     if (result == CUDA_SUCCESS)
-        site_count(f->site, verdict, unhooked_now_ns() - start_ns);
+        site_count(f->site, verdict, waited_ns);
+
+    hopeless_frees = is_hopeless(verdict, waited_ns) ? hopeless_frees + 1 : 0;
 
     if (!is_local)
         finish_all_deferred(f->call->name);
@@ -197,10 +215,19 @@ static CUresult free_unfixed(struct call *call, struct gpu *gpu, struct block *b
     return finish_deferred_after(is_local && !gpus_are_several() ? gpu : NULL, call, result);
 }
 
+static bool is_worth_a_look(void)
+{
+    if (hopeless_frees < HOPELESS_IN_A_ROW || hopeless_frees % FREES_PER_LOOK == 0)
+        return true;
+
+    hopeless_frees++;
+    return false;
+}
+
 static CUresult free_cacheable(struct call *call, struct gpu *gpu, struct block *block)
 {
     static struct turns turns = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!turns_admit(&turns, gpu, call->name))
+    if (!is_worth_a_look() || !turns_admit(&turns, gpu, call->name))
         return free_unfixed(call, gpu, block);
 
     struct freeing f = {.call = call, .gpu = gpu, .block = block, .site = site_here(call->name)};

@@ -260,28 +260,19 @@ static void note_launched(unsigned length, CUstream stream)
     ledger.busy_until_ns += (int64_t)length * RUNNING_NODE_NS;
 }
 
-/* Whether a graph of so many nodes is sure to be launched before the stream runs out of work. */
-static bool has_time_for(unsigned nodes, CUstream stream)
-{
-    int64_t takes_ns = (int64_t)nodes * SETTING_NODE_NS + LAUNCHING_GRAPH_NS;
-    return stream == ledger.busy_stream && unhooked_now_ns() + takes_ns < ledger.busy_until_ns;
-}
-
 bool graphs_can_wait(struct command *const *commands, unsigned count)
 {
-    if (count >= LONG_GRAPH || backlog_nodes(commands, count) < count)
+    if (count >= LONGEST_GRAPH || commands[0]->stream != ledger.busy_stream ||
+        backlog_nodes(commands, count) < count)
         return false;
-    return has_time_for(count, commands[0]->stream);
+    return unhooked_now_ns() + (int64_t)count * SETTING_NODE_NS + LAUNCHING_GRAPH_NS <
+           ledger.busy_until_ns;
 }
 
 unsigned graphs_submit(struct command *const *commands, unsigned count, bool is_whole)
 {
     unsigned nodes = backlog_nodes(commands, count);
     struct graph *graph = NULL;
-
-    /* The GPU must not go idle while the nodes of a very long graph are set. */
-    if (nodes > LONG_GRAPH && (nodes < LONGEST_GRAPH || !has_time_for(nodes, commands[0]->stream)))
-        nodes = LONG_GRAPH;
 
     if (nodes >= SHORTEST_GRAPH)
         graph = find_or_add(commands, nodes, is_whole || nodes < count);

@@ -17,7 +17,7 @@
 enum { LARGE_IMAGE_BYTES = 256 << 10 };
 
 /* Managed memory is nearly always handed to kernels, and then keeps every wait whatever they print.
- * So beside it, a large image is read only after so many uses, to make its launches cheaper. */
+ * So beside it, an image is read only after so many uses, to make its launches cheaper. */
 enum { USES_BESIDE_MANAGED = 64 };
 
 static _Atomic(struct image *) handed_over; /* to a thread that has yet to start */
@@ -110,9 +110,10 @@ void image_note_use(struct image *image)
     if (image->is_being_read || !image->not_yet_read)
         return;
 
-    bool is_large = fat_binary_bytes(image->not_yet_read) >= LARGE_IMAGE_BYTES;
-    if (is_large && facts_have_managed_memory() && ++image->uses_unread < USES_BESIDE_MANAGED)
+    if (facts_have_managed_memory() && ++image->uses_unread < USES_BESIDE_MANAGED)
         return;
+
+    bool is_large = fat_binary_bytes(image->not_yet_read) >= LARGE_IMAGE_BYTES;
     if (!is_large || !hand_over(image))
         read_now(image);
 }

@@ -2,6 +2,8 @@
  * for the queue as long as that has gained nothing, and pays for the hand-over besides. */
 #include "inject/fix/pacing.h"
 
+#include "inject/fix/settings.h"
+
 /* Enough for a step of a large model, whose launches are then all proven when the trial starts. */
 enum { LEARNING_CALLS = 1024 };
 
@@ -16,10 +18,16 @@ static const int64_t usual_ns[CLASS_COUNT] = {
 /* What it costs to find that work cannot be queued. */
 enum { REFUSING_NS = 2 * ADDING_NS };
 
+/* An audit's turn without the queue is slower than the program would be with the queue set aside:
+ * the submit thread still spins, and calls are still timed. */
+enum { HANDICAP_PERCENT = 4 };
+
 static uint64_t pause_calls(const struct pacing *p)
 {
     if (p->verdict_calls)
         return p->verdict_calls;
+    if (!p->has_had_trial && !is_eager())
+        return CALLS_BEFORE_FIRST_TRIAL;
     return (uint64_t)FIRST_PAUSE_CALLS << p->failures;
 }
 
@@ -59,6 +67,7 @@ bool pacing_note_direct(struct pacing *p, enum call_class class, int64_t took_ns
         return false;
 
     p->is_on = true;
+    p->has_had_trial = true;
     p->balance_ns = TRIAL_CREDIT_NS;
     p->billed_at_ns = 0;
     p->verdict_calls = 0;
@@ -78,7 +87,8 @@ void pacing_end_turn(struct pacing *p, int64_t now_ns)
         return;
 
     p->billed_at_ns = 0;
-    p->verdict_calls = audit_end_turn(&p->audit, now_ns, call_ns(p, CLASS_LAUNCH));
+    p->verdict_calls =
+        audit_end_turn(&p->audit, now_ns, call_ns(p, CLASS_LAUNCH), HANDICAP_PERCENT);
     if (p->verdict_calls)
         stand_aside(p);
 }

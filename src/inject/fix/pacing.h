@@ -16,6 +16,7 @@ struct pacing {
     uint64_t calls_aside; /* that have gone straight to the driver since the queue was last on */
     unsigned failures;    /* trials in a row that ended overdrawn */
     bool is_on;
+    bool has_had_trial;
     int64_t balance_ns;
     int64_t call_ns[CLASS_COUNT]; /* what the driver takes for one; 0 until one was timed */
     unsigned run_length;
@@ -30,6 +31,9 @@ struct pacing {
 /* The queue stands aside for FIRST_PAUSE_CALLS, and twice as long after each failed trial. A trial
  * loses little more than its credit, which is a thousandth of the longest pause. */
 enum { FIRST_PAUSE_CALLS = 32, MAX_DOUBLINGS = 9, TRIAL_CREDIT_NS = 60000 };
+/* The first trial starts the submit thread, which costs about as much as queueing so many launches
+ * saves. A program that makes fewer is spared it. */
+enum { CALLS_BEFORE_FIRST_TRIAL = 256 };
 /* A call that takes longer has waited for something, and says nothing about the driver's cost. With
  * cold caches, as under JAX, a launch takes 10 µs. */
 enum { SLOWEST_CALL_NS = 15000 };

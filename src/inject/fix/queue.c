@@ -301,9 +301,7 @@ static uint64_t submit_next(uint64_t from, uint64_t to)
         return from + first->bytes;
     }
 
-    struct command *commands[LONGEST_GRAPH];
-    commands[0] = first;
-
+    struct command *commands[LONGEST_GRAPH] = {first};
     unsigned count = gather(commands, from, to);
     bool is_whole = is_awaited || position_after(from, commands, count) < to;
 

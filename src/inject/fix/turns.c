@@ -14,7 +14,7 @@ static void end_turn(struct turns *turns, struct gpu *gpu, const char *call)
 
     /* Another thread may have ended it meanwhile. */
     if (turns->audit.calls >= audit_turn_calls(&turns->audit))
-        turns->pause_calls = audit_end_turn(&turns->audit, unhooked_now_ns(), 0);
+        turns->pause_calls = audit_end_turn(&turns->audit, unhooked_now_ns(), 0, 0);
 }
 
 /* Needs the lock. */

@@ -12,7 +12,7 @@
 #include "fold.h"
 
 /* Enough for the queue to be on. */
-enum { WARM_UP_LAUNCHES = 100 };
+enum { WARM_UP_LAUNCHES = 160 };
 
 /* It waits until *from is set or task.ns have passed, and copies *from to *to. */
 #define SERVER_PTX                                                                       \

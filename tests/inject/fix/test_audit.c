@@ -66,7 +66,7 @@ TEST(the_verdict_follows_the_times)
         unsigned rounds;
         bool wins;
     } cases[] = {
-        {13, 1, true}, {11, 2, true}, {2, 8, true}, {0, 8, false}, {-1, 3, false}, {-500, 3, false},
+        {17, 1, true}, {16, 2, true}, {6, 8, true}, {5, 8, false}, {4, 3, false}, {-500, 3, false},
     };
 
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -78,13 +78,13 @@ TEST(the_verdict_follows_the_times)
 
 TEST(after_one_good_round_it_takes_more_to_lose)
 {
-    for (int lost_percent = 15; lost_percent <= 16; lost_percent++) {
-        struct program p = program_of(DIRECT_NS * 99 / 100, 1);
+    for (int lost_percent = 11; lost_percent <= 12; lost_percent++) {
+        struct program p = program_of(DIRECT_NS * 95 / 100, 1);
         for (int turn = 0; turn < 3; turn++)
             finish_turn(&p);
 
         p.queued_ns = DIRECT_NS * (100 + lost_percent) / 100;
-        assert_int_equal(finish_audit(&p), lost_percent == 15 ? 5 : 4);
+        assert_int_equal(finish_audit(&p), lost_percent == 11 ? 5 : 4);
         assert_false(p.pacing.is_on);
     }
 }
@@ -155,7 +155,8 @@ TEST(a_long_run_is_almost_as_fast_as_the_better_way)
             call(&p);
 
         int64_t best_ns = (queued_ns < DIRECT_NS ? queued_ns : DIRECT_NS) * (int64_t)p.calls;
-        assert_in_range(p.now_ns, best_ns, best_ns * 103 / 100);
+        bool is_within_handicap = queued_ns == DIRECT_NS * 95 / 100;
+        assert_in_range(p.now_ns, best_ns, best_ns * (is_within_handicap ? 106 : 103) / 100);
     }
 }
 

@@ -87,7 +87,7 @@ TEST(a_large_image_is_read_beside_the_program_and_is_unread_until_then)
     }
 }
 
-TEST(beside_managed_memory_a_large_image_is_read_at_its_64th_use)
+TEST(beside_managed_memory_an_image_is_read_at_its_64th_use)
 {
     struct image *loaded = calloc(1, sizeof *loaded);
     loaded->not_yet_read = fat_binary_of(256 << 10);
@@ -225,7 +225,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(printing_kernels_are_told_from_quiet_ones_under_either_compression),
         cmocka_unit_test(a_large_image_is_read_beside_the_program_and_is_unread_until_then),
-        cmocka_unit_test(beside_managed_memory_a_large_image_is_read_at_its_64th_use),
+        cmocka_unit_test(beside_managed_memory_an_image_is_read_at_its_64th_use),
         cmocka_unit_test(the_child_of_a_fork_does_not_wait_for_the_thread_that_reads),
         cmocka_unit_test(with_indirect_calls_any_kernel_may_print),
         cmocka_unit_test(a_device_that_has_no_cubin_gets_the_ptx),

@@ -1,5 +1,5 @@
 /* Each number that decides what --fix does with a call, from both sides. The driver is made up, and
- * the clock moves only while that driver is asked whether the GPU is busy. */
+ * the clock moves only inside that driver. */
 #include "unit.h"
 
 #include <sched.h>
@@ -23,13 +23,14 @@
 #include "inject/fix/queue_driver.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/staging.h"
+#include "inject/fix/stats.h"
 #include "inject/fix/turns.h"
 
 #define UNUSED __attribute__((unused))
 
 enum { MIB = 1 << 20, DEVICE_ADDRESS = 1 << 30 };
 
-static int64_t now_ns, idle_at_ns;
+static int64_t now_ns, idle_at_ns, forwarded_ns;
 static unsigned forwarded; /* calls that reached the driver as the program made them */
 static unsigned graphs_built, nodes_set, grid_width = 1;
 static int allowed_cores;
@@ -78,6 +79,7 @@ static unsigned succeed(void)
 static unsigned count_forwarded(void)
 {
     forwarded++;
+    now_ns += forwarded_ns;
     return CUDA_SUCCESS;
 }
 
@@ -238,6 +240,31 @@ TEST(a_block_below_1_mib_is_not_cached_after_a_wait_of_over_100_us)
     assert_true(free_is_cached(MIB - 1, 100 * US));
     assert_false(free_is_cached(MIB - 1, 101 * US));
     assert_true(free_is_cached(MIB, 101 * US));
+}
+
+/* Of so many frees that wait so long, how many go to the driver without a look at their site. */
+static uint64_t frees_unseen(int frees, int64_t waited_ns)
+{
+    uint64_t before = fix_stats()->direct_frees;
+
+    forwarded_ns = waited_ns;
+    while (frees--) {
+        allocation_put(new_block(MIB));
+        assert_true(is_forwarded(on_free, "cuMemFree", 0));
+    }
+    return fix_stats()->direct_frees - before;
+}
+
+/* The hazard lasts for the whole process, so this test comes last. */
+TEST(after_64_short_waits_that_have_to_stay_one_free_in_16_is_looked_at)
+{
+    facts_raise(KEEP_LIBRARY);
+    assert_int_equal(frees_unseen(100, 100 * US + 1), 0);
+
+    assert_int_equal(frees_unseen(65, 100 * US), 0);
+    assert_int_equal(frees_unseen(15, 100 * US), 15);
+    assert_int_equal(frees_unseen(16, 100 * US), 15);
+    assert_int_equal(frees_unseen(100, MS), 0);
 }
 
 static void cache_block(size_t bytes, int64_t busy_ns)
@@ -522,6 +549,7 @@ int main(void)
         cmocka_unit_test(a_backlog_waits_for_more_only_while_the_stream_is_sure_to_be_busy),
         cmocka_unit_test(large_uploads_have_2_mib_of_room_and_never_share_it),
         cmocka_unit_test(a_free_or_an_upload_is_fixed_only_where_that_gains),
+        cmocka_unit_test(after_64_short_waits_that_have_to_stay_one_free_in_16_is_looked_at),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }
