@@ -3,7 +3,6 @@
 #include "inject/record/calls.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
 #include "api/api.h"
 #include "inject/common/guest.h"
@@ -12,6 +11,7 @@
 #include "inject/record/contexts.h"
 #include "inject/record/counting.h"
 #include "inject/record/error_reads.h"
+#include "inject/record/functions.h"
 #include "inject/record/graphs.h"
 #include "inject/record/hot_path.h"
 #include "inject/record/ids.h"
@@ -33,9 +33,6 @@
 #include "inject/record/whole_graphs.h"
 #include "inject/record/writer.h"
 
-/* More than CUDA 13 has, since the CUPTI that we meet may be newer than our headers. */
-enum { MAX_CALLBACK_IDS = 2048 };
-
 /* A call of no known kind gets a stack only if it fails or takes longer: most of them return within
  * microseconds, and are never reported. */
 #define SLOW_CALL_NS (50 * US)
@@ -43,26 +40,6 @@ enum { MAX_CALLBACK_IDS = 2048 };
 /* A flush takes far longer than a launch, and a tuner may have thousands refused on purpose. */
 enum { MAX_FLUSHED_REFUSALS = 16 };
 
-/* What we know of a function of the driver. */
-struct function {
-    const char *name;                  /* NULL if its calls are not recorded */
-    const struct arguments *arguments; /* NULL if it has none that matter */
-    const struct api *api;
-    _Atomic uint32_t name_id; /* 0 until its first call */
-    enum api_kind kind;
-    enum graph_use graph_use;
-    enum effect effect;
-    bool is_seen_in_pause;
-    bool lacks_callback;
-    bool is_query;
-    bool has_stream;
-    bool is_per_thread; /* stream 0 is the thread's own */
-    bool always_waits;  /* for its stream or the device, whatever its arguments */
-};
-
-static struct function functions[MAX_CALLBACK_IDS]; /* by CUPTI's callback id */
-
-static CUpti_SubscriberHandle own_subscriber;
 static bool pinpoints;
 static _Atomic int beginning_captures;
 static _Atomic int open_captures; /* during a capture, a wait of ours would break the graph */
@@ -79,99 +56,17 @@ static THREAD_LOCAL struct {
     bool is_in_polling_loop; /* the writer has been shown the whole loop as one open call */
 } current;
 
-static bool takes_stream(enum api_kind kind)
-{
-    return api_enqueues(kind) || kind == API_SYNC_STREAM || kind == API_QUERY_STREAM ||
-           kind == API_POOL_ALLOC || kind == API_POOL_FREE || kind == API_CAPTURE_BEGIN ||
-           kind == API_CAPTURE_END;
-}
-
-static void describe_function(struct function *function, const char *name, const struct api *api)
-{
-    function->name = name;
-    function->arguments = arguments_find(name);
-    function->api = api;
-    function->kind = api->kind;
-    function->graph_use = graph_use_of(name);
-    function->effect = lasting_effect(name, api);
-    function->is_seen_in_pause = function->effect != EFFECT_NONE || api->kind == API_INIT ||
-                                 api->kind == API_TEARDOWN || api->safety == SAFETY_UNLOAD;
-    function->is_query = api_is_query(api->kind);
-    function->is_per_thread = api_is_per_thread(name);
-
-    /* If we cannot read an Async call's arguments, its stream is unknown, not the default one. */
-    bool hides_stream = !function->arguments && strstr(name, "Async");
-    function->has_stream = takes_stream(api->kind) && !hides_stream;
-
-    enum wait_scope scope = api_waits_for(api, &(struct api_use){.direction = api->direction}, 0);
-    function->always_waits = scope != WAIT_NOTHING && scope != WAIT_EVENT;
-}
-
 CUptiResult calls_start(CUpti_SubscriberHandle subscriber, bool pinpoint)
 {
-    own_subscriber = subscriber;
     pinpoints = pinpoint;
     memory_start();
     graphs_start(driver_library());
-    CUptiResult result = cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
-
-    for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_IDS; id++) {
-        const char *name;
-        if (cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
-            continue;
-
-        const struct api *api = api_find(name);
-        if (api->kind == API_TRIVIAL || api->reads_kernel)
-            cupti.EnableCallback(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-        else
-            describe_function(&functions[id], name, api);
-    }
-    return result;
-}
-
-static CUpti_CallbackId callback_id(const struct function *function)
-{
-    return (CUpti_CallbackId)(function - functions);
-}
-
-static void set_callback(struct function *function, bool is_on)
-{
-    cupti.EnableCallback(is_on, own_subscriber, CUPTI_CB_DOMAIN_DRIVER_API, callback_id(function));
-    function->lacks_callback = !is_on;
-}
-
-void calls_add_callbacks(void)
-{
-    for (struct function *function = functions; function < functions + MAX_CALLBACK_IDS; function++)
-        if (function->lacks_callback)
-            set_callback(function, true);
-}
-
-void calls_remove_callbacks(void)
-{
-    for (struct function *function = functions; function < functions + MAX_CALLBACK_IDS; function++)
-        if (function->name && !function->is_seen_in_pause)
-            set_callback(function, false);
+    return functions_start(subscriber);
 }
 
 bool calls_are_captured(void)
 {
     return beginning_captures > 0 || open_captures > 0;
-}
-
-static RARE uint32_t define_name(struct function *function)
-{
-    uint32_t id = id_for_name(function->name);
-
-    function->name_id = id;
-    return id;
-}
-
-static uint32_t name_id(struct function *function)
-{
-    uint32_t id = atomic_load_explicit(&function->name_id, memory_order_relaxed);
-
-    return id ? id : define_name(function);
 }
 
 static struct launched graph_launched_by(const CUpti_CallbackData *data)
@@ -215,7 +110,8 @@ static void begin_record(struct function *function, const CUpti_CallbackData *da
         sampler_note_call();
     }
 
-    *call = (struct call_record){.correlation = data->correlationId, .name = name_id(function)};
+    *call = (struct call_record){.correlation = data->correlationId,
+                                 .name = function_name_id(function)};
     if (data->context)
         call->context = data->contextUid;
     read_arguments(function, data);
@@ -463,7 +359,7 @@ static void leave_kernel_launch(const struct function *function, const CUpti_Cal
         flags = CALL_RECORD_PINPOINTED;
 
     if (call->result == CUDA_SUCCESS)
-        call->object = memory_of_launch(callback_id(function), data->functionParams,
+        call->object = memory_of_launch(function_callback_id(function), data->functionParams,
                                         &current.launch.memo->layout);
     finish_call(function, flags);
 }
@@ -488,7 +384,7 @@ static APART void leave_other_call(const struct function *function, const CUpti_
     if (function->graph_use != GRAPH_USE_NONE && call->result == CUDA_SUCCESS)
         graphs_after_call(function->graph_use, data->functionParams, call);
     if (call->result == CUDA_SUCCESS)
-        memory_after_call(callback_id(function), function->api, data->functionParams, call,
+        memory_after_call(function_callback_id(function), function->api, data->functionParams, call,
                           open_captures > 0);
 
     if (has_waited(function, call))
@@ -593,7 +489,8 @@ static void on_exit_from(struct function *function, const CUpti_CallbackData *da
  * recorded: the driver's calls to itself, and ours, lie inside it. */
 HOT_PATH void calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
-    if (id >= MAX_CALLBACK_IDS || !functions[id].name)
+    struct function *function = function_of_callback(id);
+    if (!function)
         return;
 
     int host_errno = errno;
@@ -601,9 +498,9 @@ HOT_PATH void calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *d
         calls_leave_init();
 
     if (data->callbackSite == CUPTI_API_ENTER)
-        on_entry(&functions[id], data);
+        on_entry(function, data);
     else
-        on_exit_from(&functions[id], data);
+        on_exit_from(function, data);
     errno = host_errno;
 }
 

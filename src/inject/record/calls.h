@@ -9,12 +9,6 @@
 /* With `pinpoint`, each launch is followed by a wait of our own. */
 CUptiResult calls_start(CUpti_SubscriberHandle subscriber, bool pinpoint);
 
-/* For a process that starts paused: switches off the callbacks that a pause does not need, until
- * calls_add_callbacks(). Only within cuInit. Later, some thread may be inside such a call. CUPTI
- * 13.0 then misses its exit, and gives all of that thread's later calls one correlation. */
-void calls_remove_callbacks(void);
-void calls_add_callbacks(void);
-
 /* Whether a graph is being captured, or is about to be. */
 bool calls_are_captured(void);
 

@@ -2,8 +2,8 @@
  * call it after every launch. The callback is therefore on only while some thread has a failure
  * that it has not asked about.
  *
- * If several threads use CUDA it then stays on: one of them may be inside that call, and calls.h
- * says what CUPTI does to such a thread. */
+ * If several threads use CUDA it then stays on: one of them may be inside that call, and
+ * functions.h says what CUPTI does to such a thread. */
 #include "inject/record/error_reads.h"
 
 #include <pthread.h>

@@ -8,6 +8,7 @@
 #include "inject/record/calls.h"
 #include "inject/record/collector.h"
 #include "inject/record/counting.h"
+#include "inject/record/functions.h"
 #include "inject/record/pause.h"
 #include "inject/record/sampler.h"
 
@@ -37,7 +38,7 @@ void tracing_start(void)
     if (holders == 0) {
         pause_state.is_on = true;
         activity_switch(false);
-        calls_remove_callbacks();
+        functions_remove_callbacks();
     }
     has_started = true;
     pthread_mutex_unlock(&lock);
@@ -54,7 +55,7 @@ bool tracing_has_ever_started(void)
 static void resume(void)
 {
     activity_switch(true);
-    calls_add_callbacks();
+    functions_add_callbacks();
 
     pause_state.is_on = false;
     sampler_wake();
