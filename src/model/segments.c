@@ -8,6 +8,7 @@
 #include "frames/frameworks/pytorch.h"
 #include "model/costs.h"
 #include "model/handovers.h"
+#include "model/host_blocks.h"
 #include "model/host_faults.h"
 #include "model/samples.h"
 
@@ -440,6 +441,7 @@ void segments_find(struct model *m, const struct sites *sites, const struct step
         }
         cut_pause(&c, call, &own);
     }
+    blame_host_blocks(&m->segments, sites);
     mark_restarts(m);
     mark_paced(m, sites, steps);
 

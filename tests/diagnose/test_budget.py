@@ -273,6 +273,27 @@ def test_other_host_code_is_shown_from_10_percent_on(whywait, pause_ns, above):
     assert whywait("report", loop_with(pause)).stdout.count("note[host-code]") == 1 + above
 
 
+def host_lines(report, second_line, source="main.cu", between=lambda p: None):
+    def pause(p, _):
+        p.compute(4 * MS, at=40)
+        between(p)
+        p.compute(6 * MS, at=second_line)
+
+    found = findings(report(loop_with(pause, source)), "host-code")
+    return {f["site"]["line"]: f["saving_ns"] for f in found}
+
+
+@either_side("second_line", 48, 49)
+def test_compiled_lines_up_to_8_apart_are_one_loss(report, second_line, above):
+    apart = {40: near(80 * MS), second_line: near(120 * MS)}
+    assert host_lines(report, second_line) == (apart if above else {second_line: near(200 * MS)})
+
+
+def test_lines_of_a_script_or_around_a_launch_are_losses_of_their_own(report):
+    assert set(host_lines(report, 42, "train.py")) == {40, 42}
+    assert set(host_lines(report, 42, between=lambda p: p.launch("other", US, at=41))) == {40, 42}
+
+
 # input-bound, gc-pause and compile
 
 
