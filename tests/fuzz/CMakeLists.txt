@@ -12,11 +12,16 @@ endif()
 foreach(part ww_report ww_query ww_job ww_diagnose ww_model ww_frames ww_load ww_trace ww_api ww_base)
   target_compile_options(${part} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()
+
 # libFuzzer puts the operands of recent comparisons into its inputs. Only the readers compare an
-# input's bytes; the comparisons of the later rooms would crowd theirs out, and take a third of the time.
+# input's bytes. The comparisons of the analysis and the writers would crowd theirs out, and be slow.
 foreach(part ww_report ww_query ww_job ww_diagnose ww_model ww_frames)
   target_compile_options(${part} PRIVATE -fno-sanitize-coverage=trace-cmp)
 endforeach()
+set(base ${PROJECT_SOURCE_DIR}/src/base)
+set_property(SOURCE ${base}/escape.c ${base}/json.c ${base}/quantity.c TARGET_DIRECTORY ww_base
+             PROPERTY COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
+
 add_custom_target(fuzzers DEPENDS unpack)
 foreach(harness ${harnesses})
   get_filename_component(name ${harness} NAME_WE)
