@@ -22,6 +22,11 @@ set(base ${PROJECT_SOURCE_DIR}/src/base)
 set_property(SOURCE ${base}/escape.c ${base}/json.c ${base}/quantity.c TARGET_DIRECTORY ww_base
              PROPERTY COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
 
+# These are small, and every input spends much of its time in them.
+foreach(part ww_frames ww_trace ww_api ww_base)
+  target_compile_options(${part} PRIVATE -O1)
+endforeach()
+
 add_custom_target(fuzzers DEPENDS unpack)
 foreach(harness ${harnesses})
   get_filename_component(name ${harness} NAME_WE)
