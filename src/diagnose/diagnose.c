@@ -9,6 +9,7 @@
 #include "diagnose/hidden_waits.h"
 #include "diagnose/idling.h"
 #include "diagnose/objects.h"
+#include "diagnose/replays.h"
 #include "diagnose/savings.h"
 #include "diagnose/waits.h"
 #include "model/clock_reads.h"
@@ -135,7 +136,8 @@ static void infer(struct diagnosis *d)
     }
 
     d->span = find_span(d);
-    segments_find(d->m, &d->sites, &d->steps, &d->span, &d->outside_waits);
+    segments_find(d->m, &d->sites, &d->steps, &d->span, &d->outside_waits,
+                  run ? &run->pauses : NULL);
 }
 
 static void run_detectors(struct diagnosis *d, enum phase phase)
@@ -157,6 +159,7 @@ static void detect(struct diagnosis *d)
     run_detectors(d, PHASE_BEFORE_WAITS);
     detect_waits(d);
     run_detectors(d, PHASE_AFTER_WAITS);
+    fix_lead_in(d);
     find_hidden_waits(d);
     run_detectors(d, PHASE_AFTER_HIDDEN_WAITS);
     join_groups_by_object(d);
@@ -202,6 +205,7 @@ void diagnosis_free(struct diagnosis *d)
         return;
 
     groups_free(d);
+    free(d->refuted.at);
     free(d->replays_ns.at);
     map_free(&d->replay_index);
 

@@ -53,6 +53,8 @@ struct group {
     int64_t blocked_ns;          /* that those lost */
     uint64_t short_count;        /* the others that waited at all */
     int64_t short_ns;            /* that those lost */
+    bool has_many_short;         /* that is significant, or may be with the other slices' */
+    bool waits_elsewhere;        /* in another slice */
     int64_t own_ns;              /* its calls' time, less their waits */
     int64_t edited_own_ns;       /* the part of that in calls which its fix changes */
     int64_t locked_out_ns;       /* that other threads waited for the lock which its calls held */
@@ -109,6 +111,8 @@ struct diagnosis {
     struct map stack_weights_us; /* by group and stack */
     uint32_t *group_of;          /* by call: the group that its time counts for, or NONE */
     uint32_t *fix_of;            /* by call: the group whose fix changes it, or NONE */
+    uint32_t lead_in;            /* see fix_lead_in() */
+    VEC(uint64_t) refuted;       /* the identities of findings that hold nowhere in the run */
     uint32_t *fix_of_segment;    /* likewise */
     struct changes changes;
 

@@ -39,6 +39,12 @@ void finding_set_program(struct finding *f, const char *const *words)
     }
 }
 
+int64_t saving_in_span_ns(const struct verdict_basis *basis, int64_t saving_ns)
+{
+    return (int64_t)((double)saving_ns * (double)basis->weight_in_span_ns /
+                     (double)basis->weight_ns);
+}
+
 /* A loss that lies outside the span, as in start-up, is held against the whole run instead. */
 static double saving_percent(const struct finding *f, struct yardstick yardstick)
 {

@@ -51,6 +51,20 @@ struct wait_excerpt {
     spans gpu_work;   /* when some GPU worked in the window */
 };
 
+/* What a finding's verdicts rest on, so that a sum of slices can give them anew. */
+struct verdict_basis {
+    int64_t saving_last_ns, weight_ns, weight_in_span_ns; /* as in its group */
+
+    /* A finding about many lines stands at the one that weighs most; for any other this is 0. The
+     * weight is the line's total if the cause is idling, and else its worst occurrence's loss. */
+    int64_t site_weight;
+
+    bool has_only_short_waits; /* which count if they are significant together */
+};
+
+/* The part of a saving that lies in the span. */
+int64_t saving_in_span_ns(const struct verdict_basis *basis, int64_t saving_ns);
+
 /* What a report says about a finding. Nothing but a report's writers reads these. */
 struct words {
     char *message, *evidence, *fix;
@@ -95,6 +109,7 @@ struct finding {
     bool waits_for_process; /* so its time may be another's to win; see job/waiters.c */
     int64_t saving_ns, saving_alone_ns, saving_in_span_ns;
     VEC(struct partner) pays_with;
+    struct verdict_basis basis;
 
     /* Set by finding_measure(): */
     double saving_percent;  /* of the span */

@@ -1,5 +1,5 @@
 /* A finding keeps the place and the evidence of the piece in which it is worst, and has the times
- * and counts of all. */
+ * and counts of all. What is judged by a threshold is judged anew from those. */
 #include "diagnose/finding_sums.h"
 
 #include <stdlib.h>
@@ -7,11 +7,19 @@
 
 #include "diagnose/gather.h"
 #include "diagnose/leads.h"
+#include "diagnose/rating.h"
+#include "diagnose/significance.h"
+
+/* The pieces that have a finding at one site. Only one about many lines can have several. */
+struct at_site {
+    struct finding finding;
+    int64_t worst_ns; /* lost in the piece that it stands for */
+};
 
 struct finding_sum {
-    struct finding finding;
-    int64_t worst_ns;     /* lost in the piece that it stands for */
-    int64_t estimated_ns; /* of its saving */
+    VEC(struct at_site) sites;
+    struct finding finding; /* of all those, at the end */
+    int64_t estimated_ns;   /* of its saving */
 
     uint32_t pieces, joined_pieces; /* that have it, and that have it in a problem with others */
     uint64_t partner;               /* the identity of some lead that it has followed, or 0 */
@@ -22,6 +30,12 @@ static int compare_awaited(const void *left, const void *right)
     const struct awaited *a = left, *b = right;
 
     return compare64(b->ns, a->ns);
+}
+
+static bool is_same_site(const struct location *a, const struct location *b)
+{
+    return a->line == b->line &&
+           (a->file && b->file ? strcmp(a->file, b->file) == 0 : a->offset == b->offset);
 }
 
 static bool is_same_work(const struct awaited *a, const struct awaited *b)
@@ -49,6 +63,19 @@ static void add_awaited(struct finding *sum, struct finding *part)
     VEC_SORT(&sum->waited_for, compare_awaited);
 }
 
+static void add_basis(struct verdict_basis *sum, const struct verdict_basis *part, bool is_idling)
+{
+    sum->saving_last_ns += part->saving_last_ns;
+    sum->has_only_short_waits &= part->has_only_short_waits;
+    sum->weight_ns += part->weight_ns;
+    sum->weight_in_span_ns += part->weight_in_span_ns;
+
+    if (is_idling)
+        sum->site_weight += part->site_weight;
+    else
+        sum->site_weight = max64(sum->site_weight, part->site_weight);
+}
+
 /* Consumes `part`. */
 static void add_finding(struct finding *sum, struct finding *part)
 {
@@ -60,7 +87,7 @@ static void add_finding(struct finding *sum, struct finding *part)
     sum->locked_out_ns += part->locked_out_ns;
     sum->saving_ns += part->saving_ns;
     sum->saving_alone_ns += part->saving_alone_ns;
-    sum->saving_in_span_ns += part->saving_in_span_ns;
+    add_basis(&sum->basis, &part->basis, cause->traits & TRAIT_IS_IDLING);
     add_awaited(sum, part);
 
     sum->is_start_up &= part->is_start_up;
@@ -76,8 +103,18 @@ static void add_finding(struct finding *sum, struct finding *part)
     finding_free(part);
 }
 
+/* NULL if no piece has had it there yet. */
+static struct at_site *find_site(const struct finding_sum *sum, const struct finding *f)
+{
+    for (uint32_t i = 0; i < sum->sites.count; i++)
+        if (!f->basis.site_weight || is_same_site(&sum->sites.at[i].finding.site, &f->site))
+            return &sum->sites.at[i];
+    return NULL;
+}
+
 static void add_piece(struct finding_sum *sum, struct finding f)
 {
+    struct at_site *site = find_site(sum, &f);
     int64_t lost_ns = f.is_start_up ? 0 : f.blocked_ns + f.idle_after_ns + f.saving_ns;
 
     sum->joined_pieces += f.part_of || f.parts;
@@ -86,15 +123,41 @@ static void add_piece(struct finding_sum *sum, struct finding f)
     if (f.is_estimated)
         sum->estimated_ns += f.saving_ns;
 
-    if (!sum->pieces++) {
-        sum->finding = f;
-    } else if (lost_ns > sum->worst_ns) {
-        add_finding(&f, &sum->finding);
-        sum->finding = f;
+    sum->pieces++;
+
+    if (!site) {
+        VEC_PUSH(&sum->sites, (struct at_site){f, lost_ns});
+    } else if (lost_ns > site->worst_ns) {
+        add_finding(&f, &site->finding);
+        *site = (struct at_site){f, lost_ns};
     } else {
-        add_finding(&sum->finding, &f);
+        add_finding(&site->finding, &f);
     }
-    sum->worst_ns = max64(sum->worst_ns, lost_ns);
+}
+
+static void join_sites(struct finding_sum *sum)
+{
+    uint32_t best = 0;
+
+    for (uint32_t i = 1; i < sum->sites.count; i++)
+        if (sum->sites.at[i].finding.basis.site_weight >
+            sum->sites.at[best].finding.basis.site_weight)
+            best = i;
+
+    sum->finding = sum->sites.at[best].finding;
+    for (uint32_t i = 0; i < sum->sites.count; i++)
+        if (i != best)
+            add_finding(&sum->finding, &sum->sites.at[i].finding);
+    free(sum->sites.at);
+}
+
+/* Whether a fix depends on others may come out either way in a piece. */
+static void promise_anew(struct finding *f)
+{
+    if (has_trait(f->cause, TRAIT_HAS_NO_REMEDY) && has_trait(f->cause, TRAIT_IS_IDLING))
+        f->saving_ns = promise_without_remedy_ns(f->saving_alone_ns, f->basis.saving_last_ns);
+    else if (!has_trait(f->cause, TRAIT_IS_IDLING))
+        f->saving_ns = promise_ns(f->saving_alone_ns, f->basis.saving_last_ns);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -156,20 +219,31 @@ static void give_savings_to_leads(struct finding_sums *sums)
             continue;
 
         lead->saving_ns += f->saving_ns;
-        lead->saving_in_span_ns += f->saving_in_span_ns;
-        f->saving_ns = f->saving_in_span_ns = 0;
+        f->saving_ns = 0;
     }
     free(members);
 }
 
 void finding_sums_finish(struct finding_sums *sums, struct analysis *a, struct yardstick yardstick)
 {
+    for (uint32_t i = 0; i < sums->list.count; i++) {
+        join_sites(&sums->list.at[i]);
+        if (!sums->list.at[i].joined_pieces)
+            promise_anew(&sums->list.at[i].finding);
+    }
     give_savings_to_leads(sums);
 
     for (uint32_t i = 0; i < sums->list.count; i++) {
         struct finding f = sums->list.at[i].finding;
 
+        if (f.basis.has_only_short_waits && f.blocked_ns < SIGNIFICANT_NS &&
+            !sums->list.at[i].joined_pieces) {
+            finding_free(&f);
+            continue;
+        }
+
         f.group = i;
+        f.saving_in_span_ns = saving_in_span_ns(&f.basis, f.saving_ns);
         f.is_estimated = sums->list.at[i].estimated_ns * 2 > f.saving_ns;
         finding_measure(&f, yardstick);
         VEC_PUSH(&a->findings, f);

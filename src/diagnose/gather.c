@@ -138,11 +138,6 @@ static enum wait_state wait_state_of(const struct group *g, bool has_awaited)
     return WAIT_STATE_GPU_IDLE;
 }
 
-static int64_t saving_in_span_ns(const struct group *g)
-{
-    return (int64_t)((double)g->saving_ns * (double)g->weight_in_span_ns / (double)g->weight_ns);
-}
-
 static bool is_before_loop(const struct diagnosis *d, const struct group *g)
 {
     bool has_loop = step_count(&d->steps);
@@ -187,7 +182,14 @@ static void gather_saving(const struct diagnosis *d, const struct group *g, stru
     f->is_estimated = g->is_estimated;
     f->saving_ns = g->saving_ns;
     f->saving_alone_ns = g->saving_alone_ns;
-    f->saving_in_span_ns = saving_in_span_ns(g);
+    f->basis = (struct verdict_basis){
+        .saving_last_ns = g->is_estimated ? g->saving_ns : g->saving_last_ns,
+        .has_only_short_waits = !g->count && !g->hidden_ns,
+        .weight_ns = g->weight_ns,
+        .weight_in_span_ns = g->weight_in_span_ns,
+        .site_weight = g->worst.grouping == GROUP_WHOLE_PROCESS ? max64(1, g->worst.lost_ns) : 0,
+    };
+    f->saving_in_span_ns = saving_in_span_ns(&f->basis, g->saving_ns);
     finding_measure(f, (struct yardstick){
                            .run_ns = own_time_ns(d),
                            .span_ns = span_ns(d),

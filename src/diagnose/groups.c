@@ -94,6 +94,12 @@ static void weigh_stack(struct diagnosis *d, uint32_t group, const struct occurr
     }
 }
 
+void refute_occurrence(struct diagnosis *d, struct occurrence o)
+{
+    o.stack = call_at(d, o.call)->stack;
+    VEC_PUSH(&d->refuted, identity_of(d, &o));
+}
+
 uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
 {
     if (!is_reported(d, &o))
@@ -102,11 +108,17 @@ uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
         o.stack = call_at(d, o.call)->stack;
 
     uint64_t identity = identity_of(d, &o);
+    const struct run_facts *run = d->options->run;
+
+    if (run && map_get(&run->refuted, identity) != NONE)
+        return NONE;
+
     uint32_t index = map_get(&d->group_index, identity);
 
     if (index == NONE) {
         struct group first = {.identity = identity, .lead = d->groups.count};
 
+        first.waits_elsewhere = run && map_get(&run->confirmed, identity) != NONE;
         index = VEC_PUSH(&d->groups, first);
         map_set(&d->group_index, identity, index);
     }
@@ -126,6 +138,9 @@ uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
     } else if (o.lost_ns > 0) {
         g->short_count++;
         g->short_ns += o.lost_ns;
+
+        /* A slice passes on half of its share, since slices differ. Their sum then decides. */
+        g->has_many_short = g->short_ns >= SIGNIFICANT_NS / (run ? 2 * run->slices : 1);
     }
     return index;
 }

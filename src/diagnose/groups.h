@@ -26,7 +26,7 @@ void tallies_finish(struct diagnosis *d);
  * count still do so together, as in a loop of tiny kernels. */
 static inline bool group_is_finding(const struct group *g)
 {
-    return g->count || g->hidden_ns || g->short_ns >= SIGNIFICANT_NS;
+    return g->count || g->hidden_ns || g->has_many_short || g->waits_elsewhere;
 }
 
 /* Whether a group has a fix to suggest, replayed or not. */
@@ -39,5 +39,8 @@ static inline bool group_has_fix(const struct group *g)
 bool is_call_of_fix(const struct diagnosis *d, uint32_t call);
 
 void groups_free(struct diagnosis *d);
+
+/* Says that such an occurrence is wrong in every slice of the run, whatever those have seen. */
+void refute_occurrence(struct diagnosis *d, struct occurrence o);
 
 #endif

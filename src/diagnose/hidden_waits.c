@@ -82,7 +82,7 @@ void find_hidden_waits(struct diagnosis *d)
     choose_call_fixes(d, edits);
     int64_t *waits_ns = replayed_waits_ns(d, edits);
 
-    for (uint32_t call = 0; call < d->t->calls.count; call++)
+    for (uint32_t call = d->lead_in; call < d->t->calls.count; call++)
         if (d->fix_of[call] != NONE && waits_ns[d->m->wait_of[call]] >= MIN_HIDDEN_NS)
             add_hidden_wait(d, call, waits_ns[d->m->wait_of[call]]);
 

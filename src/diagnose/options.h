@@ -8,6 +8,7 @@
 #include "model/line_needs.h"
 #include "model/loop.h"
 #include "model/profile.h"
+#include "model/samples.h"
 
 /* What an analysis is to hold for the outputs that draw the run. */
 enum picture {
@@ -18,8 +19,13 @@ enum picture {
 /* What a slice is told of its whole run. */
 struct run_facts {
     struct run_loop loop;
-    struct line_needs lines; /* empty unless the slices have disagreed */
+    struct known_pauses pauses;
     uint32_t slices;
+
+    /* All zero unless the slices are done a second time: */
+    struct line_needs lines;
+    struct map refuted, confirmed; /* sets of the identities of findings */
+    bool compiles_in_one_step;
 };
 
 struct diagnose_options {

@@ -14,6 +14,13 @@ static inline int64_t promise_ns(int64_t alone_ns, int64_t last_ns)
     return alone_ns > last_ns * DEPENDENT_PERCENT / 100 ? alone_ns : last_ns;
 }
 
+/* Likewise for a loss without a remedy. If fixes that have one win most of the same time, that time
+ * is left to them. */
+static inline int64_t promise_without_remedy_ns(int64_t alone_ns, int64_t last_ns)
+{
+    return last_ns <= alone_ns * DEPENDENT_PERCENT / 100 ? last_ns : alone_ns;
+}
+
 struct candidate {
     uint32_t group;
     int64_t bound_ns; /* that its fix cannot gain more than */

@@ -52,6 +52,38 @@ struct scenario scenario_of(const struct diagnosis *d, const uint8_t *edits)
     };
 }
 
+static bool lets_host_go_on(const struct diagnosis *d, uint32_t call)
+{
+    enum replay_edit edit =
+        d->fix_of[call] == NONE ? EDIT_NONE : d->groups.at[d->fix_of[call]].edit;
+
+    return edit == EDIT_NO_WAIT || edit == EDIT_ASYNC || edit == EDIT_REMOVE;
+}
+
+/* Each wait of the margin goes with the first later one that has its name and its stack. */
+void fix_lead_in(struct diagnosis *d)
+{
+    const struct trace *t = d->t;
+    uint32_t first_own = VEC_BELOW(&t->calls, start_ns, own_span(t).start_ns);
+    struct map first_alike = {0};
+
+    for (uint32_t i = first_own ? t->calls.count : 0; i-- > 0;) {
+        if (!d->m->wait_of[i])
+            continue;
+
+        uint64_t key = key_pair(call_at(d, i)->stack, call_at(d, i)->name);
+        uint32_t alike = map_get(&first_alike, key);
+
+        if (i >= first_own) {
+            map_set(&first_alike, key, i);
+        } else if (alike != NONE && lets_host_go_on(d, alike)) {
+            d->fix_of[i] = d->fix_of[alike];
+            d->lead_in = first_own;
+        }
+    }
+    map_free(&first_alike);
+}
+
 bool has_fix(const struct diagnosis *d)
 {
     for (uint32_t i = 0; i < d->groups.count; i++)
@@ -78,6 +110,7 @@ static struct scenario begin_replay(const struct diagnosis *d, const uint8_t *ed
     if (!d->t->slice.outline)
         progress_show("replaying", trace_text(d->t, d->t->path), 0, 0);
     scenario.without_recorder = true;
+    scenario.lead_in = d->lead_in;
     return scenario;
 }
 

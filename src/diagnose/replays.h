@@ -26,4 +26,8 @@ int64_t replayed_ns(struct diagnosis *d, const uint8_t *edits);
 /* Allocated, by wait_info: how long each call waits with those fixes, or would without its own. */
 int64_t *replayed_waits_ns(struct diagnosis *d, const uint8_t *edits);
 
+/* A host whose waits are gone runs ahead of the GPU, and is ahead when it comes to a cut. So a
+ * slice makes their fixes in the margin before it too, though what they win there is left out. */
+void fix_lead_in(struct diagnosis *d);
+
 #endif

@@ -100,7 +100,8 @@ static void rate_candidates(struct rating *r)
         struct group *g = &d->groups.at[candidate->group];
 
         if (is_replayed(r, i, min64(candidate->bound_ns, d->saving_ns))) {
-            g->saving_ns = g->saving_alone_ns = saving_alone_ns(r, candidate->group);
+            g->saving_alone_ns = saving_alone_ns(r, candidate->group);
+            g->saving_ns = g->saving_last_ns = g->saving_alone_ns;
             needs_both_replays |= may_depend_on_others(g);
         } else {
             estimate_saving(d, g);
@@ -149,7 +150,6 @@ static void rate_behind_others(struct rating *r, uint32_t group, int64_t all_fix
     g->saving_last_ns = max64(0, replayed_ns(r->d, r->edits) - all_fixed_ns);
 }
 
-/* If a fix with a known remedy wins most of the same time, that time is left to it. */
 static void rate_idling(struct rating *r, uint32_t group, int64_t all_fixed_ns)
 {
     struct diagnosis *d = r->d;
@@ -164,8 +164,7 @@ static void rate_idling(struct rating *r, uint32_t group, int64_t all_fixed_ns)
     choose_all_fixes(d, r->edits);
     r->edits[group] = g->edit;
     g->saving_last_ns = max64(0, all_fixed_ns - replayed_ns(d, r->edits));
-    if (g->saving_last_ns <= g->saving_ns * DEPENDENT_PERCENT / 100)
-        g->saving_ns = g->saving_last_ns;
+    g->saving_ns = promise_without_remedy_ns(g->saving_alone_ns, g->saving_last_ns);
 }
 
 /* The time that such a group loses is the GPU's idle time, which is also the estimate. */

@@ -142,7 +142,8 @@ static bool counts_when_idle(const struct diagnosis *d, enum cause cause,
     return is_script && !has_trait(cause, TRAIT_COSTS_WHEN_IDLE);
 }
 
-static void add_wait(struct diagnosis *d, enum cause cause, struct host_wait wait)
+/* Returns its partner if the slice before has been charged with that, and else NONE. */
+static uint32_t add_wait(struct diagnosis *d, enum cause cause, struct host_wait wait)
 {
     struct occurrence occurrence = {
         .cause = cause,
@@ -168,15 +169,18 @@ static void add_wait(struct diagnosis *d, enum cause cause, struct host_wait wai
     uint32_t group = add_occurrence(d, occurrence);
 
     if (group == NONE)
-        return;
+        return is_own_call(d, wait.call) ? NONE : wait.partner;
 
     add_call_to_group(d, group, wait.call, wait.edit);
     if (wait.partner != NONE)
         add_call_to_group(d, group, wait.partner, wait.edit);
+    return NONE;
 }
 
 void detect_waits(struct diagnosis *d)
 {
+    struct map charged = {0}; /* a set of calls */
+
     for (uint32_t nth = 0; nth < d->t->calls.count; nth++) {
         uint32_t call = call_in_driver_order(d->m, nth);
         bool has_returned = call < d->first_fault && !(call_at(d, call)->flags & CALL_UNFINISHED);
@@ -185,11 +189,16 @@ void detect_waits(struct diagnosis *d)
             struct host_wait wait;
             enum cause cause = classify(d, call, &wait);
 
-            if (cause != CAUSE_COUNT)
-                add_wait(d, cause, wait);
+            if (cause != CAUSE_COUNT && map_get(&charged, call) == NONE) {
+                uint32_t partner = add_wait(d, cause, wait);
+
+                if (partner != NONE)
+                    map_set(&charged, partner, true);
+            }
         }
 
         if (d->group_of[call] != NONE)
             d->groups.at[d->group_of[call]].locked_out_ns += call_locked_out_ns(d->m, call);
     }
+    map_free(&charged);
 }

@@ -1,19 +1,20 @@
-/* Two things must hold for the whole run before a slice can be judged: which loop the steps are
- * of, and which lines are needed somewhere. The loop is taken from previews of a few. The
- * lines are known only afterwards, so in the rare case that slices disagree, all are done again.
- */
+/* Some things must hold for the whole run before a slice can be judged. What previews of a few can
+ * show is in run_loop.c and run_pauses.c. The rest is known only afterwards, and is in hindsight.c.
+ * In the rare case that it changes a verdict, all slices are done again. */
 #include "job/slices.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "base/freed_memory.h"
 #include "base/progress.h"
 #include "base/threads.h"
 #include "diagnose/diagnose.h"
-#include "diagnose/diagnosis.h"
 #include "diagnose/sum.h"
+#include "job/hindsight.h"
 #include "job/rank_sum.h"
 #include "job/run_loop.h"
+#include "job/run_pauses.h"
 
 struct pass {
     struct slices *slices;
@@ -23,7 +24,7 @@ struct pass {
     struct turns turns; /* guards all that follows */
     struct sum *sum;
     struct rank_sum rank_sum;
-    struct line_needs lines;
+    struct hindsight *hindsight;
     int32_t rank;
 };
 
@@ -31,7 +32,7 @@ static void diagnose_slice(struct pass *pass, uint32_t index)
 {
     struct trace *t = slice_load(pass->slices, index);
     struct diagnosis *d = diagnosis_new(t, pass->options);
-    struct line_needs lines = line_needs_of(d->m, &d->sites, &d->needs);
+    struct hindsight found = hindsight_of(d);
     struct summand *summand = summand_of(d);
     struct rank_summary *piece = rank_piece(d);
     int32_t rank = t->rank;
@@ -43,11 +44,11 @@ static void diagnose_slice(struct pass *pass, uint32_t index)
     turn_begin(&pass->turns, index);
     sum_add(pass->sum, summand);
     rank_sum_add(&pass->rank_sum, piece);
-    line_needs_add(&pass->lines, &lines);
+    hindsight_add(pass->hindsight, &found);
     pass->rank = rank;
     turn_end(&pass->turns);
 
-    line_needs_free(&lines);
+    hindsight_free(&found);
 }
 
 static void *work(void *closure)
@@ -60,15 +61,15 @@ static void *work(void *closure)
     return NULL;
 }
 
-/* Sets *lines to what the slices have found. */
 static struct process_summary go_through(struct slices *all, const struct diagnose_options *options,
-                                         uint32_t workers, struct line_needs *lines)
+                                         uint32_t workers, struct hindsight *found)
 {
     struct pass pass = {
         .slices = all,
         .options = options,
         .turns = TURNS_INITIALIZER,
         .sum = sum_new(),
+        .hindsight = found,
     };
 
     run_workers(workers, work, &pass);
@@ -76,7 +77,6 @@ static struct process_summary go_through(struct slices *all, const struct diagno
     struct process_summary process = {.analysis = sum_finish(pass.sum), .number = pass.rank};
 
     process.rank = rank_sum_finish(&pass.rank_sum, process.analysis);
-    *lines = pass.lines;
     return process;
 }
 
@@ -85,21 +85,26 @@ struct process_summary analyse_slices(struct slices *all, const struct diagnose_
 {
     keep_freed_memory(FOR_SLICES);
 
-    struct run_facts run = {.loop = find_run_loop(all, options), .slices = slices_count(all)};
+    struct run_facts run = {
+        .loop = find_run_loop(all, options),
+        .pauses = find_run_pauses(all, options, workers),
+        .slices = slices_count(all),
+    };
     struct diagnose_options of_slice = *options;
-    struct line_needs lines;
+    struct hindsight first = {0}, second = {0};
 
     of_slice.run = &run;
-    struct process_summary process = go_through(all, &of_slice, workers, &lines);
+    struct process_summary process = go_through(all, &of_slice, workers, &first);
 
-    if (line_needs_disagree(&lines)) {
+    if (hindsight_revise(&first, process.analysis, &run)) {
         analysis_free(process.analysis);
         rank_summary_free(process.rank);
-        run.lines = lines;
-        process = go_through(all, &of_slice, workers, &lines);
-        line_needs_free(&run.lines);
+        process = go_through(all, &of_slice, workers, &second);
     }
 
-    line_needs_free(&lines);
+    hindsight_free(&first);
+    hindsight_free(&second);
+    known_pauses_free(&run.pauses);
+    free(run.loop.first_starts_ns.at);
     return process;
 }

@@ -61,10 +61,9 @@ static int64_t earliest_ns(const struct trace *t, int64_t ns)
     return ns;
 }
 
-static struct trace *load_slice(struct slices *slices, uint32_t index)
+static struct trace *load_cut(struct slices *slices, const struct slice_cut *cut)
 {
     struct imported_slices *all = (struct imported_slices *)slices;
-    const struct slice_cut *cut = &slices->cuts.at[index];
 
     pthread_mutex_lock(&all->lock);
     spill_fetch(all->spill, all->builder, cut);
@@ -79,14 +78,19 @@ static struct trace *load_slice(struct slices *slices, uint32_t index)
     t->start_ns = start_ns;
 
     /* To all slices but the last, the program goes on. */
-    if (index + 1 < slices->cuts.count) {
+    if (!is_last_cut(cut)) {
         t->ending = ENDING_UNKNOWN;
         t->end_ns = cut->seen.end_ns;
     }
 
     finish_imported(t);
-    slice_place(slices, index, start_ns, t);
+    slice_place(slices, cut, start_ns, t);
     return t;
+}
+
+static struct trace *load_slice(struct slices *slices, uint32_t index)
+{
+    return load_cut(slices, &slices->cuts.at[index]);
 }
 
 static void count_own_events(struct raw_recurrences *calls, struct raw_recurrences *ranges,
@@ -163,7 +167,7 @@ struct slices *imported_slices_new(struct builder *b, struct spill *spill,
         .base.cuts = cut_slices(&spill->density),
         .base.outline.has_collectives = t->collectives.count > 0,
         .base.load = load_slice,
-        .base.preview = load_slice,
+        .base.preview = load_cut,
         .collectives = {t->collectives.at, t->collectives.count, t->collectives.room},
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .builder = b,

@@ -25,19 +25,29 @@ uint32_t slice_at(const struct slices *all, int64_t ns)
     return index;
 }
 
-void slice_place(const struct slices *all, uint32_t index, int64_t start_ns, struct trace *t)
+struct trace *slices_preview(struct slices *all, uint32_t first, uint32_t last)
 {
-    const struct slice_cut *cut = &all->cuts.at[index];
+    struct slice_cut cut = all->cuts.at[last];
 
+    cut.own.start_ns = all->cuts.at[first].own.start_ns;
+    cut.seen.start_ns = all->cuts.at[first].seen.start_ns;
+    for (uint32_t i = first; i < last; i++)
+        cut.thinning = (uint32_t)max64(cut.thinning, all->cuts.at[i].thinning);
+    return all->preview(all, &cut);
+}
+
+void slice_place(const struct slices *all, const struct slice_cut *cut, int64_t start_ns,
+                 struct trace *t)
+{
     t->slice = (struct trace_slice){
         .outline = &all->outline,
-        .has_before = index > 0,
-        .has_after = index + 1 < all->cuts.count,
+        .has_before = cut->own.start_ns != INT64_MIN,
+        .has_after = !is_last_cut(cut),
         .offset_ns = run_time_ns(all->start_ns, start_ns),
         .own_start_ns = min64(t->end_ns, run_time_ns(start_ns, cut->own.start_ns)),
         .own_end_ns = min64(t->end_ns, run_time_ns(start_ns, cut->own.end_ns)),
     };
-    if (index)
+    if (t->slice.has_before)
         t->evidence &= ~(unsigned)SHOWS_START;
 }
 
@@ -61,26 +71,20 @@ void raw_recurrences_free(struct raw_recurrences *all)
 void outline_add_calls(struct outline *outline, uint32_t frame, const char *name,
                        struct recurrence seen)
 {
-    uint64_t key = recurrence_key(frame, name, api_stem(name));
+    struct call_recurrence calls = {frame, hash_bytes(0, name, api_stem(name)), seen};
 
-    if (map_get(&outline->statement_of, key) == NONE)
-        map_set(&outline->statement_of, key,
-                VEC_PUSH(&outline->statements, (struct recurrence){0}));
-    recurrence_add(&outline->statements.at[map_get(&outline->statement_of, key)], seen);
-
+    VEC_PUSH(&outline->statements, calls);
     outline->calls += seen.count;
-    outline->run_ns = max64(outline->run_ns, seen.last_ns);
 
     enum api_kind kind = api_find(name)->kind;
     if (kind == API_PROFILER_START)
         recurrence_add(&outline->profiler_starts, seen);
-    if (kind == API_LAUNCH || kind == API_GRAPH_LAUNCH || kind == API_COPY || kind == API_MEMSET)
+    if (is_submission(kind))
         recurrence_add(&outline->submissions, seen);
 }
 
 void outline_free(struct outline *outline)
 {
     free(outline->statements.at);
-    map_free(&outline->statement_of);
     free(outline->ranges.at);
 }

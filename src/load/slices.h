@@ -13,7 +13,7 @@ struct slices {
     struct outline outline;
 
     struct trace *(*load)(struct slices *all, uint32_t index);
-    struct trace *(*preview)(struct slices *all, uint32_t index);
+    struct trace *(*preview)(struct slices *all, const struct slice_cut *cut);
 };
 
 /* The finished trace of a slice. Several threads may call this at once. It may wait for the slice
@@ -23,10 +23,12 @@ static inline struct trace *slice_load(struct slices *all, uint32_t index)
     return all->load(all, index);
 }
 
-/* Any one slice by itself, without the calls before it. */
+/* Any slices from `first` to `last` as one, without the calls before them. */
+struct trace *slices_preview(struct slices *all, uint32_t first, uint32_t last);
+
 static inline struct trace *slice_preview(struct slices *all, uint32_t index)
 {
-    return all->preview(all, index);
+    return slices_preview(all, index, index);
 }
 
 static inline uint32_t slices_count(const struct slices *all)
@@ -42,7 +44,8 @@ uint32_t slice_at(const struct slices *all, int64_t ns);
 /* A time on the file's clock, as the time since `start_ns`. */
 int64_t run_time_ns(int64_t start_ns, int64_t ns);
 /* Tells a finished trace, whose 0 is `start_ns` on the file's clock, which slice it is. */
-void slice_place(const struct slices *all, uint32_t index, int64_t start_ns, struct trace *t);
+void slice_place(const struct slices *all, const struct slice_cut *cut, int64_t start_ns,
+                 struct trace *t);
 
 /* The calls of one name on one stack, or the ranges of one name, by the source's own ids. */
 struct raw_recurrence {

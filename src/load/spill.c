@@ -100,7 +100,7 @@ static void note_call(struct spill *s, const struct trace *t, const struct call 
     if ((kind == API_CAPTURE_BEGIN && !call->result) || kind == API_CAPTURE_END)
         VEC_PUSH(&s->capture_calls, *call);
     widen(&s->of_events, extent_of_item(CALLS, call));
-    density_add(&s->density, call->start_ns, true);
+    density_add(&s->density, extent_of_item(CALLS, call), true);
 }
 
 static void note_events(struct spill *s, const struct trace *t)
@@ -110,7 +110,7 @@ static void note_events(struct spill *s, const struct trace *t)
 
     for (uint32_t i = 0; i < t->ops.count; i++) {
         widen(&s->of_events, extent_of_item(OPS, &t->ops.at[i]));
-        density_add(&s->density, t->ops.at[i].start_ns, false);
+        density_add(&s->density, extent_of_item(OPS, &t->ops.at[i]), false);
     }
 
     for (uint32_t i = 0; i < t->ranges.count; i++)

@@ -2,7 +2,6 @@
 #include "model/line_needs.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 uint64_t line_key(const struct model *m, const struct sites *sites, uint32_t index)
 {
@@ -12,7 +11,7 @@ uint64_t line_key(const struct model *m, const struct sites *sites, uint32_t ind
         return site;
 
     const char *name = trace_text(m->trace, m->trace->call_names.at[call->name].name);
-    return recurrence_key(call->stack, name, strlen(name)) | 1;
+    return hash_text(call->stack, name) | 1;
 }
 
 static void add(struct line_needs *lines, struct line_need more)

@@ -21,16 +21,22 @@ struct loop {
 
     uint64_t key;        /* of what begins a round; the same in every slice of a run */
     double round_length; /* in statements, unless ranges mark it */
+
+    /* Of a repeated loop in a slice: */
+    struct recurrence seen; /* of the calls like `call`, in the run */
+    double scale;           /* how many times as many rounds the run has */
 };
 
 /* The main loop of a run in slices, as one of them has shown it. All zero if there is none. */
 struct run_loop {
-    bool is_marked;
+    bool is_marked, is_among_phases;
     uint64_t key;
     double round_length;
     struct recurrence seen; /* of what begins a round */
     int64_t median_ns;
     int64_t start_ns; /* of the first step after warm-up */
+    times_ns
+        first_starts_ns; /* of the steps that may be warm-up, and the next; its owner frees them */
 };
 
 #endif

@@ -16,7 +16,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "frames/activities.h"
 #include "frames/frameworks/pytorch.h"
@@ -41,6 +40,7 @@ struct statement {
     uint32_t seen;  /* in this trace, which may be a slice of the run */
     uint32_t first_call, last_call;
     bool is_exchange; /* a wait, or a copy between host and device */
+    uint32_t alike;   /* in a slice: an index in the pattern's `of_run` */
 
     /* While the calls are gone through: */
     uint32_t last_position;
@@ -57,6 +57,7 @@ struct statement {
 
 struct pattern {
     const struct model *m;
+    const struct sites *sites;
     uint32_t calls;
     uint32_t *statement_of; /* by call, or NONE */
     VEC(struct statement) statements;
@@ -65,6 +66,9 @@ struct pattern {
     int64_t work_ns; /* on the GPU */
     int64_t ns;      /* from the first statement to the last */
     bool has_many_phases;
+
+    /* In a slice: the run's calls by their place_key(), after one entry that is all zero. */
+    VEC(struct recurrence) of_run;
 };
 
 typedef VEC(const struct statement *) statement_list;
@@ -103,30 +107,56 @@ static uint64_t statement_key(const struct trace *t, const struct call *call)
     return hash_word(key, call_bytes(t, call));
 }
 
-static uint64_t recurrence_key_of(const struct trace *t, const struct call *call)
+/* For the calls of one name on one stack, or among phases at one site. The outline of a run knows
+ * no more of its calls than that. */
+static uint64_t place_key(const struct pattern *p, uint32_t stack, uint64_t name_key)
 {
-    const char *name = trace_text(t, t->call_names.at[call->name].name);
+    bool is_by_site =
+        p->has_many_phases && stack < p->m->trace->frames.count && site_of(p->sites, stack)->user;
 
-    return recurrence_key(call->stack, name, strlen(name));
+    return hash_word(name_key, is_by_site ? site_of(p->sites, stack)->key : stack);
+}
+
+static uint64_t place_of_call(const struct pattern *p, const struct call *call)
+{
+    const struct trace *t = p->m->trace;
+
+    return place_key(p, call->stack,
+                     hash_text(0, trace_text(t, t->call_names.at[call->name].name)));
 }
 
 /* As statement_key(), but the same in every slice of a run, and slower. */
-static uint64_t lasting_key(const struct trace *t, const struct call *call)
+static uint64_t lasting_key(const struct pattern *p, const struct statement *s)
 {
-    const char *kernel = trace_text(t, call_kernel_name(t, call));
-    uint64_t key = hash_bytes(recurrence_key_of(t, call), kernel, strlen(kernel));
+    const struct trace *t = p->m->trace;
+    const struct call *call = model_call(p->m, s->first_call);
+    uint64_t key = hash_text(place_of_call(p, call), trace_text(t, call_kernel_name(t, call)));
 
     return hash_word(hash_word(key, call->direction), call->stack ? 0 : call_bytes(t, call));
 }
 
-struct recurrence call_recurrence(const struct trace *t, uint32_t call)
+/* Sets each statement's `alike`. */
+static void find_in_outline(struct pattern *p)
 {
-    const struct outline *outline = t->slice.outline;
-    uint32_t index = NONE;
+    const struct outline *outline = p->m->trace->slice.outline;
+    struct map index = {0};
 
-    if (outline)
-        index = map_get(&outline->statement_of, recurrence_key_of(t, &t->calls.at[call]));
-    return index == NONE ? (struct recurrence){0} : outline->statements.at[index];
+    VEC_PUSH(&p->of_run, (struct recurrence){0});
+    for (uint32_t i = 0; outline && i < outline->statements.count; i++) {
+        const struct call_recurrence *calls = &outline->statements.at[i];
+        uint64_t key = place_key(p, calls->stack, calls->name_key);
+
+        if (map_get(&index, key) == NONE)
+            map_set(&index, key, VEC_PUSH(&p->of_run, (struct recurrence){0}));
+        recurrence_add(&p->of_run.at[map_get(&index, key)], calls->seen);
+    }
+
+    for (uint32_t i = 0; outline && i < p->statements.count; i++) {
+        struct statement *s = &p->statements.at[i];
+
+        s->alike = map_get_or(&index, place_of_call(p, model_call(p->m, s->first_call)), 0);
+    }
+    map_free(&index);
 }
 
 /* As statement_key(), whoever has called the user's function. */
@@ -160,9 +190,9 @@ static void add_call(struct pattern *p, struct map *index, uint64_t key, uint32_
     p->statement_of[call] = id;
 }
 
-static void find_statements(struct pattern *p, const struct sites *sites,
-                            const struct regions *regions)
+static void find_statements(struct pattern *p, const struct regions *regions)
 {
+    const struct sites *sites = p->sites;
     struct map index = {0};
     bool is_users_line_tuning = false;
 
@@ -190,6 +220,14 @@ static void find_statements(struct pattern *p, const struct sites *sites,
             add_call(p, &index, statement_key(p->m->trace, call), i);
     }
     map_free(&index);
+    find_in_outline(p);
+}
+
+static void pattern_free(struct pattern *p)
+{
+    free(p->statement_of);
+    free(p->statements.at);
+    free(p->of_run.at);
 }
 
 static int64_t time_between_ns(const struct pattern *p, uint32_t from_call, uint32_t to_call)
@@ -235,25 +273,19 @@ static void measure_rounds(struct pattern *p)
  * names and stacks, so statements that differ by their kernels share its count as they do here. */
 static void count_in_whole_run(struct pattern *p)
 {
-    const struct trace *t = p->m->trace;
-    struct map alike = {0};
+    uint32_t *seen_alike = xcalloc(p->of_run.count, sizeof *seen_alike);
 
-    for (uint32_t i = 0; i < p->statements.count; i++) {
-        const struct statement *s = &p->statements.at[i];
-        uint64_t key = recurrence_key_of(t, model_call(p->m, s->first_call));
-
-        map_set(&alike, key, map_get_or(&alike, key, 0) + s->seen);
-    }
+    for (uint32_t i = 0; i < p->statements.count; i++)
+        seen_alike[p->statements.at[i].alike] += p->statements.at[i].seen;
 
     for (uint32_t i = 0; i < p->statements.count; i++) {
         struct statement *s = &p->statements.at[i];
-        uint64_t key = recurrence_key_of(t, model_call(p->m, s->first_call));
-        double share = (double)s->seen / map_get(&alike, key);
-        double count = share * (double)call_recurrence(t, s->first_call).count;
+        double share = (double)s->seen / seen_alike[s->alike];
+        double count = share * (double)p->of_run.at[s->alike].count;
 
         s->count = (uint32_t)fmin(fmax(round(count), s->seen), UINT32_MAX);
     }
-    map_free(&alike);
+    free(seen_alike);
 }
 
 /* The phases that interrupt a loop lie inside its steps, and so count for it. */
@@ -286,12 +318,14 @@ static bool is_better_anchor(const struct pattern *p, const struct statement *a,
 {
     double lead = (coverage(p, a) - coverage(p, b)) * 100;
 
-    if (fabs(lead) > LEVEL_TOLERANCE_PERCENT)
+    /* A slice may begin and end anywhere in a round, which can make one round's difference. */
+    double of_round = p->m->trace->slice.outline ? 100.0 / (double)min64(a->seen, b->seen) : 0;
+
+    if (fabs(lead) > LEVEL_TOLERANCE_PERCENT + of_round)
         return lead > 0;
 
-    /* A slice may begin anywhere in a round. */
-    int64_t a_first_ns = call_recurrence(p->m->trace, a->first_call).first_ns;
-    int64_t b_first_ns = call_recurrence(p->m->trace, b->first_call).first_ns;
+    int64_t a_first_ns = p->of_run.at[a->alike].first_ns;
+    int64_t b_first_ns = p->of_run.at[b->alike].first_ns;
 
     if (a_first_ns != b_first_ns)
         return a_first_ns < b_first_ns;
@@ -429,14 +463,24 @@ static const struct statement *choose_anchor(const struct pattern *p)
     return chosen.anchor;
 }
 
+/* Whether the statement has come by that call. One that a slice has seen only later may have come
+ * before the slice. */
+static bool has_come(const struct pattern *p, const struct statement *s, uint32_t call)
+{
+    return s->first_call <= call ||
+           (s->alike && p->of_run.at[s->alike].first_ns < p->m->trace->slice.offset_ns);
+}
+
 /* The last round has no next one to end it. It ends with the last statement that belongs to the
  * loop, within the length that a round may have. */
 static struct loop loop_around(const struct pattern *p, const struct statement *anchor)
 {
     struct loop loop = {
         .call = anchor->first_call,
-        .key = lasting_key(p->m->trace, model_call(p->m, anchor->first_call)),
+        .key = lasting_key(p, anchor),
         .round_length = anchor->usual_distance,
+        .seen = p->of_run.at[anchor->alike],
+        .scale = (double)anchor->count / anchor->seen,
     };
     uint32_t since_anchor = 0;
     uint32_t round_call = anchor->first_call;
@@ -454,8 +498,7 @@ static struct loop loop_around(const struct pattern *p, const struct statement *
         }
 
         /* What comes for the first time after the last round's start belongs to the next phase. */
-        bool is_in_loop =
-            s->count * ROUND_TOLERANCE >= anchor->count && s->first_call <= round_call;
+        bool is_in_loop = s->count * ROUND_TOLERANCE >= anchor->count && has_come(p, s, round_call);
 
         if (is_in_loop && since_anchor++ <= anchor->usual_distance * ROUND_TOLERANCE)
             loop.end_ns = max64(loop.end_ns, model_call(p->m, i)->end_ns + 1);
@@ -463,46 +506,57 @@ static struct loop loop_around(const struct pattern *p, const struct statement *
     return loop;
 }
 
+static struct pattern pattern_of(const struct model *m, const struct sites *sites,
+                                 const struct regions *regions, uint32_t first_fault,
+                                 bool among_phases)
+{
+    struct pattern p = {
+        .m = m,
+        .sites = sites,
+        .calls = first_fault,
+        .statement_of = new_indices(first_fault),
+        .has_many_phases = among_phases,
+    };
+
+    find_statements(&p, regions);
+    return p;
+}
+
 struct loop repeated_rounds(const struct model *m, const struct sites *sites,
                             const struct regions *regions, uint32_t first_fault,
                             const struct run_loop *known)
 {
-    struct pattern p = {.m = m, .calls = first_fault, .statement_of = new_indices(first_fault)};
+    struct pattern p = pattern_of(m, sites, regions, first_fault, known->is_among_phases);
     struct loop loop = {.call = NONE};
 
-    find_statements(&p, sites, regions);
-
     /* Which statements belong to the loop shows in the whole run, not in its last few rounds. */
-    for (uint32_t i = 0; i < p.statements.count; i++) {
-        struct statement *s = &p.statements.at[i];
-
-        s->count =
-            (uint32_t)min_unsigned(call_recurrence(m->trace, s->first_call).count, UINT32_MAX);
-    }
+    count_in_whole_run(&p);
 
     for (uint32_t i = 0; i < p.statements.count && loop.call == NONE; i++) {
         struct statement *s = &p.statements.at[i];
 
         s->usual_distance = known->round_length;
-        if (lasting_key(m->trace, model_call(m, s->first_call)) == known->key)
+        if (lasting_key(&p, s) == known->key)
             loop = loop_around(&p, s);
     }
 
-    free(p.statement_of);
-    free(p.statements.at);
+    pattern_free(&p);
     return loop;
 }
 
-static struct loop find_loop(struct pattern p, const struct sites *sites,
-                             const struct regions *regions)
+struct loop repeated_loop(const struct model *m, const struct sites *sites,
+                          const struct regions *regions, uint32_t first_fault, bool among_phases)
 {
+    struct pattern p = pattern_of(m, sites, regions, first_fault, among_phases);
     struct loop loop = {.call = NONE};
 
-    p.statement_of = new_indices(p.calls);
-    find_statements(&p, sites, regions);
-    if (p.statements.at)
-        measure_rounds(&p);
-    if (p.m->trace->slice.outline && !regions->selected.count)
+    if (!p.statements.at) {
+        pattern_free(&p);
+        return loop;
+    }
+
+    measure_rounds(&p);
+    if (m->trace->slice.outline && !regions->selected.count)
         count_in_whole_run(&p);
 
     const struct statement *anchor = choose_anchor(&p);
@@ -510,21 +564,6 @@ static struct loop find_loop(struct pattern p, const struct sites *sites,
     if (anchor)
         loop = loop_around(&p, anchor);
 
-    free(p.statement_of);
-    free(p.statements.at);
+    pattern_free(&p);
     return loop;
-}
-
-struct loop repeated_loop(const struct model *m, const struct sites *sites,
-                          const struct regions *regions, uint32_t first_fault)
-{
-    struct pattern p = {.m = m, .calls = first_fault};
-    struct loop loop = find_loop(p, sites, regions);
-
-    /* A slice does not show the run's phases. */
-    if (loop.call != NONE || m->trace->slice.outline)
-        return loop;
-
-    p.has_many_phases = true;
-    return find_loop(p, sites, regions);
 }

@@ -7,15 +7,14 @@
 #include "model/regions.h"
 #include "model/work.h"
 
-/* Only the calls in selected time, and before `first_fault`, count. */
+/* Only the calls in selected time, and before `first_fault`, count. `among_phases` is for a program
+ * that has shown no loop without it. */
 struct loop repeated_loop(const struct model *m, const struct sites *sites,
-                          const struct regions *regions, uint32_t first_fault);
+                          const struct regions *regions, uint32_t first_fault, bool among_phases);
 
 /* In a slice: the rounds of the run's loop, however few. */
 struct loop repeated_rounds(const struct model *m, const struct sites *sites,
                             const struct regions *regions, uint32_t first_fault,
                             const struct run_loop *known);
-/* When in the whole run calls with the name and the stack of this one begin. */
-struct recurrence call_recurrence(const struct trace *t, uint32_t call);
 
 #endif

@@ -21,6 +21,7 @@
 #include "model/graph.h"
 #include "model/queues.h"
 #include "model/replay_gpu.h"
+#include "model/work.h"
 
 /* The table of parked threads is kept sparse, so that most look-ups find an empty bucket. */
 enum { BUCKETS_PER_THREAD = 4 };
@@ -464,6 +465,25 @@ static int64_t end_of_run_ns(const struct run *r)
     return max64(r->gpu.last_end_ns, last_call_ns + pause_ns);
 }
 
+/* How much sooner than in the recording the work of the lead-in has ended. Work that runs for
+ * longer than all of it, as a server's kernel does, sets no pace. */
+static int64_t gain_of_lead_in_ns(const struct run *r)
+{
+    int64_t end_ns = 0;
+    int64_t recorded_end_ns = 0;
+
+    for (uint32_t call = 0; call < r->scenario->lead_in; call++) {
+        const struct node *work = call_work(r->m, call);
+        int64_t lead_in_ns = model_call(r->m, r->scenario->lead_in - 1)->end_ns;
+
+        if (work && work->work_ns < lead_in_ns && gpu_has_ended(&r->gpu, r->m->work_of[call])) {
+            end_ns = max64(end_ns, r->gpu.node_ns[r->m->work_of[call]]);
+            recorded_end_ns = max64(recorded_end_ns, work->end_ns);
+        }
+    }
+    return recorded_end_ns - end_ns;
+}
+
 static void begin_round(struct run *r)
 {
     r->end_of_round += CALLS_PER_ROUND;
@@ -488,7 +508,7 @@ static int64_t simulate(struct run *r)
 
         uint32_t ended = gpu_run_to_next_end(&r->gpu);
         if (ended == NONE)
-            return end_of_run_ns(r);
+            return end_of_run_ns(r) + gain_of_lead_in_ns(r);
         wake(r, ended);
     }
 }

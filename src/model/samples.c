@@ -22,6 +22,11 @@ struct sample_reader sample_reader_new(const struct pauses *pauses)
         .first_of_thread = xcalloc(t->threads.count + 1, sizeof(uint32_t)),
     };
 
+    reader.script_thread = t->calls.count ? t->calls.at[0].thread : 0;
+    for (uint32_t i = 0; t->slice.outline && i < t->threads.count; i++)
+        if (t->threads.at[i].id == t->slice.outline->first_thread)
+            reader.script_thread = i;
+
     for (uint32_t i = 0; i < t->samples.count; i++)
         reader.first_of_thread[t->samples.at[i].thread + 1]++;
     for (uint32_t i = 0; i < t->threads.count; i++)
@@ -83,7 +88,7 @@ static struct sample_run samples_behind_pool(const struct sample_reader *reader,
     if (own.first == own.end || is_mostly_running(own) || has_python(m->trace, own))
         return own;
 
-    struct sample_run script = samples_in(reader, model_call(m, 0)->thread, pause);
+    struct sample_run script = samples_in(reader, reader->script_thread, pause);
 
     return has_python(m->trace, script) ? script : own;
 }
@@ -123,13 +128,14 @@ static bool is_instant(const struct sample *sample)
     return sample->start_ns == sample->end_ns;
 }
 
+/* A sample whose stack could not be read stands for other pauses only if no better one can. */
 static void remember(struct sample_reader *reader, uint64_t kind, struct sample_run run)
 {
+    const struct sample *all = reader->pauses->m->trace->samples.at;
     const struct sample *middle = run.first + (run.end - run.first) / 2;
 
-    if (is_instant(middle))
-        map_set(&reader->last_like, kind,
-                (uint32_t)(middle - reader->pauses->m->trace->samples.at));
+    if (is_instant(middle) && (middle->stack || map_get(&reader->last_like, kind) == NONE))
+        map_set(&reader->last_like, kind, (uint32_t)(middle - all));
 }
 
 void sample_reader_preview(struct sample_reader *reader, uint32_t call)
@@ -139,6 +145,38 @@ void sample_reader_preview(struct sample_reader *reader, uint32_t call)
 
     if (run.first != run.end)
         remember(reader, kind_of_pause(reader->pauses->m, call, pause), run);
+}
+
+void sample_reader_share(const struct sample_reader *reader, struct known_pauses *known)
+{
+    for (uint32_t i = 0; i < reader->last_like.room; i++) {
+        const struct map_slot *like = &reader->last_like.slots[i];
+
+        if (!like->taken)
+            continue;
+
+        struct sample sample = reader->pauses->m->trace->samples.at[like->index];
+        if (sample.stack || map_get(&known->by_kind, like->key) == NONE)
+            map_set(&known->by_kind, like->key, VEC_PUSH(&known->samples, sample));
+    }
+}
+
+void known_pauses_free(struct known_pauses *known)
+{
+    free(known->samples.at);
+    map_free(&known->by_kind);
+}
+
+/* NULL if no pause of that kind has a sample. */
+static const struct sample *sample_like(const struct sample_reader *reader, uint64_t kind)
+{
+    const struct trace *t = reader->pauses->m->trace;
+    uint32_t own = map_get(&reader->last_like, kind);
+    uint32_t other = reader->of_run ? map_get(&reader->of_run->by_kind, kind) : NONE;
+
+    if (other != NONE && (own == NONE || !t->samples.at[own].stack))
+        return &reader->of_run->samples.at[other];
+    return own == NONE ? NULL : &t->samples.at[own];
 }
 
 static struct span part_of(const struct sample *sample, struct sample_run run, struct span pause)
@@ -171,10 +209,10 @@ void sample_reader_read(struct sample_reader *reader, uint32_t call, sampled_par
     parts->count = 0;
 
     if (run.first == run.end) {
-        uint32_t like = map_get(&reader->last_like, kind);
+        const struct sample *like = sample_like(reader, kind);
 
-        if (like != NONE)
-            VEC_PUSH(parts, (struct sampled_part){pause.span, &m->trace->samples.at[like]});
+        if (like)
+            VEC_PUSH(parts, (struct sampled_part){pause.span, like});
         return;
     }
 

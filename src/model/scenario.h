@@ -35,6 +35,9 @@ struct scenario {
     int64_t queue_depth;          /* of every stream */
     int64_t batch;                /* work reaches the GPU so many pieces at a time, or at a wait */
     double gpu_speed, host_speed; /* 2 is twice as fast */
+
+    /* So many calls only lead up to what is measured: the time that their work wins is left out. */
+    uint32_t lead_in;
 };
 
 static inline enum replay_edit edit_of(const struct scenario *s, uint32_t call)

@@ -10,7 +10,6 @@
 #include "model/handovers.h"
 #include "model/host_blocks.h"
 #include "model/host_faults.h"
-#include "model/samples.h"
 
 /* The way from one launch to the next takes a microsecond or two in compiled code, and 5 to 50 in
  * an interpreter with a framework. A pause that is several times as long holds something else. */
@@ -415,8 +414,30 @@ static void mark_paced(struct model *m, const struct sites *sites, const struct 
     free(latest);
 }
 
+static void begin_reading_samples(struct cutter *c)
+{
+    const struct trace *t = c->m->trace;
+
+    c->reader = sample_reader_new(&c->pauses);
+    if (t->samples.count)
+        for (uint32_t call = t->calls.count; call-- > 0;)
+            if (is_long(c, call, pause_before(&c->pauses, call).span))
+                sample_reader_preview(&c->reader, call);
+}
+
+void learn_pauses(struct model *m, const struct sites *sites, struct known_pauses *known)
+{
+    struct cutter c = {.m = m, .sites = sites, .pauses = pauses_new(m)};
+
+    begin_reading_samples(&c);
+    sample_reader_share(&c.reader, known);
+
+    sample_reader_free(&c.reader);
+    pauses_free(&c.pauses);
+}
+
 void segments_find(struct model *m, const struct sites *sites, const struct steps *steps,
-                   const spans *span, const outside_waits *waits)
+                   const spans *span, const outside_waits *waits, const struct known_pauses *of_run)
 {
     const struct trace *t = m->trace;
     struct map first_wait_of = place_outside_waits(m, waits);
@@ -424,11 +445,8 @@ void segments_find(struct model *m, const struct sites *sites, const struct step
 
     c.faults = find_host_faults(t);
     c.bounds = spans_bounds(span);
-    c.reader = sample_reader_new(&c.pauses);
-    if (t->samples.count)
-        for (uint32_t call = t->calls.count; call-- > 0;)
-            if (is_long(&c, call, pause_before(&c.pauses, call).span))
-                sample_reader_preview(&c.reader, call);
+    begin_reading_samples(&c);
+    c.reader.of_run = of_run;
 
     for (uint32_t call = 0; call < t->calls.count; call++) {
         uint32_t first = map_get(&first_wait_of, call);

@@ -3,10 +3,16 @@
 #define WHYWAIT_MODEL_SEGMENTS_H
 
 #include "model/outside_waits.h"
+#include "model/samples.h"
 #include "model/steps.h"
 
-/* Fills m->segments. Apart from the outside waits, only the time in `span` is cut. */
+/* Adds those of the trace's long pauses that samples fell into. */
+void learn_pauses(struct model *m, const struct sites *sites, struct known_pauses *known);
+
+/* Fills m->segments. Apart from the outside waits, only the time in `span` is cut. `of_run` is NULL
+ * unless the trace is a slice. */
 void segments_find(struct model *m, const struct sites *sites, const struct steps *steps,
-                   const spans *span, const outside_waits *waits);
+                   const spans *span, const outside_waits *waits,
+                   const struct known_pauses *of_run);
 
 #endif

@@ -109,31 +109,42 @@ static bool is_behind_other_work(const struct steps *steps, int64_t reached_ns)
     return all.start_ns - reached_ns > all.end_ns - all.start_ns;
 }
 
-struct steps steps_find(const struct model *m, const struct sites *sites,
-                        const struct regions *regions, uint32_t first_fault)
+struct steps steps_search(const struct model *m, const struct sites *sites,
+                          const struct regions *regions, uint32_t first_fault, bool among_phases,
+                          struct loop *loop)
 {
-    struct loop loop = marked_loop(m->trace, regions);
+    *loop = marked_loop(m->trace, regions);
+    if (!loop->starts_ns.count)
+        *loop = repeated_loop(m, sites, regions, first_fault, among_phases);
 
-    if (!loop.starts_ns.count)
-        loop = repeated_loop(m, sites, regions, first_fault);
+    struct steps steps = {.call = loop->call};
 
-    struct steps steps = {.call = loop.call, .key = loop.key, .round_length = loop.round_length};
-
-    if (!loop.starts_ns.count)
+    if (!loop->starts_ns.count)
         return steps;
-    VEC_PUSH(&loop.starts_ns, loop.end_ns);
+    VEC_PUSH(&loop->starts_ns, loop->end_ns);
 
-    wait_for_work(m, &loop.starts_ns, &steps);
+    wait_for_work(m, &loop->starts_ns, &steps);
     find_percentiles(&steps);
     set_warm_up_apart(&steps);
 
-    if (loop.call != NONE && steps.bounds_ns.at &&
-        is_behind_other_work(&steps, loop.starts_ns.at[steps.warm_up])) {
+    if (loop->call != NONE && steps.bounds_ns.at &&
+        is_behind_other_work(&steps, loop->starts_ns.at[steps.warm_up])) {
         steps_free(&steps);
         steps = (struct steps){.call = NONE};
     }
-    free(loop.starts_ns.at);
+
+    free(loop->starts_ns.at);
+    loop->starts_ns = (times_ns){0};
     return steps;
+}
+
+struct steps steps_find(const struct model *m, const struct sites *sites,
+                        const struct regions *regions, uint32_t first_fault)
+{
+    struct loop loop;
+    struct steps steps = steps_search(m, sites, regions, first_fault, false, &loop);
+
+    return loop.key ? steps : steps_search(m, sites, regions, first_fault, true, &loop);
 }
 
 /* The bounds are those of all `starts_ns`, and of the loop's end if that is here. */

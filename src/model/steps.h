@@ -16,9 +16,6 @@ struct steps {
     uint32_t call;    /* one that comes once a step, or NONE */
     int64_t median_ns, p95_ns;
 
-    uint64_t key; /* these two as in struct loop */
-    double round_length;
-
     /* A slice has the steps that the host begins in its own time, and the run's median. */
     bool is_open;       /* its last bound begins one more, whose end only a later slice sees */
     struct span extent; /* of all steps of the run, as far as this trace reaches */
@@ -64,5 +61,10 @@ static inline uint64_t p95_index(uint32_t count)
 {
     return ((uint64_t)count * 95 + 99) / 100 - 1;
 }
+
+/* The steps of one search for the loop, which is left in *loop without its rounds. */
+struct steps steps_search(const struct model *m, const struct sites *sites,
+                          const struct regions *regions, uint32_t first_fault, bool among_phases,
+                          struct loop *loop);
 
 #endif

@@ -8,12 +8,20 @@
 #ifndef WHYWAIT_TRACE_SLICE_H
 #define WHYWAIT_TRACE_SLICE_H
 
+#include "api/api.h"
 #include "base/map.h"
 
 /* When in the run something first and last began, and how often. */
 struct recurrence {
     int64_t first_ns, last_ns;
     uint64_t count;
+};
+
+/* Calls of one name on one stack. There may be several such for each. */
+struct call_recurrence {
+    uint32_t stack;
+    uint64_t name_key; /* the hash of the name without its suffixes */
+    struct recurrence seen;
 };
 
 struct range_recurrence {
@@ -24,14 +32,13 @@ struct range_recurrence {
 /* What is known of the whole run before any slice is looked into. Names and frames have the same
  * indices in all its slices. */
 struct outline {
-    int64_t run_ns;
     uint64_t calls;
-    VEC(struct recurrence) statements;
-    struct map statement_of; /* by recurrence_key() */
+    VEC(struct call_recurrence) statements;
     VEC(struct range_recurrence) ranges;
     struct recurrence profiler_starts;
     struct recurrence submissions; /* the calls that give the GPU work */
-    bool has_collectives;
+    bool has_collectives, has_samples;
+    int64_t first_thread; /* the id of the one that made the first call, or 0 */
 };
 
 /* All zero for a trace that is whole. */
@@ -48,10 +55,9 @@ static inline bool is_own_time(const struct trace_slice *slice, int64_t ns)
            (!slice->has_after || ns < slice->own_end_ns);
 }
 
-/* For the calls of one name, without suffixes, on one stack. */
-static inline uint64_t recurrence_key(uint32_t frame, const char *name, size_t length)
+static inline bool is_submission(enum api_kind kind)
 {
-    return hash_bytes(frame, name, length);
+    return kind == API_LAUNCH || kind == API_GRAPH_LAUNCH || kind == API_COPY || kind == API_MEMSET;
 }
 
 static inline void recurrence_add(struct recurrence *whole, struct recurrence part)

@@ -24,97 +24,23 @@ from made_up import (
 from made_up_job import Job
 from made_up_memory import MIGRATION, ON_DEMAND
 from paths import DATA
+from sliced import (
+    ADDRESSES,
+    about,
+    assert_same,
+    assert_same_budget,
+    assert_same_totals,
+    by_place,
+    finish,
+    launch_with,
+    place,
+    plain_loop,
+    plain_step,
+)
 
-ADDRESSES = 38
 TO_HOST = 2
 ILLEGAL_ADDRESS = 700
 SUPPRESSION = "version 1\n\ncause readback\nfile main.cu\nline 11\nreason wanted\n"
-
-# Each cut may move a saving by about what one step has to win, and there is one in 50 steps or so.
-SAVING_TOLERANCE = 0.03
-
-
-@pytest.fixture
-def both(report):
-    """The reports of a recording taken whole, and in slices of so many launches."""
-
-    def read(*words, launches=200, **options):
-        return [report(*words, env={"WHYWAIT_SLICE": size}, **options) for size in (0, launches)]
-
-    return read
-
-
-def place(entry):
-    return entry["cause"], (entry["site"] or {}).get("line")
-
-
-def by_place(report):
-    return {place(finding): finding for finding in report["findings"]}
-
-
-def assert_same_budget(whole, cut):
-    """Where a cut splits a gap, the recorder's microsecond is taken out of either half."""
-    for field in "span_ns", "compute_ns", "transfer_ns", "communication_ns", "idle_ns", "devices":
-        assert cut["budget"][field] == whole["budget"][field], field
-
-    idle = [{place(entry): entry["ns"] for entry in r["budget"]["idle"]} for r in (whole, cut)]
-    for entry in idle[0].keys() | idle[1].keys():
-        assert idle[1].get(entry, 0) == pytest.approx(idle[0].get(entry, 0), abs=30 * US), entry
-
-
-def assert_same_totals(whole, cut):
-    for field in "wall_ns", "judged_ns", "host_wait_ns", "gpu_busy_ns", "complete", "counts":
-        assert cut[field] == whole[field], field
-    assert_same_budget(whole, cut)
-
-    if whole["steps"]:
-        for field in "median_ns", "p95_ns":
-            assert cut["steps"].pop(field) == pytest.approx(whole["steps"].pop(field), rel=0.004)
-    assert cut["steps"] == whole["steps"]
-
-
-def assert_same(whole, cut):
-    assert_same_totals(whole, cut)
-    assert cut["predicted_saving_ns"] == about(whole["predicted_saving_ns"])
-    assert by_place(cut).keys() == by_place(whole).keys()
-
-    for key, finding in by_place(whole).items():
-        other = by_place(cut)[key]
-        for field in "severity", "blocked_ns", "part_of", "waited_for":
-            assert other.get(field) == finding.get(field), (key, field)
-        assert other["saving_ns"] == about(finding["saving_ns"]), key
-
-        # A cut may leave too little of a row of launches, or a hidden wait with nothing to hide it.
-        slack = 0.02 if finding["cause"] == "launch-bound" or not finding["blocked_ns"] else 0
-        assert other["count"] == pytest.approx(finding["count"], rel=slack), key
-
-
-def about(ns):
-    return pytest.approx(ns, rel=SAVING_TOLERANCE, abs=100 * US)
-
-
-def plain_step(p, ns=300 * US):
-    for _ in range(3):
-        p.launch("layer", ns, at=10)
-    p.download(4, at=11)
-    p.compute(200 * US)
-
-
-def plain_loop(p, steps):
-    for _ in range(steps):
-        plain_step(p)
-
-
-def finish(p):
-    p.launch("last", at=98)
-    p.sync(at=99)
-    return p.save()
-
-
-def launch_with(p, buffer, ns, **options):
-    key = buffer.address | 1
-    p.recording.add(ADDRESSES, "QIIQ", key, 0, 1, buffer.address)
-    p.launch("step", ns, operands=(key, 0, 0, 0), **options)
 
 
 def test_the_setting_cuts_a_recording(both):
@@ -160,8 +86,8 @@ def test_the_slowest_steps_of_all_slices_are_listed(both):
 def test_a_pause_with_more_samples_than_a_slice_holds_keeps_its_lines(both):
     p = Program()
     plain_loop(p, 300)
-    p.sleep(15 * SECOND, at=4)
-    p.compute(5 * SECOND, at=5)
+    p.sleep(30 * SECOND, at=4)
+    p.compute(10 * SECOND, at=5)
     plain_loop(p, 300)
     whole, cut = both(finish(p))
 
@@ -183,7 +109,10 @@ def test_idling_is_a_finding_by_its_share_of_the_whole_run(both, quick_steps, ab
 
     assert bool(findings(whole, "launch-bound")) == bool(findings(cut, "launch-bound")) == above
     assert place(cut["budget"]["idle"][0]) == place(whole["budget"]["idle"][0])
-    assert cut["predicted_saving_ns"] == about(whole["predicted_saving_ns"])
+
+    # The slices with next to no idling make no graph, though it would shorten their kernels.
+    lack_ns = whole["budget"]["span_ns"] / 400
+    assert cut["predicted_saving_ns"] == pytest.approx(whole["predicted_saving_ns"], abs=lack_ns)
 
 
 @either_side("small_us", 22, 28)
@@ -327,7 +256,7 @@ def test_warm_up_is_sought_in_16_slices(both, slow_steps, above):
     assert (cut["steps"]["warm_up"] < slow_steps) == above
 
 
-@either_side("doubted_steps", 60, 85)
+@either_side("doubted_steps", 85, 95)
 def test_a_doubt_stays_if_its_slices_are_a_tenth_of_the_run(both, doubted_steps, above):
     p = Program()
     for step in range(1000):
@@ -487,8 +416,9 @@ def test_beyond_16384_sets_of_addresses_all_memory_counts_as_linked(both, addres
 def test_call_numbers_may_wrap_around(both):
     p = Program()
     plain_loop(p, 200)
-    p.correlation = 2**31
-    plain_loop(p, 200)
+    for quarter in 1, 2, 3:
+        p.correlation = quarter * (2**30 + 2**20)
+        plain_loop(p, 250)
     p.correlation = 2**32 - 401
     plain_loop(p, 100)
     p.correlation = 0
@@ -625,9 +555,7 @@ def test_a_stored_recording(both, name):
     large = [f for f in whole["findings"] if f["saving_ns"] > whole["budget"]["span_ns"] / 20]
     assert large
     for finding in large:
-        # Its site is the line that launches the most in its worst slice.
-        is_anywhere = finding["cause"] == "launch-bound"
-        other = only(cut, "launch-bound") if is_anywhere else by_place(cut)[place(finding)]
+        other = by_place(cut)[place(finding)]
         assert other["severity"] == finding["severity"]
         assert other["blocked_ns"] == pytest.approx(finding["blocked_ns"], rel=0.01)
 

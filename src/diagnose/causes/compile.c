@@ -1,4 +1,6 @@
 /* compile: the GPU idles while a framework traces, compiles or tunes, after warm-up. */
+#include "diagnose/causes/compile.h"
+
 #include "diagnose/causes/segments.h"
 #include "diagnose/library_evidence.h"
 #include "frames/activities.h"
@@ -9,6 +11,7 @@ struct compile_evidence {
     const char *first_fix;            /* its advice for what is compiled only once, or NULL */
     uint32_t slow_steps;              /* in which it happened */
     bool is_within_step;              /* a slice has seen it inside a step that is longer still */
+    bool is_in_one_step;              /* of a run, however many slices have seen that step */
 };
 
 /* A library below the framework, such as cuDNN, compiles in each operator that a new shape reaches.
@@ -29,23 +32,37 @@ static bool is_all_below_framework(const struct diagnosis *d)
     return true;
 }
 
-/* So is code that one step is the first to run, such as the evaluation after the first epoch. */
-static bool is_all_in_one_step(const struct diagnosis *d)
+struct compiling compiling_of(const struct diagnosis *d)
 {
-    const struct segments *all = &d->m->segments;
-    uint32_t only_step = NONE;
+    const times_ns *bounds_ns = &d->steps.bounds_ns;
+    struct compiling found = {.first_step = NONE};
 
-    for (uint32_t i = 0; i < all->list.count; i++) {
-        if (all->list.at[i].kind != SEGMENT_COMPILE)
+    for (uint32_t i = 0; i < d->m->segments.list.count; i++) {
+        const struct segment *segment = &d->m->segments.list.at[i];
+        if (segment->kind != SEGMENT_COMPILE)
             continue;
 
-        uint32_t step = step_at(&d->steps, all->list.at[i].span.start_ns);
+        uint32_t begun = count_below(bounds_ns->at, bounds_ns->count, sizeof(int64_t), 0,
+                                     segment->span.start_ns + 1);
 
-        if (step == NONE || (only_step != NONE && step != only_step))
-            return false;
-        only_step = step;
+        found.happens = true;
+        found.first_step = (uint32_t)min64(found.first_step, begun);
+        found.last_step = (uint32_t)max64(found.last_step, begun);
     }
-    return true;
+    return found;
+}
+
+/* Code that one step is the first to run is one problem too, such as the evaluation after the first
+ * epoch. A slice has to be told. */
+static bool is_all_in_one_step(const struct diagnosis *d)
+{
+    if (d->options->run)
+        return d->options->run->compiles_in_one_step;
+
+    struct compiling when = compiling_of(d);
+
+    return when.first_step == when.last_step && when.first_step > 0 &&
+           when.last_step <= step_count(&d->steps);
 }
 
 /* A slice of a run with a loop has no steps of its own if one long step holds all of it. */
@@ -75,8 +92,7 @@ static void detect(struct diagnosis *d)
     if (!step_count(&d->steps) && !lies_within_one_step(d) && !d->regions.selected.count)
         return;
 
-    /* A slice cannot know in which other steps the run compiles. */
-    bool is_one_problem = is_all_below_framework(d) || (!d->options->run && is_all_in_one_step(d));
+    bool is_one_problem = is_all_below_framework(d) || is_all_in_one_step(d);
 
     detect_segments(d, CAUSE_COMPILE, is_one_problem ? GROUP_WHOLE_PROCESS : GROUP_BY_USER_LINE);
     remove_compilers_calls(d);
@@ -103,9 +119,11 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     }
 
     /* One compiling makes many calls, and so has many pauses. */
-    if (evidence->slow_steps || lies_within_one_step(d))
+    evidence->is_within_step =
+        !evidence->slow_steps && d->options->run && d->options->run->loop.key;
+    evidence->is_in_one_step = d->options->run && d->options->run->compiles_in_one_step;
+    if (evidence->slow_steps || evidence->is_within_step)
         f->count = max64(1, evidence->slow_steps);
-    evidence->is_within_step = lies_within_one_step(d);
 
     /* Which advice holds shows only when the slices have been added up. */
     const char *usual_fix = f->library_evidence.fix;
@@ -124,6 +142,8 @@ static void add(struct finding *sum, const struct finding *part)
     add_segments(sum, part);
     evidence->slow_steps += more->slow_steps;
     evidence->is_within_step |= more->is_within_step;
+    if (evidence->is_in_one_step)
+        sum->count = 1;
 }
 
 static bool happens_once(const struct compile_evidence *evidence)

@@ -7,7 +7,6 @@
 #include "diagnose/significance.h"
 #include "frames/activities.h"
 #include "model/pauses.h"
-#include "model/repeated_loop.h"
 
 /* Every launch has its latency, which no fix removes. Less idling than this is just that. */
 enum { MIN_LAUNCH_BOUND_PERCENT = 5 };
@@ -19,6 +18,9 @@ enum { MAX_OTHER_LINES = 3 };
 enum { MIN_STEPS_WITH_NEW_SHAPES = 10 };
 /* A graph of the whole step may lie between an upload and a read-back. More are in its way. */
 enum { MAX_WAITS_AROUND_STEP = 2 };
+
+/* Lines that launch equally often in a step differ by this much through the steps at the ends. */
+enum { TIED_LINES_PERCENT = 2 };
 
 struct line_count {
     uint32_t call; /* one of its launches */
@@ -195,10 +197,6 @@ static void rank_lines(struct search *s)
         if (!more.launches)
             continue;
 
-        /* All slices of a run rank their lines alike. */
-        if (d->t->slice.outline)
-            more.launches = max_unsigned(more.launches, call_recurrence(d->t, more.call).count);
-
         uint64_t line = site_of(&d->sites, stack)->user_key;
 
         if (!line && more.launches > unplaced.launches)
@@ -207,6 +205,18 @@ static void rank_lines(struct search *s)
             map_set(&index, line, VEC_PUSH(&lines, more));
         else if (line)
             lines.at[map_get(&index, line)].launches += more.launches;
+    }
+
+    /* The finding stands at the first of the lines that launch about as much as any. */
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < lines.count; i++)
+        most = max_unsigned(most, lines.at[i].launches);
+
+    for (uint32_t i = 0; i < lines.count; i++) {
+        if (lines.at[i].launches * 100 >= most * (100 - TIED_LINES_PERCENT)) {
+            lines.at[i].launches = most + 1;
+            break;
+        }
     }
 
     VEC_SORT(&lines, compare_lines);
@@ -307,6 +317,7 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     free(f->kernel);
     f->inside = f->inside_source = f->kernel = NULL;
     f->count = details->launches;
+    f->basis.site_weight = (int64_t)details->lines[0].launches;
     f->idle_after_ns = g->blocked_ns;
     f->blocked_ns = 0;
 }

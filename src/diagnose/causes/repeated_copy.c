@@ -176,6 +176,10 @@ static void detect(struct diagnosis *d)
     for (uint32_t i = 0; i < all.list.count; i++) {
         struct repeat repeat = all.list.at[i];
         const struct line *line = &all.lines.at[repeat.line];
+
+        if (line->is_refuted)
+            refute_occurrence(
+                d, (struct occurrence){.cause = CAUSE_REPEATED_COPY, .call = repeat.upload});
         if (!is_worth_reporting(line) || d->group_of[repeat.upload] != NONE ||
             is_runtimes_argument(d, repeat.upload))
             continue;

@@ -233,7 +233,7 @@ struct trace *recording_to_trace(struct recording *r)
     pair_range_edges(r);
     number_streams(t);
     trace_finish(t);
-    spread_sampled_stacks(t);
+    spread_sampled_stacks(t, &r->stack_of_stretch);
     find_own_cost(r);
 
     /* From here on, times count from the start of the trace. */

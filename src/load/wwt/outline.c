@@ -1,4 +1,4 @@
-/* Several of the file's stacks and names may become one, so their recurrences are joined. */
+/* Puts the survey's recurrences in the terms of the slices: their frames, and the run's time. */
 #include "load/wwt/outline.h"
 
 #include <stdlib.h>
@@ -20,7 +20,11 @@ static void add_statement(struct outline *outline, const struct recording *r,
 
 struct outline outline_of(const struct survey *s, const struct recording *r, int64_t start_ns)
 {
-    struct outline outline = {.has_collectives = s->has_collectives};
+    struct outline outline = {
+        .has_collectives = s->has_collectives,
+        .has_samples = s->has_samples,
+        .first_thread = s->first_thread,
+    };
 
     for (uint32_t i = 0; i < s->statements.list.count; i++) {
         const struct raw_recurrence *raw = &s->statements.list.at[i];

@@ -30,6 +30,14 @@ struct strides {
     struct map index;
 };
 
+struct cost_tally {
+    struct own_cost estimate; /* the recorder's */
+    struct strides strides;
+
+    uint64_t timed_launches, orders;
+    int64_t left_over_ns, long_calls;
+};
+
 static bool is_usable(const struct cost_record *cost)
 {
     return cost->calls_with_stack > 0 && cost->own_ns >= 0 && cost->own_ns <= MAX_SHARE_NS &&
@@ -76,13 +84,8 @@ static void add_stride(struct strides *all, const struct trace *t, const struct 
         VEC_PUSH(strides_ns, to->start_ns - from->start_ns);
 }
 
-struct strides *strides_new(void)
-{
-    return xcalloc(1, sizeof(struct strides));
-}
-
 /* A stride is left out if it holds another call with a stack, which may wait. */
-void strides_add(struct strides *all, const struct trace *t)
+static void add_strides(struct strides *all, const struct trace *t)
 {
     uint32_t *last_launch = new_indices(t->threads.count);
 
@@ -96,14 +99,16 @@ void strides_add(struct strides *all, const struct trace *t)
             continue;
         }
 
-        if (*last != NONE && !((t->calls.at[*last].flags ^ call->flags) & CALL_COUNTED))
+        if (*last != NONE && !((t->calls.at[*last].flags ^ call->flags) & CALL_COUNTED) &&
+            is_own_time(&t->slice, call->start_ns))
             add_stride(all, t, &t->calls.at[*last], call);
         *last = i;
     }
     free(last_launch);
 }
 
-struct timing_cost strides_finish(struct strides *all)
+/* Frees them. Sets what a timed launch takes more than a counted one, unless too few tell. */
+static bool compare_strides(struct strides *all, int64_t *timing_ns)
 {
     double sum_ns = 0;
     int64_t strides = 0;
@@ -126,68 +131,84 @@ struct timing_cost strides_finish(struct strides *all)
     }
     free(all->pairs.at);
     map_free(&all->index);
-    free(all);
 
     if (strides < MIN_COMPARED_STRIDES)
-        return (struct timing_cost){0};
-    return (struct timing_cost){true, max64(0, (int64_t)(sum_ns / (double)strides))};
+        return false;
+
+    *timing_ns = max64(0, (int64_t)(sum_ns / (double)strides));
+    return true;
 }
 
 /* The estimate is a mean, and a quick call such as cudaEventRecord may take less than that with all
  * of its pause. What it cannot hold goes to the calls that could hold twice the mean. */
-static int64_t cost_of_long_call_ns(const struct trace *t, int64_t mean_ns)
+static void add_calls(struct cost_tally *tally, const struct trace *t)
 {
     int64_t *last_end_ns = xcalloc(t->threads.count, sizeof *last_end_ns);
-    int64_t left_over_ns = 0;
-    int64_t long_calls = 0;
-
-    for (uint32_t i = 0; i < t->calls.count; i++) {
-        const struct call *call = &t->calls.at[i];
-        int64_t room_ns = max64(0, call->end_ns - last_end_ns[call->thread]);
-
-        last_end_ns[call->thread] = call->end_ns;
-        if (call->stack && !(call->flags & CALL_COUNTED)) {
-            left_over_ns += max64(0, mean_ns - room_ns);
-            long_calls += room_ns >= 2 * mean_ns;
-        }
-    }
-
-    free(last_end_ns);
-    return long_calls ? mean_ns + min64(mean_ns, left_over_ns / long_calls) : mean_ns;
-}
-
-/* One figure stands for all calls that were not counted. A timed launch's would be too high where
- * more of them only order streams. */
-static bool mostly_orders_streams(const struct trace *t)
-{
-    uint32_t timed_launches = 0, orders = 0;
+    int64_t mean_ns = tally->estimate.recording_ns;
 
     for (uint32_t i = 0; i < t->calls.count; i++) {
         const struct call *call = &t->calls.at[i];
         enum api_kind kind = call_kind(t, call);
+        int64_t room_ns = max64(0, call->end_ns - last_end_ns[call->thread]);
 
-        timed_launches += kind == API_LAUNCH && !(call->flags & CALL_COUNTED);
-        orders += kind == API_EVENT_RECORD || kind == API_STREAM_WAIT;
+        last_end_ns[call->thread] = call->end_ns;
+        if (call->flags & CALL_COUNTED || !is_own_time(&t->slice, call->start_ns))
+            continue;
+
+        tally->timed_launches += kind == API_LAUNCH;
+        tally->orders += kind == API_EVENT_RECORD || kind == API_STREAM_WAIT;
+        if (call->stack) {
+            tally->left_over_ns += max64(0, mean_ns - room_ns);
+            tally->long_calls += room_ns >= 2 * mean_ns;
+        }
     }
-    return orders > timed_launches;
+    free(last_end_ns);
+}
+
+struct cost_tally *cost_tally_new(const struct recording *r)
+{
+    struct cost_tally *tally = xcalloc(1, sizeof *tally);
+
+    tally->estimate.recording_ns = cost_of_call_ns(&r->costs);
+    tally->estimate.counting_ns = cost_of_call_ns(&r->counted_costs);
+    return tally;
+}
+
+void cost_tally_add(struct cost_tally *tally, const struct trace *t)
+{
+    if (tally->estimate.counting_ns)
+        add_strides(&tally->strides, t);
+    add_calls(tally, t);
+}
+
+/* One figure stands for all calls that were not counted. A timed launch's would be too high where
+ * more of them only order streams. */
+struct own_cost cost_tally_finish(struct cost_tally *tally)
+{
+    struct own_cost cost = tally->estimate;
+    int64_t timing_ns;
+
+    if (compare_strides(&tally->strides, &timing_ns) && tally->orders <= tally->timed_launches)
+        cost.recording_ns = cost.counting_ns + timing_ns;
+    else if (tally->long_calls)
+        cost.recording_ns += min64(cost.recording_ns, tally->left_over_ns / tally->long_calls);
+
+    free(tally);
+    return cost;
+}
+
+static struct own_cost cost_of_whole(const struct recording *r)
+{
+    struct cost_tally *tally = cost_tally_new(r);
+
+    cost_tally_add(tally, r->trace);
+    return cost_tally_finish(tally);
 }
 
 void find_own_cost(const struct recording *r)
 {
-    struct trace *t = r->trace;
-    struct timing_cost timing = r->timing_cost;
+    struct own_cost cost = r->cost_of_run ? *r->cost_of_run : cost_of_whole(r);
 
-    t->recording_ns = cost_of_call_ns(&r->costs);
-    t->counting_ns = cost_of_call_ns(&r->counted_costs);
-
-    if (t->counting_ns && !timing.is_known) {
-        struct strides *strides = strides_new();
-
-        strides_add(strides, t);
-        timing = strides_finish(strides);
-    }
-    if (t->counting_ns && timing.is_known && !mostly_orders_streams(t))
-        t->recording_ns = t->counting_ns + timing.ns;
-    else if (t->recording_ns)
-        t->recording_ns = cost_of_long_call_ns(t, t->recording_ns);
+    r->trace->recording_ns = cost.recording_ns;
+    r->trace->counting_ns = cost.counting_ns;
 }

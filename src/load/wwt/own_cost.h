@@ -7,12 +7,13 @@
 /* Sets `recording_ns` and `counting_ns` of the recording's trace, which is finished. */
 void find_own_cost(const struct recording *r);
 
-/* The times between launches, of one trace or of several slices. */
-struct strides;
+/* What the calls of one trace, or of several slices, tell of that cost. */
+struct cost_tally;
 
-struct strides *strides_new(void);
-void strides_add(struct strides *all, const struct trace *t);
-/* Frees them. The cost is unknown if too few tell. */
-struct timing_cost strides_finish(struct strides *all);
+/* `r` has the records of costs. */
+struct cost_tally *cost_tally_new(const struct recording *r);
+void cost_tally_add(struct cost_tally *tally, const struct trace *t);
+/* Frees it. */
+struct own_cost cost_tally_finish(struct cost_tally *tally);
 
 #endif

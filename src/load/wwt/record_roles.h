@@ -10,7 +10,7 @@
 
 enum record_role {
     ROLE_LASTING, /* all of them; this is for definitions, and for kinds that are not listed */
-    ROLE_TOTAL,   /* none: only the latest, or the sum, matters, and the survey has that */
+    ROLE_TOTAL,   /* none: only the latest, a sum or a median matters, and the survey has that */
     ROLE_RIDER,   /* those that read its block */
     ROLE_SEQUEL,  /* those that got the clock read before it */
 
@@ -26,10 +26,10 @@ static inline enum record_role role_of(unsigned kind, unsigned flags)
     static const uint8_t roles[RECORD_KIND_COUNT] = {
         [RECORD_OPEN_CALL] = ROLE_TOTAL,    [RECORD_ALIVE] = ROLE_TOTAL,
         [RECORD_DROPPED] = ROLE_TOTAL,      [RECORD_CONTENT] = ROLE_RIDER,
-        [RECORD_COST] = ROLE_RIDER,         [RECORD_ADDRESSES] = ROLE_RIDER,
+        [RECORD_COST] = ROLE_TOTAL,         [RECORD_ADDRESSES] = ROLE_RIDER,
         [RECORD_CALENDAR] = ROLE_SEQUEL,    [RECORD_RANGE] = ROLE_INSTANT,
         [RECORD_CLOCK] = ROLE_INSTANT,      [RECORD_SAMPLE] = ROLE_INSTANT,
-        [RECORD_ERROR_READ] = ROLE_INSTANT, [RECORD_MIGRATION] = ROLE_INSTANT,
+        [RECORD_ERROR_READ] = ROLE_INSTANT, [RECORD_MIGRATION] = ROLE_MARK,
         [RECORD_COLLECTIVE] = ROLE_INSTANT, [RECORD_COLLECTIVE_END] = ROLE_INSTANT,
         [RECORD_CALL] = ROLE_CALL,          [RECORD_EARLIER_CALL] = ROLE_CALL,
         [RECORD_KERNEL] = ROLE_OP,          [RECORD_COPY] = ROLE_OP,

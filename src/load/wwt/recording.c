@@ -32,6 +32,7 @@ void recording_close(struct recording *r)
     free(r->graph_kernels.at);
     free(r->costs.at);
     free(r->counted_costs.at);
+    map_free(&r->stack_of_stretch);
     free(r->uses.at);
     free(r->error_reads.at);
     free(r->address_lists.at);

@@ -55,10 +55,9 @@ struct raw_use {
 
 typedef VEC(struct cost_record) cost_records;
 
-/* What a timed launch takes more than a counted one, in the mean. */
-struct timing_cost {
-    bool is_known;
-    int64_t ns;
+/* As in struct trace. */
+struct own_cost {
+    int64_t recording_ns, counting_ns;
 };
 
 struct error_read {
@@ -80,8 +79,9 @@ struct recording {
     bool sees_error_reads; /* those that follow a failure */
     uint32_t fatal_notice; /* why the recorder could not work, or 0 */
     struct anchor_record anchor;
-    struct timing_cost timing_cost; /* of a slice: as measured for its run */
-    int64_t window_start_ns;        /* 0 unless it begins in mid-run */
+    const struct own_cost *cost_of_run; /* NULL unless this is a slice */
+    struct map stack_of_stretch;        /* see spread_sampled_stacks() */
+    int64_t window_start_ns;            /* 0 unless it begins in mid-run */
     int64_t exit_ns;
     int64_t alive_ns; /* the recorder's last sign of life */
 

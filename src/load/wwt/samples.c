@@ -134,23 +134,21 @@ static void lend_or_borrow(struct trace *t, struct stretch stretch, struct map *
     }
 }
 
-void spread_sampled_stacks(struct trace *t)
+void spread_sampled_stacks(struct trace *t, struct map *stack_of_kind)
 {
     if (t->samples.count == 0)
         return;
 
     stretch_list stretches = find_stretches(t);
-    struct map stack_of_kind = {0};
 
     for (uint32_t i = 0; i < stretches.count; i++) {
         fill_within(t, stretches.at[i]);
-        lend_or_borrow(t, stretches.at[i], &stack_of_kind);
+        lend_or_borrow(t, stretches.at[i], stack_of_kind);
     }
 
     /* The first of a kind had nothing to borrow on the way forwards. */
     for (uint32_t i = stretches.count; i-- > 0;)
-        lend_or_borrow(t, stretches.at[i], &stack_of_kind);
+        lend_or_borrow(t, stretches.at[i], stack_of_kind);
 
-    map_free(&stack_of_kind);
     free(stretches.at);
 }

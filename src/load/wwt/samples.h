@@ -5,7 +5,8 @@
 
 #include "trace/trace.h"
 
-/* Lets the stack of each tick stand for the samples around it. The trace must be finished. */
-void spread_sampled_stacks(struct trace *t);
+/* Lets the stack of each tick stand for the samples around it. The trace must be finished.
+ * `stack_of_kind` has what other slices of the run can lend, and gets what this trace can. */
+void spread_sampled_stacks(struct trace *t, struct map *stack_of_kind);
 
 #endif

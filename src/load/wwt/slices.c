@@ -16,7 +16,7 @@
 enum { CORRELATION_BITS = 1 << 23 };
 
 /* So many hold the first steps, which are all timed, and enough counted ones to compare. */
-enum { MAX_SLICES_FOR_TIMING_COST = 3 };
+enum { FIRST_SLICES = 3 };
 
 struct recorded_slices {
     struct slices base; /* its cuts are borrowed */
@@ -26,7 +26,10 @@ struct recorded_slices {
 
     /* Stacks become frames once for all slices. */
     struct recording *stacks;
-    struct timing_cost timing_cost; /* likewise measured once */
+
+    /* As the first slices have shown them: */
+    struct own_cost own_cost;
+    struct map stack_of_stretch;
 
     struct turns turns;
     struct carry carry; /* for the slice whose turn it is */
@@ -146,15 +149,15 @@ static void end_at(struct recording *r, int64_t ns)
     r->trace->late_fault = 0;
 }
 
-static struct recording *read_slice(const struct recorded_slices *all, uint32_t index)
+static struct recording *read_slice(const struct recorded_slices *all, const struct slice_cut *cut)
 {
-    const struct slice_cut *cut = &all->base.cuts.at[index];
     struct recording *r = recording_new(all->whole->path);
 
     survey_replay(all->survey, r, false);
     borrow_stacks(r, all->stacks);
     copy_totals(all->whole, r);
-    r->timing_cost = all->timing_cost;
+    r->cost_of_run = &all->own_cost;
+    r->stack_of_stretch = map_copy(&all->stack_of_stretch);
 
     /* A trace of one slice may have far fewer. */
     uint32_t launches = all->base.cuts.count > 1 ? (uint32_t)all->survey->density.launches : 0;
@@ -165,7 +168,7 @@ static struct recording *read_slice(const struct recorded_slices *all, uint32_t 
     drop_work_of_other_calls(r, cut);
     recording_sort(r);
 
-    if (index + 1 < all->base.cuts.count)
+    if (!is_last_cut(cut))
         end_at(r, cut->seen.end_ns);
     else
         copy_open_calls(all->whole, r);
@@ -185,29 +188,27 @@ static int64_t earliest_ns(const struct recording *r, int64_t ns)
     return ns;
 }
 
-/* Closes the recording. */
-static struct trace *finish_slice(const struct recorded_slices *all, uint32_t index,
+static struct trace *finish_slice(const struct recorded_slices *all, const struct slice_cut *cut,
                                   struct recording *r, const struct carry *carry)
 {
-    const struct slice_cut *cut = &all->base.cuts.at[index];
     int64_t start_ns = earliest_ns(r, max64(cut->seen.start_ns, all->base.start_ns));
 
     carry_into(carry, r, start_ns);
     r->trace->start_ns = start_ns;
 
     struct trace *t = recording_to_trace(r);
-    recording_close(r);
     carry_finish(carry, t);
 
-    slice_place(&all->base, index, start_ns, t);
+    slice_place(&all->base, cut, start_ns, t);
     return t;
 }
 
 static struct trace *load_slice(struct slices *slices, uint32_t index)
 {
     struct recorded_slices *all = (struct recorded_slices *)slices;
-    struct recording *r = read_slice(all, index);
-    struct extent handed_on = {all->base.cuts.at[index].seen.start_ns, INT64_MIN};
+    const struct slice_cut *cut = &all->base.cuts.at[index];
+    struct recording *r = read_slice(all, cut);
+    struct extent handed_on = {cut->seen.start_ns, INT64_MIN};
 
     if (index + 1 < all->base.cuts.count)
         handed_on.end_ns = all->base.cuts.at[index + 1].seen.start_ns;
@@ -224,30 +225,41 @@ static struct trace *load_slice(struct slices *slices, uint32_t index)
         all->turns.next = 0;
     }
 
-    struct trace *t = finish_slice(all, index, r, &carry);
+    struct trace *t = finish_slice(all, cut, r, &carry);
+    recording_close(r);
     carry_free(&carry);
     return t;
 }
 
-static struct trace *preview_slice(struct slices *slices, uint32_t index)
+static struct trace *preview_slice(struct slices *slices, const struct slice_cut *cut)
 {
     const struct recorded_slices *all = (struct recorded_slices *)slices;
+    struct recording *r = read_slice(all, cut);
+    struct trace *t = finish_slice(all, cut, r, &(struct carry){0});
 
-    return finish_slice(all, index, read_slice(all, index), &(struct carry){0});
+    recording_close(r);
+    return t;
 }
 
-/* A single slice may have too few timed launches to tell. */
-static struct timing_cost measure_timing_cost(struct slices *all)
+/* A single slice may have too few timed launches to tell the recorder's cost, and no sample with a
+ * stack in some stretch of code. */
+static void learn_from_first_slices(struct recorded_slices *all)
 {
-    struct strides *strides = strides_new();
+    struct cost_tally *tally = cost_tally_new(all->whole);
 
-    for (uint32_t i = 0; i < min64(slices_count(all), MAX_SLICES_FOR_TIMING_COST); i++) {
-        struct trace *t = preview_slice(all, i);
+    for (uint32_t i = 0; i < min64(slices_count(&all->base), FIRST_SLICES); i++) {
+        const struct slice_cut *cut = &all->base.cuts.at[i];
+        struct recording *r = read_slice(all, cut);
+        struct trace *t = finish_slice(all, cut, r, &(struct carry){0});
 
-        strides_add(strides, t);
+        map_free(&all->stack_of_stretch);
+        all->stack_of_stretch = map_copy(&r->stack_of_stretch);
+        recording_close(r);
+
+        cost_tally_add(tally, t);
         trace_close(t);
     }
-    return strides_finish(strides);
+    all->own_cost = cost_tally_finish(tally);
 }
 
 /* As in a whole trace, a call before the start of the process moves that start. */
@@ -276,8 +288,8 @@ struct slices *recorded_slices_new(const struct survey *s, const struct recordin
     survey_replay(s, all->stacks, true);
     convert_stacks(all->stacks);
     all->base.outline = outline_of(s, all->stacks, all->base.start_ns);
-    if (s->has_counted_launches)
-        all->timing_cost = measure_timing_cost(&all->base);
+    if (r->costs.count || r->counted_costs.count || s->has_samples)
+        learn_from_first_slices(all);
     return &all->base;
 }
 
@@ -290,5 +302,6 @@ void recorded_slices_free(struct slices *slices)
     outline_free(&all->base.outline);
     recording_close(all->stacks);
     carry_free(&all->carry);
+    map_free(&all->stack_of_stretch);
     free(all);
 }

@@ -15,6 +15,9 @@ enum { MAX_LASTING_ADDRESS_LISTS = 1 << 15 };
 /* Which clock reads follow each other is plain after a few rounds. */
 enum { MAX_READS_OF_PAIR = 8 };
 
+/* So many records of each kind of cost give its median as well as all would. */
+enum { MAX_KEPT_COSTS = 1 << 14 };
+
 struct surveyor {
     struct survey *s;
     struct recording *r;
@@ -23,9 +26,11 @@ struct surveyor {
     atomic_uint next_block;
     struct turns turns; /* guards all that follows, and the survey */
     bool met_damage;
+    int64_t first_call_ns;
     struct map failed_stacks; /* a set */
     struct map last_read_of;  /* by thread: its stack */
     struct map reads_of_pair; /* by the stacks of two reads in a row */
+    uint64_t costs_seen[2];   /* by whether they are of counted launches */
 };
 
 static void keep(struct survey *s, uint32_t thread, struct record_head head, const char *body)
@@ -44,8 +49,10 @@ static void note_call(struct surveyor *v, uint32_t thread, struct record_head he
     PEEK(body, head, call, stack);
     PEEK(body, head, call, result);
     raw_recurrences_add(&v->s->statements, call.name, call.stack, start_ns);
-    if (head.flags & CALL_RECORD_COUNTED)
-        v->s->has_counted_launches = true;
+    if (!v->s->first_thread || start_ns < v->first_call_ns) {
+        v->s->first_thread = thread;
+        v->first_call_ns = start_ns;
+    }
 
     if (call.result && map_get(&v->failed_stacks, call.stack) == NONE) {
         map_set(&v->failed_stacks, call.stack, true);
@@ -76,6 +83,8 @@ static void note_instant(struct surveyor *v, uint32_t thread, struct record_head
 
     if (head.kind == RECORD_CLOCK) {
         note_clock_read(v, thread, head, body);
+    } else if (head.kind == RECORD_SAMPLE) {
+        v->s->has_samples = true;
     } else if (head.kind == RECORD_COLLECTIVE) {
         v->s->has_collectives = true;
     } else if (head.kind == RECORD_RANGE && head.flags & RANGE_OPENS) {
@@ -94,7 +103,7 @@ static void note_event(struct surveyor *v, uint32_t thread, struct record_head h
     of_block->start_ns = min64(of_block->start_ns, extent.start_ns);
     of_block->end_ns = max64(of_block->end_ns, extent.end_ns);
 
-    density_add(&v->s->density, extent.start_ns, head.kind == RECORD_CALL);
+    density_add(&v->s->density, extent, head.kind == RECORD_CALL);
 
     if (head.kind == RECORD_CALL)
         note_call(v, thread, head, body, extent.start_ns);
@@ -114,6 +123,22 @@ static void note_addresses(struct surveyor *v, uint32_t thread, struct record_he
         keep(v->s, thread, head, body);
 }
 
+/* Reservoir sampling: each record is as likely to be kept as any other. */
+static void note_cost(struct surveyor *v, uint32_t thread, struct record_head head,
+                      const char *body)
+{
+    bool is_counted = head.flags & COST_OF_COUNTED;
+    cost_records *kept = is_counted ? &v->r->counted_costs : &v->r->costs;
+    uint64_t seen = ++v->costs_seen[is_counted];
+
+    recording_take(v->r, thread, head, body);
+    if (kept->count > MAX_KEPT_COSTS) {
+        uint64_t place = min_unsigned(hash_word(0, seen) % seen, MAX_KEPT_COSTS);
+
+        kept->at[place] = kept->at[--kept->count];
+    }
+}
+
 /* False if a record reaches past the end of the block. */
 static bool look_through(struct surveyor *v, uint32_t thread, struct record_cursor records)
 {
@@ -127,6 +152,8 @@ static bool look_through(struct surveyor *v, uint32_t thread, struct record_curs
             note_event(v, thread, head, body, &times);
         else if (head.kind == RECORD_ADDRESSES)
             note_addresses(v, thread, head, body);
+        else if (head.kind == RECORD_COST)
+            note_cost(v, thread, head, body);
         else if (role == ROLE_LASTING || role == ROLE_TOTAL)
             recording_take(v->r, thread, head, body);
 

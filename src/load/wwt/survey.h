@@ -18,7 +18,8 @@ struct survey {
 
     struct density density;
     struct raw_recurrences statements, ranges;
-    bool has_collectives, has_counted_launches;
+    bool has_collectives, has_samples;
+    uint32_t first_thread; /* as in struct outline */
 };
 
 /* Set the density's `launches` first. `r` gets the records that last, the totals, and what

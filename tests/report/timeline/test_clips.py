@@ -89,7 +89,7 @@ def test_the_page_does_not_grow_with_the_run(whywait):
 def test_a_typical_step_has_four_neighbours_on_either_side(whywait):
     p = Program()
     for step in range(600):
-        p.launch("step", 10 * MS + abs(step - 300) * 200_000 * (-1) ** step // 30)
+        p.launch("step", 10 * MS + abs(step - 320) * 200_000 * (-1) ** step // 30)
         p.sync()
     clip = page_of(whywait, p).clips[0]
 

@@ -1,0 +1,94 @@
+/* A verdict on a line rests on all of its calls, in whichever slices they are. */
+#include "job/hindsight.h"
+
+#include "diagnose/groups.h"
+#include "diagnose/idle_lines.h"
+#include "job/run_loop.h"
+
+static void add_counts(struct map *whole, const struct map *part)
+{
+    for (uint32_t i = 0; i < part->room; i++) {
+        const struct map_slot *more = &part->slots[i];
+        int64_t count = more->taken ? (int64_t)map_get_or(whole, more->key, 0) + more->index : 0;
+
+        if (count)
+            map_set(whole, more->key, (uint32_t)min64(count, NONE - 1));
+    }
+}
+
+struct hindsight hindsight_of(const struct diagnosis *d)
+{
+    struct hindsight found = {
+        .lines = line_needs_of(d->m, &d->sites, &d->needs),
+        .compiling = compiling_of(d),
+        .steps = step_count(&d->steps) + d->steps.is_open,
+    };
+
+    for (uint32_t i = 0; i < d->refuted.count; i++)
+        map_set(&found.refuted, d->refuted.at[i], true);
+
+    for (uint32_t i = 0; i < d->groups.count; i++) {
+        const struct group *g = &d->groups.at[i];
+
+        if (group_is_finding(g))
+            map_set(&found.waiting, g->identity, true);
+        else
+            map_set(&found.overlooked_us, g->identity,
+                    (uint32_t)min64(g->edited_own_ns / US, NONE - 1));
+    }
+    return found;
+}
+
+void hindsight_add(struct hindsight *whole, const struct hindsight *next)
+{
+    line_needs_add(&whole->lines, &next->lines);
+    add_counts(&whole->refuted, &next->refuted);
+    add_counts(&whole->overlooked_us, &next->overlooked_us);
+    add_counts(&whole->waiting, &next->waiting);
+
+    if (next->compiling.happens) {
+        if (!whole->compiling.happens)
+            whole->compiling.first_step = whole->steps + next->compiling.first_step;
+        whole->compiling.last_step = whole->steps + next->compiling.last_step;
+        whole->compiling.happens = true;
+    }
+    whole->steps += next->steps;
+}
+
+void hindsight_free(struct hindsight *found)
+{
+    line_needs_free(&found->lines);
+    map_free(&found->refuted);
+    map_free(&found->overlooked_us);
+    map_free(&found->waiting);
+}
+
+static bool changes_finding(const struct hindsight *found, const struct finding *f)
+{
+    int64_t overlooked_ns = map_get_or(&found->overlooked_us, f->identity, 0) * US;
+
+    return map_get(&found->refuted, f->identity) != NONE ||
+           is_notable_in(f->span_ns, overlooked_ns);
+}
+
+bool hindsight_revise(const struct hindsight *found, const struct analysis *a,
+                      struct run_facts *run)
+{
+    bool starts_elsewhere = revise_warm_up(&run->loop, a->steps.median_ns, a->span_ns);
+    bool has_changed_finding = false;
+    uint32_t compile_findings = 0;
+
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        has_changed_finding |= changes_finding(found, &a->findings.at[i]);
+        compile_findings += a->findings.at[i].cause == CAUSE_COMPILE;
+    }
+
+    run->lines = found->lines;
+    run->refuted = found->refuted;
+    run->confirmed = found->waiting;
+    run->compiles_in_one_step = !starts_elsewhere && found->compiling.first_step &&
+                                found->compiling.first_step == found->compiling.last_step;
+
+    return starts_elsewhere || has_changed_finding || line_needs_disagree(&found->lines) ||
+           (run->compiles_in_one_step && compile_findings > 1);
+}
