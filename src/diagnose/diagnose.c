@@ -138,6 +138,8 @@ static void infer(struct diagnosis *d)
     d->span = find_span(d);
     segments_find(d->m, &d->sites, &d->steps, &d->span, &d->outside_waits,
                   run ? &run->pauses : NULL);
+    if (run)
+        blame_blocks_of(&run->host_lines, &d->m->segments, &d->sites);
 }
 
 static void run_detectors(struct diagnosis *d, enum phase phase)
@@ -206,6 +208,7 @@ void diagnosis_free(struct diagnosis *d)
 
     groups_free(d);
     free(d->refuted.at);
+    free(d->site_verdicts.at);
     free(d->replays_ns.at);
     map_free(&d->replay_index);
 

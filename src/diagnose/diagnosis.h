@@ -86,6 +86,13 @@ struct tally {
     int64_t ns;
 };
 
+/* The calls of a site, by a key that is the same in all slices, and whether they cost time here. */
+struct site_verdict {
+    uint64_t key;
+    int64_t ns;
+    bool is_costly;
+};
+
 struct diagnosis {
     const struct trace *t;
     const struct diagnose_options *options;
@@ -113,7 +120,8 @@ struct diagnosis {
     uint32_t *fix_of;            /* by call: the group whose fix changes it, or NONE */
     uint32_t lead_in;            /* see fix_lead_in() */
     VEC(uint64_t) refuted;       /* the identities of findings that hold nowhere in the run */
-    uint32_t *fix_of_segment;    /* likewise */
+    VEC(struct site_verdict) site_verdicts;
+    uint32_t *fix_of_segment; /* likewise */
     struct changes changes;
 
     VEC(int64_t) replays_ns; /* the length of the run with each set of fixes tried so far */

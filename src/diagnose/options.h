@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/alloc.h"
+#include "model/host_blocks.h"
 #include "model/line_needs.h"
 #include "model/loop.h"
 #include "model/profile.h"
@@ -24,7 +25,10 @@ struct run_facts {
 
     /* All zero unless the slices are done a second time: */
     struct line_needs lines;
+    struct host_lines host_lines;
     struct map refuted, confirmed; /* sets of the identities of findings */
+    struct map costly_us;          /* by the keys of site verdicts, where a slice has found it so */
+    int64_t span_ns;
     bool compiles_in_one_step;
 };
 

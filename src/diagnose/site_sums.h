@@ -7,8 +7,9 @@
 typedef bool call_test(const struct diagnosis *d, uint32_t call);
 
 struct site_sum {
-    uint64_t calls;
+    uint64_t key, calls;
     int64_t own_ns, blocked_ns;
+    int64_t outside_ns;   /* in a slice: of its own calls outside the span */
     uint32_t work_before; /* how much work the GPU had been given at its first call */
     bool is_set_up;       /* a library made all these calls in one go, with no work between them */
 };
@@ -21,7 +22,7 @@ struct site_sums {
 };
 
 /* Sums up the calls within the span that pass the test, by site and name. */
-struct site_sums sum_sites(const struct diagnosis *d, call_test *test);
+struct site_sums sum_sites(struct diagnosis *d, call_test *test);
 void site_sums_free(struct site_sums *sums);
 
 /* Whether a call is among those, at a site whose calls repeat, hardly wait, and take notable time.

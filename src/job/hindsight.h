@@ -8,6 +8,7 @@
 /* Of one slice, or of all so far. All zero is none. */
 struct hindsight {
     struct line_needs lines;
+    struct host_lines host_lines;
     struct compiling compiling;
     uint32_t steps; /* that begin there */
 
@@ -15,6 +16,10 @@ struct hindsight {
     struct map refuted;       /* a set */
     struct map overlooked_us; /* the time of their calls in slices where none of those waited */
     struct map waiting;       /* a set: some of their calls did */
+
+    /* By the keys of site verdicts: the time in the slices that found it costly, and in the rest.
+     */
+    struct map costly_us, cheap_us;
 };
 
 struct hindsight hindsight_of(const struct diagnosis *d);

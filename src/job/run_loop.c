@@ -47,8 +47,7 @@ static int64_t working_ns(const struct outline *outline)
     return max64(1, outline->submissions.last_ns - outline->submissions.first_ns);
 }
 
-/* By its calls that give the GPU work, or else by its time. What the user has marked or selected
- * needs no share. */
+/* By its calls or by its time. What the user has marked or selected needs no share. */
 static struct candidate rate_loop(const struct diagnosis *d, const struct steps *steps,
                                   const struct loop *loop)
 {
@@ -57,13 +56,16 @@ static struct candidate rate_loop(const struct diagnosis *d, const struct steps 
 
     const struct outline *outline = d->t->slice.outline;
     struct span span = steps_span(steps);
+    uint32_t first = VEC_BELOW(&d->t->calls, start_ns, span.start_ns);
     uint32_t end = VEC_BELOW(&d->t->calls, start_ns, span.end_ns);
     uint32_t submissions = 0;
 
-    for (uint32_t i = VEC_BELOW(&d->t->calls, start_ns, span.start_ns); i < end; i++)
+    for (uint32_t i = first; i < end; i++)
         submissions += is_submission(kind_at(d, i));
 
-    double of_calls = submissions / (double)max_unsigned(1, outline->submissions.count);
+    /* Setting up may make most of all calls, and an autotuner most of those that submit work. */
+    double of_calls = fmax((end - first) / (double)outline->calls,
+                           submissions / (double)max_unsigned(1, outline->submissions.count));
     double of_time = (double)(span.end_ns - span.start_ns) / (double)working_ns(outline);
 
     return (struct candidate){
@@ -173,13 +175,18 @@ static struct run_loop choose_loop(struct search *s)
 
 /* Appends, in the run's time, where the slice's own steps begin. */
 static void add_step_starts(struct trace *t, const struct diagnose_options *options,
-                            const struct run_loop *loop, times_ns *starts_ns)
+                            struct run_loop *loop)
 {
     struct diagnosis *d = diagnosis_begin(t, options);
+    struct run_loop without_warm_up = *loop;
 
-    d->steps = steps_of_slice(d->m, &d->sites, &d->regions, d->first_fault, loop);
+    without_warm_up.start_ns = 0;
+    d->steps = steps_of_slice(d->m, &d->sites, &d->regions, d->first_fault, &without_warm_up);
+
+    if (d->steps.bounds_ns.count && d->steps.call != NONE && !loop->first_starts_ns.count)
+        loop->queued_ns = d->steps.bounds_ns.at[0] - call_at(d, d->steps.call)->start_ns;
     for (uint32_t i = 0; i < step_count(&d->steps) + d->steps.is_open; i++)
-        VEC_PUSH(starts_ns, t->slice.offset_ns + d->steps.bounds_ns.at[i]);
+        VEC_PUSH(&loop->first_starts_ns, t->slice.offset_ns + d->steps.bounds_ns.at[i]);
     diagnosis_free(d);
 }
 
@@ -200,7 +207,6 @@ static bool end_warm_up(struct run_loop *loop)
 static void find_warm_up(struct slices *all, const struct diagnose_options *options,
                          struct run_loop *loop, int64_t from_ns)
 {
-    struct run_loop from_start = *loop;
     uint32_t first = slice_at(all, from_ns);
     uint32_t end = (uint32_t)min64(slices_count(all), first + MAX_WARM_UP_SLICES);
 
@@ -208,7 +214,7 @@ static void find_warm_up(struct slices *all, const struct diagnose_options *opti
     for (uint32_t index = first; index < end && !end_warm_up(loop); index++) {
         struct trace *t = slice_preview(all, index);
 
-        add_step_starts(t, options, &from_start, &loop->first_starts_ns);
+        add_step_starts(t, options, loop);
         trace_close(t);
     }
     end_warm_up(loop);
@@ -229,6 +235,13 @@ bool revise_warm_up(struct run_loop *loop, int64_t median_ns, int64_t span_ns)
     int64_t estimated_start_ns = loop->start_ns;
     if (!median_ns)
         return false;
+
+    /* As in a whole trace, a loop whose work queues for longer than it runs sets no pace. */
+    if (loop->queued_ns > span_ns && loop->first_starts_ns.count &&
+        loop->start_ns == loop->first_starts_ns.at[0]) {
+        loop->key = 0;
+        return true;
+    }
 
     loop->median_ns = median_ns;
     end_warm_up(loop);

@@ -34,7 +34,8 @@ struct run_loop {
     double round_length;
     struct recurrence seen; /* of what begins a round */
     int64_t median_ns;
-    int64_t start_ns; /* of the first step after warm-up */
+    int64_t queued_ns; /* from when the host began the first round until the GPU did */
+    int64_t start_ns;  /* of the first step after warm-up */
     times_ns
         first_starts_ns; /* of the steps that may be warm-up, and the next; its owner frees them */
 };

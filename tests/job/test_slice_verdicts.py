@@ -98,6 +98,19 @@ def test_warm_up_is_revised_by_the_runs_median_if_a_percent_is_at_stake(both, fi
     assert cut["steps"]["warm_up"] == above
 
 
+@either_side("kernel_ms", 8, 10)
+def test_a_loop_that_queues_for_longer_than_it_runs_is_none(both, kernel_ms, above):
+    p = Program()
+    p.launch("long", kernel_ms * MS, at=1)
+    for _ in range(900):
+        p.launch("short", 10 * US, at=2)
+    p.sync(at=3)
+    p.compute(20 * MS)
+    whole, cut = both(finish(p))
+
+    assert (cut["steps"] is None) == (whole["steps"] is None) == above
+
+
 # What the host does.
 
 
@@ -144,6 +157,17 @@ def test_a_pools_thread_waits_for_the_script_though_no_slice_but_one_has_its_cal
 
     assert only(cut, "host-code")["site"]["line"] == 5
     assert_same_savings(whole, cut)
+
+
+def test_a_block_of_host_code_has_one_line_though_slices_differ_on_its_longest(both):
+    p = Program()
+    for step in range(300):
+        plain_step(p)
+        p.compute(3 * MS, at=21 if step < 100 else 20)
+        p.compute(2 * MS, at=20 if step < 100 else 21)
+    whole, cut = both(finish(p))
+
+    assert place(only(cut, "host-code")) == place(only(whole, "host-code")) == ("host-code", 20)
 
 
 def test_a_short_run_in_small_slices_keeps_all_samples(both):
@@ -309,6 +333,20 @@ def test_a_copy_that_waits_in_one_slice_is_mended_in_all(both):
     assert only(cut, "blocking-copy")["saving_ns"] == about(
         only(whole, "blocking-copy")["saving_ns"]
     )
+
+
+def test_a_slow_copy_is_one_after_the_loop_too(both):
+    p = Program()
+    for steps, kernel in (600, "step"), (200, "check"):
+        for step in range(steps):
+            p.launch(kernel, US, at=1 if kernel == "step" else 100 + step)
+            p.compute(50 * US)
+            p.upload(
+                1 << 20, ns=200 * US, at=5 if kernel == "step" else [p.line(5), p.line(100 + step)]
+            )
+    whole, cut = both(finish(p))
+
+    assert only(cut, "slow-copy")["count"] == only(whole, "slow-copy")["count"] == 800
 
 
 @either_side("steps", 240, 260)

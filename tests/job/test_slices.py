@@ -109,10 +109,7 @@ def test_idling_is_a_finding_by_its_share_of_the_whole_run(both, quick_steps, ab
 
     assert bool(findings(whole, "launch-bound")) == bool(findings(cut, "launch-bound")) == above
     assert place(cut["budget"]["idle"][0]) == place(whole["budget"]["idle"][0])
-
-    # The slices with next to no idling make no graph, though it would shorten their kernels.
-    lack_ns = whole["budget"]["span_ns"] / 400
-    assert cut["predicted_saving_ns"] == pytest.approx(whole["predicted_saving_ns"], abs=lack_ns)
+    assert cut["predicted_saving_ns"] == about(whole["predicted_saving_ns"])
 
 
 @either_side("small_us", 22, 28)
