@@ -3,6 +3,7 @@
 #include "base/progress.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -31,8 +32,29 @@ static struct {
     uint64_t done, total;
 } line;
 
+static void erase_and_die(int signal_number)
+{
+    ssize_t ignored = write(STDERR_FILENO, ERASE_LINE, sizeof ERASE_LINE - 1);
+
+    (void)ignored;
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+/* Whoever ignores or catches Ctrl-C goes on doing so, and erases the line in the usual way. */
+static void replace_interrupt_handler(sighandler_t old, sighandler_t new)
+{
+    struct sigaction action;
+
+    if (sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler == old)
+        signal(SIGINT, new);
+}
+
 static void draw(int64_t elapsed_ns)
 {
+    if (!line.is_drawn)
+        replace_interrupt_handler(SIG_DFL, erase_and_die);
+
     char *name = as_printable(line.name);
     char *text = xasprintf(ERASE_LINE "whywait: %s %s", line.doing, name);
 
@@ -95,8 +117,10 @@ void progress_end(void)
 {
     pthread_mutex_lock(&lock);
 
-    if (line.is_drawn)
+    if (line.is_drawn) {
         fputs(ERASE_LINE, stderr);
+        replace_interrupt_handler(erase_and_die, SIG_DFL);
+    }
     line.is_on = line.is_drawn = false;
 
     pthread_mutex_unlock(&lock);

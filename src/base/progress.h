@@ -12,7 +12,7 @@ void progress_begin(void);
  * input, from any thread. */
 void progress_show(const char *doing, const char *path, uint64_t done, uint64_t total);
 
-/* Erases the line. */
+/* Erases the line. So does Ctrl-C, before it ends the process. */
 void progress_end(void);
 
 #endif

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import pytest
 from made_up import MS, Kind, Program
 from paths import DATA, WHYWAIT
 
@@ -13,27 +14,41 @@ ERASE_LINE = "\r\033[K"
 LARGE_EXPORT = DATA / "workloads/heat.wwt"  # as a timeline, it fills a pipe
 
 
-def test_long_work_shows_its_progress_on_a_terminal(tmp_path):
-    os.mkfifo(tmp_path / "slow.json")
-    pipe = os.open(tmp_path / "slow.json", os.O_RDWR)  # nobody reads it yet
-    screen, terminal = pty.openpty()
-    command = [WHYWAIT, "report", LARGE_EXPORT, "--perfetto", "slow.json"]
+def hears_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=terminal) as run:
+
+def read_rest(pipe, _):
+    with open(pipe, "rb") as rest:
+        rest.read()
+
+
+def press_ctrl_c(_, run):
+    run.send_signal(signal.SIGINT)
+
+
+@pytest.mark.parametrize(("end", "status"), [(read_rest, 0), (press_ctrl_c, -signal.SIGINT)])
+def test_long_work_shows_its_progress_on_a_terminal_until_it_ends(tmp_path, end, status):
+    pipe = tmp_path / "slow.json"
+    os.mkfifo(pipe)
+    unread = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    screen, terminal = pty.openpty()
+
+    command = [WHYWAIT, "report", LARGE_EXPORT, "--perfetto", "slow.json"]
+    options = {"stdout": subprocess.DEVNULL, "stderr": terminal, "preexec_fn": hears_ctrl_c}
+    with subprocess.Popen(command, cwd=tmp_path, **options) as run:
         os.close(terminal)
         shown = ""
         while "writing slow.json (" not in shown:
             shown += os.read(screen, 4096).decode()
 
-        with open(tmp_path / "slow.json", "rb") as rest:
-            os.close(pipe)
-            rest.read()
-
+        end(pipe, run)
         while not shown.endswith(ERASE_LINE):
             shown += os.read(screen, 4096).decode()
 
     os.close(screen)
-    assert run.returncode == 0
+    os.close(unread)
+    assert run.returncode == status
     assert "\n" not in shown
 
 
@@ -56,10 +71,6 @@ def unsealed_recording():
     p.recording.add(Kind.EXIT, "q", p.now)
     p.has_ended = True
     return p.save()
-
-
-def hears_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def test_ctrl_c_while_pieces_are_joined_loses_none(standin, whywait, tmp_path):
