@@ -4,7 +4,7 @@ program has a CUDA graph. Also what it adds to that graph's replay. Needs a GPU.
 python3 bench/paused.py build/whywait
 
 Two processes of one program differ by a percent or two. So there are several of each kind, they
-take turns on the same cores, and the figure is the median of the processes' medians.
+take short turns on one core, and the figure is the median of the processes' medians.
 """
 
 import argparse
@@ -19,8 +19,8 @@ import time
 from collections.abc import Callable
 
 LIMIT = 1.02
-STEPS = 6
-REPLAYS = 40
+STEPS = 3
+REPLAYS = 20
 GRAPH_KERNELS = 100
 
 
@@ -62,7 +62,8 @@ def serve() -> None:
                 counter.add_(1)
         return made
 
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-4:])
+    # Autograd's thread inherits this. Waking it on another core takes a time that varies.
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     step()
     for line in sys.stdin:
         work, count = (step, STEPS) if line == "step\n" else (graph().replay, REPLAYS)
@@ -121,7 +122,7 @@ def main() -> int:
     )
     parser.add_argument("whywait", nargs="?", default="build/whywait")
     parser.add_argument("--pairs", type=int, default=5)
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=40)
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.serve:
