@@ -412,6 +412,10 @@ class Thread:
         self._add_work(Kind.MEMSET, stream, span, size=size, memory=DEVICE)
 
 
+# Above Linux's limit. whywait leaves a recording unsealed while a process with its id is running.
+FIRST_PID = 5_001_000
+
+
 class Program(Thread):
     """A process, and its main thread.
 
@@ -424,7 +428,7 @@ class Program(Thread):
 
     def __init__(self, source="main.cu", *, rank=None, devices=None, settings=None, modules=()):
         devices = devices or [Device()]
-        pid = 1000 * (1 + (rank or 0))
+        pid = FIRST_PID + 1000 * (rank or 0)
         self.source = f"/work/{source}"
         self.settings = settings or {}
         self.recording = Recording(pid)

@@ -12,6 +12,7 @@ from paths import DATA, WHYWAIT
 
 ERASE_LINE = "\r\033[K"
 LARGE_EXPORT = DATA / "workloads/heat.wwt"  # as a timeline, it fills a pipe
+PATIENCE_S = 120
 
 
 def hears_ctrl_c():
@@ -109,7 +110,8 @@ def test_ctrl_c_during_the_report_leaves_every_recording_sealed(standin, whywait
 
     options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True, "preexec_fn": hears_ctrl_c}
     with subprocess.Popen(command, **options) as run:
-        while not sealed() and run.poll() is None:
+        deadline = time.monotonic() + PATIENCE_S
+        while not sealed() and run.poll() is None and time.monotonic() < deadline:
             time.sleep(0.001)
         run.send_signal(signal.SIGINT)
         said = run.stderr.read()
