@@ -29,6 +29,26 @@ TEST(map_keeps_every_key_as_it_grows)
     map_free(&map);
 }
 
+/* Seeds are often counters, ids or addresses, and words lie close together too. */
+TEST(a_change_of_the_word_does_not_undo_one_of_the_seed)
+{
+    enum { SIDE = 64 };
+    const int shifts[] = {0, 4, 32, 56};
+
+    for (size_t s = 0; s < COUNT_OF(shifts); s++) {
+        struct map seen = {0};
+
+        for (uint32_t i = 0; i < SIDE * SIDE; i++) {
+            uint64_t seed = i / SIDE, word = i % SIDE;
+            uint64_t key = hash_word(seed << shifts[s], word << shifts[s]);
+
+            assert_int_equal(map_get(&seen, key), NONE);
+            map_set(&seen, key, i);
+        }
+        map_free(&seen);
+    }
+}
+
 struct item {
     uint32_t key;
     uint32_t position; /* before sorting */

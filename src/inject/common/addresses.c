@@ -134,7 +134,7 @@ void addresses_add(struct address_set *set, uint64_t address)
         return;
     }
     set->at[set->count++] = address;
-    set->key = hash_word(set->key, address);
+    set->key = hash_extend(set->key, address);
 }
 
 void addresses_collect(struct address_set *set, const void *data, size_t bytes, size_t stride)

@@ -102,7 +102,7 @@ static void hash_chunk(struct hasher *hasher, const char *chunk, size_t bytes)
     for (; at + sizeof words <= bytes; at += sizeof words) {
         memcpy(words, chunk + at, sizeof words);
         for (int lane = 0; lane < HASH_LANES; lane++)
-            hasher->lanes[lane] = hash_word(hasher->lanes[lane], words[lane]);
+            hasher->lanes[lane] = hash_extend(hasher->lanes[lane], words[lane]);
     }
     hasher->lanes[0] = hash_bytes(hasher->lanes[0], chunk + at, bytes - at);
 }

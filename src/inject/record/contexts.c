@@ -107,7 +107,7 @@ static RARE void change_context(CUcontext context, uint32_t id)
         user_threads++;
     last_id = id;
 
-    if (ids_add(hash_word((uint64_t)RECORD_CONTEXT << 32, id))) {
+    if (ids_add(hash_word(RECORD_CONTEXT, id))) {
         record_context(id, device);
         record_device(device);
         replace_live(NULL, context);

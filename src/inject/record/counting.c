@@ -88,7 +88,7 @@ static bool stream_needs_timing(const struct call_record *call)
         return false;
 
     SET(stretch.stream, stream);
-    return !python_is_present() || ids_add(hash_word((uint64_t)RECORD_CALL << 56, stream));
+    return !python_is_present() || ids_add(hash_word(RECORD_CALL, stream));
 }
 
 static bool is_in_long_row(void)

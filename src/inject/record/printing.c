@@ -34,7 +34,7 @@ bool printing_kernel_prints(const char *kernel)
     if (printers == 0)
         return false;
 
-    uint64_t mark = hash_word((uintptr_t)kernel << 16, printers);
+    uint64_t mark = hash_word((uintptr_t)kernel, printers);
     _Atomic uint64_t *slot = &silent_kernels[mark % SILENT_SLOTS];
     if (atomic_load_explicit(slot, memory_order_relaxed) == mark)
         return false;
@@ -74,7 +74,7 @@ void printing_note_module(const void *image, size_t bytes)
 
 static uint64_t key_of_graph(uint64_t graph)
 {
-    return hash_word((uint64_t)RECORD_PRINTER << 56, graph);
+    return hash_word(RECORD_PRINTER, graph);
 }
 
 /* A handle may be reused for a graph that does not print, which costs only time. */

@@ -61,7 +61,7 @@ static uint32_t stack_id(const uint64_t *words, size_t addresses, size_t python_
  * instruction of Python's nearly always reaches one callee by the same way. */
 static size_t unwind_to_interpreter(uint64_t *addresses, uint64_t python_frame, uint64_t callee)
 {
-    size_t count = unwind_here(addresses, hash_word(callee << 16, python_frame), python_owns);
+    size_t count = unwind_here(addresses, hash_word(callee, python_frame), python_owns);
 
     if (count > 0 && python_owns(addresses[count - 1]))
         count--;
@@ -81,7 +81,7 @@ APART uint32_t stack_of_call(uint64_t callee)
         addresses = unwind_to_interpreter(words, python_ids[0], callee);
         memcpy(words + addresses, python_ids, python_frames * sizeof *python_ids);
     } else {
-        addresses = unwind_here(words, hash_word(callee << 16, previous_id), NULL);
+        addresses = unwind_here(words, hash_word(callee, previous_id), NULL);
     }
 
     previous_id = stack_id(words, addresses, python_frames);

@@ -227,7 +227,7 @@ static struct entry *make_entry(const uint64_t *base, const uint64_t *addresses,
 
 static size_t slot_of(const uint64_t *base, uint64_t hint)
 {
-    return hash_word((uintptr_t)base << 16, hint) % CACHE_SLOTS;
+    return hash_word((uintptr_t)base, hint) % CACHE_SLOTS;
 }
 
 /* Returns how many addresses it stored, or 0 if the thread's stack is not the entry's. */

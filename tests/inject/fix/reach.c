@@ -11,7 +11,7 @@
     void scene_##name(void); \
     void scene_##name(void)
 
-enum { THROUGH = 1, LARGE_BYTES = 1 << 20 };
+enum { THROUGH = 1, NEAR_BYTES = 1 << 12, LARGE_BYTES = 1 << 20 };
 
 static CUfunction kernel;
 static CUdeviceptr cell, table;
@@ -74,6 +74,23 @@ SCENE(handed)
     launch((CUdeviceptr)seen, 0);
     free_scratch();
     say(*seen);
+}
+
+/* An answer about an address holds until the next pinned allocation. Here as many of those follow
+ * as there are bytes between two addresses, and the answer must not move from one to the other. */
+SCENE(handed_after_its_neighbour)
+{
+    CUdeviceptr neighbour;
+    CHECK(cuMemAlloc(&neighbour, sizeof(uint64_t)));
+    CHECK(standin_launch(kernel, NULL, (struct task){.to = neighbour}));
+    CHECK(cuCtxSynchronize());
+
+    uint64_t distance = neighbour - (CUdeviceptr)seen;
+    for (uint64_t i = 0; i < distance && distance < NEAR_BYTES; i++) {
+        void *pinned;
+        CHECK(cuMemAllocHost(&pinned, 1));
+    }
+    scene_handed();
 }
 
 /* After so many launches, the next is queued. */

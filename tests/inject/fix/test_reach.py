@@ -10,6 +10,7 @@ SCENES = {
     "library_idle": ({"removed"}, None),
     "plain_upload": ({"removed"}, "staging"),
     "handed": ({"kept"}, "arguments"),
+    "handed_after_its_neighbour": ({"kept"}, "arguments"),
     "uploaded": ({"kept"}, "contents"),
     "uploaded_at_end_of_large": ({"kept"}, "contents"),
     "written_before_upload": ({"kept"}, "contents"),
