@@ -15,7 +15,8 @@ enum { MIN_LOOP_TESTS = 4 };
 #define MAX_TURN_NS (50 * US)
 
 /* In a longer pause the thread has slept or was preempted, or else it has worked. An interrupt
- * looks like work, so less than this part of a loop may. */
+ * looks like work, so less than this part of a loop may. The time in which a thread is preempted
+ * is no part of the loop, or one that works on a crowded core would seem to wait. */
 enum { WORK_BELOW_ONE_IN = 4 };
 
 /* A thread that sleeps for longer waits for something else. One that is preempted has no choice. */
@@ -25,7 +26,8 @@ enum { WORK_BELOW_ONE_IN = 4 };
 #define LONG_LOOP_NS (500 * MS)
 
 static THREAD_LOCAL struct loop {
-    int64_t start_ns, work_ns;
+    int64_t start_ns, start_cpu_ns;
+    int64_t work_ns, nap_ns;
     uint32_t tests; /* it stops counting at MIN_LOOP_TESTS */
     size_t requests_on_file;
     long sleeps; /* of the thread, up to its last longer pause */
@@ -58,15 +60,23 @@ static bool has_only_waited(int64_t at_ns)
     if (polls_other_calls() != loop.cuda_calls)
         return false;
 
-    if (pause_ns > MAX_TURN_NS) {
-        long sleeps = count_sleeps();
-        if (pause_ns > MAX_NAP_NS && sleeps != loop.sleeps)
-            return false;
+    if (pause_ns <= MAX_TURN_NS)
+        return true;
 
+    int64_t at_cpu_ns = cpu_ns();
+    int64_t work_ns = at_cpu_ns - loop.cpu_ns;
+    long sleeps = count_sleeps();
+
+    if (sleeps != loop.sleeps) {
+        if (pause_ns > MAX_NAP_NS)
+            return false;
         loop.sleeps = sleeps;
-        loop.work_ns += cpu_ns() - loop.cpu_ns;
+        loop.nap_ns += pause_ns - work_ns;
     }
-    return loop.work_ns * WORK_BELOW_ONE_IN < at_ns - loop.start_ns;
+
+    loop.work_ns += work_ns;
+    int64_t loop_ns = at_cpu_ns - loop.start_cpu_ns + loop.nap_ns;
+    return loop.work_ns == 0 || loop.work_ns * WORK_BELOW_ONE_IN < loop_ns;
 }
 
 int64_t mpi_polls_enter(void)
@@ -83,11 +93,14 @@ int64_t mpi_polls_enter(void)
 
 bool mpi_polls_go_on(size_t requests)
 {
-    if (loop.tests < MIN_LOOP_TESTS)
-        loop.tests++;
     loop.cuda_calls = polls_other_calls();
     loop.cpu_ns = cpu_ns();
     loop.at_ns = now_ns();
+
+    if (loop.tests == 0)
+        loop.start_cpu_ns = loop.cpu_ns;
+    if (loop.tests < MIN_LOOP_TESTS)
+        loop.tests++;
 
     bool is_long = loop.tests == MIN_LOOP_TESTS && loop.at_ns - loop.start_ns >= LONG_LOOP_NS;
     if (!is_long || loop.requests_on_file >= MAX_TESTED_REQUESTS)

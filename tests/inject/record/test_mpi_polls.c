@@ -97,6 +97,20 @@ static void a_nap_may_last_100_ms_and_a_preemption_longer(void **state)
     is_preempted = false;
 }
 
+static void a_thread_that_works_on_a_crowded_core_does_not_wait(void **state)
+{
+    (void)state;
+    is_preempted = true;
+    int64_t working_ns = wait_after(10, 10 * MS, 200 * US);
+
+    fail_tests(100, 10 * US, 10 * US);
+    int64_t polling_ns = wait_after(10, 10 * MS, 10 * US);
+    is_preempted = false;
+
+    assert_int_equal(working_ns, 0);
+    assert_int_equal(polling_ns, 101 * MS);
+}
+
 static void a_cuda_call_ends_a_loop(void **state)
 {
     (void)state;
@@ -121,6 +135,7 @@ int main(void)
         cmocka_unit_test(a_turn_may_compute_for_50_us),
         cmocka_unit_test(longer_pauses_may_compute_for_under_a_quarter_of_the_loop),
         cmocka_unit_test(a_nap_may_last_100_ms_and_a_preemption_longer),
+        cmocka_unit_test(a_thread_that_works_on_a_crowded_core_does_not_wait),
         cmocka_unit_test(a_cuda_call_ends_a_loop),
         cmocka_unit_test(after_500_ms_a_loop_puts_128_tests_on_file),
     };
