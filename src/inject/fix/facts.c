@@ -46,6 +46,11 @@ bool facts_have_managed_memory(void)
     return managed_blocks > 0;
 }
 
+bool facts_have_host_blocks(void)
+{
+    return pinned_blocks > 0 || managed_blocks > 0;
+}
+
 void facts_note_mappings(void)
 {
     has_mappings = true;

@@ -22,6 +22,8 @@ void facts_check_libraries(void);
 bool facts_await_question(void);
 
 bool facts_have_managed_memory(void);
+/* Pinned or managed ones. */
+bool facts_have_host_blocks(void);
 
 /* Whether one of those libraries puts work into streams where no hook sees it. */
 bool facts_have_unseen_work(void);

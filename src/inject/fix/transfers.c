@@ -1,13 +1,15 @@
 /* The driver is asked what lies at an address, and its answers are kept until memory changes. */
 #include "inject/fix/transfers.h"
 
+#include "base/hash.h"
 #include "inject/common/driver.h"
+#include "inject/fix/facts.h"
 #include "inject/fix/gpu.h"
 #include "inject/fix/queue_driver.h"
 #include "inject/fix/settings.h"
 
 /* Frameworks carve their arrays out of a few dozen large blocks. */
-enum { MAX_RANGES = 64, PAGE_BYTES = 4096, PAGE_SLOTS = 16 };
+enum { MAX_RANGES = 64, PAGE_BYTES = 4096, ORDINARY_SLOTS = 16 };
 
 /* All memsets of one dimension take the address, the value and then this. */
 enum { MEMSET_COUNT = 2 };
@@ -21,12 +23,12 @@ static struct range {
 } ranges[MAX_RANGES];
 
 static unsigned ranges_added;
-static uintptr_t ordinary_pages[PAGE_SLOTS]; /* numbers of some that the driver does not know */
+static uintptr_t ordinary[ORDINARY_SLOTS]; /* addresses, or whole pages, that are not CUDA's */
 
 void transfers_forget(void)
 {
     ranges_added = 0;
-    memset(ordinary_pages, 0, sizeof ordinary_pages);
+    memset(ordinary, 0, sizeof ordinary);
 }
 
 static bool covers(const struct range *range, CUdeviceptr address, size_t bytes)
@@ -68,14 +70,17 @@ static bool lies_on_device(CUdeviceptr address, size_t bytes, CUcontext context)
     return lies_in_memory(CU_MEMORYTYPE_DEVICE, address, bytes, context);
 }
 
+/* cuMemHostRegister may pin a part of a page. So an answer holds for a whole page only while the
+ * host shares no memory with the GPU. */
 bool is_ordinary_memory(uintptr_t address)
 {
-    uintptr_t page = address / PAGE_BYTES;
-    uintptr_t *known = &ordinary_pages[page % PAGE_SLOTS];
+    bool is_exact = facts_have_host_blocks() && rule_is_on("shared-page");
+    uintptr_t place = is_exact ? address : address - address % PAGE_BYTES;
+    uintptr_t *known = &ordinary[hash_mix(place) % ORDINARY_SLOTS];
 
-    if (page == 0 || (page != *known && buffer_id(address)))
+    if (address < PAGE_BYTES || (place != *known && buffer_id(address)))
         return false;
-    *known = page;
+    *known = place;
     return true;
 }
 

@@ -114,6 +114,23 @@ SCENE(handed_before_a_wait)
     say(*seen);
 }
 
+/* An Async upload from registered memory reads it only when its turn comes. */
+SCENE(registered_beside_ordinary)
+{
+    static struct {
+        _Alignas(16) uint64_t ordinary;
+        uint64_t registered;
+    } one_page;
+
+    CHECK(cuMemHostRegister(&one_page.registered, sizeof(uint64_t), 0));
+    start_queue();
+    CHECK(cuMemcpyHtoDAsync(table, &one_page.ordinary, sizeof(uint64_t), NULL));
+
+    launch((CUdeviceptr)&one_page.registered, 0);
+    CHECK(cuMemcpyHtoDAsync(cell, &one_page.registered, sizeof(uint64_t), NULL));
+    say_cell();
+}
+
 SCENE(uploaded)
 {
     CHECK(cuMemcpyHtoD(table, &seen, sizeof seen));

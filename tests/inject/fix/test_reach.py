@@ -60,6 +60,13 @@ def test_a_queued_launch_is_searched_before_a_wait_goes(build, scenes, scene, ru
     assert any(output(*command, env=broken) == (0, "0\n") for _ in range(20))
 
 
+def test_registered_memory_is_told_from_the_rest_of_its_page(build, scenes):
+    command = scenes.parent / "reach", "registered_beside_ordinary"
+
+    assert output(*command, env=eagerly(build)) == output(*command, env={}) == (0, "1\n")
+    assert output(*command, env=eagerly(build, "shared-page")) == (0, "0\n")
+
+
 @MEMORIES
 def test_without_reach_such_memory_keeps_every_wait(whywait, tmp_path, scenes, reason, access):
     device = {"STANDIN_PAGEABLE_ACCESS": access}
