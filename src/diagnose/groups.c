@@ -54,10 +54,19 @@ static uint64_t identity_of(const struct diagnosis *d, const struct occurrence *
     return identity;
 }
 
-static bool is_worse(const struct occurrence *a, const struct occurrence *b)
+/* A finding is shown at its worst occurrence. So one with a line of the user's goes before a longer
+ * one on a library's own thread. */
+static bool is_worse(const struct diagnosis *d, const struct occurrence *a,
+                     const struct occurrence *b)
 {
     if (a->is_start_up != b->is_start_up)
         return b->is_start_up;
+
+    if (a->grouping == GROUP_WHOLE_PROCESS) {
+        bool has_line = site_of(&d->sites, a->stack)->user;
+        if (has_line != (bool)site_of(&d->sites, b->stack)->user)
+            return has_line;
+    }
     return a->lost_ns > b->lost_ns;
 }
 
@@ -125,7 +134,7 @@ uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
 
     struct group *g = &d->groups.at[index];
 
-    if (!g->occurrences || is_worse(&o, &g->worst))
+    if (!g->occurrences || is_worse(d, &o, &g->worst))
         set_worst(g, &o);
     g->occurrences++;
     add_weight(d, g, &o);

@@ -29,7 +29,7 @@ struct run_facts {
     struct map refuted, confirmed; /* sets of the identities of findings */
     struct map costly_us;          /* by the keys of site verdicts, where a slice has found it so */
     int64_t span_ns;
-    bool compiles_in_one_step;
+    bool compiles_once;
 };
 
 struct diagnose_options {

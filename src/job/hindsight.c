@@ -107,12 +107,13 @@ bool hindsight_revise(const struct hindsight *found, const struct analysis *a,
     bool starts_elsewhere = revise_warm_up(&run->loop, a->steps.median_ns, a->span_ns);
     bool has_changed_finding = false;
     bool has_host_code = false;
-    uint32_t compile_findings = 0;
+    int64_t compilings = 0;
 
     for (uint32_t i = 0; i < a->findings.count; i++) {
         has_changed_finding |= changes_finding(found, &a->findings.at[i]);
         has_host_code |= a->findings.at[i].cause == CAUSE_HOST_CODE;
-        compile_findings += a->findings.at[i].cause == CAUSE_COMPILE;
+        if (a->findings.at[i].cause == CAUSE_COMPILE)
+            compilings += a->findings.at[i].count;
     }
 
     bool splits_block = has_host_code &&
@@ -124,10 +125,9 @@ bool hindsight_revise(const struct hindsight *found, const struct analysis *a,
     run->confirmed = found->waiting;
     run->costly_us = found->costly_us;
     run->span_ns = a->span_ns;
-    run->compiles_in_one_step = !starts_elsewhere && found->compiling.first_step &&
-                                found->compiling.first_step == found->compiling.last_step;
+    run->compiles_once = !starts_elsewhere && compiling_is_once(found->compiling);
 
     return starts_elsewhere || has_changed_finding || line_needs_disagree(&found->lines) ||
            lacks_costly_calls(found, a->span_ns) || splits_block ||
-           (run->compiles_in_one_step && compile_findings > 1);
+           (run->compiles_once && compilings > 1);
 }

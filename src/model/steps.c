@@ -13,13 +13,12 @@
 enum { SLOW_STEP_FACTOR = 2 };
 #define MIN_EXCESS_NS (1 * MS)
 
-/* Frameworks compile, tune and grow their pools in the first few steps, though not in each. */
+/* Frameworks compile, tune and grow their pools in the first few steps, though not in each. A
+ * program that is slow for longer, as when it compiles for each length of a growing sequence, has a
+ * loss to report. */
 enum { WARM_UP_STEPS = 5 };
 /* However slow they are, no more than this share of the steps is set apart as warm-up. */
 enum { MAX_WARM_UP_PERCENT = 34 };
-/* Nor are more steps than this. A program that is slow for longer, as when it compiles for each
- * length of a growing sequence, has a loss to report. */
-enum { MAX_WARM_UP_STEPS = 20 };
 
 /* A host may run hundreds of launches ahead of the GPU, and its own times would then show steps of
  * a few microseconds. So each bound is moved to where the work launched before it has ended. */
@@ -71,19 +70,17 @@ bool is_outlier(const struct steps *steps, uint32_t step)
     return is_slow_step(step_ns(steps, step), steps->median_ns);
 }
 
-/* Warm-up ends with the last slow step among the first few, or with the slow ones right after. */
+/* Warm-up ends with the last slow step among the first few. */
 uint32_t warm_up_of(const struct steps *steps, uint64_t rounds, bool *is_settled)
 {
-    uint64_t limit = min_unsigned(rounds * MAX_WARM_UP_PERCENT / 100, MAX_WARM_UP_STEPS);
+    uint64_t limit = min_unsigned(rounds * MAX_WARM_UP_PERCENT / 100, WARM_UP_STEPS);
     uint32_t warm_up = 0;
 
-    *is_settled = true;
-    for (uint32_t i = 0; *is_settled && i < limit && (i < WARM_UP_STEPS || i == warm_up); i++) {
-        if (i == step_count(steps))
-            *is_settled = false;
-        else if (is_outlier(steps, i))
+    for (uint32_t i = 0; i < limit && i < step_count(steps); i++)
+        if (is_outlier(steps, i))
             warm_up = i + 1;
-    }
+
+    *is_settled = step_count(steps) >= limit;
     return warm_up;
 }
 

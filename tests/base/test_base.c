@@ -159,6 +159,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_keeps_every_key_as_it_grows),
+        cmocka_unit_test(a_change_of_the_word_does_not_undo_one_of_the_seed),
         cmocka_unit_test(sorting_keeps_the_order_of_equals),
         cmocka_unit_test(selection_agrees_with_sorting),
         cmocka_unit_test(equal_text_has_one_id),

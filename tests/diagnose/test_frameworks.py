@@ -291,6 +291,51 @@ def test_what_one_step_compiles_is_one_finding_with_its_autotuning(report, whywa
     assert re.search(r"Saves about 2\d\d ms \(", " ".join(whywait("report", run).stdout.split()))
 
 
+def test_compiling_is_shown_at_a_line_though_a_thread_of_the_compiler_takes_longer(report):
+    p = Program("train.py")
+    worker = p.thread()
+    for number in range(40):
+        if number == 20:
+            p.compute(100 * MS, at=5, via=JAX_COMPILER)
+            p.memset(8, at=5, via=JAX_COMPILER)
+            worker.join(p)
+            worker.memset(8, at=XLA)
+            worker.compute(300 * MS, at=XLA)
+            worker.memset(8, at=XLA)
+            p.join(worker)
+        step(p)
+
+    compiling = only(report(p.save()), "compile")
+    assert compiling["site"]["line"] == 5
+    assert compiling["saving_ns"] == pytest.approx(400 * MS, rel=0.03)
+
+
+def test_compiling_for_each_new_length_is_no_warm_up(report):
+    def plan(p, number):
+        if number < 17:
+            p.compute(40 * MS, at=5, via=PLAN)
+
+    compiling = only(report(training(plan, steps=320)), "compile")
+    assert compiling["severity"] == "warning"
+    assert compiling["saving_ns"] == pytest.approx(11.5 * 40 * MS, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("functions", "advice"),
+    [
+        (["c10::cuda::device_synchronize"], "drop torch.cuda.synchronize()"),
+        (["memcpy_and_synchronize", "at::native::copy_kernel_cuda"], "non_blocking=True"),
+        (["at::native::copy_kernel_cuda", "torch::autograd::THPVariable_getitem"], "use a slice"),
+    ],
+)
+def test_a_needless_wait_is_advised_by_what_made_it(report, functions, advice):
+    def wait(p, _):
+        p.launch("before", MS, at=4, via=ADD)
+        p.sync(at=5, via=native("libtorch_cuda", *functions))
+
+    assert advice in only(report(training(wait)), "needless-sync")["fix"]
+
+
 def test_a_backward_pass_that_an_autotuner_repeats_is_not_the_loop(report):
     bench = [
         Frame("do_bench", f"{PACKAGES}/triton/testing.py", 150),

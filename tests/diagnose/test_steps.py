@@ -170,7 +170,7 @@ def test_a_slow_step_among_the_first_five_is_warm_up(report, slow_step, above):
 
 
 def test_warm_up_is_a_third_of_the_steps_at_most(report):
-    assert steps_of(report, loop([9 * MS] * 14 + [2 * MS] * 16))["warm_up"] == 10
+    assert steps_of(report, loop([9 * MS] * 5 + [2 * MS] * 7))["warm_up"] == 4
 
 
 @either_side("slow_ns", 19_900 * US, 20_100 * US)
@@ -217,10 +217,9 @@ def test_the_last_step_does_not_reach_into_the_next_phase(report):
     assert (steps["count"], steps["outliers"]) == (16, [])
 
 
-@either_side("slow_steps", 20, 21)
-def test_warm_up_is_20_steps_at_most(report, slow_steps, above):
-    steps = steps_of(report, loop([9 * MS] * slow_steps + [2 * MS] * 100))
-    assert (steps["warm_up"], steps["outlier_count"]) == (20, above)
+def test_a_program_that_is_slow_for_longer_than_five_steps_has_outliers(report):
+    steps = steps_of(report, loop([9 * MS] * 17 + [2 * MS] * 100))
+    assert (steps["warm_up"], steps["outlier_count"]) == (5, 12)
 
 
 @either_side("uploads", 4, 5)

@@ -293,8 +293,11 @@ def test_of_lines_that_launch_within_two_percent_the_first_is_named(report, seco
     assert only(report(finish(p)), "launch-bound")["site"]["line"] == 1 + above
 
 
-@pytest.mark.parametrize("steps", [[500], [300, 700]])
-def test_compiling_in_one_step_is_one_finding(both, steps):
+@pytest.mark.parametrize(
+    ("steps", "counts"),
+    [([500], [1]), ([500, 501], [1]), ([500, 502], [2, 2]), ([300, 700], [2, 2])],
+)
+def test_compiling_in_one_step_or_two_in_a_row_is_one_finding(both, steps, counts):
     p = Program("train.py")
     for number in range(1000):
         for line in (5, 6) if number in steps else ():
@@ -305,7 +308,7 @@ def test_compiling_in_one_step_is_one_finding(both, steps):
         p.download(4, at=11)
     whole, cut = ([f["count"] for f in findings(r, "compile")] for r in both(p.save()))
 
-    assert cut == whole == ([1] if len(steps) == 1 else [2, 2])
+    assert cut == whole == counts
 
 
 @pytest.mark.parametrize("changes", [False, True])

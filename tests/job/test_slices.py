@@ -238,19 +238,21 @@ def test_start_up_warm_up_and_what_follows_may_each_fill_slices(both):
     assert_same_totals(whole, cut)
 
 
-@either_side("slow_steps", 14, 17)
-def test_warm_up_is_sought_in_16_slices(both, slow_steps, above):
-    """Each slow step fills a slice."""
+@either_side("slices", 14, 17)
+def test_warm_up_is_sought_in_16_slices(both, slices, above):
+    """Two slow steps fill so many."""
     p = Program()
-    for _ in range(slow_steps):
+    for _ in range(2):
         plain_step(p)
-        for _ in range(192):
+        for call in range(192 * slices // 2):
+            if call % 192 == 0:
+                p.sync(at=3)  # where a slice can end
             p.memset(KiB, ns=50 * US, at=2)
-    plain_loop(p, 1200)
+    plain_loop(p, 4000)
     whole, cut = both(finish(p), launches=192)
 
-    assert whole["steps"]["warm_up"] == slow_steps
-    assert (cut["steps"]["warm_up"] < slow_steps) == above
+    assert whole["steps"]["warm_up"] == 2
+    assert (cut["steps"]["warm_up"] < 2) == above
 
 
 @either_side("doubted_steps", 85, 95)

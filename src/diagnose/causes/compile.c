@@ -11,7 +11,7 @@ struct compile_evidence {
     const char *first_fix;            /* its advice for what is compiled only once, or NULL */
     uint32_t slow_steps;              /* in which it happened */
     bool is_within_step;              /* a slice has seen it inside a step that is longer still */
-    bool is_in_one_step;              /* of a run, however many slices have seen that step */
+    bool is_only_compiling;           /* the run compiles once, however many slices see that */
 };
 
 /* A library below the framework, such as cuDNN, compiles in each operator that a new shape reaches.
@@ -52,17 +52,23 @@ struct compiling compiling_of(const struct diagnosis *d)
     return found;
 }
 
+/* A function is traced before its first CUDA call, so its compiling may begin in the step before.
+ */
+bool compiling_is_once(struct compiling when)
+{
+    return when.happens && when.first_step > 0 && when.last_step - when.first_step <= 1;
+}
+
 /* Code that one step is the first to run is one problem too, such as the evaluation after the first
  * epoch. A slice has to be told. */
-static bool is_all_in_one_step(const struct diagnosis *d)
+static bool compiles_once(const struct diagnosis *d)
 {
     if (d->options->run)
-        return d->options->run->compiles_in_one_step;
+        return d->options->run->compiles_once;
 
     struct compiling when = compiling_of(d);
 
-    return when.first_step == when.last_step && when.first_step > 0 &&
-           when.last_step <= step_count(&d->steps);
+    return compiling_is_once(when) && when.last_step <= step_count(&d->steps);
 }
 
 /* A slice of a run with a loop has no steps of its own if one long step holds all of it. */
@@ -92,38 +98,48 @@ static void detect(struct diagnosis *d)
     if (!step_count(&d->steps) && !lies_within_one_step(d) && !d->regions.selected.count)
         return;
 
-    bool is_one_problem = is_all_below_framework(d) || is_all_in_one_step(d);
+    bool is_one_problem = is_all_below_framework(d) || compiles_once(d);
 
     detect_segments(d, CAUSE_COMPILE, is_one_problem ? GROUP_WHOLE_PROCESS : GROUP_BY_USER_LINE);
     remove_compilers_calls(d);
 }
 
-static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+/* The segments of several threads are not in the order of time. */
+static uint32_t count_slow_steps(const struct diagnosis *d, uint32_t group)
 {
     const struct segments *all = &d->m->segments;
+    struct map seen = {0};
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < all->list.count; i++) {
+        if (d->fix_of_segment[i] != group)
+            continue;
+
+        uint32_t step = step_at(&d->steps, all->list.at[i].span.start_ns);
+        if (step != NONE && map_get(&seen, step) == NONE)
+            map_set(&seen, step, count++);
+    }
+
+    map_free(&seen);
+    return count;
+}
+
+static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
+{
     const struct library *compiler = activity_of(&d->sites, g->worst.stack).library;
     struct compile_evidence *evidence = f->evidence;
-    uint32_t last_step = NONE;
 
     gather_segments(d, g, f);
     if (compiler && compiler->name)
         evidence->compiler = finding_keep(f, xstrdup(compiler->name));
 
-    for (uint32_t i = 0; i < all->list.count; i++) {
-        uint32_t step = step_at(&d->steps, all->list.at[i].span.start_ns);
-
-        if (d->fix_of_segment[i] == f->group && step != NONE && step != last_step) {
-            evidence->slow_steps++;
-            last_step = step;
-        }
-    }
-
     /* One compiling makes many calls, and so has many pauses. */
+    evidence->slow_steps = count_slow_steps(d, f->group);
     evidence->is_within_step =
         !evidence->slow_steps && d->options->run && d->options->run->loop.key;
-    evidence->is_in_one_step = d->options->run && d->options->run->compiles_in_one_step;
+    evidence->is_only_compiling = compiles_once(d);
     if (evidence->slow_steps || evidence->is_within_step)
-        f->count = max64(1, evidence->slow_steps);
+        f->count = evidence->is_only_compiling ? 1 : max64(1, evidence->slow_steps);
 
     /* Which advice holds shows only when the slices have been added up. */
     const char *usual_fix = f->library_evidence.fix;
@@ -142,12 +158,14 @@ static void add(struct finding *sum, const struct finding *part)
     add_segments(sum, part);
     evidence->slow_steps += more->slow_steps;
     evidence->is_within_step |= more->is_within_step;
-    if (evidence->is_in_one_step)
+    if (evidence->is_only_compiling)
         sum->count = 1;
 }
 
 static bool happens_once(const struct compile_evidence *evidence)
 {
+    if (evidence->is_only_compiling)
+        return true;
     return evidence->slow_steps == 1 || (!evidence->slow_steps && evidence->is_within_step);
 }
 
@@ -170,7 +188,7 @@ static void word(const struct finding *f, struct words *words)
         set_text(&words->fix, "%s", evidence->first_fix);
 
     if (happens_once(evidence))
-        set_text(&words->evidence, "%s, in one step only", duration(segments->host_ns).text);
+        set_text(&words->evidence, "%s, only once", duration(segments->host_ns).text);
     else if (evidence->slow_steps)
         set_text(&words->evidence, "in %s of %s steps, %s each", grouped(evidence->slow_steps).text,
                  grouped(f->steps).text, duration(segments->host_ns / evidence->slow_steps).text);

@@ -11,5 +11,6 @@ struct compiling {
 };
 
 struct compiling compiling_of(const struct diagnosis *d);
+bool compiling_is_once(struct compiling when);
 
 #endif

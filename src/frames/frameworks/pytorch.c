@@ -23,7 +23,8 @@ static const struct advice advice[] = {
      ".item() once every many steps"},
     {TOPIC_COPY, LIST("Module._apply"),
      "move the model only once, or make it on the GPU: `with torch.device(\"cuda\"):`"},
-    {TOPIC_OTHER_COPY | TOPIC_REPEATED_COPY, LIST("THPVariable_getitem", "THPVariable_setitem"),
+    {TOPIC_OTHER_COPY | TOPIC_REPEATED_COPY | TOPIC_NEEDLESS_SYNC,
+     LIST("THPVariable_getitem", "THPVariable_setitem"),
      "an index that is a list or a CPU tensor is uploaded each time: use a slice, or keep the "
      "index on the GPU"},
     {TOPIC_OTHER_COPY, LIST("_StorageBase.cpu", "restore_location"),
@@ -37,6 +38,8 @@ static const struct advice advice[] = {
     {TOPIC_ALLOCATION, NULL,
      "the caching allocator is giving memory back: drop torch.cuda.empty_cache(), or if memory "
      "is short set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"},
+    {TOPIC_NEEDLESS_SYNC, LIST("copy_kernel_cuda", "aten::copy_"),
+     "PyTorch waits after this upload: pass non_blocking=True, and make constants on the GPU once"},
     {TOPIC_NEEDLESS_SYNC, LIST("synchronize", "Synchronize"),
      "drop torch.cuda.synchronize(): PyTorch waits by itself where a value is read"},
     {TOPIC_QUEUE_FULL, NULL,

@@ -39,8 +39,7 @@ static uint64_t find_state(pthread_t handle)
 
 static uint32_t id_of(const struct python_place *place)
 {
-    struct known_place *slot =
-        &known[hash_word(place->code, place->instruction) % KNOWN_SLOTS];
+    struct known_place *slot = &known[hash_word(place->code, place->instruction) % KNOWN_SLOTS];
 
     bool is_known = slot->code == place->code && slot->instruction == place->instruction;
     if (!is_known || slot->id == 0 || slot->good_until < stacks_taken)
