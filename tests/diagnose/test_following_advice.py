@@ -1,6 +1,7 @@
 """Advice must be safe to follow to the letter, and the largest loss must not go without any."""
 
 import pytest
+from idle_loops import idle_ns
 from made_up import (
     MANAGED,
     MS,
@@ -17,10 +18,6 @@ from made_up import (
     only,
 )
 from made_up_memory import MIGRATION, ON_DEMAND, TO_HOST, copy, launch
-
-
-def idle_ns(report, cause):
-    return sum(entry["ns"] for entry in report["budget"]["idle"] if entry["cause"] == cause)
 
 
 def waits_in_loop(timed_steps, steps=40, in_step=lambda p, step: None):

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from idle_loops import PACKAGES, idle_ns
 from made_up import (
     GIL,
     LOCK,
@@ -18,7 +19,6 @@ from made_up import (
     only,
 )
 
-PACKAGES = "/env/lib/python3.12/site-packages"
 DATALOADER = f"{PACKAGES}/torch/utils/data/dataloader.py"
 NEXT = [Frame("_try_get_data", DATALOADER, 1250), Frame("__next__", DATALOADER, 700)]
 START = [Frame("_get_iterator", DATALOADER, 430), Frame("__iter__", DATALOADER, 500)]
@@ -30,10 +30,6 @@ def native(library, *functions):
 
 ADD = native("libtorch_cpu", "at::native::add")
 PLAN = native("libcudnn_graph", "cudnn::backend::ExecutionPlan::finalize_internal")
-
-
-def idle_ns(found, cause):
-    return sum(entry["ns"] for entry in found["budget"]["idle"] if entry["cause"] == cause)
 
 
 def step(p, ns=2 * MS):

@@ -14,6 +14,7 @@ import time
 import pytest
 from disks import on_small_disk
 from paths import WHYWAIT
+from waiting import wait_until
 
 pytestmark = pytest.mark.usefixtures("standin")
 
@@ -29,13 +30,6 @@ while not os.path.exists("stop"):
 {after}
 """
 READBACK = ("readback", 5)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def causes(report):

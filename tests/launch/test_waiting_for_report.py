@@ -4,15 +4,14 @@ import os
 import pty
 import signal
 import subprocess
-import time
 
 import pytest
 from made_up import MS, Kind, Program
 from paths import DATA, WHYWAIT
+from waiting import read_until, wait_until
 
 ERASE_LINE = "\r\033[K"
 LARGE_EXPORT = DATA / "workloads/heat.wwt"  # as a timeline, it fills a pipe
-PATIENCE_S = 120
 
 
 def hears_ctrl_c():
@@ -39,13 +38,10 @@ def test_long_work_shows_its_progress_on_a_terminal_until_it_ends(tmp_path, end,
     options = {"stdout": subprocess.DEVNULL, "stderr": terminal, "preexec_fn": hears_ctrl_c}
     with subprocess.Popen(command, cwd=tmp_path, **options) as run:
         os.close(terminal)
-        shown = ""
-        while "writing slow.json (" not in shown:
-            shown += os.read(screen, 4096).decode()
+        shown = read_until(screen, lambda text: "writing slow.json (" in text)
 
         end(pipe, run)
-        while not shown.endswith(ERASE_LINE):
-            shown += os.read(screen, 4096).decode()
+        shown += read_until(screen, lambda text: text.endswith(ERASE_LINE))
 
     os.close(screen)
     os.close(unread)
@@ -85,9 +81,8 @@ def test_ctrl_c_while_pieces_are_joined_loses_none(standin, whywait, tmp_path):
 
     options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True, "preexec_fn": hears_ctrl_c}
     with subprocess.Popen([*command, "sh", "-c", script, recording], **options) as run:
-        while not (tmp_path / "ended").exists() or len(list(folder.glob("*.wwt.1"))) == 100:
-            assert run.poll() is None
-            time.sleep(0.001)
+        wait_until((tmp_path / "ended").exists, pause_s=0.001)
+        wait_until(lambda: len(list(folder.glob("*.wwt.1"))) < 100, pause_s=0.001)
         run.send_signal(signal.SIGINT)
         said = run.stderr.read()
 
@@ -110,9 +105,7 @@ def test_ctrl_c_during_the_report_leaves_every_recording_sealed(standin, whywait
 
     options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "text": True, "preexec_fn": hears_ctrl_c}
     with subprocess.Popen(command, **options) as run:
-        deadline = time.monotonic() + PATIENCE_S
-        while not sealed() and run.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.001)
+        wait_until(sealed, pause_s=0.001)
         run.send_signal(signal.SIGINT)
         said = run.stderr.read()
 
