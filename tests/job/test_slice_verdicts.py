@@ -353,13 +353,13 @@ def test_a_slow_copy_is_one_after_the_loop_too(both):
 
 
 @either_side("steps", 240, 260)
-def test_short_waits_add_up_over_the_slices(both, steps, above):
+def test_short_waits_count_once_they_add_up_to_1_ms_in_the_run(both, steps, above):
     p = Program()
     for _ in range(steps):
         p.launch("tiny", 4 * US, at=1)
         p.compute_until(p.legacy.ready_at() - 4 * US)
         p.sync(at=2)
         p.compute(15 * US)
-    _, cut = both(finish(p), launches=100)
 
-    assert [f["count"] for f in findings(cut, "needless-sync")] == [steps] * above
+    for found in both(finish(p), launches=100):
+        assert [f["count"] for f in findings(found, "needless-sync")] == [steps] * above

@@ -128,18 +128,6 @@ def test_a_slice_passes_on_a_quarter_of_what_is_notable(both, small_us, above):
     assert (only(cut, "host-code")["count"] >= 399) == above
 
 
-@either_side("steps", 240, 260)
-def test_waits_that_are_each_too_short_count_once_they_add_up_to_1_ms(report, steps, above):
-    p = Program()
-    for _ in range(steps):
-        p.launch("tiny", 4 * US, at=1)
-        p.compute_until(p.legacy.ready_at() - 4 * US)
-        p.sync(at=2)
-        p.compute(15 * US)
-
-    assert [f["count"] for f in findings(report(finish(p)), "needless-sync")] == [steps] * above
-
-
 def test_launch_bound_has_the_line_that_launches_most_in_the_run(both):
     p = Program()
     for step in range(300):
