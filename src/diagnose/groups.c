@@ -109,6 +109,17 @@ void refute_occurrence(struct diagnosis *d, struct occurrence o)
     VEC_PUSH(&d->refuted, identity_of(d, &o));
 }
 
+uint64_t verdict_key(const struct diagnosis *d, const struct group *g)
+{
+    const struct occurrence *o = &g->worst;
+    bool is_by_need =
+        o->cause == CAUSE_SYNC || o->cause == CAUSE_WIDE_SYNC || o->cause == CAUSE_NEEDLESS_SYNC;
+
+    if (!is_by_need || o->is_between_calls || d->needs.of_call[o->call] == NEED_LAST)
+        return g->identity;
+    return line_key(d->m, &d->sites, o->call);
+}
+
 uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
 {
     if (!is_reported(d, &o))
@@ -125,10 +136,7 @@ uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
     uint32_t index = map_get(&d->group_index, identity);
 
     if (index == NONE) {
-        struct group first = {.identity = identity, .lead = d->groups.count};
-
-        first.waits_elsewhere = run && map_get(&run->confirmed, identity) != NONE;
-        index = VEC_PUSH(&d->groups, first);
+        index = VEC_PUSH(&d->groups, (struct group){.identity = identity, .lead = d->groups.count});
         map_set(&d->group_index, identity, index);
     }
 
@@ -136,6 +144,9 @@ uint32_t add_occurrence(struct diagnosis *d, struct occurrence o)
 
     if (!g->occurrences || is_worse(d, &o, &g->worst))
         set_worst(g, &o);
+    if (!g->occurrences && run)
+        g->waits_elsewhere = map_get(&run->confirmed, identity) != NONE ||
+                             map_get(&run->confirmed, verdict_key(d, g)) != NONE;
     g->occurrences++;
     add_weight(d, g, &o);
     weigh_stack(d, index, &o);

@@ -22,6 +22,10 @@ void tally_chain(struct diagnosis *d, uint32_t group, uint32_t node, struct span
 /* Sorts the tallies, and sets each group's first_tally. */
 void tallies_finish(struct diagnosis *d);
 
+/* What is left of a group's identity when another slice finds a need for its line. That may turn
+ * needless-sync into wide-sync or sync. */
+uint64_t verdict_key(const struct diagnosis *d, const struct group *g);
+
 /* Whether a group's calls took time, or would after other fixes. Waits that are each too short to
  * count still do so together, as in a loop of tiny kernels. */
 static inline bool group_is_finding(const struct group *g)

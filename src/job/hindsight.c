@@ -36,10 +36,12 @@ struct hindsight hindsight_of(const struct diagnosis *d)
     for (uint32_t i = 0; i < d->groups.count; i++) {
         const struct group *g = &d->groups.at[i];
 
-        if (group_is_finding(g))
+        if (group_is_finding(g)) {
             map_set(&found.waiting, g->identity, true);
-        else
+            map_set(&found.waiting, verdict_key(d, g), true);
+        } else {
             map_set(&found.overlooked_us, g->identity, as_us(g->edited_own_ns));
+        }
     }
 
     for (uint32_t i = 0; i < d->site_verdicts.count; i++) {

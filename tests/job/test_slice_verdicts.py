@@ -352,6 +352,21 @@ def test_a_slow_copy_is_one_after_the_loop_too(both):
     assert only(cut, "slow-copy")["count"] == only(whole, "slow-copy")["count"] == 800
 
 
+def test_the_timer_after_a_loop_counts_though_its_slice_no_longer_waits(both):
+    p = Program()
+    p.read_clock(at=1)
+    for step in range(600):
+        p.launch("shrinking", 200 * US if step < 300 else US, at=2)
+        p.compute(20 * US)
+        p.sync(at=3)
+    p.read_clock(at=4)
+    p.launch("check", US, at=5)
+    whole, cut = (only(found, "wide-sync") for found in both(finish(p), launches=100))
+
+    assert "in 1 of its 600 calls" in whole["message"]
+    assert (cut["message"], cut["fix"]) == (whole["message"], whole["fix"])
+
+
 @either_side("steps", 240, 260)
 def test_short_waits_count_once_they_add_up_to_1_ms_in_the_run(both, steps, above):
     p = Program()
