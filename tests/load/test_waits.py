@@ -4,7 +4,8 @@ import json
 
 import pytest
 from foreign import Export, event, runtime, write_json
-from made_up import either_side
+from idle_loops import idle_ns
+from made_up import US, either_side
 
 
 def kernel(name, ts, dur, correlation, device=0, stream=None):
@@ -192,6 +193,37 @@ def test_an_operators_first_allocation_repeats_no_other(read, operator):
         *launch("last", 50_000, 50_010, 10),
     )
     assert ("slow-alloc" in causes(found)) == (operator == "aten::conv2d")
+
+
+@pytest.mark.parametrize("has_launched", [False, True])
+def test_a_free_before_an_operators_first_kernel_sets_a_library_up(read, has_launched):
+    def convolution(at, *calls):
+        operator, *events = in_operator("aten::conv2d", at, *calls)
+        launched_at = at + operator["dur"]
+        operator["dur"] += 10
+        return [operator, *events, *launch("conv", launched_at, launched_at + 10, 10)]
+
+    found = read(
+        *(convolution(1) if has_launched else launch("first", 1, 10, 10)),
+        *convolution(100, "cudaFree"),
+        *in_operator("aten::empty", 20_000, "cudaMalloc", "cudaFree"),
+        *launch("last", 50_000, 50_010, 10),
+    )
+    assert ("module-load" in causes(found)) != has_launched
+    assert idle_ns(found, "module-load") == (0 if has_launched else 9_990 * US)
+
+
+@pytest.mark.parametrize("operator", ["aten::conv2d", "aten::empty"])
+def test_an_allocation_does_not_repeat_what_a_librarys_set_up_freed(read, operator):
+    found = read(
+        *launch("first", 1, 10, 10),
+        *in_operator("aten::empty", 100, "cudaMalloc"),
+        *in_operator(operator, 20_000, "cudaFree"),
+        *in_operator("aten::empty", 40_000, "cudaMalloc"),
+        event("cpu_op", "aten::conv2d", 59_990, 20),
+        *launch("conv", 60_000, 60_010, 10),
+    )
+    assert ("slow-alloc" in causes(found)) == (operator == "aten::empty")
 
 
 @either_side("loop_us", 490, 510)

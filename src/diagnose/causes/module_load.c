@@ -2,6 +2,7 @@
  * saving is promised, unless the program unloads and loads in turn. On a busy one it also waits for
  * all work. */
 #include "diagnose/causes/cause.h"
+#include "diagnose/library_set_up.h"
 #include "diagnose/objects.h"
 #include "diagnose/site_sums.h"
 #include "frames/activities.h"
@@ -84,11 +85,13 @@ static void detect_reloads(struct diagnosis *d)
 static void detect_at_start_up(struct diagnosis *d)
 {
     struct map launched = {0};
+    struct map set_up_frees = find_set_up_frees(d);
 
     for (uint32_t i = 0; i < d->first_fault; i++) {
         const struct call *call = call_at(d, i);
+        bool is_set_up = map_get(&set_up_frees, i) != NONE;
 
-        if (!hides_load(d, call, &launched) && !is_known_to_load(d, i))
+        if (!hides_load(d, call, &launched) && !is_known_to_load(d, i) && !is_set_up)
             continue;
 
         const struct wait_info *wait = call_wait(d->m, i);
@@ -100,11 +103,14 @@ static void detect_at_start_up(struct diagnosis *d)
             /* A framework loads code on dozens of its lines, and the advice is one for all. */
             .grouping = GROUP_BY_USER_LINE,
         };
-        bool is_unclaimed = d->group_of[i] == NONE && wait->block_reason == BLOCK_NONE;
+        bool waits = is_set_up ? wait->blocked_ns > 0 : wait->block_reason != BLOCK_NONE;
+        bool is_unclaimed = d->group_of[i] == NONE && !waits;
 
         if (is_unclaimed && load.lost_ns >= SIGNIFICANT_NS && !(call->flags & CALL_UNFINISHED))
             d->group_of[i] = add_occurrence(d, load);
     }
+
+    map_free(&set_up_frees);
     map_free(&launched);
 }
 
