@@ -190,13 +190,13 @@ static void add_call(struct pattern *p, struct map *index, uint64_t key, uint32_
     p->statement_of[call] = id;
 }
 
-static void find_statements(struct pattern *p, const struct regions *regions)
+static void find_statements(struct pattern *p, const struct regions *regions, uint32_t first_call)
 {
     const struct sites *sites = p->sites;
     struct map index = {0};
     bool is_users_line_tuning = false;
 
-    for (uint32_t i = 0; i < p->calls; i++) {
+    for (uint32_t i = first_call; i < p->calls; i++) {
         const struct call *call = model_call(p->m, i);
 
         if (!is_statement(p->m, i) || !is_selected_time(regions, call->start_ns))
@@ -506,28 +506,50 @@ static struct loop loop_around(const struct pattern *p, const struct statement *
     return loop;
 }
 
-static struct pattern pattern_of(const struct model *m, const struct sites *sites,
-                                 const struct regions *regions, uint32_t first_fault,
-                                 bool among_phases)
+/* A loop that only uploads, and has mostly run by the time of the next kernel, loads the weights or
+ * the data for that kernel. Returns the kernel's launch, or NONE if this is no such loop. */
+static uint32_t launch_after_loading(const struct pattern *p, const struct statement *anchor)
 {
-    struct pattern p = {
+    uint32_t rounds = 0;
+    uint32_t uploads = 0;
+
+    for (uint32_t i = anchor->first_call; i < p->calls; i++) {
+        if (p->statement_of[i] == NONE)
+            continue;
+
+        enum direction direction = model_call(p->m, i)->direction;
+
+        if (launches_kernels(model_kind(p->m, i)))
+            return uploads && rounds > anchor->seen / 2 ? i : NONE;
+        if (direction == COPY_D2H)
+            return NONE;
+
+        uploads += direction == COPY_H2D;
+        rounds += &p->statements.at[p->statement_of[i]] == anchor;
+    }
+    return NONE;
+}
+
+static struct pattern pattern_new(const struct model *m, const struct sites *sites,
+                                  uint32_t first_fault, bool among_phases)
+{
+    return (struct pattern){
         .m = m,
         .sites = sites,
         .calls = first_fault,
         .statement_of = new_indices(first_fault),
         .has_many_phases = among_phases,
     };
-
-    find_statements(&p, regions);
-    return p;
 }
 
 struct loop repeated_rounds(const struct model *m, const struct sites *sites,
                             const struct regions *regions, uint32_t first_fault,
                             const struct run_loop *known)
 {
-    struct pattern p = pattern_of(m, sites, regions, first_fault, known->is_among_phases);
+    struct pattern p = pattern_new(m, sites, first_fault, known->is_among_phases);
     struct loop loop = {.call = NONE};
+
+    find_statements(&p, regions, 0);
 
     /* Which statements belong to the loop shows in the whole run, not in its last few rounds. */
     count_in_whole_run(&p);
@@ -544,25 +566,34 @@ struct loop repeated_rounds(const struct model *m, const struct sites *sites,
     return loop;
 }
 
+/* The anchor of the loop among the calls from `first_call` on, or NULL. */
+static const struct statement *find_anchor(struct pattern *p, const struct regions *regions,
+                                           uint32_t first_call)
+{
+    find_statements(p, regions, first_call);
+    if (!p->statements.at)
+        return NULL;
+
+    measure_rounds(p);
+    if (p->m->trace->slice.outline && !regions->selected.count)
+        count_in_whole_run(p);
+    return choose_anchor(p);
+}
+
 struct loop repeated_loop(const struct model *m, const struct sites *sites,
                           const struct regions *regions, uint32_t first_fault, bool among_phases)
 {
-    struct pattern p = pattern_of(m, sites, regions, first_fault, among_phases);
-    struct loop loop = {.call = NONE};
+    struct pattern p = pattern_new(m, sites, first_fault, among_phases);
+    const struct statement *anchor = find_anchor(&p, regions, 0);
+    uint32_t after_loading = anchor ? launch_after_loading(&p, anchor) : NONE;
 
-    if (!p.statements.at) {
+    if (after_loading != NONE) {
         pattern_free(&p);
-        return loop;
+        p = pattern_new(m, sites, first_fault, among_phases);
+        anchor = find_anchor(&p, regions, after_loading);
     }
 
-    measure_rounds(&p);
-    if (m->trace->slice.outline && !regions->selected.count)
-        count_in_whole_run(&p);
-
-    const struct statement *anchor = choose_anchor(&p);
-
-    if (anchor)
-        loop = loop_around(&p, anchor);
+    struct loop loop = anchor ? loop_around(&p, anchor) : (struct loop){.call = NONE};
 
     pattern_free(&p);
     return loop;

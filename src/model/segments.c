@@ -171,6 +171,20 @@ static bool is_within_framework(const struct cutter *c, const struct sample *sam
     return sample->state == HOST_RUNNING && may_be_inside(c, sample, call);
 }
 
+/* Between two launches, a row of small operators is dispatch however long it is. But before an
+ * upload or after a wait, a framework works on the host's data, as in preparing images. Only the
+ * ends of such a pause are the way from one call and to the next. */
+static bool works_on_host_data(const struct cutter *c, struct span part, uint32_t call)
+{
+    struct pause pause = pause_before(&c->pauses, call);
+
+    if (part.end_ns - pause.span.start_ns <= MAX_FRAMEWORK_DISPATCH_NS ||
+        pause.span.end_ns - part.start_ns <= MAX_FRAMEWORK_DISPATCH_NS)
+        return false;
+    return model_call(c->m, call)->direction == COPY_H2D ||
+           (pause.after != NONE && is_deliberate_wait(c->m, pause.after));
+}
+
 static bool is_dispatch(const struct cutter *c, struct sampled_part part, uint32_t call,
                         struct span pause)
 {
@@ -182,7 +196,8 @@ static bool is_dispatch(const struct cutter *c, struct sampled_part part, uint32
     if (sample->state != HOST_RUNNING)
         return false;
     if (is_in_tensor_framework(c->sites, sample->stack))
-        return length_ns(is_exact ? part.span : pause) <= MAX_FRAMEWORK_DISPATCH_NS;
+        return length_ns(is_exact ? part.span : pause) <= MAX_FRAMEWORK_DISPATCH_NS &&
+               !works_on_host_data(c, part.span, call);
 
     /* The user's few lines between two operators. */
     return is_exact && length_ns(pause) <= MAX_FRAMEWORK_DISPATCH_NS &&

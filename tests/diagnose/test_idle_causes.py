@@ -1,7 +1,17 @@
 """The causes for which the GPU waits for the host."""
 
 import pytest
-from idle_loops import DYNAMO, LINEAR, LOADER, assert_adds_up, idle_ns, loop_with, near, timed_work
+from idle_loops import (
+    DYNAMO,
+    LINEAR,
+    LOADER,
+    PACKAGES,
+    assert_adds_up,
+    idle_ns,
+    loop_with,
+    near,
+    timed_work,
+)
 from made_up import (
     GIL,
     IO,
@@ -157,6 +167,14 @@ def test_input_that_the_loop_prepares_itself(report):
     assert loader["saving_ns"] == near(600 * MS)
     assert "num_workers" in loader["fix"]
     assert "4 workers would keep up" in loader["details"]
+
+
+def test_an_image_processor_of_transformers_prepares_input(report):
+    processor = Frame("__call__", f"{PACKAGES}/transformers/image_processing_utils.py", 42)
+    run = loop_with(lambda p, _: p.compute(30 * MS, at=5, via=[processor]), "classify.py")
+    finding = only(report(run), "input-bound")
+
+    assert (finding["site"]["line"], finding["saving_ns"]) == (5, near(600 * MS))
 
 
 def test_taking_batches_over_from_workers_is_not_mended_by_more_of_them(report):

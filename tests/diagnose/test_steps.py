@@ -1,6 +1,7 @@
 """Finding the loop, setting warm-up apart, and explaining slow steps."""
 
-from made_up import MS, SECOND, US, Program, either_side
+import pytest
+from made_up import MS, SECOND, US, MiB, Program, either_side
 
 
 def step(p, ns=2 * MS):
@@ -59,6 +60,38 @@ def test_a_loop_that_queues_for_longer_than_it_runs_is_not_the_main_one(report, 
         p.launch("step", MS, at=2)
     p.sync()
     assert (steps_of(report, p) is None) == above
+
+
+def load_weights(p):
+    for _ in range(300):
+        p.upload(64 * MiB, at=3)
+
+
+@pytest.mark.parametrize("rounds", [1, 5])
+def test_uploading_the_weights_is_no_loop_of_steps(report, rounds):
+    p = Program()
+    p.launch("seed", US, at=2)
+    load_weights(p)
+    for _ in range(rounds):
+        step(p)
+
+    steps = steps_of(report, p)
+    assert (steps and (steps["count"], steps["site"]["line"])) == (None if rounds == 1 else (5, 10))
+
+
+def test_uploads_that_no_kernel_follows_are_the_steps(report):
+    p = Program()
+    load_weights(p)
+    assert steps_of(report, p)["count"] == 300
+
+
+def test_copies_both_ways_are_the_steps_though_a_kernel_follows(report):
+    p = Program()
+    for _ in range(30):
+        p.upload(MiB, at=3)
+        p.download(MiB, at=4)
+    step(p, 10 * US)
+    assert steps_of(report, p)["count"] == 30
 
 
 def test_of_nested_loops_the_step_is_the_batch(report):

@@ -3,7 +3,9 @@
 import json
 
 import pytest
-from foreign import Export, event, functions, global_id, noted, runtime, trace, write_json
+from foreign import Export, event, functions, global_id, noted, on_gpu, runtime, trace, write_json
+from idle_loops import idle_ns, near
+from made_up import MS
 
 LOADER = "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__"
 
@@ -93,6 +95,24 @@ def test_numbered_ranges_share_a_frame(tmp_path):
     names = ["batch 1", "batch 2", "layer1", "7"]
     t = pytorch(tmp_path, *(event("user_annotation", n, 10 * i, 5) for i, n in enumerate(names, 1)))
     assert [functions(s) for s in t["samples"]] == [["batch"], ["batch"], ["layer1"], ["7"]]
+
+
+@pytest.mark.parametrize("beside", ["launches", "a wait", "an upload"])
+def test_small_operators_beside_a_wait_or_an_upload_are_host_code(report, tmp_path, beside):
+    events = [runtime("cudaLaunchKernel", 0, 5, 1), on_gpu("kernel", "k", 10, 10, 1)]
+    if beside == "a wait":
+        events.append(runtime("cudaStreamSynchronize", 6, 19, 2))
+
+    events += [event("cpu_op", "aten::mul", at, 100) for at in range(30, 20_030, 100)]
+
+    if beside == "an upload":
+        events.append(runtime("cudaMemcpyAsync", 20_030, 5, 3))
+        events.append(on_gpu("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", 20_040, 5, 3, bytes=4))
+    events += [runtime("cudaLaunchKernel", 20_040, 5, 4), on_gpu("kernel", "k", 20_050, 10, 4)]
+
+    # The first and the last millisecond are the way from one call and to the next.
+    expected_ns = 0 if beside == "launches" else 18 * MS
+    assert idle_ns(report(write_json(tmp_path, events)), "host-code") == near(expected_ns)
 
 
 def add_chain(x, table, chain, *symbols):

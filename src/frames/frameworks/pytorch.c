@@ -86,6 +86,7 @@ const struct library pytorch_library = {
 const struct library transformers_library = {
     .name = "Transformers",
     .paths = LIST("-packages/transformers/"),
+    .activities[ACTIVITY_INPUT] = LIST("transformers/image_processing_utils.py"),
     .dispatches = true,
 };
 
