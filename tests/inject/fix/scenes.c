@@ -361,6 +361,10 @@ SCENE(many_frees)
         else if (step >= 1490)
             bytes = total / 40 + step;
 
+        /* Frees that start in quick succession are timed in turns, and may then be left alone. */
+        if (step < 64)
+            usleep(200);
+
         CUdeviceptr scratch = allocated(bytes);
         upload(scratch, step);
         launch_fold(fold, NULL,
