@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/hazards.h"
 #include "load/gpu_times.h"
 #include "load/samples.h"
 #include "trace/finish.h"
@@ -73,8 +74,16 @@ void builder_add_op(struct builder *b, struct op op, struct cupti_ids ids)
     if (is_untimed || op.end_ns < op.start_ns)
         return;
 
+    if (op.memory == MEMORY_MANAGED)
+        builder_note_managed_memory(b);
+
     op.stream = stream_in_context(b, ids);
     VEC_PUSH(&b->trace->ops, op);
+}
+
+void builder_note_managed_memory(struct builder *b)
+{
+    b->trace->hazards |= HAZARD(KEEP_MANAGED);
 }
 
 enum mark_kind mark_kind_named(const char *name)

@@ -41,6 +41,9 @@ void builder_close(struct builder *b);
 uint16_t builder_context(struct builder *b, struct cupti_ids ids);
 /* Leaves out work whose times CUPTI did not learn. */
 void builder_add_op(struct builder *b, struct op op, struct cupti_ids ids);
+/* No call need show that the program has some: it may be a __managed__ variable, or older than the
+ * capture. Any wait may then be for the host's use of it. */
+void builder_note_managed_memory(struct builder *b);
 /* The kind of an overhead record, from a name such as "Command Buffer Full". */
 enum mark_kind mark_kind_named(const char *name);
 /* Of a copy's two sides, the one that decides whether the call waits. That is the host's side or,

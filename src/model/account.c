@@ -402,7 +402,7 @@ static void transfer(struct tracer *tr, uint32_t index)
 
     if (tr->has_unseen_sharing && tr->account.reach[index] == REACH_NOTHING &&
         call->direction != COPY_D2H)
-        tr->account.reach[index] = REACH_STORED;
+        tr->account.reach[index] = tr->t->touches.shows_handed ? REACH_STORED : REACH_UNREAD;
 }
 
 static void follow_other_call(struct tracer *tr, uint32_t index)

@@ -146,7 +146,7 @@ static enum memory memory_of(sqlite3_stmt *row, int column)
 enum { MIGRATION_TO_GPU_KIND = 11, MIGRATION_TO_HOST_KIND = 12 };
 enum { BY_COHERENCE = 2, BY_DRIVERS_PREFETCH = 3, BY_EVICTION = 4 };
 
-static void add_migration(struct trace *t, sqlite3_stmt *row, uint32_t kind, uint32_t cause,
+static void add_migration(struct builder *b, sqlite3_stmt *row, uint32_t kind, uint32_t cause,
                           struct migration migration)
 {
     migration.start_ns = column_i64(row, START);
@@ -155,7 +155,8 @@ static void add_migration(struct trace *t, sqlite3_stmt *row, uint32_t kind, uin
     migration.is_to_host = kind == MIGRATION_TO_HOST_KIND;
     migration.evicts = cause == BY_EVICTION;
 
-    VEC_PUSH(&t->touches.migrations, migration);
+    VEC_PUSH(&b->trace->touches.migrations, migration);
+    builder_note_managed_memory(b);
 }
 
 static void read_copies(struct nsys_reader *reader)
@@ -178,11 +179,14 @@ static void read_copies(struct nsys_reader *reader)
     while (nsys_next_event(reader, row)) {
         uint32_t kind = column_u32(row, KIND);
         if (kind == MIGRATION_TO_GPU_KIND || kind == MIGRATION_TO_HOST_KIND)
-            add_migration(reader->builder.trace, row, kind, column_u32(row, CAUSE),
+            add_migration(&reader->builder, row, kind, column_u32(row, CAUSE),
                           (struct migration){.address = column_u64(row, ADDRESS),
                                              .bytes = column_u64(row, BYTES)});
         if (kind >= COUNT_OF(copy_directions))
             continue;
+
+        if (memory_of(row, FROM) == MEMORY_MANAGED || memory_of(row, TO) == MEMORY_MANAGED)
+            builder_note_managed_memory(&reader->builder);
 
         enum direction direction = copy_directions[kind];
         struct op op = {
