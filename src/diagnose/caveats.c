@@ -13,6 +13,8 @@
 enum { UNEXPLAINED_DELAY_PERCENT = 5 };
 /* A trace that is a window lacks the records of its last few launches. More is a loss. */
 enum { UNTIMED_WORK_PERCENT = 1 };
+/* From this share of the span on, a report says how to see what the host did meanwhile. */
+enum { UNSEEN_HOST_PERCENT = 10 };
 
 /* A --range that matches nothing is answered with so many names: about one line. */
 enum { MAX_RANGES_OFFERED = 5 };
@@ -149,6 +151,17 @@ static bool has_unexplained_delays(const struct diagnosis *d)
     return d->m->unexplained_ns - shared.late_ns > limit_ns;
 }
 
+static bool idles_while_host_is_unseen(const struct diagnosis *d)
+{
+    const struct segments *all = &d->m->segments;
+    int64_t idle_ns = 0;
+
+    for (uint32_t i = 0; i < all->list.count; i++)
+        if (all->list.at[i].kind == SEGMENT_UNKNOWN)
+            idle_ns += d->idle.of_segment[i];
+    return idle_ns > span_ns(d) / 100 * UNSEEN_HOST_PERCENT;
+}
+
 /* A program that dies takes its last records along. If the user stopped it, that was their wish. */
 static void note_losses(const struct trace *t, struct analysis *a)
 {
@@ -180,6 +193,11 @@ void add_notices(const struct diagnosis *d, struct analysis *a)
         add_plain(a, "work that had been launched often waited for a GPU that looks idle, "
                      "which counts as unexplained: the file lacks some kernels, or "
                      "another process shared the GPU");
+
+    if (!t->own_format && idles_while_host_is_unseen(d))
+        add_plain(a, "the GPU often idled while the host was between two CUDA calls, which counts "
+                     "as unexplained: the trace has no samples of that time. Run the program "
+                     "under whywait to see the lines");
 
     /* The rest is about how whywait itself was run. */
     if (!t->own_format)

@@ -24,6 +24,10 @@ void choose_library_advice(const struct diagnosis *d, const struct group *g, enu
 
     if (!advice)
         advice = library_advice(site->innermost, topic, route);
+
+    /* Without Python's stacks, only the name of a range shows whose loader it is. */
+    if (!advice && topic == TOPIC_INPUT)
+        advice = library_advice(activity_of(&d->sites, g->worst.stack).library, topic, route);
     if (!advice)
         return;
 

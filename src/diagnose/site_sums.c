@@ -11,6 +11,8 @@
 enum { MAX_BLOCKED_PERCENT = 10 };
 /* The time of a call that is shorter than this is mostly that of the profiler's hooks. */
 #define MIN_MEAN_CALL_NS (2 * US)
+/* A site whose longest call takes more of its time than this was slow once, as in a start. */
+enum { MAX_LONGEST_PERCENT = 90 };
 
 static uint64_t key_of(const struct diagnosis *d, uint32_t call)
 {
@@ -30,7 +32,10 @@ static bool is_costly(const struct diagnosis *d, const struct site_sum *sum)
     if (run && is_notable_in(run->span_ns, map_get_or(&run->costly_us, sum->key, 0) * US))
         return true;
 
-    return sum->calls >= MIN_ROUNDS && !sum->is_set_up && is_notable(d, sum->own_ns) &&
+    bool repeats = sum->calls >= MIN_ROUNDS && !sum->is_set_up &&
+                   sum->longest_ns <= sum->own_ns / 100 * MAX_LONGEST_PERCENT;
+
+    return repeats && is_notable(d, sum->own_ns) &&
            sum->own_ns / (int64_t)sum->calls >= MIN_MEAN_CALL_NS &&
            sum->blocked_ns <= sum->own_ns / 100 * MAX_BLOCKED_PERCENT;
 }
@@ -72,7 +77,11 @@ struct site_sums sum_sites(struct diagnosis *d, call_test *test)
             sum->work_before = work;
         sum->is_set_up = site_at(d, i)->library && work == sum->work_before;
         sum->blocked_ns += blocked_ns_at(d, i);
-        sum->own_ns += call_duration_ns(d->m, i) - blocked_ns_at(d, i);
+
+        int64_t own_ns = call_duration_ns(d->m, i) - blocked_ns_at(d, i);
+
+        sum->own_ns += own_ns;
+        sum->longest_ns = max64(sum->longest_ns, own_ns);
     }
 
     for (uint32_t i = 0; i < sums.list.count; i++) {

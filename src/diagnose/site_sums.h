@@ -9,6 +9,7 @@ typedef bool call_test(const struct diagnosis *d, uint32_t call);
 struct site_sum {
     uint64_t key, calls;
     int64_t own_ns, blocked_ns;
+    int64_t longest_ns;   /* of one call's own time */
     int64_t outside_ns;   /* in a slice: of its own calls outside the span */
     uint32_t work_before; /* how much work the GPU had been given at its first call */
     bool is_set_up;       /* a library made all these calls in one go, with no work between them */

@@ -8,6 +8,7 @@
  * general, and the system, come last. */
 #define LIBRARIES(X) \
     X(pytorch)       \
+    X(torchvision)   \
     X(transformers)  \
     X(cupy)          \
     X(jax)           \

@@ -349,8 +349,9 @@ static double excess_percent(double count, double other)
     return (count / other - 1) * 100;
 }
 
-/* The exchanges that no launch of a loop comes as often as. Any other belongs to that launch's
- * loop. Both lists are sorted by count, so the launch to compare with only moves on. */
+/* The exchanges that come at no regular distance, or that no launch of a loop comes as often as.
+ * Any other belongs to that launch's loop. Both lists are sorted by count, so the launch to compare
+ * with only moves on. */
 static statement_list find_lone_exchanges(const struct pattern *p, const statement_list *sorted)
 {
     statement_list lone = {0};
@@ -370,7 +371,7 @@ static statement_list find_lone_exchanges(const struct pattern *p, const stateme
                 break;
         }
 
-        if (at == sorted->count ||
+        if (at == sorted->count || coverage(p, exchange) * 100 < MIN_LOOP_PERCENT ||
             excess_percent(sorted->at[at]->count, exchange->count) > LEVEL_TOLERANCE_PERCENT)
             VEC_PUSH(&lone, exchange);
     }
@@ -430,11 +431,28 @@ static int compare_counts(const void *left, const void *right)
     return compare64(a->count, b->count);
 }
 
+static uint32_t count_optimizer_steps(const struct trace *t)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < t->ranges.count; i++)
+        count += names_optimizer_step(trace_text(t, t->ranges.at[i].name));
+    return count;
+}
+
+static bool comes_as_often(const struct level *level, uint32_t times)
+{
+    return level->anchor && times &&
+           fabs(excess_percent(level->anchor->seen, times)) <= LEVEL_TOLERANCE_PERCENT;
+}
+
 /* Goes through the levels from the outside in. NULL if there is no loop. */
 static const struct statement *choose_anchor(const struct pattern *p)
 {
     statement_list sorted = {0};
     struct level chosen = {0};
+    const struct statement *of_optimizer = NULL;
+    uint32_t optimizer_steps = count_optimizer_steps(p->m->trace);
 
     for (uint32_t i = 0; i < p->statements.count; i++)
         if (p->statements.at[i].seen >= MIN_ROUNDS)
@@ -451,6 +469,8 @@ static const struct statement *choose_anchor(const struct pattern *p)
             add_to_level(p, sorted.at[i], &level);
         if (level.anchor && level.anchor->count >= MANY_ROUNDS && !level.has_exchange)
             level.has_exchange = has_exchanging_line(&lone_exchanges, level.anchor);
+        if (!of_optimizer && comes_as_often(&level, optimizer_steps))
+            of_optimizer = level.anchor;
         if (!can_be_step(&level) || (p->has_many_phases && !level.has_exchange))
             continue;
 
@@ -460,7 +480,9 @@ static const struct statement *choose_anchor(const struct pattern *p)
 
     free(lone_exchanges.at);
     free(sorted.at);
-    return chosen.anchor;
+
+    /* Where no exchange tells steps from layers, a step is what an optimizer comes once in. */
+    return of_optimizer && !chosen.has_exchange ? of_optimizer : chosen.anchor;
 }
 
 /* Whether the statement has come by that call. One that a slice has seen only later may have come

@@ -153,6 +153,9 @@ char *health_phrase(const struct analysis *a)
         text = xasprintf("No failure was found, but that is no all-clear: %s", why);
     else if (a->pinpointed)
         text = xstrdup("No failure was found");
+    else if (why && min_warning_ns(a->span_ns) == SIGNIFICANT_NS)
+        text = xasprintf("No fix was found that gains %d ms in all, but that is no all-clear: %s",
+                         (int)(SIGNIFICANT_NS / MS), why);
     else if (why)
         text = xasprintf("No fix was found that gains %d%%, but that is no all-clear: %s",
                          WARNING_PERCENT, why);

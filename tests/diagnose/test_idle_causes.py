@@ -333,6 +333,19 @@ def test_a_slow_call_repeats_three_times(report, calls, above):
     assert bool(findings(report(run), "slow-call")) == above
 
 
+@either_side("once_ns", 160 * MS, 180 * MS)
+def test_a_call_that_is_slow_once_is_no_slow_call(report, once_ns, above):
+    def pause(p, step):
+        p.call("cuMemGetInfo", takes=once_ns if step == 10 else MS, at=5)
+
+    assert bool(findings(report(loop_with(pause)), "slow-call")) != above
+
+
+def test_a_slow_call_under_pytorch_is_not_blamed_on_its_allocator(report):
+    run = loop_with(lambda p, _: p.call("cuMemGetInfo", takes=2 * MS, at=5, via=LINEAR), "train.py")
+    assert only(report(run), "slow-call")["fix"].startswith("make the call once")
+
+
 @either_side("call_ns", 1_900, 2_100)
 def test_a_slow_call_takes_2_us(report, call_ns, above):
     def pause(p, _):

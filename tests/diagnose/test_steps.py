@@ -94,6 +94,19 @@ def test_copies_both_ways_are_the_steps_though_a_kernel_follows(report):
     assert steps_of(report, p)["count"] == 30
 
 
+def test_two_uploads_from_one_line_mark_steps_though_a_kernel_comes_as_often(report):
+    p = Program()
+    for _ in range(30):
+        for _ in range(2):
+            p.upload(4096, at=3)
+        for _half in range(2):
+            for _layer in range(8):
+                p.launch("layer", 100 * US, at=4)
+            p.launch("pool", 100 * US, at=5)
+        p.launch("update", 100 * US, at=6)
+    assert steps_of(report, p)["count"] == 30
+
+
 def test_of_nested_loops_the_step_is_the_batch(report):
     p = Program()
     for _epoch in range(4):

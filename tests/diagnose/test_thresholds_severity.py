@@ -135,3 +135,15 @@ def test_launches_without_a_gpu_record_are_a_doubt_above_1_percent(report, lost,
         p.launch("step", US, recorded=index >= lost)
     p.sync()
     assert mentions(report(p.save())["doubts"], "no GPU record") == above
+
+
+@either_side("idle_ns", 45 * MS, 55 * MS)
+def test_a_short_run_is_said_to_have_no_fix_that_gains_1_ms(whywait, idle_ns, above):
+    p = Program()
+    p.launch("first", US)
+    p.compute(idle_ns)
+    p.launch("second", US)
+    p.sync()
+
+    least = "2%" if above else "1 ms in all"
+    assert f"No fix was found that gains {least}," in whywait("report", p.save()).stdout

@@ -116,6 +116,16 @@ def test_graphs_nested_calls_migrations_and_overhead(path):
     assert pick(t, "api_records", "kernel_records") == (3, 0)
 
 
+@pytest.mark.parametrize(
+    ("name", "command"), [("solver", "solver"), ("nsys-launcher", "the program")]
+)
+def test_the_process_names_a_run_unless_it_is_nsights_launcher(whywait, path, name, command):
+    x = Export()
+    x.launch(10, 1)
+    x.add("PROCESSES", globalPid=global_id(50), name=name)
+    assert whywait("report", x.write(path)).stdout.startswith(f"whywait: {command} ran")
+
+
 def test_nvtx(path):
     x = Export()
     x.launch(10, 1)

@@ -5,7 +5,7 @@ import json
 import pytest
 from foreign import Export, event, functions, global_id, noted, on_gpu, runtime, trace, write_json
 from idle_loops import idle_ns, near
-from made_up import MS
+from made_up import MS, either_side, only
 
 LOADER = "enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__"
 
@@ -113,6 +113,28 @@ def test_small_operators_beside_a_wait_or_an_upload_are_host_code(report, tmp_pa
     # The first and the last millisecond are the way from one call and to the next.
     expected_ns = 0 if beside == "launches" else 18 * MS
     assert idle_ns(report(write_json(tmp_path, events)), "host-code") == near(expected_ns)
+
+
+def test_a_loader_gets_pytorchs_advice_without_stacks(report, tmp_path):
+    events = []
+    for n, at in enumerate(range(0, 50_000, 10_000)):
+        events.append(event("user_annotation", LOADER, at, 9000))
+        events += [
+            runtime("cudaLaunchKernel", at + 9010, 5, n),
+            on_gpu("kernel", "k", at + 9020, 900, n),
+        ]
+
+    assert "num_workers" in only(report(write_json(tmp_path, events)), "input-bound")["fix"]
+
+
+@either_side("pause_us", 900, 1100)
+def test_a_tenth_of_the_time_without_samples_gets_a_notice(report, tmp_path, pause_us, above):
+    work_us = (10_000 - pause_us) // 2
+    at = work_us + pause_us
+    events = [runtime("cudaLaunchKernel", 0, 5, 1), on_gpu("kernel", "k", 5, work_us, 1)]
+    events += [runtime("cudaLaunchKernel", at, 5, 2), on_gpu("kernel", "k", at + 5, work_us, 2)]
+
+    assert noted(report(write_json(tmp_path, events)), "no samples of that time") == above
 
 
 def add_chain(x, table, chain, *symbols):

@@ -5,7 +5,7 @@ import json
 import pytest
 from foreign import Export, event, runtime, write_json
 from idle_loops import idle_ns
-from made_up import US, either_side
+from made_up import MS, US, either_side, only
 
 
 def kernel(name, ts, dur, correlation, device=0, stream=None):
@@ -184,33 +184,27 @@ def test_the_streams_that_a_library_makes_in_one_go_are_its_set_up(read, bursts)
     assert ("slow-call" in causes(read(*events))) == (bursts > 1)
 
 
-@pytest.mark.parametrize("operator", ["aten::conv2d", "aten::max_pool2d"])
+@pytest.mark.parametrize("operator", ["aten::empty", "aten::max_pool2d"])
 def test_an_operators_first_allocation_repeats_no_other(read, operator):
     found = read(
         *launch("first", 1, 10, 10),
-        *in_operator("aten::conv2d", 100, "cudaMalloc", "cudaFree"),
+        *in_operator("aten::empty", 100, "cudaMalloc", "cudaFree"),
         *in_operator(operator, 30_000, "cudaMalloc"),
         *launch("last", 50_000, 50_010, 10),
     )
-    assert ("slow-alloc" in causes(found)) == (operator == "aten::conv2d")
+    assert ("slow-alloc" in causes(found)) == (operator == "aten::empty")
 
 
-@pytest.mark.parametrize("has_launched", [False, True])
-def test_a_free_before_an_operators_first_kernel_sets_a_library_up(read, has_launched):
-    def convolution(at, *calls):
-        operator, *events = in_operator("aten::conv2d", at, *calls)
-        launched_at = at + operator["dur"]
-        operator["dur"] += 10
-        return [operator, *events, *launch("conv", launched_at, launched_at + 10, 10)]
-
+def test_an_operators_first_frees_set_a_library_up(read):
     found = read(
-        *(convolution(1) if has_launched else launch("first", 1, 10, 10)),
-        *convolution(100, "cudaFree"),
-        *in_operator("aten::empty", 20_000, "cudaMalloc", "cudaFree"),
-        *launch("last", 50_000, 50_010, 10),
+        *launch("first", 1, 10, 10),
+        *in_operator("aten::conv2d", 100, "cudaFree", "cudaFree"),
+        *launch("conv", 30_000, 30_010, 10),
+        *in_operator("aten::conv2d", 40_000, "cudaFree"),
+        *launch("conv", 60_000, 60_010, 10),
     )
-    assert ("module-load" in causes(found)) != has_launched
-    assert idle_ns(found, "module-load") == (0 if has_launched else 9_990 * US)
+    assert only(found, "module-load")["count"] == 2
+    assert idle_ns(found, "module-load") == 2 * 9_990 * US
 
 
 @pytest.mark.parametrize("operator", ["aten::conv2d", "aten::empty"])
@@ -220,7 +214,6 @@ def test_an_allocation_does_not_repeat_what_a_librarys_set_up_freed(read, operat
         *in_operator("aten::empty", 100, "cudaMalloc"),
         *in_operator(operator, 20_000, "cudaFree"),
         *in_operator("aten::empty", 40_000, "cudaMalloc"),
-        event("cpu_op", "aten::conv2d", 59_990, 20),
         *launch("conv", 60_000, 60_010, 10),
     )
     assert ("slow-alloc" in causes(found)) == (operator == "aten::empty")
@@ -270,3 +263,34 @@ def test_what_ended_a_loop_is_sought_among_the_last_64_kernels_to_end(read, late
     events = queries("cudaEventQuery", 25, 10_026, 1000)
     found = read(*launch("step", 1, 10, 10_000), *events, *later_kernels(later, device=0))
     assert (waited_ms(found) == 0) == above
+
+
+@pytest.mark.parametrize("sign", [None, "a migration", "a copy"])
+def test_managed_memory_that_no_call_allocates_keeps_the_waits(report, tmp_path, sign):
+    x = Export()
+    for n in range(20):
+        at = n * MS
+        x.call("cudaLaunchKernel_v7000", at, at + 5 * US, 2 * n + 1)
+        x.on_gpu("KERNEL", at + 10 * US, at + 500 * US, 2 * n + 1, demangledName=x.string("step"))
+        x.call("cudaDeviceSynchronize_v3020", at + 8 * US, at + 505 * US, 2 * n + 2)
+
+    if sign == "a migration":
+        x.on_gpu("MEMCPY", 600 * US, 610 * US, 0, copyKind=12, bytes=4096)
+    if sign == "a copy":
+        x.call("cudaMemcpyToSymbol_v3020", 600 * US, 650 * US, 99)
+        x.on_gpu("MEMCPY", 620 * US, 630 * US, 99, copyKind=1, srcKind=0, dstKind=6, bytes=4)
+
+    assert ("needless-sync" in causes(report(x.write(tmp_path / "t.sqlite")))) == (sign is None)
+
+
+@pytest.mark.parametrize("has_optimizer", [False, True])
+def test_without_copies_or_waits_an_optimizer_tells_steps_from_layers(read, has_optimizer):
+    events = []
+    for at in range(0, 20_000, 1000):
+        for layer in range(8):
+            events += launch("layer", at + 1 + 100 * layer, at + 10 + 100 * layer, 50)
+        events += launch("update", at + 900, at + 910, 50)
+        if has_optimizer:
+            events.append(event("user_annotation", "Optimizer.step#SGD.step", at + 890, 20))
+
+    assert read(*events)["steps"]["count"] == (20 if has_optimizer else 160)

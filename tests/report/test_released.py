@@ -11,6 +11,10 @@ from paths import DATA
 ANSWERS = json.loads((DATA / "0.1.0/answers.json").read_text())
 SCHEMA = json.loads((DATA / "0.1.0/report.schema.json").read_text())
 SEVERITIES = ["error", "warning", "note"]
+
+# What that release found wrongly: it took cuBLAS's cudaFree(NULL) for memory given back.
+CORRECTED = {("training.json.gz", "slow-alloc")}
+
 PACKAGES = "/env/lib/python3.12/site-packages"
 
 
@@ -37,7 +41,8 @@ def test_a_stored_trace_gives_the_same_fields(whywait, report, name):
     for finding in today["findings"]:
         finding["waited_for"] = [work["name"] for work in finding["waited_for"][:1]]
     for old in released["findings"]:
-        assert old in [{key: finding[key] for key in old} for finding in today["findings"]]
+        is_found = old in [{key: finding[key] for key in old} for finding in today["findings"]]
+        assert is_found != ((name, old["cause"]) in CORRECTED), old
 
 
 def test_a_kernels_instance_has_fields_of_its_own(report):

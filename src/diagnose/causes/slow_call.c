@@ -70,7 +70,7 @@ static void word(const struct finding *f, struct words *words)
 const struct cause_info slow_call_cause = {
     .name = "slow-call",
     .traits = TRAIT_LOSES_WHOLE_CALL,
-    .topic = TOPIC_ALLOCATION,
+    .topic = TOPIC_SLOW_CALL,
     .colour = COLOUR_DRIVER,
 
     .calls = CALLS(OTHER) | CALLS(STREAM_CREATE) | CALLS(CONFIGURE),

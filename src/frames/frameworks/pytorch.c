@@ -1,4 +1,4 @@
-/* PyTorch, and Transformers on top of it. */
+/* PyTorch, and torchvision and Transformers on top of it. */
 #include "frames/frameworks/pytorch.h"
 
 #include <ctype.h>
@@ -74,13 +74,17 @@ const struct library pytorch_library = {
     .modules = LIST("libtorch", "libc10"),
     .functions = LIST("aten::", "at::", "c10::", "torch::", "autograd::"),
     .paths = LIST("-packages/torch/", "/include/ATen/", "/include/c10/"),
-    .activities[ACTIVITY_INPUT] =
-        LIST("torch/utils/data/", "enumerate(DataLoader)", "torchvision/transforms/"),
+    .activities[ACTIVITY_INPUT] = LIST("torch/utils/data/", "enumerate(DataLoader)"),
     .activities[ACTIVITY_COMPILE] =
         LIST("_dynamo/convert_frame.py", "_inductor/compile_fx.py", "(dynamo_timed)",
              "benchmark_all_configs", "triton/compiler/", "triton/testing.py"),
     .dispatches = true,
     .advice = advice,
+};
+
+/* Its transforms prepare input even outside a DataLoader, where PyTorch's advice would not fit. */
+const struct library torchvision_library = {
+    .activities[ACTIVITY_INPUT] = LIST("torchvision/transforms/"),
 };
 
 const struct library transformers_library = {
@@ -95,6 +99,11 @@ bool is_aten_operator(const struct trace *t, uint32_t frame)
     if (frame_at(t, frame)->kind == FRAME_OPERATOR)
         return starts_with(frame_function(t, frame), "aten::");
     return starts_with(frame_function(t, frame), DISPATCHER_PREFIX);
+}
+
+bool is_allocating_operator(const struct trace *t, uint32_t frame)
+{
+    return starts_with_any(frame_function(t, frame), LIST("aten::empty", "aten::resize"));
 }
 
 /* The overload's name follows the operator's after an underscore, as in add_Tensor. */
@@ -132,7 +141,12 @@ char *operator_name(const char *function)
 
 bool names_part_of_step(const char *range)
 {
-    return starts_with_any(range, LIST("Optimizer.step#", "enumerate(DataLoader)#"));
+    return names_optimizer_step(range) || starts_with(range, "enumerate(DataLoader)#");
+}
+
+bool names_optimizer_step(const char *range)
+{
+    return starts_with(range, "Optimizer.step#");
 }
 
 bool names_profiler_step(const char *range)

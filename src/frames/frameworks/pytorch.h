@@ -6,12 +6,14 @@
 
 /* Whether a frame is an ATen operator, by its name in the profiler or in the dispatcher. */
 bool is_aten_operator(const struct trace *t, uint32_t frame);
+bool is_allocating_operator(const struct trace *t, uint32_t frame);
 /* Allocated: "aten::to" for at::_ops::to_dtype_layout::call. Other names stay as they are. */
 char *operator_name(const char *function);
 
 /* PyTorch puts ranges around the optimizer and the loader. Neither is a whole step, though their
  * names hold "step" and "Iter". */
 bool names_part_of_step(const char *range);
+bool names_optimizer_step(const char *range);
 /* Whether it is the time between two calls of the profiler's step(). */
 bool names_profiler_step(const char *range);
 

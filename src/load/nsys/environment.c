@@ -224,7 +224,8 @@ static void read_mpi_rank(struct nsys_reader *reader)
     }
 }
 
-/* The process's name stands in for a command that the export lacks. */
+/* The process's name stands in for a command that the export lacks. Nsight may have noted it before
+ * its launcher became the program. */
 static void read_process_name(struct nsys_reader *reader)
 {
     static const column_names columns[] = {{"name"}};
@@ -234,7 +235,7 @@ static void read_process_name(struct nsys_reader *reader)
         nsys_select_by_pid(reader, (struct select){.table = "PROCESSES", COLUMNS(columns)});
     while (database_next(reader->db, row)) {
         const char *name = column_text(row, 0);
-        if (t->command || !name[0])
+        if (t->command || !name[0] || strcmp(name, "nsys-launcher") == 0)
             continue;
 
         char *word = as_shell_word(name);
