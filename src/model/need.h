@@ -24,6 +24,7 @@ enum need {
     NEED_UNREAD_WORK, /* a graph, or another task of a stream, whose effects the trace lacks */
     NEED_LISTENER,    /* the host may tell a kernel that runs on to use the results */
     NEED_MPI,         /* it may read the device's memory without a call of CUDA's */
+    NEED_EVENT_TIMER, /* the trace would not show the reading of the events before it */
     NEED_UNKNOWN,     /* the trace lacks what it waited for */
 
     /* Only timers rely on its line, and in few rounds. Any other need outweighs this one. */

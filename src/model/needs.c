@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/event_timers.h"
 #include "model/line_needs.h"
 #include "model/order_needs.h"
 #include "model/timed_lines.h"
@@ -482,6 +483,7 @@ struct needs needs_find(const struct model *m, const struct sites *sites, const 
     free(s.todo.at);
 
     find_needs_of_later_work(&s, is_timer);
+    find_event_timers(&s.needs, m, first_fault);
     struct map timed_lines = release_timed_lines(&s.needs, m, sites, first_fault);
 
     /* A line that stays for one round orders work in the others too. */

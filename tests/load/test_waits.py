@@ -294,3 +294,21 @@ def test_without_copies_or_waits_an_optimizer_tells_steps_from_layers(read, has_
             events.append(event("user_annotation", "Optimizer.step#SGD.step", at + 890, 20))
 
     assert read(*events)["steps"]["count"] == (20 if has_optimizer else 160)
+
+
+@pytest.mark.parametrize("orders", [False, True])
+def test_a_wait_for_the_second_of_two_events_is_taken_to_end_a_timer(report, tmp_path, orders):
+    x = Export()
+    for n in range(20):
+        at, number = n * MS, 5 * n
+        x.call("cudaEventRecord_v3020", at, at + 500, number + 1)
+        if orders:
+            x.call("cudaStreamWaitEvent_v3020", at + US, at + US + 500, number + 5)
+        x.call("cudaLaunchKernel_v7000", at + 2 * US, at + 5 * US, number + 2)
+        x.on_gpu("KERNEL", at + 10 * US, at + 500 * US, number + 2, demangledName=x.string("step"))
+        x.call("cudaEventRecord_v3020", at + 6 * US, at + 7 * US, number + 3)
+        x.call("cudaEventSynchronize_v3020", at + 8 * US, at + 505 * US, number + 4)
+
+    found = report(x.write(tmp_path / "t.sqlite"))
+    assert ("needless-sync" in causes(found)) == orders
+    assert any("ends a timer" in f["message"] for f in found["findings"]) != orders

@@ -65,6 +65,7 @@ static void word(const struct finding *f, struct words *words)
         [NEED_UNREAD_WORK] = "the trace does not show all that its work does",
         [NEED_LISTENER] = ("it is unknown whether a kernel that runs on is then told, through "
                            "pinned or managed memory, to use the results"),
+        [NEED_EVENT_TIMER] = "it probably ends a timer, as it follows two events with work between",
         [NEED_MPI] = "it is unknown whether MPI reads the GPU's memory after it",
         [NEED_UNKNOWN] = "the trace does not show what it protects",
         [NEED_RARE_TIMER] = "a timer is read after it",
