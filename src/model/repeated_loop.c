@@ -404,6 +404,27 @@ static bool can_be_step(const struct level *level)
            (level->has_exchange || level->anchor->count >= MIN_ROUNDS_WITHOUT_EXCHANGE);
 }
 
+/* A few copies or waits around kernels are a loop only if some kernel comes again and again between
+ * them. Otherwise they are those of several arrays, or of several different kernels. */
+static bool repeats_by_chance(const struct pattern *p, const struct statement *anchor)
+{
+    bool has_kernels = false;
+
+    if (anchor->count >= MANY_ROUNDS)
+        return false;
+
+    for (uint32_t i = 0; i < p->statements.count; i++) {
+        const struct statement *s = &p->statements.at[i];
+
+        if (!launches_kernels(model_kind(p->m, s->first_call)) || s->last_call < anchor->first_call)
+            continue;
+        if (s->seen >= MIN_ROUNDS && s->first_call < anchor->last_call)
+            return false;
+        has_kernels = true;
+    }
+    return has_kernels;
+}
+
 /* Whether `outer` only repeats the loop `inner`, as epochs and a benchmark's runs do. */
 static bool only_repeats(const struct level *outer, const struct level *inner)
 {
@@ -471,7 +492,8 @@ static const struct statement *choose_anchor(const struct pattern *p)
             level.has_exchange = has_exchanging_line(&lone_exchanges, level.anchor);
         if (!of_optimizer && comes_as_often(&level, optimizer_steps))
             of_optimizer = level.anchor;
-        if (!can_be_step(&level) || (p->has_many_phases && !level.has_exchange))
+        if (!can_be_step(&level) || (p->has_many_phases && !level.has_exchange) ||
+            repeats_by_chance(p, level.anchor))
             continue;
 
         if (!chosen.anchor || only_repeats(&chosen, &level) || is_part_of(&chosen, &level))

@@ -107,6 +107,15 @@ def test_two_uploads_from_one_line_mark_steps_though_a_kernel_comes_as_often(rep
     assert steps_of(report, p)["count"] == 30
 
 
+@pytest.mark.parametrize("is_one_kernel", [False, True])
+def test_a_few_waits_are_steps_only_if_a_kernel_repeats_between_them(report, is_one_kernel):
+    p = Program()
+    for n in range(5):
+        p.launch("step" if is_one_kernel else f"phase_{n}", MS, at=2)
+        p.sync(at=3)
+    assert (steps_of(report, p) is not None) == is_one_kernel
+
+
 def test_of_nested_loops_the_step_is_the_batch(report):
     p = Program()
     for _epoch in range(4):
