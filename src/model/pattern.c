@@ -118,7 +118,7 @@ static void add_call(struct pattern *p, struct map *index, uint64_t key, uint32_
     p->statement_of[call] = id;
 }
 
-void pattern_find_statements(struct pattern *p, const struct regions *regions, uint32_t first_call)
+static void find_statements(struct pattern *p, const struct regions *regions, uint32_t first_call)
 {
     const struct sites *sites = p->sites;
     struct map index = {0};
@@ -151,16 +151,20 @@ void pattern_find_statements(struct pattern *p, const struct regions *regions, u
     find_in_outline(p);
 }
 
-struct pattern pattern_new(const struct model *m, const struct sites *sites, uint32_t first_fault,
-                           bool among_phases)
+struct pattern pattern_of(const struct model *m, const struct sites *sites,
+                          const struct regions *regions, uint32_t first_call, uint32_t first_fault,
+                          bool among_phases)
 {
-    return (struct pattern){
+    struct pattern p = {
         .m = m,
         .sites = sites,
         .calls = first_fault,
         .statement_of = new_indices(first_fault),
         .has_many_phases = among_phases,
     };
+
+    find_statements(&p, regions, first_call);
+    return p;
 }
 
 void pattern_free(struct pattern *p)

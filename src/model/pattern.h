@@ -50,14 +50,14 @@ struct pattern {
     VEC(struct recurrence) of_run;
 };
 
-/* It has no statements yet. */
-struct pattern pattern_new(const struct model *m, const struct sites *sites, uint32_t first_fault,
-                           bool among_phases);
+/* The statements among the calls from `first_call` on. */
+struct pattern pattern_of(const struct model *m, const struct sites *sites,
+                          const struct regions *regions, uint32_t first_call, uint32_t first_fault,
+                          bool among_phases);
 void pattern_free(struct pattern *p);
 
-/* These fill it in, in this order. The last is for a slice. */
-void pattern_find_statements(struct pattern *p, const struct regions *regions, uint32_t first_call);
 void pattern_measure_rounds(struct pattern *p);
+/* For a slice, and after any measuring: it changes the counts to those of the run. */
 void pattern_count_in_whole_run(struct pattern *p);
 
 /* Tells a statement from the others, and is the same in every slice of a run. */

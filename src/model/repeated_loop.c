@@ -77,10 +77,8 @@ struct loop repeated_rounds(const struct model *m, const struct sites *sites,
                             const struct regions *regions, uint32_t first_fault,
                             const struct run_loop *known)
 {
-    struct pattern p = pattern_new(m, sites, first_fault, known->is_among_phases);
+    struct pattern p = pattern_of(m, sites, regions, 0, first_fault, known->is_among_phases);
     struct loop loop = {.call = NONE};
-
-    pattern_find_statements(&p, regions, 0);
 
     /* Which statements belong to the loop shows in the whole run, not in its last few rounds. */
     pattern_count_in_whole_run(&p);
@@ -97,11 +95,9 @@ struct loop repeated_rounds(const struct model *m, const struct sites *sites,
     return loop;
 }
 
-/* The anchor of the loop among the calls from `first_call` on, or NULL. */
-static const struct statement *find_anchor(struct pattern *p, const struct regions *regions,
-                                           uint32_t first_call)
+/* NULL if there is no loop. */
+static const struct statement *find_anchor(struct pattern *p, const struct regions *regions)
 {
-    pattern_find_statements(p, regions, first_call);
     if (!p->statements.at)
         return NULL;
 
@@ -114,14 +110,14 @@ static const struct statement *find_anchor(struct pattern *p, const struct regio
 struct loop repeated_loop(const struct model *m, const struct sites *sites,
                           const struct regions *regions, uint32_t first_fault, bool among_phases)
 {
-    struct pattern p = pattern_new(m, sites, first_fault, among_phases);
-    const struct statement *anchor = find_anchor(&p, regions, 0);
+    struct pattern p = pattern_of(m, sites, regions, 0, first_fault, among_phases);
+    const struct statement *anchor = find_anchor(&p, regions);
     uint32_t after_loading = anchor ? launch_after_loading(&p, anchor) : NONE;
 
     if (after_loading != NONE) {
         pattern_free(&p);
-        p = pattern_new(m, sites, first_fault, among_phases);
-        anchor = find_anchor(&p, regions, after_loading);
+        p = pattern_of(m, sites, regions, after_loading, first_fault, among_phases);
+        anchor = find_anchor(&p, regions);
     }
 
     struct loop loop = anchor ? loop_around(&p, anchor) : (struct loop){.call = NONE};

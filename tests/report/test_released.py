@@ -5,6 +5,7 @@ import re
 
 import jsonschema
 import pytest
+from idle_loops import PACKAGES
 from made_up import MS, Frame, Program, only
 from paths import DATA
 
@@ -14,8 +15,6 @@ SEVERITIES = ["error", "warning", "note"]
 
 # What that release found wrongly: it took cuBLAS's cudaFree(NULL) for memory given back.
 CORRECTED = {("training.json.gz", "slow-alloc")}
-
-PACKAGES = "/env/lib/python3.12/site-packages"
 
 
 @pytest.mark.parametrize("verb", ANSWERS["flags"])

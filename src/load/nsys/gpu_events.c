@@ -185,7 +185,9 @@ static void read_copies(struct nsys_reader *reader)
         if (kind >= COUNT_OF(copy_directions))
             continue;
 
-        if (memory_of(row, FROM) == MEMORY_MANAGED || memory_of(row, TO) == MEMORY_MANAGED)
+        enum memory from = memory_of(row, FROM);
+        enum memory to = memory_of(row, TO);
+        if (from == MEMORY_MANAGED || to == MEMORY_MANAGED)
             builder_note_managed_memory(&reader->builder);
 
         enum direction direction = copy_directions[kind];
@@ -194,7 +196,7 @@ static void read_copies(struct nsys_reader *reader)
             .kernel = NONE,
             .kind = OP_COPY,
             .direction = direction,
-            .memory = deciding_side(direction, memory_of(row, FROM), memory_of(row, TO)),
+            .memory = deciding_side(direction, from, to),
         };
         if (!column_is_null(row, FROM_DEVICE) && !column_is_null(row, TO_DEVICE))
             op.peer = peer_of_copy(column_u32(row, DEVICE), column_i64(row, FROM_DEVICE),
