@@ -11,11 +11,24 @@
 
 THREAD_LOCAL unsigned guest_depth;
 
+static _Atomic int starting_threads;
+
+#ifdef __SANITIZE_ADDRESS__
+/* A thread that is still starting holds memory of the sanitizer's own, which gcc 12's reports as
+ * leaked. The wait has a limit, since the child of a fork inherits the count but not the thread. */
+__attribute__((destructor)) static void await_starting_threads(void)
+{
+    for (int64_t waited_ns = 0; starting_threads > 0 && waited_ns < SECOND; waited_ns += MS)
+        guest_sleep(MS);
+}
+#endif
+
 static void *thread_main(void *closure)
 {
     void (*work)(void) = (void (*)(void))closure;
 
     guest_depth = 1;
+    starting_threads--;
     work();
     return NULL;
 }
@@ -34,6 +47,7 @@ bool guest_spawn(const char *name, void (*work)(void))
     if (error)
         return false;
 
+    starting_threads++;
     pthread_setname_np(thread, name);
     pthread_detach(thread);
     return true;
