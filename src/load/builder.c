@@ -99,8 +99,12 @@ enum mark_kind mark_kind_named(const char *name)
     return MARK_TOOL;
 }
 
-enum memory deciding_side(enum direction direction, enum memory from, enum memory to)
+enum memory builder_copy_memory(struct builder *b, enum direction direction, enum memory from,
+                                enum memory to)
 {
+    if (from == MEMORY_MANAGED || to == MEMORY_MANAGED)
+        builder_note_managed_memory(b);
+
     if (direction == COPY_H2D)
         return from;
     if (direction == COPY_D2H)

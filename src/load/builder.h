@@ -47,8 +47,10 @@ void builder_note_managed_memory(struct builder *b);
 /* The kind of an overhead record, from a name such as "Command Buffer Full". */
 enum mark_kind mark_kind_named(const char *name);
 /* Of a copy's two sides, the one that decides whether the call waits. That is the host's side or,
- * where both or neither are on the host, one that is pageable or managed. */
-enum memory deciding_side(enum direction direction, enum memory from, enum memory to);
+ * where both or neither are on the host, one that is pageable or managed. Managed memory on either
+ * side is noted. */
+enum memory builder_copy_memory(struct builder *b, enum direction direction, enum memory from,
+                                enum memory to);
 /* For op.peer, of a copy that ran on device `own`. An unknown device is negative. */
 uint8_t peer_of_copy(uint32_t own, int64_t from, int64_t to);
 /* A rank from a file, which may hold any number. What is negative becomes -1. */

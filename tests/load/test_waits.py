@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from foreign import Export, event, runtime, write_json
+from foreign import Export, event, on_gpu, runtime, write_json
 from idle_loops import idle_ns
 from made_up import MS, US, either_side, only
 
@@ -281,6 +281,23 @@ def test_managed_memory_that_no_call_allocates_keeps_the_waits(report, tmp_path,
         x.on_gpu("MEMCPY", 620 * US, 630 * US, 99, copyKind=1, srcKind=0, dstKind=6, bytes=4)
 
     assert ("needless-sync" in causes(report(x.write(tmp_path / "t.sqlite")))) == (sign is None)
+
+
+@pytest.mark.parametrize("kinds_are_named", [False, True])
+@pytest.mark.parametrize("target", ["Device", "Managed"])
+def test_managed_memory_as_the_target_of_an_upload_keeps_the_waits(read, target, kinds_are_named):
+    if kinds_are_named:
+        upload = on_gpu("gpu_memcpy", f"Memcpy HtoD (Pageable -> {target})", 620, 9, 99)
+    else:
+        kinds = {"copy kind": "HtoD", "src kind": "pageable", "dst kind": target.lower()}
+        upload = on_gpu("gpu_memcpy", "Memcpy", 620, 9, 99, **kinds)
+
+    events = [runtime("cudaMemcpy", 600, 50, 99), upload]
+    for at in range(1000, 21_000, 1000):
+        events += launch("step", at, at + 10, 490)
+        events.append(runtime("cudaDeviceSynchronize", at + 8, 497, at + 1))
+
+    assert ("needless-sync" in causes(read(*events))) == (target == "Device")
 
 
 @pytest.mark.parametrize("has_optimizer", [False, True])

@@ -192,10 +192,14 @@ static void add_copy(struct kineto_reader *reader, const struct kineto_event *e)
     op.memory = kineto_memory_named(e->name.text);
     op.peer = peer_of_copy(ids_of(e).device, e->from_device, e->to_device);
 
+    if (strcasestr(e->name.text, "Managed"))
+        builder_note_managed_memory(&reader->builder);
+
     /* Newer versions name every copy "Memcpy", and have its kinds in its args. */
     if (e->direction) {
         op.direction = e->direction;
-        op.memory = deciding_side(e->direction, e->from_memory, e->to_memory);
+        op.memory =
+            builder_copy_memory(&reader->builder, e->direction, e->from_memory, e->to_memory);
     }
 
     builder_add_op(&reader->builder, op, ids_of(e));

@@ -187,16 +187,13 @@ static void read_copies(struct nsys_reader *reader)
 
         enum memory from = memory_of(row, FROM);
         enum memory to = memory_of(row, TO);
-        if (from == MEMORY_MANAGED || to == MEMORY_MANAGED)
-            builder_note_managed_memory(&reader->builder);
-
         enum direction direction = copy_directions[kind];
         struct op op = {
             .bytes = column_u64(row, BYTES),
             .kernel = NONE,
             .kind = OP_COPY,
             .direction = direction,
-            .memory = deciding_side(direction, from, to),
+            .memory = builder_copy_memory(&reader->builder, direction, from, to),
         };
         if (!column_is_null(row, FROM_DEVICE) && !column_is_null(row, TO_DEVICE))
             op.peer = peer_of_copy(column_u32(row, DEVICE), column_i64(row, FROM_DEVICE),
