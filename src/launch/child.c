@@ -4,9 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -15,10 +13,8 @@
 
 #include "base/clock.h"
 #include "launch/not_a_program.h"
+#include "launch/process_tree.h"
 #include "launch/signal_group.h"
-
-/* Between SIGTERM and SIGKILL at a timeout: time for the program, and the recorder, to finish. */
-#define GRACE_NS (2 * SECOND)
 
 /* The longest single sleep. With no timeout, the loop just sleeps again. */
 #define MAX_SLEEP_NS (3600 * SECOND)
@@ -66,41 +62,6 @@ static void stop_watching_signals(const struct signal_state *signals)
     sigprocmask(SIG_SETMASK, &signals->original_mask, NULL);
 }
 
-static void signal_tree(pid_t pid, int signal_number);
-
-/* `path` is a /proc/PID/task/TID/children, which lists pids. */
-static void signal_listed_children(const char *path, int signal_number)
-{
-    FILE *list = fopen(path, "re");
-    if (!list)
-        return;
-
-    char word[16];
-    while (fscanf(list, "%15s", word) == 1) {
-        long child = strtol(word, NULL, 10);
-
-        if (child > 1)
-            signal_tree((pid_t)child, signal_number);
-    }
-    fclose(list);
-}
-
-/* The program may be a script whose child is the one that hangs. Children are signalled before
- * their parent, since /proc no longer lists them under it once it has died. */
-static void signal_tree(pid_t pid, int signal_number)
-{
-    char *pattern = xasprintf("/proc/%d/task/*/children", (int)pid);
-    glob_t lists;
-
-    if (glob(pattern, 0, NULL, &lists) == 0)
-        for (size_t i = 0; i < lists.gl_pathc; i++)
-            signal_listed_children(lists.gl_pathv[i], signal_number);
-    globfree(&lists);
-    free(pattern);
-
-    kill(pid, signal_number);
-}
-
 /* Returns the signal's number, or -1 if none came in time. */
 static int next_signal(const struct signal_state *signals, int64_t deadline_ns, siginfo_t *info)
 {
@@ -121,30 +82,68 @@ static void forward_signal(const struct signal_state *signals, const siginfo_t *
         kill(pid, info->si_signo);
 }
 
+/* Waits for one signal, at most until the deadline, and deals with it. */
+static void pass_on_next_signal(const struct signal_state *signals, int64_t deadline_ns,
+                                struct run_end *end)
+{
+    siginfo_t info;
+    int caught = next_signal(signals, deadline_ns, &info);
+
+    if (is_stop_request(caught))
+        end->was_interrupted = true;
+
+    /* What the kernel sends, such as the terminal's Ctrl-C, goes to the whole group. */
+    if (caught > 0 && caught != SIGCHLD && is_sent_by_process(info.si_code))
+        forward_signal(signals, &info, (pid_t)end->pid);
+}
+
+/* Returns whether all have ended within the grace. */
+static bool await_tree(const struct signal_state *signals, process_tree *tree, struct run_end *end)
+{
+    int64_t deadline_ns = monotonic_ns() + GRACE_NS;
+
+    while (process_tree_is_running(tree)) {
+        if (monotonic_ns() >= deadline_ns)
+            return false;
+        pass_on_next_signal(signals, monotonic_ns() + END_POLL_NS, end);
+    }
+    return true;
+}
+
+/* The program may be a script whose child is the one that hangs, and the script may end first. */
+static void stop_at_timeout(const struct signal_state *signals, struct run_end *end)
+{
+    process_tree tree = {0};
+
+    end->timed_out = true;
+    process_tree_signal(&tree, (pid_t)end->pid, SIGTERM);
+
+    if (!await_tree(signals, &tree, end)) {
+        process_tree_kill(&tree);
+        await_tree(signals, &tree, end);
+    }
+    free(tree.at);
+}
+
 /* Returns the status as waitpid() gives it. Notes a timeout or an interruption in `end`. */
 static int wait_for_end(const struct signal_state *signals, double timeout_s, struct run_end *end)
 {
-    pid_t pid = (pid_t)end->pid;
     int64_t deadline_ns = INT64_MAX;
     int status = 0;
 
     if (timeout_s > 0)
         deadline_ns = monotonic_ns() + (int64_t)(timeout_s * (double)SECOND);
 
-    while (waitpid(pid, &status, WNOHANG) == 0) {
-        siginfo_t info;
-        int caught = next_signal(signals, deadline_ns, &info);
-
-        if (is_stop_request(caught))
-            end->was_interrupted = true;
-
-        /* What the kernel sends, such as the terminal's Ctrl-C, goes to the whole group. */
-        if (caught > 0 && caught != SIGCHLD && is_sent_by_process(info.si_code)) {
-            forward_signal(signals, &info, pid);
-        } else if (monotonic_ns() >= deadline_ns) {
-            signal_tree(pid, end->timed_out ? SIGKILL : SIGTERM);
-            end->timed_out = true;
+    while (waitpid((pid_t)end->pid, &status, WNOHANG) == 0) {
+        if (monotonic_ns() < deadline_ns) {
+            pass_on_next_signal(signals, deadline_ns, end);
+        } else if (!end->timed_out) {
             deadline_ns = monotonic_ns() + GRACE_NS;
+            stop_at_timeout(signals, end);
+        } else {
+            /* /proc shows a process as ended once its first thread has left. */
+            kill((pid_t)end->pid, SIGKILL);
+            deadline_ns = INT64_MAX;
         }
     }
 

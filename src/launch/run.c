@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/output.h"
 #include "base/progress.h"
@@ -229,6 +230,19 @@ static void join_pieces(const struct run *run)
     progress_end();
 }
 
+/* Ctrl-C goes to the whole group, and a script may end before its children have closed their
+ * recordings. A rank does not wait for that, since its launcher soon kills it. */
+static void await_recorders(const struct run *run)
+{
+    if (!run->end || !run->end->was_interrupted || rank_is_in_job(&run->rank))
+        return;
+
+    int64_t deadline_ns = run->end->at_ns + GRACE_NS;
+    for (uint32_t i = 0; i < run->recordings.count; i++)
+        while (is_of_running_process(run->recordings.at[i]) && monotonic_ns() < deadline_ns)
+            usleep(END_POLL_NS / US);
+}
+
 /* `end` is NULL if a process may still be writing. */
 static bool report_own(struct run *run, const struct run_end *end, struct error *err)
 {
@@ -253,6 +267,7 @@ static bool report_own(struct run *run, const struct run_end *end, struct error 
     pthread_mutex_lock(&rescue.joining);
     if (run->end && own.count)
         rescue_prepare(&rescue);
+    await_recorders(run);
     if (end && run->request->window.keep_ns)
         join_pieces(run);
     pthread_mutex_unlock(&rescue.joining);

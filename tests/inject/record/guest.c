@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
@@ -274,6 +275,18 @@ static void hang_with_handler(void)
     hang();
 }
 
+static void leave_slowly(int number)
+{
+    poll(NULL, 0, 200);
+    leave_at_once(number);
+}
+
+static void hang_with_slow_handler(void)
+{
+    signal(SIGTERM, leave_slowly);
+    hang();
+}
+
 /* As a daemon does, after which its own file gets the number that the trace had. */
 static void closes_all(void)
 {
@@ -345,6 +358,7 @@ static const struct {
     {"small_stack", small_stack},
     {"works_and_asks", works_and_asks},
     {"hang_with_handler", hang_with_handler},
+    {"hang_with_slow_handler", hang_with_slow_handler},
     {"mpi_timer", mpi_timer},
     {"closes_all", closes_all},
     {"errno", keeps_errno},
