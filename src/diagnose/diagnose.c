@@ -8,6 +8,7 @@
 #include "diagnose/groups.h"
 #include "diagnose/hidden_waits.h"
 #include "diagnose/idling.h"
+#include "diagnose/library_set_up.h"
 #include "diagnose/objects.h"
 #include "diagnose/replays.h"
 #include "diagnose/savings.h"
@@ -126,6 +127,7 @@ static void infer(struct diagnosis *d)
     d->is_timer = find_timer_reads(&d->sites);
     d->needs = needs_find(d->m, &d->sites, d->is_timer, d->first_fault);
     d->outside_waits = find_outside_waits(d->m, &d->sites, d->first_fault);
+    d->set_up_frees = find_set_up_frees(d);
 
     d->stops = stops_find(t);
     if (t->slice.outline) {
@@ -216,6 +218,7 @@ void diagnosis_free(struct diagnosis *d)
     free(d->span.at);
     steps_free(&d->steps);
     stops_free(&d->stops);
+    map_free(&d->set_up_frees);
     free(d->outside_waits.at);
     needs_free(&d->needs);
     free(d->is_timer);

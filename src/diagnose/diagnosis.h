@@ -106,6 +106,7 @@ struct diagnosis {
     bool *is_timer; /* by clock read */
     struct needs needs;
     outside_waits outside_waits;
+    struct map set_up_frees; /* a set of calls: see library_set_up.h */
     struct stops stops;
     struct steps steps;
     spans span; /* the selected part, else the steps, else from the GPU's first work to its last */

@@ -2,7 +2,6 @@
  * saving is promised, unless the program unloads and loads in turn. On a busy one it also waits for
  * all work. */
 #include "diagnose/causes/cause.h"
-#include "diagnose/library_set_up.h"
 #include "diagnose/objects.h"
 #include "diagnose/site_sums.h"
 #include "frames/activities.h"
@@ -85,11 +84,10 @@ static void detect_reloads(struct diagnosis *d)
 static void detect_at_start_up(struct diagnosis *d)
 {
     struct map launched = {0};
-    struct map set_up_frees = find_set_up_frees(d);
 
     for (uint32_t i = 0; i < d->first_fault; i++) {
         const struct call *call = call_at(d, i);
-        bool is_set_up = map_get(&set_up_frees, i) != NONE;
+        bool is_set_up = map_get(&d->set_up_frees, i) != NONE;
 
         if (!hides_load(d, call, &launched) && !is_known_to_load(d, i) && !is_set_up)
             continue;
@@ -109,8 +107,6 @@ static void detect_at_start_up(struct diagnosis *d)
         if (is_unclaimed && load.lost_ns >= SIGNIFICANT_NS && !(call->flags & CALL_UNFINISHED))
             d->group_of[i] = add_occurrence(d, load);
     }
-
-    map_free(&set_up_frees);
     map_free(&launched);
 }
 

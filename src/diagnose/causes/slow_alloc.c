@@ -4,7 +4,6 @@
 
 #include "diagnose/causes/copies.h"
 #include "diagnose/causes/region_arguments.h"
-#include "diagnose/library_set_up.h"
 #include "frames/activities.h"
 
 struct slow_alloc_evidence {
@@ -125,7 +124,6 @@ static void detect(struct diagnosis *d)
 {
     struct history history = {.is_repeated = xcalloc(d->t->calls.count, sizeof(bool))};
     struct map stalls_again = find_repeated_stalls(d);
-    struct map set_up_frees = find_set_up_frees(d);
 
     for (uint32_t i = 0; i < d->first_fault; i++) {
         const struct call *call = call_at(d, i);
@@ -135,7 +133,7 @@ static void detect(struct diagnosis *d)
             add_pool_refill(d, i);
         if ((kind != API_ALLOC && kind != API_FREE) || call->result || call->flags & CALL_POOLED)
             continue;
-        if (map_get(&set_up_frees, i) != NONE)
+        if (map_get(&d->set_up_frees, i) != NONE)
             continue;
 
         take_call(d, i, &history);
@@ -146,7 +144,6 @@ static void detect(struct diagnosis *d)
             join_with_allocation(d, i, map_get(&history.allocation_at, call_object(d->t, call)));
     }
 
-    map_free(&set_up_frees);
     map_free(&stalls_again);
     map_free(&history.allocation_at);
     map_free(&history.freed_at);
