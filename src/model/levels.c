@@ -26,6 +26,11 @@ struct level {
     bool has_exchange;
 };
 
+static bool is_in_loop(const struct pattern *p, const struct statement *s)
+{
+    return statement_coverage(p, s) * 100 >= MIN_LOOP_PERCENT;
+}
+
 /* Of statements that cover about as much, the first in the program's order begins the round. */
 static bool is_better_anchor(const struct pattern *p, const struct statement *a,
                              const struct statement *b)
@@ -48,7 +53,7 @@ static bool is_better_anchor(const struct pattern *p, const struct statement *a,
 
 static void add_to_level(const struct pattern *p, const struct statement *s, struct level *level)
 {
-    if (statement_coverage(p, s) * 100 < MIN_LOOP_PERCENT)
+    if (!is_in_loop(p, s))
         return;
 
     level->statements++;
@@ -81,11 +86,11 @@ static statement_list find_lone_exchanges(const struct pattern *p, const stateme
             const struct statement *s = sorted->at[at];
             bool is_rarer = excess_percent(s->count, exchange->count) < -LEVEL_TOLERANCE_PERCENT;
 
-            if (!is_rarer && !s->is_exchange && statement_coverage(p, s) * 100 >= MIN_LOOP_PERCENT)
+            if (!is_rarer && !s->is_exchange && is_in_loop(p, s))
                 break;
         }
 
-        if (at == sorted->count || statement_coverage(p, exchange) * 100 < MIN_LOOP_PERCENT ||
+        if (at == sorted->count || !is_in_loop(p, exchange) ||
             excess_percent(sorted->at[at]->count, exchange->count) > LEVEL_TOLERANCE_PERCENT)
             VEC_PUSH(&lone, exchange);
     }
