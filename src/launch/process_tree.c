@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/process.h"
 #include "base/text.h"
-#include "load/wwt/wwt.h"
 
 /* `path` is a /proc/PID/task/TID/children, which lists pids. */
 static void signal_listed_children(process_tree *tree, const char *path, int signal_number)

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
-#include "load/wwt/wwt.h"
+#include "base/process.h"
 #include "wire/trace_format.h"
 
 /* A program's name is cut off here, so that the folder's name stays below NAME_MAX. */

@@ -17,7 +17,4 @@
 bool wwt_load(const char *path, int descriptor, const struct load_request *request,
               struct error *err);
 
-/* On this host. Its files are not to be written to. */
-bool process_is_running(int64_t pid);
-
 #endif
