@@ -4,13 +4,11 @@ import os
 import random
 
 import pytest
-from idle_loops import PACKAGES
-from made_up import IO, MS, US, Frame, findings
+from idle_loops import DYNAMO, LOADER
+from made_up import IO, MS, US, findings
 from made_up_job import Job
 
 SEEDS = range(int(os.environ.get("WHYWAIT_JOB_SEEDS", "40")))
-LOADER = [Frame("__next__", f"{PACKAGES}/torch/utils/data/dataloader.py", 700)]
-DYNAMO = [Frame("_compile", f"{PACKAGES}/torch/_dynamo/convert_frame.py", 900)]
 
 # By the words of the finding: what the late rank does before its work, for so long.
 FAULTS = {
