@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "inject/common/placement.h"
+#include "inject/fix/clock.h"
 #include "inject/fix/contexts.h"
 #include "inject/fix/facts.h"
 #include "inject/fix/fences.h"
@@ -59,7 +60,7 @@ void allocations_sweep(void)
 }
 
 static void track(const struct gpu *gpu, const struct request *request, uintptr_t address,
-                  const size_t *pitch)
+                  const size_t *pitch, int64_t took_ns)
 {
     struct block *block = malloc(sizeof *block);
     if (!block)
@@ -70,6 +71,7 @@ static void track(const struct gpu *gpu, const struct request *request, uintptr_
         .request = *request,
         .bytes = request->width,
         .buffer_id = buffer_id(address),
+        .allocating_ns = took_ns,
     };
     if (gpu)
         block->context = gpu->context;
@@ -110,9 +112,10 @@ static CUresult allocate(struct call *call, const struct request *request, uintp
     if (gpu && address && allocate_from_cache(gpu, request, address, pitch))
         return CUDA_SUCCESS;
 
+    int64_t start_ns = unhooked_now_ns();
     CUresult result = whywait_forward(call);
     if (result == CUDA_SUCCESS && address && *address)
-        track(gpu, request, *address, pitch);
+        track(gpu, request, *address, pitch, unhooked_now_ns() - start_ns);
     else
         facts_count_block(request->memory, -1);
     return result;

@@ -25,6 +25,7 @@ struct block {
     size_t pitch;
     uint64_t buffer_id; /* which tells it from a later block at the same address */
     CUcontext context;
+    int64_t allocating_ns; /* what the driver took for it */
 
     /* While it is cached. */
     uint64_t fence;

@@ -15,16 +15,20 @@
 #include "inject/fix/turns.h"
 #include "inject/fix/visible_work.h"
 
-/* The driver hands out a device block below CHEAP_BYTES in microseconds. After a wait of more than
- * SHORT_WAIT_NS, caching it saves nothing to speak of, and it is better that the wait is seen in
- * the program's own call. */
-enum { CHEAP_BYTES = 1 << 20, SHORT_WAIT_NS = 100000 };
+/* The driver cuts a device block below SMALL_BYTES out of a page. After a wait of more than
+ * SHORT_WAIT_NS, caching it saves little, and it is better that the wait is seen in the program's
+ * own call. */
+enum { SMALL_BYTES = 1 << 20, SHORT_WAIT_NS = 100000 };
 
-/* Finding a call's site takes longer than a short wait. So after this many frees in a row that kept
- * one for a hazard that lasts, only one in so many is looked at, and the rest left to the driver.
- */
+/* With that page mapped already, it takes 3 µs on an H100, and the cache costs more than it saves.
+ * Mapping one takes several times as long as this. */
+enum { QUICK_ALLOCATION_NS = 20000 };
+
+/* Finding a call's site takes longer than a short wait. So after this many frees in a row that had
+ * nothing to gain, only one in so many is looked at, and the rest left to the driver. */
 enum { HOPELESS_IN_A_ROW = 64, FREES_PER_LOOK = 16 };
-static atomic_uint hopeless_frees;
+static atomic_uint lasting_waits; /* short ones, kept for a hazard that lasts */
+static atomic_uint idle_frees;    /* of blocks that are not dear, with the GPU idle */
 
 /* One call that frees one of the program's blocks. */
 struct freeing {
@@ -33,6 +37,31 @@ struct freeing {
     struct block *block;
     struct fix_site *site;
 };
+
+static bool is_small(const struct block *block)
+{
+    return block->request.memory == MEMORY_DEVICE && block->bytes < SMALL_BYTES;
+}
+
+/* Whether the cache gains anything by the block even if no wait goes. */
+static bool is_dear(const struct block *block)
+{
+    return !is_small(block) || block->allocating_ns >= QUICK_ALLOCATION_NS;
+}
+
+static void note_outlook(atomic_uint *in_a_row, bool was_hopeless)
+{
+    *in_a_row = was_hopeless ? *in_a_row + 1 : 0;
+}
+
+static bool is_skipped(atomic_uint *in_a_row)
+{
+    if (*in_a_row < HOPELESS_IN_A_ROW || *in_a_row % FREES_PER_LOOK == 0)
+        return false;
+
+    ++*in_a_row;
+    return true;
+}
 
 /* Needs the lock. The policy's verdict, unless there turns out to be no room. */
 static struct wait_verdict decide(const struct freeing *f)
@@ -100,8 +129,14 @@ static struct wait_verdict free_without_waiting(const struct freeing *f)
         verdict = verdict_keep(KEEP_DRIVER);
 
     /* A call that found the GPU idle had no wait to remove. */
-    if (verdict.outcome != WAIT_KEPT && driver.EventQuery(gpu->scratch_event) != CUDA_SUCCESS)
-        site_count(f->site, verdict, 0);
+    if (verdict.outcome != WAIT_KEPT) {
+        bool was_idle = driver.EventQuery(gpu->scratch_event) == CUDA_SUCCESS;
+
+        if (!was_idle)
+            site_count(f->site, verdict, 0);
+        if (!is_dear(f->block))
+            note_outlook(&idle_frees, was_idle);
+    }
     pthread_mutex_unlock(&gpu->lock);
 
     return verdict;
@@ -128,8 +163,7 @@ static bool wait_for_context(const struct freeing *f, CUevent all_work)
     if (!is_recorded)
         return false;
 
-    bool is_cheap = f->block->request.memory == MEMORY_DEVICE && f->block->bytes < CHEAP_BYTES;
-    if (is_cheap && !completes_soon(all_work))
+    if (is_small(f->block) && !completes_soon(all_work))
         return false;
     return driver.EventSynchronize(all_work) == CUDA_SUCCESS;
 }
@@ -183,7 +217,7 @@ static bool is_hopeless(struct wait_verdict verdict, int64_t waited_ns)
 static CUresult free_with_wait(const struct freeing *f, struct wait_verdict verdict)
 {
     bool is_local = verdict.reason != KEEP_OTHER_CONTEXT;
-    bool may_cache = verdict_allows_caching(verdict) && !gpus_are_several();
+    bool may_cache = verdict_allows_caching(verdict) && is_dear(f->block) && !gpus_are_several();
     enum memory memory = f->block->request.memory;
     size_t bytes = f->block->bytes;
 
@@ -197,7 +231,7 @@ static CUresult free_with_wait(const struct freeing *f, struct wait_verdict verd
     if (result == CUDA_SUCCESS)
         site_count(f->site, verdict, waited_ns);
 
-    hopeless_frees = is_hopeless(verdict, waited_ns) ? hopeless_frees + 1 : 0;
+    note_outlook(&lasting_waits, is_hopeless(verdict, waited_ns));
 
     if (!is_local)
         finish_all_deferred(f->call->name);
@@ -215,19 +249,15 @@ static CUresult free_unfixed(struct call *call, struct gpu *gpu, struct block *b
     return finish_deferred_after(is_local && !gpus_are_several() ? gpu : NULL, call, result);
 }
 
-static bool is_worth_a_look(void)
+static bool is_worth_a_look(const struct block *block)
 {
-    if (hopeless_frees < HOPELESS_IN_A_ROW || hopeless_frees % FREES_PER_LOOK == 0)
-        return true;
-
-    hopeless_frees++;
-    return false;
+    return !is_skipped(&lasting_waits) && (is_dear(block) || !is_skipped(&idle_frees));
 }
 
 static CUresult free_cacheable(struct call *call, struct gpu *gpu, struct block *block)
 {
     static struct turns turns = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!is_worth_a_look() || !turns_admit(&turns, gpu, call->name))
+    if (!is_worth_a_look(block) || !turns_admit(&turns, gpu, call->name))
         return free_unfixed(call, gpu, block);
 
     struct freeing f = {.call = call, .gpu = gpu, .block = block, .site = site_here(call->name)};

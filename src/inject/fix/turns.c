@@ -17,18 +17,18 @@ static void end_turn(struct turns *turns, struct gpu *gpu, const char *call)
         turns->pause_calls = audit_end_turn(&turns->audit, unhooked_now_ns(), 0, 0);
 }
 
-/* Needs the lock. */
+/* Needs the lock. Each stretch of calls is timed, since the first ones have start-up in them. */
 static void plan_first_audit(struct turns *turns)
 {
     struct audit *audit = &turns->audit;
-
-    if (audit->calls == 0)
-        turns->first_call_ns = unhooked_now_ns();
-    if (audit->calls != SHORT_TURN_CALLS)
+    if (audit->calls % SHORT_TURN_CALLS != 0)
         return;
 
-    int64_t call_ns = (unhooked_now_ns() - turns->first_call_ns) / SHORT_TURN_CALLS;
-    if (call_ns < FREQUENT_CALL_NS) {
+    int64_t now_ns = unhooked_now_ns();
+    int64_t call_ns = (now_ns - turns->stretch_start_ns) / SHORT_TURN_CALLS;
+    turns->stretch_start_ns = now_ns;
+
+    if (audit->calls > 0 && call_ns < FREQUENT_CALL_NS) {
         audit->turn_calls = SHORT_TURN_CALLS;
         audit->rest_calls = SHORT_TURN_CALLS;
     }

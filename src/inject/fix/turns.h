@@ -6,15 +6,15 @@
 #include "inject/fix/audit.h"
 #include "inject/fix/gpu.h"
 
-/* A fix costs some microseconds, which shows only where calls come quicker than this. There the
- * first audit starts after one short turn's calls already, and all turns are short. */
-enum { FREQUENT_CALL_NS = 100000, SHORT_TURN_CALLS = 64 };
+/* A fix costs up to 10 µs, which is 4% where calls come as quickly as this. The first audit starts
+ * as soon as a short turn's calls have come quicker, and all turns are then short. */
+enum { FREQUENT_CALL_NS = 250000, SHORT_TURN_CALLS = 64 };
 
 struct turns {
     pthread_mutex_t lock; /* guards what follows; never held over a call of the driver */
     struct audit audit;
     uint64_t pause_calls; /* that are left of a verdict against the fix */
-    int64_t first_call_ns;
+    int64_t stretch_start_ns;
 };
 
 /* Counts a call of the program's, and returns whether the fix applies to it. It may finish the

@@ -354,21 +354,20 @@ SCENE(many_frees)
 
     CHECK(cuDeviceTotalMem(&total, 0));
 
-    for (uint64_t step = 0; step < 1500; step++) {
+    for (uint64_t step = 0; step < 800; step++) {
         size_t bytes = 8;
         if (step < 700) /* all different, so that no block is reused */
             bytes += step;
-        else if (step >= 1490)
+        else if (step >= 790)
             bytes = total / 40 + step;
 
-        /* Frees that start in quick succession are timed in turns, and may then be left alone. */
-        if (step < 64)
-            usleep(200);
+        /* Frees that come in quick succession, or on an idle GPU, may be left to the driver. */
+        usleep(300);
 
         CUdeviceptr scratch = allocated(bytes);
         upload(scratch, step);
         launch_fold(fold, NULL,
-                    (struct task){.ns = step ? 0 : LONG_NS, .to = cell, .from = scratch});
+                    (struct task){.ns = step ? 200000 : LONG_NS, .to = cell, .from = scratch});
         CHECK(cuMemFree(scratch));
     }
 

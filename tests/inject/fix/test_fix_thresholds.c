@@ -31,6 +31,7 @@
 enum { MIB = 1 << 20, DEVICE_ADDRESS = 1 << 30 };
 
 static int64_t now_ns, idle_at_ns, forwarded_ns;
+static int64_t allocating_ns = MS;
 static unsigned forwarded; /* calls that reached the driver as the program made them */
 static unsigned graphs_built, nodes_set, grid_width = 1;
 static int allowed_cores;
@@ -218,6 +219,7 @@ static struct block *new_block(size_t bytes)
         .bytes = bytes,
         .buffer_id = 1,
         .context = gpus[0].context,
+        .allocating_ns = allocating_ns,
     };
     return memcpy(malloc(sizeof block), &block, sizeof block);
 }
@@ -240,6 +242,43 @@ TEST(a_block_below_1_mib_is_not_cached_after_a_wait_of_over_100_us)
     assert_true(free_is_cached(MIB - 1, 100 * US));
     assert_false(free_is_cached(MIB - 1, 101 * US));
     assert_true(free_is_cached(MIB, 101 * US));
+}
+
+TEST(a_small_block_that_was_allocated_in_under_20_us_is_not_cached_after_a_wait)
+{
+    allocating_ns = 20 * US - 1;
+    assert_false(free_is_cached(MIB - 1, 0));
+    assert_true(free_is_cached(MIB, 0));
+
+    allocating_ns = 20 * US;
+    assert_true(free_is_cached(MIB - 1, 0));
+}
+
+/* Of so many frees of a small block whose wait may go. */
+static int frees_left_to_driver(int frees, int64_t busy_ns)
+{
+    int left = 0;
+
+    while (frees--) {
+        allocation_put(new_block(8));
+        left += is_forwarded(on_free, "cuMemFree", busy_ns);
+        cache_forget(gpus);
+    }
+    return left;
+}
+
+TEST(quickly_allocated_blocks_that_keep_finding_the_gpu_idle_are_left_to_the_driver)
+{
+    allocating_ns = 3 * US;
+    assert_int_equal(frees_left_to_driver(65, 0), 0);
+    assert_int_equal(frees_left_to_driver(32, 0), 30);
+
+    allocating_ns = MS;
+    assert_int_equal(frees_left_to_driver(100, 0), 0);
+
+    /* The next look finds a wait to remove. */
+    allocating_ns = 3 * US;
+    assert_int_equal(frees_left_to_driver(100, MS), 15);
 }
 
 /* Of so many frees that wait so long, how many go to the driver without a look at their site. */
@@ -503,8 +542,9 @@ TEST(up_to_64_mib_of_uploads_are_staged)
     assert_false(can_be_staged_after(64 * MIB));
 }
 
-/* Of so many calls that take so long with the fix, and 10 µs without. */
-static unsigned calls_fixed(int calls, int64_t fixed_ns)
+/* Of so many calls that take so long with the fix, and 10 µs without. The first has the start-up.
+ */
+static unsigned calls_fixed(int calls, int64_t fixed_ns, int64_t start_up_ns)
 {
     struct turns turns = {.lock = PTHREAD_MUTEX_INITIALIZER};
     unsigned fixed = 0;
@@ -512,6 +552,7 @@ static unsigned calls_fixed(int calls, int64_t fixed_ns)
     for (int i = 0; i < calls; i++) {
         bool applies = turns_admit(&turns, gpus, "cuMemFree");
         now_ns += applies ? fixed_ns : 10 * US;
+        now_ns += i == 0 ? start_up_ns : 0;
         fixed += applies;
     }
     return fixed;
@@ -519,12 +560,13 @@ static unsigned calls_fixed(int calls, int64_t fixed_ns)
 
 TEST(a_free_or_an_upload_is_fixed_only_where_that_gains)
 {
-    assert_in_range(calls_fixed(100000, 9 * US), 97000, 100000);
-    assert_in_range(calls_fixed(100000, 11 * US), 64, 2500);
+    assert_in_range(calls_fixed(100000, 9 * US, 0), 97000, 100000);
+    assert_in_range(calls_fixed(100000, 11 * US, 0), 64, 2500);
 
     /* Frequent calls are compared sooner. */
-    assert_int_equal(calls_fixed(1000, 100 * US - 1), 4 * 64);
-    assert_int_equal(calls_fixed(1000, 100 * US), 1000);
+    assert_int_equal(calls_fixed(1000, 250 * US - 1, 0), 4 * 64);
+    assert_int_equal(calls_fixed(1000, 250 * US, 0), 1000);
+    assert_int_equal(calls_fixed(1000, 100 * US, SECOND), 5 * 64);
 }
 
 int main(void)
@@ -533,6 +575,10 @@ int main(void)
         cmocka_unit_test(an_upload_keeps_a_wait_of_under_15_us),
         cmocka_unit_test(after_64_short_waits_one_upload_in_16_asks),
         cmocka_unit_test(a_block_below_1_mib_is_not_cached_after_a_wait_of_over_100_us),
+        cmocka_unit_test(
+            a_small_block_that_was_allocated_in_under_20_us_is_not_cached_after_a_wait),
+        cmocka_unit_test(
+            quickly_allocated_blocks_that_keep_finding_the_gpu_idle_are_left_to_the_driver),
         cmocka_unit_test(a_context_is_idle_within_500_us_and_1_ms_for_each_cached_gb),
         cmocka_unit_test(memory_that_has_run_out_is_waited_for_30_s),
         cmocka_unit_test(the_submit_thread_needs_a_second_core),
