@@ -186,6 +186,10 @@ static void set_edit(struct diagnosis *d, uint32_t group, enum replay_edit edit)
 
 void edit_call(struct diagnosis *d, uint32_t group, uint32_t call, enum replay_edit edit)
 {
+    /* Any replay so far has made another group's fix to this call. */
+    if (d->fix_of[call] != NONE && d->fix_of[call] != group)
+        map_free(&d->replay_index);
+
     d->fix_of[call] = group;
     set_edit(d, group, edit);
 }

@@ -16,11 +16,13 @@ enum { MIN_GAIN_PERCENT = 5 };
 
 /* Measured on an H100: what it saves to queue a launch, and to defer a wait. The program waits for
  * the first calls of a run as it would have for the driver. */
-enum { QUEUEING_GAIN_NS = 3000, DEFERRING_GAIN_NS = 5000, UNGAINFUL_CALLS = 4 };
+enum { QUEUEING_GAIN_NS = 3000, DEFERRING_GAIN_NS = 5000, UNGAINFUL_CALLS = 5 };
 
 struct run {
     int64_t start_ns, recorder_ns;
     int64_t queued, deferred;
+    int64_t gaps_ns; /* between kernels that were waiting in their stream */
+    bool fills_stream;
 };
 
 struct estimate {
@@ -92,16 +94,34 @@ static bool can_be_deferred(struct estimate *e, uint32_t wait)
     return e->deferring == MAY_DEFER;
 }
 
+/* Behind a full stream a backlog forms and goes out as graphs, whose kernels have no such gaps.
+ * The host is then so far ahead that the recorder's cost leaves the GPU no other. */
+static int64_t avoidable_idle_ns(const struct estimate *e, int64_t end_ns)
+{
+    const struct run *r = &e->run;
+    int64_t busy_ns = busy_within(&e->d->busy, (struct span){r->start_ns, end_ns});
+    int64_t idle_ns = end_ns - r->start_ns - busy_ns;
+
+    return max64(r->fills_stream ? min64(r->gaps_ns, idle_ns) : 0, idle_ns - r->recorder_ns);
+}
+
+static void note_gap(struct run *r, const struct diagnosis *d, uint32_t launch)
+{
+    const struct node *work = call_work(d->m, launch);
+
+    if (work && work->flags & NODE_QUEUED)
+        r->gaps_ns += node_gap_ns(work);
+    r->fills_stream |= call_wait(d->m, launch)->block_reason == BLOCK_QUEUE_FULL;
+}
+
 static void end_run(struct estimate *e, int64_t end_ns)
 {
     const struct run *r = &e->run;
     int64_t host_ns =
         max64(0, r->queued - UNGAINFUL_CALLS) * QUEUEING_GAIN_NS + r->deferred * DEFERRING_GAIN_NS;
 
-    if (host_ns > 0) {
-        int64_t busy_ns = busy_within(&e->d->busy, (struct span){r->start_ns, end_ns});
-        e->gain_ns += min64(host_ns, max64(0, end_ns - r->start_ns - busy_ns - r->recorder_ns));
-    }
+    if (host_ns > 0)
+        e->gain_ns += min64(host_ns, avoidable_idle_ns(e, end_ns));
     e->queued += r->queued;
     e->run = (struct run){.start_ns = end_ns};
 }
@@ -124,6 +144,8 @@ static void take_call(struct estimate *e, uint32_t index)
     if (!e->run.start_ns)
         e->run.start_ns = call->start_ns;
     e->run.recorder_ns += profiler_cost_ns(d->m, index);
+    if (is_queued && kind == API_LAUNCH)
+        note_gap(&e->run, d, index);
 
     if (drains && !is_deferred) {
         end_run(e, call->end_ns);

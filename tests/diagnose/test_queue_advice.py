@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from made_up import PINNED, US, Program, either_side, only
+from made_up import MS, PINNED, QUEUE_FULL, US, Program, either_side, only
 
 
 def launch_in_rows(rows, length):
@@ -34,7 +34,7 @@ def suggests_fix(finding):
 
 
 @pytest.mark.parametrize(
-    ("rows", "length", "gains"), [(22, 100, 1), (19, 100, 0), (600, 6, 1), (600, 4, 0)]
+    ("rows", "length", "gains"), [(22, 100, 1), (19, 100, 0), (600, 7, 1), (600, 5, 0)]
 )
 def test_launch_takes_many_launches_in_long_rows(report, rows, length, gains):
     found = report(launch_in_rows(rows, length).save())["findings"]
@@ -87,7 +87,7 @@ def test_work_that_starts_late_from_the_queue_is_launch_bound(report, is_queued)
     assert ("looked free" not in str(found)) == is_queued
 
 
-def test_a_deferred_wait_saves_5_us_and_a_queued_launch_3_after_the_first_four(report):
+def test_a_deferred_wait_saves_5_us_and_a_queued_launch_3_after_the_first_five(report):
     p = Program()
     for _ in range(250):
         for _ in range(10):
@@ -99,7 +99,7 @@ def test_a_deferred_wait_saves_5_us_and_a_queued_launch_3_after_the_first_four(r
 
     (finding,) = filter(suggests_fix, report(p.save())["findings"])
     gain_ms = float(re.search(r"save about (\S+) ms", finding["details"][-1])[1])
-    assert gain_ms == pytest.approx(250 * (10 * 5 + (11 - 4) * 3) / 1000, abs=0.5)
+    assert gain_ms == pytest.approx(250 * (10 * 5 + (11 - 5) * 3) / 1000, abs=0.5)
 
 
 @either_side("kernel_ns", 4_500 * US, 5_000 * US)
@@ -114,3 +114,27 @@ def test_the_queue_must_gain_5_percent(report, kernel_ns, above):
         p.download(4, at=12)
 
     assert any(map(suggests_fix, report(p.save())["findings"])) != above
+
+
+def behind_a_full_stream(host_work_ns):
+    """10,000 kernels of 8 µs, which a stream runs 1.5 µs apart."""
+    p = Program()
+    for _ in range(10_000):
+        room_ns = p.legacy.ready_at() - 1000 * 9_500 - p.now
+        full = {"takes": room_ns, "mark": QUEUE_FULL} if room_ns > 2 * US else {}
+        p.launch("step", ns=8 * US, at=10, delay=1_500, **full)
+    p.compute(host_work_ns)
+    p.launch("sum", at=11)
+    p.download(4, at=12)
+    return p
+
+
+def test_a_graph_closes_the_gaps_behind_a_full_stream(report):
+    graph = only(report(behind_a_full_stream(0).save()), "launch-bound")
+    assert graph["saving_ns"] == pytest.approx(15 * MS, rel=0.05)
+    assert "--fix should save about 15 ms" in graph["details"][-1]
+
+
+def test_a_full_queue_that_holds_up_other_work_keeps_its_saving(report):
+    found = report(behind_a_full_stream(40 * MS).save())
+    assert only(found, "queue-full")["saving_ns"] == pytest.approx(30 * MS, rel=0.1)

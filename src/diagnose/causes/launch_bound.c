@@ -4,6 +4,7 @@
 #include "diagnose/idling.h"
 #include "diagnose/queue_advice.h"
 #include "diagnose/rating.h"
+#include "diagnose/replays.h"
 #include "diagnose/significance.h"
 #include "frames/activities.h"
 #include "model/pauses.h"
@@ -130,9 +131,35 @@ static void find_rows(struct search *s)
     free(open_row);
 }
 
+/* A full queue that costs the host nothing shows only that the kernels follow each other as closely
+ * as a stream lets them. In a graph they come closer still, so its launches belong here. */
+static bool is_full_queue_harmless(struct diagnosis *d)
+{
+    uint8_t *edits = xcalloc(d->groups.count, sizeof *edits);
+    bool is_ever_full = false;
+
+    for (uint32_t i = 0; i < d->groups.count; i++) {
+        if (d->groups.at[i].worst.cause == CAUSE_QUEUE_FULL) {
+            edits[i] = d->groups.at[i].edit;
+            is_ever_full = true;
+        }
+    }
+
+    int64_t saving_ns = 0;
+    if (is_ever_full) {
+        saving_ns = -replayed_ns(d, edits);
+        choose_no_fixes(d, edits);
+        saving_ns += replayed_ns(d, edits);
+    }
+
+    free(edits);
+    return saving_ns < min_warning_ns(span_ns(d));
+}
+
 static void take_long_rows(struct search *s)
 {
     const struct diagnosis *d = s->d;
+    bool takes_full_queue = is_full_queue_harmless(s->d);
 
     for (uint32_t call = 0; call < d->first_fault; call++) {
         uint32_t row = s->row_of[call];
@@ -145,7 +172,8 @@ static void take_long_rows(struct search *s)
         /* The row's first call stays, and stands for the graph's launch. */
         if (call == s->rows.at[row].first_call)
             s->details.rows++;
-        else if (d->fix_of[call] == NONE)
+        else if (d->fix_of[call] == NONE ||
+                 (takes_full_queue && cause_at(d, call) == CAUSE_QUEUE_FULL))
             VEC_PUSH(&s->graphed, call);
     }
 }
