@@ -56,13 +56,19 @@ static bool is_mostly(uint64_t done, uint64_t not_done)
     return done > not_done;
 }
 
+/* The first trial ends overdrawn, and then a second follows, or with a comparison that is lost. */
+static bool was_tried(const struct queue_stats *q)
+{
+    return q->trials > 1 || q->audited_direct_ns > 0;
+}
+
 static struct excuse launch_excuse(const struct queue_stats *q)
 {
     if (q->aside_for != ASIDE_NONE)
         return aside_excuses[q->aside_for];
     if (is_mostly(q->queued_launches, q->direct_launches))
         return no_excuse;
-    return q->trials > 1 ? no_gain : too_few;
+    return was_tried(q) ? no_gain : too_few;
 }
 
 static struct excuse sync_excuse(const struct queue_stats *q)
@@ -74,7 +80,7 @@ static struct excuse sync_excuse(const struct queue_stats *q)
     if (q->sync_kept_for != KEEP_NONE)
         return (struct excuse){keep_reason_word(q->sync_kept_for),
                                keep_reason_sentence(q->sync_kept_for)};
-    return q->trials > 1 && q->kept_waits >= FEW_WAITS ? no_gain : too_few;
+    return was_tried(q) && q->kept_waits >= FEW_WAITS ? no_gain : too_few;
 }
 
 /* Frees the text. */

@@ -1,4 +1,4 @@
-/* Why the summary of --fix says that no wait was deferred. */
+/* Why the summary of --fix says that a remedy did nothing. */
 #include "unit.h"
 
 #include <stdlib.h>
@@ -7,11 +7,10 @@
 #include "report/fix_summary.h"
 #include "wire/environment.h"
 
-static bool is_said_to_gain_nothing(uint64_t kept_waits)
+static bool is_said_to_gain_nothing(const char *name, struct queue_stats queue)
 {
-    char *remedy = (char *)FIX_SYNC, *text = NULL;
-    struct fixes fixes = {.remedies = {&remedy, 1, 1},
-                          .queue = {.kept_waits = kept_waits, .trials = 2}};
+    char *remedy = (char *)name, *text = NULL;
+    struct fixes fixes = {.remedies = {&remedy, 1, 1}, .queue = queue};
     size_t bytes = 0;
     struct screen screen = {.out = open_memstream(&text, &bytes), .width = SIZE_MAX};
 
@@ -25,13 +24,28 @@ static bool is_said_to_gain_nothing(uint64_t kept_waits)
 
 TEST(under_100_waits_are_too_few_to_judge)
 {
-    assert_false(is_said_to_gain_nothing(99));
-    assert_true(is_said_to_gain_nothing(100));
+    struct queue_stats queue = {.kept_waits = 99, .trials = 2};
+    assert_false(is_said_to_gain_nothing(FIX_SYNC, queue));
+
+    queue.kept_waits++;
+    assert_true(is_said_to_gain_nothing(FIX_SYNC, queue));
+}
+
+TEST(a_queue_that_lost_its_first_comparison_was_tried)
+{
+    struct queue_stats queue = {.queued_launches = 4000, .direct_launches = 5000, .trials = 1};
+    assert_false(is_said_to_gain_nothing(FIX_LAUNCH, queue));
+
+    queue.audited_direct_ns = queue.audited_queued_ns = 1000;
+    assert_true(is_said_to_gain_nothing(FIX_LAUNCH, queue));
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(under_100_waits_are_too_few_to_judge)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(under_100_waits_are_too_few_to_judge),
+        cmocka_unit_test(a_queue_that_lost_its_first_comparison_was_tried),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
