@@ -179,6 +179,27 @@ static int64_t time_between_ns(const struct pattern *p, uint32_t from_call, uint
     return model_call(p->m, to_call)->start_ns - model_call(p->m, from_call)->start_ns;
 }
 
+/* A script may wait once to make its context, and then import for seconds. So the time begins with
+ * the first statement that gives the GPU work, as the budget's does. */
+static int64_t working_ns(const struct pattern *p)
+{
+    const struct statement *first = NULL;
+    uint32_t last_call = 0;
+
+    for (uint32_t i = 0; i < p->statements.count; i++) {
+        const struct statement *s = &p->statements.at[i];
+
+        if (!first && is_submission(model_kind(p->m, s->first_call)))
+            first = s;
+        if (s->last_call > last_call)
+            last_call = s->last_call;
+    }
+
+    if (!first)
+        first = &p->statements.at[0];
+    return model_call(p->m, last_call)->end_ns - model_call(p->m, first->first_call)->start_ns;
+}
+
 void pattern_measure_rounds(struct pattern *p)
 {
     uint32_t position = 0;
@@ -203,14 +224,13 @@ void pattern_measure_rounds(struct pattern *p)
             s->covered_ns += time_between_ns(p, s->last_call, i);
         }
 
-        p->ns = model_call(p->m, i)->end_ns -
-                model_call(p->m, p->statements.at[0].first_call)->start_ns;
         s->last_call = i;
         s->last_position = position++;
         s->last_work_ns = p->work_ns;
         if (work && work->flags & NODE_TIMED)
             p->work_ns += work->end_ns - work->start_ns;
     }
+    p->ns = working_ns(p);
 }
 
 /* Levels are told apart by their counts in the whole run, which its outline has. That knows only

@@ -43,7 +43,7 @@ struct pattern {
 
     uint32_t length; /* in statements */
     int64_t work_ns; /* on the GPU */
-    int64_t ns;      /* from the first statement to the last */
+    int64_t ns;      /* from the first statement that gives the GPU work to the last of all */
     bool has_many_phases;
 
     /* In a slice: the run's calls by their place_key(), after one entry that is all zero. */

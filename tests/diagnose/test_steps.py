@@ -157,6 +157,22 @@ def test_a_loop_that_larger_phases_interrupt_needs_a_quarter_to_itself(report, r
     assert (steps_of(report, p) or {}).get("count") == (30 if above else None)
 
 
+@pytest.mark.parametrize("first_call_works", [False, True])
+def test_the_time_that_a_loop_must_reach_over_begins_with_the_first_work(report, first_call_works):
+    p = Program()
+    if first_call_works:
+        p.launch("probe", US, at=1)
+    p.sync(at=2)
+    p.compute(10 * SECOND)
+    for phase in range(3):
+        for _ in range(10):
+            step(p)
+        if phase < 2:
+            busy_phase(p, 51 * MS, 20 + phase)
+
+    assert (steps_of(report, p) or {}).get("count") == (None if first_call_works else 30)
+
+
 def test_a_loop_beside_larger_phases_is_not_the_programs(report):
     p = loop([MS] * 30)
     busy_phase(p, 50 * MS, 20)
