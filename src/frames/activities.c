@@ -20,7 +20,7 @@ static struct activity activity_of_frame(const struct sites *s, uint32_t frame)
     /* A benchmark that the user runs tunes nothing. */
     if (known->own_activity == ACTIVITY_COMPILE && runs_benchmark(t, frame) && f->outer &&
         frame_is_users(s, f->outer))
-        return (struct activity){.is_resolved = true};
+        return (struct activity){.is_resolved = true, .is_in_benchmark = true};
 
     struct activity activity = {
         .is_resolved = true,
@@ -44,9 +44,12 @@ void resolve_activity(const struct sites *s, uint32_t stack)
     struct activity activity = s->by_stack[frame].activity;
 
     while (unresolved.count) {
+        bool is_in_benchmark = activity.is_in_benchmark;
+
         frame = unresolved.at[--unresolved.count];
         if (activity.kind == ACTIVITY_NONE)
             activity = activity_of_frame(s, frame);
+        activity.is_in_benchmark |= is_in_benchmark;
         s->by_stack[frame].activity = activity;
     }
 

@@ -7,6 +7,7 @@
 
 struct activity {
     bool is_resolved;
+    bool is_in_benchmark; /* in a library's timing loop that the user's line has called */
     enum activity_kind kind;
     uint32_t frame; /* the outermost that shows it */
     const struct library *library;

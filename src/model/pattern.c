@@ -118,32 +118,61 @@ static void add_call(struct pattern *p, struct map *index, uint64_t key, uint32_
     p->statement_of[call] = id;
 }
 
-static void find_statements(struct pattern *p, const struct regions *regions, uint32_t first_call)
-{
-    const struct sites *sites = p->sites;
-    struct map index = {0};
-    bool is_users_line_tuning = false;
+enum purpose { FOR_PROGRAM, FOR_TUNING, FOR_BENCHMARK };
 
-    for (uint32_t i = first_call; i < p->calls; i++) {
+/* Autograd's thread does not show who called backward(), not even where it runs a function of the
+ * user's. So it goes with the last call of another thread that has a line, whose purpose is kept in
+ * *of_caller. */
+static enum purpose purpose_of(const struct pattern *p, const struct call *call,
+                               enum purpose *of_caller)
+{
+    struct activity activity = activity_of(p->sites, call->stack);
+    enum purpose own = FOR_PROGRAM;
+
+    if (activity.kind == ACTIVITY_COMPILE)
+        own = FOR_TUNING;
+    else if (activity.is_in_benchmark)
+        own = FOR_BENCHMARK;
+
+    if (own == *of_caller)
+        return own;
+    if (is_autograd_thread(p->m->trace, call->thread))
+        return own == FOR_PROGRAM ? *of_caller : own;
+
+    if (site_of(p->sites, call->stack)->user)
+        *of_caller = own;
+    return own;
+}
+
+static void find_statements(struct pattern *p, struct pattern_scope scope)
+{
+    struct map index = {0};
+    enum purpose of_caller = FOR_PROGRAM;
+    const struct call *last_in_benchmark = NULL;
+
+    for (uint32_t i = scope.first_call; i < p->calls; i++) {
         const struct call *call = model_call(p->m, i);
 
-        if (!is_statement(p->m, i) || !is_selected_time(regions, call->start_ns))
+        if (!is_statement(p->m, i) || !is_selected_time(scope.regions, call->start_ns))
             continue;
 
-        /* An autotuner's loops are not the program's. Autograd's thread does not show who called
-         * it, and goes with the last call that has a line. */
-        bool is_tuning = is_in_compiler(sites, call->stack);
+        enum purpose purpose = purpose_of(p, call, &of_caller);
 
-        if (site_of(sites, call->stack)->user)
-            is_users_line_tuning = is_tuning;
-        else if (is_users_line_tuning && is_autograd_thread(p->m->trace, call->thread))
-            is_tuning = true;
+        if (purpose == FOR_BENCHMARK && scope.without_benchmarks) {
+            int64_t since_ns = last_in_benchmark ? last_in_benchmark->end_ns : call->start_ns;
 
-        if (is_tuning)
+            p->benchmarks_ns += call->end_ns - since_ns;
+            last_in_benchmark = call;
+            continue;
+        }
+        last_in_benchmark = NULL;
+
+        /* An autotuner's loops are not the program's. */
+        if (purpose == FOR_TUNING)
             continue;
 
         if (p->has_many_phases)
-            add_call(p, &index, key_of_site(sites, call), i);
+            add_call(p, &index, key_of_site(p->sites, call), i);
         else
             add_call(p, &index, statement_key(p->m->trace, call), i);
     }
@@ -152,18 +181,17 @@ static void find_statements(struct pattern *p, const struct regions *regions, ui
 }
 
 struct pattern pattern_of(const struct model *m, const struct sites *sites,
-                          const struct regions *regions, uint32_t first_call, uint32_t first_fault,
-                          bool among_phases)
+                          struct pattern_scope scope)
 {
     struct pattern p = {
         .m = m,
         .sites = sites,
-        .calls = first_fault,
-        .statement_of = new_indices(first_fault),
-        .has_many_phases = among_phases,
+        .calls = scope.first_fault,
+        .statement_of = new_indices(scope.first_fault),
+        .has_many_phases = scope.among_phases,
     };
 
-    find_statements(&p, regions, first_call);
+    find_statements(&p, scope);
     return p;
 }
 

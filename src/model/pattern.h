@@ -34,6 +34,14 @@ struct statement {
     int64_t covered_work_ns, covered_ns;
 };
 
+/* Which calls a pattern is made of. */
+struct pattern_scope {
+    const struct regions *regions; /* only their selected time counts */
+    uint32_t first_call, first_fault;
+    bool among_phases;
+    bool without_benchmarks;
+};
+
 struct pattern {
     const struct model *m;
     const struct sites *sites;
@@ -45,15 +53,14 @@ struct pattern {
     int64_t work_ns; /* on the GPU */
     int64_t ns;      /* from the first statement that gives the GPU work to the last of all */
     bool has_many_phases;
+    int64_t benchmarks_ns; /* in the benchmarks that are left out */
 
     /* In a slice: the run's calls by their place_key(), after one entry that is all zero. */
     VEC(struct recurrence) of_run;
 };
 
-/* The statements among the calls from `first_call` on. */
 struct pattern pattern_of(const struct model *m, const struct sites *sites,
-                          const struct regions *regions, uint32_t first_call, uint32_t first_fault,
-                          bool among_phases);
+                          struct pattern_scope scope);
 void pattern_free(struct pattern *p);
 
 void pattern_measure_rounds(struct pattern *p);

@@ -77,7 +77,12 @@ struct loop repeated_rounds(const struct model *m, const struct sites *sites,
                             const struct regions *regions, uint32_t first_fault,
                             const struct run_loop *known)
 {
-    struct pattern p = pattern_of(m, sites, regions, 0, first_fault, known->is_among_phases);
+    struct pattern_scope scope = {
+        .regions = regions,
+        .first_fault = first_fault,
+        .among_phases = known->is_among_phases,
+    };
+    struct pattern p = pattern_of(m, sites, scope);
     struct loop loop = {.call = NONE};
 
     /* Which statements belong to the loop shows in the whole run, not in its last few rounds. */
@@ -107,17 +112,48 @@ static const struct statement *find_anchor(struct pattern *p, const struct regio
     return choose_anchor(p);
 }
 
+/* As find_anchor(), but it passes over a loop that loads. The caller frees *p. */
+static const struct statement *search(const struct model *m, const struct sites *sites,
+                                      struct pattern_scope scope, struct pattern *p)
+{
+    *p = pattern_of(m, sites, scope);
+
+    const struct statement *anchor = find_anchor(p, scope.regions);
+
+    scope.first_call = anchor ? launch_after_loading(p, anchor) : NONE;
+    if (scope.first_call == NONE)
+        return anchor;
+
+    pattern_free(p);
+    *p = pattern_of(m, sites, scope);
+    return find_anchor(p, scope.regions);
+}
+
+static bool outlasts_benchmarks(const struct pattern *p, const struct statement *anchor)
+{
+    return anchor && anchor->count >= MANY_ROUNDS &&
+           max64(anchor->covered_ns, anchor->covered_work_ns) >= p->benchmarks_ns;
+}
+
+/* A benchmark such as Triton's do_bench() repeats its function for a fixed time. It can so make
+ * most of all calls, and still be a detail beside the training that follows. Its rounds therefore
+ * count only if no other loop takes longer. A slice cannot tell that. */
 struct loop repeated_loop(const struct model *m, const struct sites *sites,
                           const struct regions *regions, uint32_t first_fault, bool among_phases)
 {
-    struct pattern p = pattern_of(m, sites, regions, 0, first_fault, among_phases);
-    const struct statement *anchor = find_anchor(&p, regions);
-    uint32_t after_loading = anchor ? launch_after_loading(&p, anchor) : NONE;
+    struct pattern_scope scope = {
+        .regions = regions,
+        .first_fault = first_fault,
+        .among_phases = among_phases,
+        .without_benchmarks = !m->trace->slice.outline,
+    };
+    struct pattern p;
+    const struct statement *anchor = search(m, sites, scope, &p);
 
-    if (after_loading != NONE) {
+    if (p.benchmarks_ns && !outlasts_benchmarks(&p, anchor)) {
         pattern_free(&p);
-        p = pattern_of(m, sites, regions, after_loading, first_fault, among_phases);
-        anchor = find_anchor(&p, regions);
+        scope.without_benchmarks = false;
+        anchor = search(m, sites, scope, &p);
     }
 
     struct loop loop = anchor ? loop_around(&p, anchor) : (struct loop){.call = NONE};

@@ -1,7 +1,8 @@
 """Finding the loop, setting warm-up apart, and explaining slow steps."""
 
 import pytest
-from made_up import MS, SECOND, US, MiB, Program, either_side
+from idle_loops import PACKAGES
+from made_up import MS, SECOND, US, Frame, MiB, Program, either_side
 
 
 def step(p, ns=2 * MS):
@@ -178,6 +179,61 @@ def test_a_loop_beside_larger_phases_is_not_the_programs(report):
     busy_phase(p, 50 * MS, 20)
 
     assert steps_of(report, p) is None
+
+
+DO_BENCH = [Frame("do_bench", f"{PACKAGES}/triton/testing.py", 150)]
+AUTOTUNER = [Frame("_bench", f"{PACKAGES}/triton/runtime/autotuner.py", 160)]
+
+
+def benchmark(p, via=DO_BENCH, autograd=None):
+    """200 rounds in 100 ms. With `autograd`, that thread runs a backward() of the user's."""
+    for _ in range(200):
+        p.launch("clear", 100 * US, at=5, via=via)
+        if autograd:
+            autograd.join(p)
+            autograd.launch("backward", 400 * US, at=30)
+            p.join(autograd)
+        else:
+            p.launch("timed", 400 * US, at=[p.line(30), *via, p.line(5)])
+    p.sync(at=5, via=via)
+
+
+def slow_input(p, rounds, round_ns):
+    for _ in range(rounds):
+        step(p, 100 * US)
+        p.compute(round_ns - 100 * US)
+
+
+@either_side("round_ns", 4_900 * US, 5_100 * US)
+@pytest.mark.parametrize("is_backward", [False, True])
+def test_a_benchmark_gives_way_to_a_loop_that_takes_longer(report, is_backward, round_ns, above):
+    p = Program("train.py")
+    benchmark(p, autograd=p.thread("pt_autograd_0") if is_backward else None)
+    slow_input(p, 21, round_ns)
+    assert steps_of(report, p)["count"] == (21 if above else 200)
+
+
+@either_side("rounds", 9, 10)
+def test_a_benchmark_gives_way_to_a_loop_of_10_rounds(report, rounds, above):
+    p = Program("train.py")
+    for _ in range(rounds):
+        p.compute(50 * MS)
+        step(p, 100 * US)
+    benchmark(p)
+    assert steps_of(report, p)["count"] == (rounds if above else 200)
+
+
+def test_a_benchmark_alone_is_the_loop(report):
+    p = Program("bench.py")
+    benchmark(p)
+    assert steps_of(report, p)["count"] == 200
+
+
+def test_a_backward_function_of_the_users_that_an_autotuner_repeats_is_not_the_loop(report):
+    p = Program("train.py")
+    benchmark(p, DO_BENCH + AUTOTUNER, p.thread("pt_autograd_0"))
+    slow_input(p, 20, MS)
+    assert steps_of(report, p)["count"] == 20
 
 
 def test_a_second_phase_is_an_outlier(report):
