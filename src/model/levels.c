@@ -5,12 +5,14 @@
 #include <stdlib.h>
 
 #include "frames/frameworks/pytorch.h"
+#include "model/short_loop.h"
 
 /* Counts within this share of each other are one level, since warm-up adds a few to some. */
 enum { LEVEL_TOLERANCE_PERCENT = 10 };
 /* An outer loop with less of each round to itself only repeats a run. */
 enum { MIN_OWN_PERCENT = 1 };
-/* A loop that never exchanges anything with the host must be longer than a model is deep. */
+/* A loop that never exchanges anything with the host must be longer than a model is deep. For the
+ * exception, see short_loop.h. */
 enum { MIN_ROUNDS_WITHOUT_EXCHANGE = 100 };
 /* One line may exchange a few times a round, as `x, y = x.cuda(), y.cuda()` does. */
 enum { MAX_EXCHANGES_PER_LINE = 4 };
@@ -191,6 +193,7 @@ const struct statement *choose_anchor(const struct pattern *p)
     statement_list sorted = {0};
     struct level chosen = {0};
     const struct statement *of_optimizer = NULL;
+    const struct statement *outermost = NULL; /* of the levels with many rounds */
     uint32_t optimizer_steps = count_optimizer_steps(p->m->trace);
 
     for (uint32_t i = 0; i < p->statements.count; i++)
@@ -208,6 +211,8 @@ const struct statement *choose_anchor(const struct pattern *p)
             add_to_level(p, sorted.at[i], &level);
         if (level.anchor && level.anchor->count >= MANY_ROUNDS && !level.has_exchange)
             level.has_exchange = has_exchanging_line(&lone_exchanges, level.anchor);
+        if (!outermost && level.anchor && level.anchor->count >= MANY_ROUNDS)
+            outermost = level.anchor;
         if (!of_optimizer && comes_as_often(&level, optimizer_steps))
             of_optimizer = level.anchor;
         if (!can_be_step(&level) || (p->has_many_phases && !level.has_exchange) ||
@@ -222,5 +227,9 @@ const struct statement *choose_anchor(const struct pattern *p)
     free(sorted.at);
 
     /* Where no exchange tells steps from layers, a step is what an optimizer comes once in. */
-    return of_optimizer && !chosen.has_exchange ? of_optimizer : chosen.anchor;
+    if (of_optimizer && !chosen.has_exchange)
+        return of_optimizer;
+    if (!chosen.anchor && outermost && !p->has_many_phases && is_time_loop(p, outermost))
+        return outermost;
+    return chosen.anchor;
 }

@@ -1,7 +1,7 @@
 """Finding the loop, setting warm-up apart, and explaining slow steps."""
 
 import pytest
-from idle_loops import PACKAGES
+from idle_loops import LINEAR, PACKAGES
 from made_up import MS, SECOND, US, Frame, MiB, Program, either_side
 
 
@@ -37,12 +37,49 @@ def test_a_loop_has_three_rounds(report, rounds, above):
 
 
 @either_side("rounds", 99, 100)
-def test_a_loop_that_only_launches_has_100_rounds(report, rounds, above):
-    p = Program()
+@pytest.mark.parametrize("place", [{"via": LINEAR}, {"at": []}], ids=["framework", "no_line"])
+def test_a_loop_that_may_be_a_models_layers_has_100_rounds(report, place, rounds, above):
+    p = Program("model.py")
     for _ in range(rounds):
-        p.launch("layer", MS)
+        p.launch("layer", MS, **place)
     p.sync()
     assert (steps_of(report, p) is not None) == above
+
+
+def time_loop(p, rounds, streams=(None,)):
+    """2 ms a round."""
+    for number in range(rounds):
+        stream = streams[number % len(streams)]
+        p.launch("forces", 1500 * US, stream, at=10)
+        p.launch("move", 500 * US, stream, at=11)
+
+
+@either_side("rounds", 9, 10)
+def test_a_time_loop_that_only_launches_has_10_rounds(report, rounds, above):
+    p = Program()
+    p.upload(MiB)
+    time_loop(p, rounds)
+    p.download(MiB)
+
+    steps = steps_of(report, p)
+    assert (steps and (steps["count"], steps["median_ns"])) == ((10, 2 * MS) if above else None)
+
+
+@either_side("rounds", 44, 46)
+@pytest.mark.parametrize("rest_is_first", [False, True])
+def test_a_short_time_loop_fills_nine_tenths_of_the_time(report, rest_is_first, rounds, above):
+    p = Program()
+    p.upload(4096, ns=10 * MS if rest_is_first else US)
+    time_loop(p, rounds)
+    p.download(4096, ns=US if rest_is_first else 10 * MS)
+    assert (steps_of(report, p) is not None) == above
+
+
+def test_a_short_loop_over_streams_is_no_time_loop(report):
+    p = Program()
+    time_loop(p, 61, [p.stream(), p.stream()])
+    p.sync()
+    assert steps_of(report, p) is None
 
 
 def test_steps_are_timed_by_the_gpu_where_the_host_runs_ahead(report):

@@ -122,8 +122,8 @@ def test_a_job_with_a_late_rank(diff, tmp_path, on_gpu):
 
 def once(ns, launches=1):
     p = Program()
-    for _ in range(launches):
-        p.launch("solve", ns, at=3)
+    for number in range(launches):
+        p.launch(f"solve_{number}" if number else "solve", ns, at=3)
     p.sync(at=4)
     return p.save()
 
