@@ -28,6 +28,9 @@ enum { SAMPLE_LINES = 16, LINE_BYTES = 64, CHUNK_BYTES = 4096, HASH_LANES = 4 };
  * after 256 and 257, and so on. */
 enum { CONFIRMATION_BASE = 16, BUFFER_SLOTS = 256 };
 
+/* So many places on the GPU are remembered as targets of large uploads. */
+enum { TARGET_SLOTS = 256 };
+
 /* A reading that takes longer is noted as the recorder's own time. */
 #define NOTED_READING_NS (50 * US)
 
@@ -44,6 +47,15 @@ struct hasher {
 static int64_t started_ns;
 static uint64_t salt; /* never recorded, so that a small value cannot be guessed from its hash */
 static atomic_bool has_visible_memory;
+
+/* What has been spent on reading large copies whole, for each purpose. */
+static _Atomic int64_t confirming_ns, searching_ns;
+
+/* The part of the searching that went to loops, since they last owed nothing. Threads that race for
+ * it only change which uploads are read. */
+static struct {
+    _Atomic int64_t since_ns, spent_ns;
+} loops;
 
 void contents_start(void)
 {
@@ -174,19 +186,53 @@ static bool can_afford(int64_t spent_ns, const struct call_record *call)
     return reading_is_affordable(call->bytes, spent_ns, call->end_ns - started_ns);
 }
 
-/* The account to which reading this large copy whole is charged, or NULL if it is not to be. */
-static _Atomic int64_t *account_for(const struct host_side *side, const struct call_record *call,
-                                    uint64_t sample_hash)
+/* A loop uploads to the same places again and again, and a program that loads its data does not. */
+static bool repeats_target(const struct call_record *call)
 {
-    static _Atomic int64_t confirming_ns, searching_ns;
+    static _Atomic uint64_t targets[TARGET_SLOTS];
 
+    size_t slot = hash_word(0, call->object) % TARGET_SLOTS;
+    return atomic_exchange(&targets[slot], call->object) == call->object;
+}
+
+/* A loop saves nothing up. After 12 s of start-up it could otherwise spend 130 ms at once, which
+ * would slow its first steps, and only those. */
+static bool loops_can_afford(int64_t at_ns)
+{
+    if (loops.spent_ns <= (at_ns - loops.since_ns) / RUN_NS_PER_READING_NS) {
+        loops.since_ns = at_ns;
+        loops.spent_ns = 0;
+    }
+    return reading_is_affordable(0, loops.spent_ns, at_ns - loops.since_ns);
+}
+
+enum purpose { PURPOSE_NONE, PURPOSE_CONFIRMING, PURPOSE_SEARCHING, PURPOSE_SEARCHING_IN_LOOP };
+
+/* Why this large copy is to be read whole, if it is. */
+static enum purpose purpose_of(const struct host_side *side, const struct call_record *call,
+                               uint64_t sample_hash)
+{
     if (is_due_for_confirmation(side, sample_hash) && can_afford(confirming_ns, call))
-        return &confirming_ns;
+        return PURPOSE_CONFIRMING;
 
     bool addresses_matter = has_visible_memory || addresses_include_pageable();
-    if (side->is_upload && addresses_matter && can_afford(searching_ns, call))
-        return &searching_ns;
-    return NULL;
+    if (!side->is_upload || !addresses_matter || !can_afford(searching_ns, call))
+        return PURPOSE_NONE;
+
+    if (!repeats_target(call))
+        return PURPOSE_SEARCHING;
+    return loops_can_afford(call->end_ns) ? PURPOSE_SEARCHING_IN_LOOP : PURPOSE_NONE;
+}
+
+static void charge(enum purpose purpose, int64_t ns)
+{
+    if (purpose == PURPOSE_CONFIRMING)
+        confirming_ns += ns;
+    else
+        searching_ns += ns;
+
+    if (purpose == PURPOSE_SEARCHING_IN_LOOP)
+        loops.spent_ns += ns;
 }
 
 static void record_whole(const struct host_side *side, struct content_record *content)
@@ -209,15 +255,15 @@ static void record_large(const struct host_side *side, const struct call_record 
     if (!content->sample_hash)
         return;
 
-    _Atomic int64_t *spent_ns = account_for(side, call, content->sample_hash);
-    if (!spent_ns)
+    enum purpose purpose = purpose_of(side, call, content->sample_hash);
+    if (purpose == PURPOSE_NONE)
         return;
 
     struct mark_record reading = {.start_ns = now_ns(), .kind = MARK_RECORD_TOOL};
     record_whole(side, content);
     reading.end_ns = now_ns();
 
-    *spent_ns += reading.end_ns - reading.start_ns;
+    charge(purpose, reading.end_ns - reading.start_ns);
     if (reading.end_ns - reading.start_ns > NOTED_READING_NS)
         log_record(RECORD_MARK, 0, &reading, sizeof reading);
 }

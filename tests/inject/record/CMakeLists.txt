@@ -18,7 +18,7 @@ target_link_libraries(launch standin_cuda)
 add_library(record_harness OBJECT harness.c)
 target_link_libraries(record_harness dep::cmocka dep::cuda_headers)
 target_include_directories(record_harness PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-foreach(name thresholds collecting counting error_reads graph_nodes memos mpi_polls)
+foreach(name thresholds collecting contents counting error_reads graph_nodes memos mpi_polls)
   whywait_unit_test(${name} ww_record record_harness)
 endforeach()
 
