@@ -167,6 +167,7 @@ static void detect(struct diagnosis *d)
     find_hidden_waits(d);
     run_detectors(d, PHASE_AFTER_HIDDEN_WAITS);
     join_groups_by_object(d);
+    replay_without_profiler(d);
     tally_idle_time(d);
     run_detectors(d, PHASE_AFTER_IDLE_TIME);
     tallies_finish(d);

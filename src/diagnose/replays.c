@@ -114,11 +114,16 @@ static struct scenario begin_replay(const struct diagnosis *d, const uint8_t *ed
     return scenario;
 }
 
-static int64_t remember(struct diagnosis *d, const uint8_t *edits, int64_t ns)
+static void store(struct diagnosis *d, const uint8_t *edits, int64_t ns)
 {
     uint32_t index = VEC_PUSH(&d->replays_ns, ns);
 
     map_set(&d->replay_index, key_of(d, edits), index);
+}
+
+static int64_t remember(struct diagnosis *d, const uint8_t *edits, int64_t ns)
+{
+    store(d, edits, ns);
     d->replayed_groups = d->groups.count;
     return ns;
 }
@@ -132,6 +137,21 @@ int64_t replayed_ns(struct diagnosis *d, const uint8_t *edits)
 
     struct scenario scenario = begin_replay(d, edits);
     return remember(d, edits, replay(d->m, &scenario, NULL));
+}
+
+void replay_without_profiler(struct diagnosis *d)
+{
+    if (!has_profiler_cost(d->m))
+        return;
+
+    /* This is also the replay that all savings are measured from. It makes no fix, so it stays
+     * valid whatever fixes are added. */
+    uint8_t *edits = xmalloc(d->groups.count);
+    choose_no_fixes(d, edits);
+
+    struct scenario scenario = begin_replay(d, edits);
+    store(d, edits, replay_ends(d->m, &scenario, &d->m->bare_end_ns));
+    free(edits);
 }
 
 int64_t replayed_unchanged_ns(struct diagnosis *d)

@@ -19,6 +19,9 @@ struct scenario scenario_of(const struct diagnosis *d, const uint8_t *edits);
 /* Whether any group has a fix that a replay can try. */
 bool has_fix(const struct diagnosis *d);
 
+/* Sets the model's bare_end_ns, from which the budget takes its overhead. */
+void replay_without_profiler(struct diagnosis *d);
+
 /* The length of the run as it was recorded. */
 int64_t replayed_unchanged_ns(struct diagnosis *d);
 /* The length of the run with those fixes, and without the recorder's own cost. */

@@ -12,6 +12,7 @@
 #include "model/pools.h"
 #include "model/queues.h"
 #include "model/timing.h"
+#include "model/tool_pauses.h"
 #include "model/untimed.h"
 
 static void link_calls_of_threads(struct model *m)
@@ -123,6 +124,7 @@ struct model *model_new(struct trace *t, const struct profile *profile)
 
     /* What else can delay a thread in a replay. */
     find_handovers(m);
+    find_tool_pauses(m);
     find_pool_refills(m);
     m->queue_limits = find_queue_limits(m, m->queue_depth);
     return m;
@@ -149,5 +151,6 @@ void model_free(struct model *m)
     graph_free(&m->graph);
     map_free(&m->inferred);
     free(m->queue_limits);
+    free(m->bare_end_ns);
     free(m);
 }

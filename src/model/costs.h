@@ -28,8 +28,8 @@ int64_t host_time_ns(const struct scenario *s, int64_t recorded_ns);
  * a recording does not say. */
 #define RECORDER_NS 1400
 
-/* What the profiler added to a call and to the way to it. */
-static inline int64_t profiler_cost_ns(const struct model *m, uint32_t call)
+/* What the profiler adds to any such call, and to the way to it. */
+static inline int64_t usual_profiler_cost_ns(const struct model *m, uint32_t call)
 {
     const struct trace *t = m->trace;
 
@@ -40,6 +40,12 @@ static inline int64_t profiler_cost_ns(const struct model *m, uint32_t call)
     if (t->recording_ns || !t->own_format)
         return t->recording_ns;
     return RECORDER_NS;
+}
+
+/* The same, with the work that it has marked in the pause before this one. */
+static inline int64_t profiler_cost_ns(const struct model *m, uint32_t call)
+{
+    return usual_profiler_cost_ns(m, call) + call_wait(m, call)->pause_tool_us * US;
 }
 
 /* Whether the trace shows any such cost, or any work of the profiler's inside a call. */

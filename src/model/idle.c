@@ -5,7 +5,10 @@
  *     GPU    kernel|               gap    |kernel
  *                  ^-^ in a call         ^^ latency
  *
- * The walk goes back from the launch, call by call, and follows a handover to another thread. */
+ * The walk goes back from the launch, call by call, and follows a handover to another thread.
+ *
+ * The profiler's part of a gap is what the gap loses in a replay without the profiler's cost. So a
+ * cost counts once, wherever it shows, and not at all if a wait hides it. */
 #include "model/idle.h"
 
 #include <stdlib.h>
@@ -15,6 +18,14 @@
 #include "model/pauses.h"
 #include "model/timing.h"
 #include "trace/links.h"
+
+/* The profiler's part of a gap, by when the host bore it. */
+struct gap_cost {
+    int64_t within_ns, earlier_ns;
+};
+
+/* For a gap that no work ends, or that the span cuts. */
+enum { UNKNOWN_SHRINK = -1 };
 
 struct walk {
     const struct model *m;
@@ -30,8 +41,9 @@ struct walk {
     uint32_t next_span;                 /* the first that ends after now_ns */
     uint32_t drained_by;                /* of the gap that is being explained */
     int64_t gap_start_ns;               /* likewise */
-    int64_t earlier_cost_ns;            /* likewise: what is left of cost_before_gap_ns() */
-    uint32_t last_launch;               /* whose work ended the gap before, or NONE */
+    int64_t shrink_ns;                  /* likewise: how much shorter it is without the profiler */
+    struct gap_cost cost;               /* likewise: what is left of that */
+    int64_t lead_ns; /* how far the replay without the profiler has been ahead, at most */
 };
 
 static void charge(const struct walk *w, enum idle_reason reason, uint32_t index, int64_t ns,
@@ -70,11 +82,26 @@ static int64_t charge_segments(const struct walk *w, uint32_t call, struct span 
     return dispatch_ns;
 }
 
-static int64_t take_earlier_cost(struct walk *w, int64_t max_ns)
-{
-    int64_t ns = min64(w->earlier_cost_ns, max_ns);
+struct marked {
+    int64_t pause_ns, call_ns;
+};
 
-    w->earlier_cost_ns -= ns;
+/* The work that the profiler has marked as its own, in so much of a pause and of its call. */
+static struct marked marked_cost(const struct model *m, uint32_t call, int64_t pause_ns,
+                                 int64_t call_ns)
+{
+    const struct wait_info *wait = call_wait(m, call);
+
+    return (struct marked){min64(pause_ns, wait->pause_tool_us * US),
+                           min64(call_ns, wait->tool_us * US)};
+}
+
+/* Takes up to `max_ns` from an account. */
+static int64_t take(int64_t *left_ns, int64_t max_ns)
+{
+    int64_t ns = min64(*left_ns, max_ns);
+
+    *left_ns -= ns;
     return ns;
 }
 
@@ -87,13 +114,19 @@ static void charge_call(struct walk *w, uint32_t call, struct span pause, struct
 
     int64_t dispatch_ns = charge_segments(w, call, pause, gap);
     int64_t call_ns = overlap_ns(own, gap);
-    int64_t cost_ns = profiler_cost_ns(m, call);
-    int64_t in_pause_ns = min64(dispatch_ns, cost_ns);
-    int64_t in_call_ns = min64(call_ns, cost_ns - in_pause_ns + call_wait(m, call)->tool_us * US);
+    struct marked marked = marked_cost(m, call, dispatch_ns, call_ns);
 
-    in_pause_ns += take_earlier_cost(w, dispatch_ns - in_pause_ns);
+    int64_t usual_ns = usual_profiler_cost_ns(m, call);
+    int64_t in_pause_ns = take(&w->cost.within_ns, min64(dispatch_ns - marked.pause_ns, usual_ns));
+    int64_t in_call_ns =
+        take(&w->cost.within_ns, min64(call_ns - marked.call_ns, usual_ns - in_pause_ns));
+
+    in_pause_ns += marked.pause_ns;
+    in_call_ns += marked.call_ns;
+
+    in_pause_ns += take(&w->cost.earlier_ns, dispatch_ns - in_pause_ns);
     if (model_kind(m, call) == API_LAUNCH)
-        in_call_ns += take_earlier_cost(w, call_ns - in_call_ns);
+        in_call_ns += take(&w->cost.earlier_ns, call_ns - in_call_ns);
 
     charge(w, IDLE_IN_RECORDER, call, in_pause_ns + in_call_ns, gap);
     charge(w, IDLE_IN_DISPATCH, call, dispatch_ns - in_pause_ns, gap);
@@ -103,30 +136,36 @@ static void charge_call(struct walk *w, uint32_t call, struct span pause, struct
            intersection(locked_out, gap));
 }
 
-/* What the profiler costs while the GPU still works makes the next launch just as late, and the gap
- * before it longer. That holds back to where host and GPU were last in step: a gap, or a wait. */
-static int64_t cost_before_gap_ns(const struct walk *w, uint32_t call, struct span gap)
+/* Shares out the profiler's part of a gap. Marked work within the gap counts in any case. Next
+ * comes the usual cost of the calls there, and the rest is from before the gap. */
+static struct gap_cost share_out_cost(const struct walk *w, uint32_t call, struct span gap)
 {
-    int64_t sum_ns = 0;
+    int64_t marked_ns = 0;
+    int64_t usual_ns = 0;
 
-    while (call != NONE && (w->last_launch == NONE || call > w->last_launch) &&
-           call_wait(w->m, call)->block_reason == BLOCK_NONE) {
+    while (call != NONE) {
         struct pause pause = pause_before(&w->pauses, call);
-        struct span way = {pause.span.start_ns, model_call(w->m, call)->end_ns};
-        int64_t cost_ns = min64(profiler_cost_ns(w->m, call), length_ns(way));
+        int64_t pause_ns = overlap_ns(pause.span, gap);
+        int64_t call_ns = overlap_ns(call_span(w->m, call), gap);
+        struct marked marked = marked_cost(w->m, call, pause_ns, call_ns);
 
-        sum_ns += max64(0, cost_ns - overlap_ns(way, gap));
+        marked_ns += marked.pause_ns + marked.call_ns;
+        usual_ns += min64(usual_profiler_cost_ns(w->m, call), pause_ns + call_ns);
+        if (pause.span.start_ns <= gap.start_ns)
+            break;
         call = pause.after < call ? pause.after : NONE;
     }
-    return sum_ns;
+
+    if (w->shrink_ns == UNKNOWN_SHRINK)
+        return (struct gap_cost){.within_ns = usual_ns};
+
+    int64_t rest_ns = max64(0, w->shrink_ns - marked_ns);
+    return (struct gap_cost){min64(rest_ns, usual_ns), max64(0, rest_ns - usual_ns)};
 }
 
 /* `call` is the last that the thread began before the gap's end. */
 static void charge_host(struct walk *w, uint32_t call, struct span gap)
 {
-    w->earlier_cost_ns = cost_before_gap_ns(w, call, gap);
-    w->last_launch = w->last_launch == NONE ? call : (uint32_t)max64(call, w->last_launch);
-
     while (call != NONE) {
         struct pause pause = pause_before(&w->pauses, call);
 
@@ -141,8 +180,18 @@ static void charge_host(struct walk *w, uint32_t call, struct span gap)
     charge(w, IDLE_UNKNOWN, NONE, gap.end_ns - gap.start_ns, gap);
 }
 
+/* Where launches follow each other closely, a gap begins only after its launch has returned. It is
+ * there since that launch came late, and so may be the profiler's doing. */
+static void charge_latency(struct walk *w, uint32_t call, struct span gap)
+{
+    int64_t cost_ns = take(&w->cost.earlier_ns, length_ns(gap));
+
+    charge(w, IDLE_IN_RECORDER, call, cost_ns, gap);
+    charge(w, IDLE_IN_LATENCY, call, length_ns(gap) - cost_ns, gap);
+}
+
 /* The work of `call` had been submitted, and did not start. */
-static void charge_queued(const struct walk *w, uint32_t call, struct span gap)
+static void charge_queued(struct walk *w, uint32_t call, struct span gap)
 {
     const struct model *m = w->m;
     int64_t ns = gap.end_ns - gap.start_ns;
@@ -154,7 +203,7 @@ static void charge_queued(const struct walk *w, uint32_t call, struct span gap)
     if (function != NONE)
         charge(w, IDLE_HOST_FUNCTION, function, ns, gap);
     else if (ns <= SIGNIFICANT_DELAY_NS || call_was_queued(m->trace, model_call(m, call)))
-        charge(w, IDLE_IN_LATENCY, call, ns, gap);
+        charge_latency(w, call, gap);
     else
         charge(w, IDLE_HELD_UP, NONE, ns, gap);
 }
@@ -186,10 +235,12 @@ static void explain_gap(struct walk *w, struct span gap, uint32_t call)
     }
 
     int64_t returned_ns = max64(gap.start_ns, min64(gap.end_ns, model_call(w->m, call)->end_ns));
+    struct span on_host = {gap.start_ns, returned_ns};
 
-    charge_queued(w, call, (struct span){returned_ns, gap.end_ns});
+    w->cost = share_out_cost(w, call, on_host);
     if (returned_ns > gap.start_ns)
-        charge_host(w, call, (struct span){gap.start_ns, returned_ns});
+        charge_host(w, call, on_host);
+    charge_queued(w, call, (struct span){returned_ns, gap.end_ns});
 }
 
 static void add_work(const struct walk *w, enum work_class class, int64_t ns)
@@ -216,16 +267,48 @@ static void account(struct walk *w, struct span stretch, enum work_class class, 
     }
 }
 
-/* Goes on to `ns`, at which the work of `call` starts. */
-static void advance(struct walk *w, int64_t ns, uint32_t call)
+static bool lies_in_span(const struct walk *w, struct span gap)
+{
+    uint32_t next = w->next_span;
+
+    while (next < w->span->count && w->span->at[next].end_ns <= gap.start_ns)
+        next++;
+    return next < w->span->count && overlap_ns(w->span->at[next], gap) == length_ns(gap);
+}
+
+/* A gap shrinks by what the replay gains in it. A lead that the replay loses again, as when it then
+ * waits for a loader, has to be made up first. */
+static int64_t find_shrink_ns(struct walk *w, struct span gap, uint32_t call)
+{
+    const struct model *m = w->m;
+    if (!m->bare_end_ns || call == NONE || m->work_of[call] == NONE)
+        return UNKNOWN_SHRINK;
+
+    int64_t lead_ns = call_work(m, call)->end_ns - m->bare_end_ns[m->work_of[call]];
+    if (!lies_in_span(w, gap)) {
+        w->lead_ns = lead_ns;
+        return UNKNOWN_SHRINK;
+    }
+
+    int64_t shrink_ns = max64(0, lead_ns - w->lead_ns);
+    w->lead_ns += shrink_ns;
+    return shrink_ns;
+}
+
+/* Goes on to `ns`, at which the work of `call` starts, or else the span ends. */
+static void advance(struct walk *w, int64_t ns, uint32_t call, bool is_work)
 {
     for (enum work_class class = 0; class <= WORK_CLASS_COUNT; class ++) {
         int64_t end_ns = class == WORK_CLASS_COUNT ? ns : min64(ns, w->until_ns[class]);
+        struct span stretch = {w->now_ns, end_ns};
 
-        if (end_ns > w->now_ns) {
-            account(w, (struct span){w->now_ns, end_ns}, class, call);
-            w->now_ns = end_ns;
-        }
+        if (end_ns <= w->now_ns)
+            continue;
+
+        if (class == WORK_CLASS_COUNT)
+            w->shrink_ns = find_shrink_ns(w, stretch, is_work ? call : NONE);
+        account(w, stretch, class, call);
+        w->now_ns = end_ns;
     }
 }
 
@@ -274,7 +357,7 @@ bool split_device_time(const struct model *m, uint32_t device, const spans *span
         return false;
     }
 
-    struct walk w = {m, span, pauses_new(m), sink, closure, .work = work, .last_launch = NONE};
+    struct walk w = {m, span, pauses_new(m), sink, closure, .work = work};
     bool *is_collective = find_collectives(t);
     int64_t last_end_ns = 0;
 
@@ -282,7 +365,7 @@ bool split_device_time(const struct model *m, uint32_t device, const spans *span
         const struct op *op = &t->ops.at[starts.at[i].op];
         enum work_class class = class_of(op, op->kernel != NONE && is_collective[op->kernel]);
 
-        advance(&w, op->start_ns, op->call);
+        advance(&w, op->start_ns, op->call, true);
         if (op->end_ns > w.until_ns[class]) {
             w.until_ns[class] = op->end_ns;
             w.last_op[class] = starts.at[i].op;
@@ -293,7 +376,7 @@ bool split_device_time(const struct model *m, uint32_t device, const spans *span
     /* After the last work, the span may go on for as long as the host does. */
     int64_t end_ns = spans_bounds(span).end_ns;
 
-    advance(&w, end_ns, last_call_after(m, last_end_ns, end_ns));
+    advance(&w, end_ns, last_call_after(m, last_end_ns, end_ns), false);
 
     pauses_free(&w.pauses);
     free(is_collective);

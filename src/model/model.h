@@ -43,12 +43,13 @@ enum block_reason {
 struct wait_info {
     int64_t blocked_ns; /* spent waiting for the GPU; the rest of the call is its own work */
     int64_t tail_ns;
-    uint32_t sync_node;    /* or NONE */
-    uint32_t tool_us;      /* of the profiler's own work inside it */
-    uint32_t ahead;        /* BLOCK_QUEUE_FULL: the node whose end made room, or NONE */
-    uint8_t block_reason;  /* enum block_reason */
-    uint8_t scope;         /* enum wait_scope */
-    bool is_from_timeline; /* the rule has a condition that only the timeline shows to be met */
+    uint32_t sync_node;     /* or NONE */
+    uint32_t tool_us;       /* of the profiler's own work inside it */
+    uint32_t pause_tool_us; /* likewise in the pause before it; see tool_pauses.c */
+    uint32_t ahead;         /* BLOCK_QUEUE_FULL: the node whose end made room, or NONE */
+    uint8_t block_reason;   /* enum block_reason */
+    uint8_t scope;          /* enum wait_scope */
+    bool is_from_timeline;  /* the rule has a condition that only the timeline shows to be met */
 
     /* The calls of other threads that had to end before this one could start. */
     uint8_t handovers;       /* how many */
@@ -145,6 +146,7 @@ struct model {
     struct map inferred;    /* by node: the source of its EDGE_INFERRED */
     uint32_t *queue_limits; /* by call; see queues.h */
     int64_t queue_depth;    /* the profile's, or the deepest seen if that is more */
+    int64_t *bare_end_ns;   /* by node: its end in a replay without the profiler's cost; or NULL */
     bool has_legacy_edges;
     bool may_fill_unit; /* the work of several streams could be more than some unit has room for */
     bool has_untimed;   /* some work takes time, and has no GPU record */

@@ -348,7 +348,7 @@ static inline int64_t plain_pause_ns(const struct run *r, uint32_t index, int64_
 {
     const struct call *call = &r->m->trace->calls.at[index];
     int64_t pause_ns = max64(0, call->start_ns - last_end_ns);
-    int64_t cost_ns = r->scenario->without_recorder ? profiler_cost_ns(r->m, index) : 0;
+    int64_t cost_ns = r->scenario->without_recorder ? usual_profiler_cost_ns(r->m, index) : 0;
 
     *own_ns = max64(0, call->end_ns - call->start_ns - max64(0, cost_ns - pause_ns));
     return max64(0, pause_ns - cost_ns);
@@ -612,6 +612,23 @@ int64_t replay(const struct model *m, const struct scenario *scenario, struct ti
         timeline->node_end_ns = r.gpu.node_ns;
         r.gpu.node_ns = NULL;
     }
+
+    free_run(&r);
+    return end_ns;
+}
+
+int64_t replay_ends(const struct model *m, const struct scenario *scenario, int64_t **node_end_ns)
+{
+    struct run r;
+    init_run(&r, m, scenario);
+    int64_t end_ns = simulate(&r);
+
+    for (uint32_t node = 0; node < m->nodes.count; node++)
+        if (!gpu_has_ended(&r.gpu, node))
+            r.gpu.node_ns[node] = m->nodes.at[node].end_ns;
+
+    *node_end_ns = r.gpu.node_ns;
+    r.gpu.node_ns = NULL;
 
     free_run(&r);
     return end_ns;

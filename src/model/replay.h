@@ -15,6 +15,10 @@ struct timeline {
 int64_t replay(const struct model *m, const struct scenario *scenario, struct timeline *timeline);
 void timeline_free(struct timeline *timeline);
 
+/* The same, with only the ends of the nodes, which is far quicker. They are allocated. A node that
+ * the replay does not get to keeps its recorded end. */
+int64_t replay_ends(const struct model *m, const struct scenario *scenario, int64_t **node_end_ns);
+
 /* The same, without a timeline. `pending_ns` is indexed like the model's `waits`. It gets how long
  * each call waited for earlier work, or would have waited without its fix. */
 int64_t replay_pending(const struct model *m, const struct scenario *scenario, int64_t *pending_ns);

@@ -256,11 +256,11 @@ def test_workers_set_the_pace_if_they_are_waited_for_within_32_steps(report, per
 # launch-bound
 
 
-def rows_of_launches(length, kernel_ns=2 * US, rounds=100, source="main.cu", via=()):
+def rows_of_launches(length, kernel_ns=2 * US, rounds=100, source="main.cu", **options):
     p = Program(source)
     for _ in range(rounds):
         for line in range(length):
-            p.launch("small", kernel_ns, at=5 if line else 4, via=via)
+            p.launch("small", kernel_ns, at=5 if line else 4, **options)
             p.compute(18 * US)
         p.sync(at=6)
         p.read_clock(at=7)
@@ -297,9 +297,9 @@ def test_a_graph_is_advised_for_four_launches_in_a_row(report, length, above):
     assert bool(findings(report(rows_of_launches(length)), "launch-bound")) == above
 
 
-@either_side("gap_ns", 2_200, 2_600)
+@either_side("gap_ns", 2_700, 3_100)
 def test_launch_bound_needs_5_percent_beyond_the_recorders_cost(report, gap_ns, above):
-    run = rows_of_launches(1000, kernel_ns=20 * US - gap_ns, rounds=4)
+    run = rows_of_launches(1000, kernel_ns=30 * US - gap_ns, rounds=4, takes=12 * US)
     assert bool(findings(report(run), "launch-bound")) == above
 
 
