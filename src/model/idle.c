@@ -24,9 +24,6 @@ struct gap_cost {
     int64_t within_ns, earlier_ns;
 };
 
-/* For a gap that no work ends, or that the span cuts. */
-enum { UNKNOWN_SHRINK = -1 };
-
 struct walk {
     const struct model *m;
     const spans *span;
@@ -41,6 +38,7 @@ struct walk {
     uint32_t next_span;                 /* the first that ends after now_ns */
     uint32_t drained_by;                /* of the gap that is being explained */
     int64_t gap_start_ns;               /* likewise */
+    struct span whole_gap;              /* likewise, with any part that lies outside the span */
     int64_t shrink_ns;                  /* likewise: how much shorter it is without the profiler */
     struct gap_cost cost;               /* likewise: what is left of that */
     int64_t lead_ns; /* how far the replay without the profiler has been ahead, at most */
@@ -156,9 +154,6 @@ static struct gap_cost share_out_cost(const struct walk *w, uint32_t call, struc
         call = pause.after < call ? pause.after : NONE;
     }
 
-    if (w->shrink_ns == UNKNOWN_SHRINK)
-        return (struct gap_cost){.within_ns = usual_ns};
-
     int64_t rest_ns = max64(0, w->shrink_ns - marked_ns);
     return (struct gap_cost){min64(rest_ns, usual_ns), max64(0, rest_ns - usual_ns)};
 }
@@ -237,7 +232,14 @@ static void explain_gap(struct walk *w, struct span gap, uint32_t call)
     int64_t returned_ns = max64(gap.start_ns, min64(gap.end_ns, model_call(w->m, call)->end_ns));
     struct span on_host = {gap.start_ns, returned_ns};
 
+    /* Of a gap that the span cuts, only the last piece has a share, and none from earlier: that
+     * may be the whole cost of start-up. */
     w->cost = share_out_cost(w, call, on_host);
+    if (gap.start_ns > w->whole_gap.start_ns)
+        w->cost.earlier_ns = 0;
+    if (gap.end_ns < w->whole_gap.end_ns)
+        w->cost = (struct gap_cost){0};
+
     if (returned_ns > gap.start_ns)
         charge_host(w, call, on_host);
     charge_queued(w, call, (struct span){returned_ns, gap.end_ns});
@@ -267,13 +269,9 @@ static void account(struct walk *w, struct span stretch, enum work_class class, 
     }
 }
 
-static bool lies_in_span(const struct walk *w, struct span gap)
+static bool ends_in_span(const struct walk *w, struct span gap)
 {
-    uint32_t next = w->next_span;
-
-    while (next < w->span->count && w->span->at[next].end_ns <= gap.start_ns)
-        next++;
-    return next < w->span->count && overlap_ns(w->span->at[next], gap) == length_ns(gap);
+    return spans_contain(w->span, gap.end_ns - 1);
 }
 
 /* A gap shrinks by what the replay gains in it. A lead that the replay loses again, as when it then
@@ -281,17 +279,13 @@ static bool lies_in_span(const struct walk *w, struct span gap)
 static int64_t find_shrink_ns(struct walk *w, struct span gap, uint32_t call)
 {
     const struct model *m = w->m;
-    if (!m->bare_end_ns || call == NONE || m->work_of[call] == NONE)
-        return UNKNOWN_SHRINK;
+    if (!m->bare_end_ns || m->work_of[call] == NONE)
+        return 0;
 
     int64_t lead_ns = call_work(m, call)->end_ns - m->bare_end_ns[m->work_of[call]];
-    if (!lies_in_span(w, gap)) {
-        w->lead_ns = lead_ns;
-        return UNKNOWN_SHRINK;
-    }
-
     int64_t shrink_ns = max64(0, lead_ns - w->lead_ns);
-    w->lead_ns += shrink_ns;
+
+    w->lead_ns = ends_in_span(w, gap) ? w->lead_ns + shrink_ns : lead_ns;
     return shrink_ns;
 }
 
@@ -305,8 +299,10 @@ static void advance(struct walk *w, int64_t ns, uint32_t call, bool is_work)
         if (end_ns <= w->now_ns)
             continue;
 
-        if (class == WORK_CLASS_COUNT)
-            w->shrink_ns = find_shrink_ns(w, stretch, is_work ? call : NONE);
+        if (class == WORK_CLASS_COUNT) {
+            w->whole_gap = stretch;
+            w->shrink_ns = is_work && call != NONE ? find_shrink_ns(w, stretch, call) : 0;
+        }
         account(w, stretch, class, call);
         w->now_ns = end_ns;
     }

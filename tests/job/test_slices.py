@@ -97,7 +97,7 @@ def test_a_pause_with_more_samples_than_a_slice_holds_keeps_its_lines(both):
         assert saving_ns == about(by_place(whole)[key]["saving_ns"])
 
 
-@either_side("quick_steps", 60, 130)
+@either_side("quick_steps", 60, 135)
 def test_idling_is_a_finding_by_its_share_of_the_whole_run(both, quick_steps, above):
     p = Program()
     for step in range(300):
