@@ -2,7 +2,7 @@
  * corrects that: the copies and kernels that were timed, and the returns of waits.
  *
  *   - It has ended before anything that follows it was seen to begin. So no estimate contradicts
- *     an order, and no verdict on orders depends on one.
+ *     an order, and no verdict on orders depends on one. A row that does not fit shrinks evenly.
  *   - If what follows it began much later, it has taken longer. The longest kernel of the row is
  *     taken to be the one. */
 #include "model/counted.h"
@@ -25,6 +25,7 @@ struct fitter {
     const struct expected_run *runs; /* by call */
 
     /* By node: */
+    int64_t *deadline_ns;   /* the first time at which something that follows it was seen */
     int64_t *latest_end_ns; /* that leaves what follows it the expected time */
     uint32_t *longest;      /* of the counted work that leads up to it since the last measurement */
     bool *is_stretched;     /* it lasts until its latest end */
@@ -72,17 +73,33 @@ static void find_latest_ends(struct fitter *f)
         bool is_awaited = call_waits_at(m, call) == id;
 
         f->latest_end_ns[id] = is_awaited ? proven_end_ns(model_call(m, call)) : UNBOUNDED;
+        f->deadline_ns[id] = f->latest_end_ns[id];
     }
 
     for (uint32_t id = m->nodes.count; id-- > 0;) {
         int64_t start_ns = latest_start_ns(f, id);
+        int64_t deadline_ns = m->nodes.at[id].flags & NODE_TIMED ? start_ns : f->deadline_ns[id];
 
         for (uint32_t e = g->first_edge[id]; e < g->first_edge[id + 1]; e++) {
-            int64_t *end_ns = &f->latest_end_ns[g->edges.at[e].from];
+            uint32_t before = g->edges.at[e].from;
 
-            *end_ns = min64(*end_ns, start_ns);
+            f->latest_end_ns[before] = min64(f->latest_end_ns[before], start_ns);
+            f->deadline_ns[before] = min64(f->deadline_ns[before], deadline_ns);
         }
     }
+}
+
+/* Where the time up to the deadline is too short for it and all that follows, it gets its share. */
+static int64_t fitted_ns(const struct fitter *f, uint32_t id, int64_t start_ns)
+{
+    int64_t length_ns = expected_ns(f, id);
+    if (start_ns + length_ns <= f->latest_end_ns[id])
+        return length_ns;
+
+    int64_t left_ns = max64(0, f->deadline_ns[id] - start_ns);
+    int64_t needed_ns = f->deadline_ns[id] - f->latest_end_ns[id] + length_ns;
+
+    return (int64_t)((double)length_ns * (double)left_ns / (double)max64(needed_ns, length_ns));
 }
 
 static void place_counted(struct fitter *f, uint32_t id, int64_t ready_ns)
@@ -96,9 +113,9 @@ static void place_counted(struct fitter *f, uint32_t id, int64_t ready_ns)
     int64_t start_ns = max64(ready_ns + USUAL_GAP_NS, call->end_ns + START_AFTER_LAUNCH_NS);
     node->start_ns = max64(earliest_ns, min64(start_ns, latest_end_ns - length_ns));
 
-    node->end_ns = min64(node->start_ns + length_ns, latest_end_ns);
+    node->end_ns = node->start_ns + fitted_ns(f, id, node->start_ns);
     if (f->is_stretched[id])
-        node->end_ns = latest_end_ns;
+        node->end_ns = max64(node->end_ns, latest_end_ns);
 }
 
 /* Whether timed work began, or a deliberate wait returned, too late for all that comes before it. A
@@ -203,6 +220,7 @@ void add_counted_work(struct trace *t, struct model *draft)
     struct fitter f = {
         .m = draft,
         .runs = runs,
+        .deadline_ns = xcalloc(draft->nodes.count, sizeof *f.deadline_ns),
         .latest_end_ns = xcalloc(draft->nodes.count, sizeof *f.latest_end_ns),
         .longest = new_indices(draft->nodes.count),
         .is_stretched = xcalloc(draft->nodes.count, sizeof *f.is_stretched),
@@ -217,5 +235,6 @@ void add_counted_work(struct trace *t, struct model *draft)
     free(f.is_stretched);
     free(f.longest);
     free(f.latest_end_ns);
+    free(f.deadline_ns);
     free(runs);
 }

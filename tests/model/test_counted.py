@@ -155,6 +155,18 @@ def test_a_wait_that_returns_early_shows_less_work(report):
     assert found["doubts"] == []
 
 
+def test_a_long_row_that_is_expected_a_little_too_long_keeps_its_work(report):
+    """Kernels of 5 µs follow each other every 5.5 µs, so without the usual gap of 1 µs."""
+    p = Program()
+    p.recording.add(COST, "qqII", 1, 0, 1, 1)
+    for i in range(10_000):
+        p.launch("step", 5 * US, takes=5_500, counted=i >= 100, at=1)
+    p.sync()
+
+    budget = report(p.save())["budget"]
+    assert 0.8 < budget["compute_ns"] / budget["span_ns"] < 0.92
+
+
 def test_a_slow_host_in_a_counted_step_has_its_line(report):
     def step(p, i, counted):
         decode(p, i, counted)
