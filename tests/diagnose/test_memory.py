@@ -221,7 +221,7 @@ def test_faults_are_blamed_on_their_allocation(report, flags):
     assert all(f["saving_ns"] == pytest.approx(6.45 * MS, rel=0.01) for f in faults)
 
 
-def pipeline(chunks, streams):
+def pipeline(chunks, streams, downloads=True):
     p = Program()
     device, host = p.malloc(8 * MiB, DEVICE).address, p.malloc(8 * MiB, PINNED).address
     lanes = [p.stream() for _ in range(streams)]
@@ -229,7 +229,8 @@ def pipeline(chunks, streams):
         offset, lane = i % chunks * MiB, lanes[i % streams]
         copy(p, UPLOAD, device + offset, host + offset, MiB, ns=MS, stream=lane)
         launch(p, MS, device, stream=lane, at=7)
-        copy(p, DOWNLOAD, device + offset, host + offset, MiB, ns=MS, stream=lane)
+        if downloads:
+            copy(p, DOWNLOAD, device + offset, host + offset, MiB, ns=MS, stream=lane)
     p.sync()
     return p.save()
 
@@ -238,6 +239,12 @@ def test_independent_chunks_in_one_stream_could_overlap(report):
     serialized = only(report(pipeline(chunks=8, streams=1)), "serialized")
     assert serialized["site"]["line"] == 7
     assert serialized["saving_ns"] == pytest.approx(56 * MS, rel=0.05)
+
+
+@pytest.mark.parametrize("downloads", [False, True])
+def test_copying_both_ways_at_once_makes_the_saving_a_bound(report, downloads):
+    serialized = only(report(pipeline(8, 1, downloads)), "serialized")
+    assert serialized["upper_bound"] == downloads
 
 
 def test_chunks_that_share_a_buffer_could_not(report):

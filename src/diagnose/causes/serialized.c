@@ -31,6 +31,7 @@ struct pipeline {
 
 struct serialized_evidence {
     bool is_host_function;
+    bool copies_both_ways;
     struct queue_sharing {
         uint32_t streams, queues;
     } sharing; /* zero in the other forms */
@@ -92,8 +93,12 @@ static void close_chunk(struct diagnosis *d, const struct pipeline *p)
     if (lost_ns < MIN_OVERLAPPED_COPY_NS)
         return;
 
-    uint32_t group =
-        add_occurrence(d, (struct occurrence){CAUSE_SERIALIZED, chunk->launch, .lost_ns = lost_ns});
+    struct serialized_evidence details = {
+        .copies_both_ways = is_download(d->m, chunk->copies[chunk->copy_count - 1])};
+    struct occurrence occurrence = {CAUSE_SERIALIZED, chunk->launch, .lost_ns = lost_ns,
+                                    OCCURRENCE_DETAILS(details)};
+
+    uint32_t group = add_occurrence(d, occurrence);
     if (group == NONE)
         return;
 
@@ -223,12 +228,12 @@ static void detect_host_functions(struct diagnosis *d)
 static void detect_shared_queues(struct diagnosis *d)
 {
     struct shared_queues found = shared_queues_find(d->m);
-    struct queue_sharing sharing = {found.streams, found.queues};
+    struct serialized_evidence details = {.sharing = {found.streams, found.queues}};
 
     for (uint32_t i = 0; i < found.held.count && found.held.at[i].call < d->first_fault; i++) {
         struct held_kernel kernel = found.held.at[i];
         struct occurrence occurrence = {CAUSE_SERIALIZED, kernel.call, .lost_ns = kernel.late_ns,
-                                        OCCURRENCE_DETAILS(sharing)};
+                                        OCCURRENCE_DETAILS(details)};
 
         uint32_t group = add_occurrence(d, occurrence);
         if (group == NONE)
@@ -251,10 +256,13 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
 {
     struct serialized_evidence *evidence = f->evidence;
 
-    evidence->is_host_function = kind_at(d, g->worst.call) == API_HOST_FUNCTION;
     if (g->worst.details)
-        evidence->sharing = *(const struct queue_sharing *)g->worst.details;
+        *evidence = *(const struct serialized_evidence *)g->worst.details;
+    evidence->is_host_function = kind_at(d, g->worst.call) == API_HOST_FUNCTION;
     f->is_inferred = true;
+
+    /* On some hosts an upload and a download side by side each take half as long again. */
+    f->is_upper_bound |= evidence->copies_both_ways;
 }
 
 static void word_sharing(const struct finding *f, struct queue_sharing sharing, struct words *words)
@@ -296,6 +304,9 @@ static void word(const struct finding *f, struct words *words)
            duration(f->blocked_ns).text);
     add_detail(words, "inferred from the copies' ranges: check that a chunk's kernels use no other "
                       "chunk's bytes, and share no scratch memory or sum");
+    if (evidence->copies_both_ways)
+        add_detail(words,
+                   "the saving assumes that this host copies both ways at once at full speed");
 }
 
 const struct cause_info serialized_cause = {
