@@ -245,7 +245,12 @@ static CUresult free_unfixed(struct call *call, struct gpu *gpu, struct block *b
     bool is_local = gpu && block->context == gpu->context;
 
     stats_add(&fix_stats()->direct_frees, 1);
+    int64_t start_ns = unhooked_now_ns();
     CUresult result = free_in_driver(call, block, is_local ? gpu : NULL);
+
+    /* In a loop, each look may fall on the free after the one that waits. */
+    if (unhooked_now_ns() - start_ns > SHORT_WAIT_NS)
+        idle_frees = 0;
     return finish_deferred_after(is_local && !gpus_are_several() ? gpu : NULL, call, result);
 }
 

@@ -279,6 +279,12 @@ TEST(quickly_allocated_blocks_that_keep_finding_the_gpu_idle_are_left_to_the_dri
     /* The next look finds a wait to remove. */
     allocating_ns = 3 * US;
     assert_int_equal(frees_left_to_driver(100, MS), 15);
+
+    /* One that has waited long in the driver ends it at once. */
+    assert_int_equal(frees_left_to_driver(66, 0), 1);
+    forwarded_ns = 100 * US + 1;
+    assert_int_equal(frees_left_to_driver(100, MS), 1);
+    forwarded_ns = 0;
 }
 
 /* Of so many frees that wait so long, how many go to the driver without a look at their site. */
