@@ -19,6 +19,8 @@
 #define START_AFTER_LAUNCH_NS (2 * US)
 
 #define UNBOUNDED INT64_MAX
+/* Work that is expected far too long would have to start before the run did. No sum overflows. */
+#define EARLIEST_NS (INT64_MIN / 4)
 
 struct fitter {
     struct model *m;
@@ -60,7 +62,7 @@ static int64_t latest_start_ns(const struct fitter *f, uint32_t id)
         return node->start_ns - USUAL_GAP_NS;
     if (end_ns == UNBOUNDED || !expected_ns(f, id))
         return end_ns;
-    return max64(0, end_ns - expected_ns(f, id) - USUAL_GAP_NS);
+    return max64(EARLIEST_NS, end_ns - expected_ns(f, id) - USUAL_GAP_NS);
 }
 
 static void find_latest_ends(struct fitter *f)

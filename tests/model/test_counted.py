@@ -167,6 +167,16 @@ def test_a_long_row_that_is_expected_a_little_too_long_keeps_its_work(report):
     assert 0.8 < budget["compute_ns"] / budget["span_ns"] < 0.92
 
 
+def test_a_row_that_is_expected_longer_than_the_run_shrinks_evenly(report):
+    p = Program()
+    p.recording.add(COST, "qqII", 1, 0, 1, 1)
+    for i in range(1005):
+        p.launch("step", 100 * US if i >= 5 else 5 * MS, counted=i >= 5, at=1)
+    p.sync()
+
+    assert report(p.save())["steps"]["median_ns"] == pytest.approx(100 * US, rel=0.05)
+
+
 def test_a_slow_host_in_a_counted_step_has_its_line(report):
     def step(p, i, counted):
         decode(p, i, counted)
