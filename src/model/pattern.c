@@ -186,6 +186,7 @@ struct pattern pattern_of(const struct model *m, const struct sites *sites,
     struct pattern p = {
         .m = m,
         .sites = sites,
+        .regions = scope.regions,
         .calls = scope.first_fault,
         .statement_of = new_indices(scope.first_fault),
         .has_many_phases = scope.among_phases,

@@ -45,6 +45,7 @@ struct pattern_scope {
 struct pattern {
     const struct model *m;
     const struct sites *sites;
+    const struct regions *regions;
     uint32_t calls;
     uint32_t *statement_of; /* by call, or NONE */
     VEC(struct statement) statements;

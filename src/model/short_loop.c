@@ -47,9 +47,10 @@ static bool fills_program(const struct pattern *p, const struct statement *ancho
     struct span all = {first->start_ns, last->end_ns};
 
     for (uint32_t i = 0; i < p->calls; i++) {
-        const struct node *work = p->statement_of[i] == NONE ? NULL : call_work(p->m, i);
+        const struct node *work = call_work(p->m, i);
+        bool is_selected = is_selected_time(p->regions, model_call(p->m, i)->start_ns);
 
-        if (work && work->flags & NODE_TIMED) {
+        if (is_selected && work && work->flags & NODE_TIMED) {
             all.start_ns = min64(all.start_ns, work->start_ns);
             all.end_ns = max64(all.end_ns, work->end_ns);
         }

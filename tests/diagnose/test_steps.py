@@ -75,6 +75,17 @@ def test_a_short_time_loop_fills_nine_tenths_of_the_time(report, rest_is_first, 
     assert (steps_of(report, p) is not None) == above
 
 
+def test_a_short_time_loop_does_not_hide_the_loading_before_it(report):
+    p = Program()
+    for _ in range(20):
+        p.upload(256 * MiB, ns=25 * MS, at=1)
+        p.compute(25 * MS, at=2)
+    time_loop(p, 30)
+    p.download(4)
+
+    assert report(p.save())["budget"]["span_ns"] > SECOND
+
+
 def test_a_short_loop_over_streams_is_no_time_loop(report):
     p = Program()
     time_loop(p, 61, [p.stream(), p.stream()])
