@@ -14,6 +14,10 @@
 
 typedef VEC(struct mark) marks;
 
+/* A mark is forgotten once so many later ones have begun. One that never ends would otherwise have
+ * every pause look at all the others. */
+enum { MAX_OPEN_MARKS = 64 };
+
 /* In the order of their starts. */
 static marks marks_between_calls(const struct trace *t)
 {
@@ -70,6 +74,13 @@ static int64_t marked_ns(const struct model *m, const marks *all, uint32_t first
     return total_ns;
 }
 
+static bool is_past(const marks *all, uint32_t mark, int64_t ns)
+{
+    uint32_t later = mark + MAX_OPEN_MARKS;
+
+    return all->at[mark].end_ns <= ns || (later < all->count && all->at[later].start_ns < ns);
+}
+
 static void add_to_pauses(struct model *m, const marks *all)
 {
     const struct trace *t = m->trace;
@@ -81,7 +92,7 @@ static void add_to_pauses(struct model *m, const marks *all)
         uint16_t thread = t->calls.at[call].thread;
         struct pause pause = pause_before(&pauses, call);
 
-        while (passed[thread] < all->count && all->at[passed[thread]].end_ns <= pause.span.start_ns)
+        while (passed[thread] < all->count && is_past(all, passed[thread], pause.span.start_ns))
             passed[thread]++;
 
         int64_t ns = marked_ns(m, all, passed[thread], call, pause, majority[thread] > 0);
