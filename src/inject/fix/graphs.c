@@ -2,8 +2,6 @@
  * driver submits never gets this far. */
 #include "inject/fix/graphs.h"
 
-#include <stdatomic.h>
-
 #include "base/hash.h"
 #include "base/macros.h"
 #include "inject/fix/backlog.h"
@@ -59,13 +57,6 @@ static struct {
     CUstream busy_stream;
     int64_t busy_until_ns;
 } ledger = {.allowance = FIRST_ALLOWANCE};
-
-static _Atomic int64_t building_ns;
-
-int64_t graphs_building_ns(void)
-{
-    return building_ns;
-}
 
 static void earn(unsigned nodes)
 {
@@ -157,8 +148,6 @@ static unsigned cost_of(unsigned length)
 /* It takes the place of the one that has gone unused for longest. */
 static struct graph *add(uint64_t key, struct command *const *commands, unsigned length)
 {
-    int64_t start_ns = unhooked_now_ns();
-
     struct graph *oldest = graphs;
     for (struct graph *graph = graphs; graph < graphs + MAX_GRAPHS; graph++)
         if (graph->last_use < oldest->last_use)
@@ -173,7 +162,6 @@ static struct graph *add(uint64_t key, struct command *const *commands, unsigned
         destroy(oldest);
 
     ledger.allowance -= cost_of(length);
-    building_ns += unhooked_now_ns() - start_ns;
     return oldest;
 }
 

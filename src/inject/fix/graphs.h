@@ -14,9 +14,6 @@ unsigned graphs_submit(struct command *const *commands, unsigned count, bool is_
 /* Whether earlier graphs keep the stream busy for so long that these may wait for more to come. */
 bool graphs_can_wait(struct command *const *commands, unsigned count);
 
-/* The time that has gone into building graphs. Needs no lock. */
-int64_t graphs_building_ns(void);
-
 /* Call it before a graph's kernels or its context can go away. */
 void graphs_forget(void);
 

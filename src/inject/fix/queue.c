@@ -18,6 +18,7 @@
 #include "inject/fix/host_addresses.h"
 #include "inject/fix/launch_hold.h"
 #include "inject/fix/origins.h"
+#include "inject/fix/pacing.h"
 #include "inject/fix/queue_driver.h"
 #include "inject/fix/relay.h"
 #include "inject/fix/settings.h"
@@ -69,6 +70,7 @@ static struct {
 
 static struct {
     OWN_LINES _Atomic uint64_t end; /* its release gives the bytes back to the writer */
+    _Atomic int64_t excused_ns;
     OWN_LINES pthread_mutex_t lock;
 } submitted = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -121,6 +123,11 @@ bool queue_is_empty(void)
 uint64_t queue_half_way(void)
 {
     return queue_end() - RING_BYTES / 2;
+}
+
+int64_t queue_excused_ns(void)
+{
+    return submitted.excused_ns;
 }
 
 CUresult queue_error(void)
@@ -324,9 +331,14 @@ static void submit_all(void)
             pushed = driver.CtxPushCurrent_v2(context) == CUDA_SUCCESS ? context : NULL;
         }
 
+        int64_t start_ns = unhooked_now_ns();
         launch_begin();
         uint64_t next = submit_next(at, end);
         launch_end();
+
+        int64_t excess_ns = unhooked_now_ns() - start_ns - SLOWEST_CALL_NS;
+        if (excess_ns > 0)
+            submitted.excused_ns += excess_ns;
 
         if (host_addresses_are_sought() && rule_is_on("search-submitted"))
             search_between(at, next);

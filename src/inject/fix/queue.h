@@ -55,6 +55,10 @@ uint64_t queue_half_way(void);
  * than the limit. */
 bool queue_wait(uint64_t position, int64_t limit_ns);
 
+/* What submitting has spent so far on waiting for the GPU, as the program's own call would have, or
+ * on building graphs, which have their own allowance. */
+int64_t queue_excused_ns(void);
+
 /* The first error that the driver has given for a command, or CUDA_SUCCESS. */
 CUresult queue_error(void);
 

@@ -7,7 +7,6 @@
 #include "inject/fix/clock.h"
 #include "inject/fix/explicit_waits.h"
 #include "inject/fix/facts.h"
-#include "inject/fix/graphs.h"
 #include "inject/fix/origins.h"
 #include "inject/fix/overtaking.h"
 #include "inject/fix/queue.h"
@@ -23,7 +22,7 @@ THREAD_LOCAL unsigned this_thread;
 
 /* These two are under queue_lock. */
 static unsigned threads_seen;
-static int64_t building_ns; /* as much of the time for graphs as pacing has been spared */
+static int64_t excused_ns; /* as much of queue_excused_ns() as pacing has been spared */
 
 /* What the program would have been told by a call that has returned success instead. */
 static _Atomic CUresult untold_error;
@@ -90,8 +89,8 @@ int64_t wait_for_queue(uint64_t position, const struct call *call, const struct 
         queue_wait(position, NO_LIMIT);
     queue_lock();
 
-    int64_t lost_ns = unhooked_now_ns() - start_ns - (graphs_building_ns() - building_ns);
-    building_ns = graphs_building_ns();
+    int64_t lost_ns = unhooked_now_ns() - start_ns - (queue_excused_ns() - excused_ns);
+    excused_ns = queue_excused_ns();
     return lost_ns > 0 ? lost_ns : 0;
 }
 

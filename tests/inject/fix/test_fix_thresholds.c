@@ -20,6 +20,7 @@
 #include "inject/fix/facts.h"
 #include "inject/fix/frees.h"
 #include "inject/fix/graphs.h"
+#include "inject/fix/queue.h"
 #include "inject/fix/queue_driver.h"
 #include "inject/fix/settings.h"
 #include "inject/fix/staging.h"
@@ -358,6 +359,26 @@ TEST(the_submit_thread_needs_a_second_core)
     assert_true(gets_thread(2, "200000 100000"));
 }
 
+static int64_t excused_of_call(int64_t took_ns)
+{
+    int64_t before_ns = queue_excused_ns();
+    struct command *command = queue_reserve();
+
+    *command = (struct command){.kind = COMMAND_PLAIN, .entry = count_forwarded};
+    forwarded_ns = took_ns;
+    queue_push(command, 0, &(struct call_origin){0}, false);
+    queue_start_work();
+
+    forwarded_ns = 0;
+    return queue_excused_ns() - before_ns;
+}
+
+TEST(the_queue_is_not_charged_with_what_a_call_takes_beyond_15_us)
+{
+    assert_int_equal(excused_of_call(15 * US), 0);
+    assert_int_equal(excused_of_call(75 * US), 60 * US);
+}
+
 /* Submits a backlog that goes round `period` kernels, from `kernel` on, and starts with the one at
  * `phase`. Returns how many launches went out as a graph. */
 static unsigned submit_rounds(uint64_t kernel, unsigned period, unsigned phase, unsigned count,
@@ -588,6 +609,7 @@ int main(void)
         cmocka_unit_test(a_context_is_idle_within_500_us_and_1_ms_for_each_cached_gb),
         cmocka_unit_test(memory_that_has_run_out_is_waited_for_30_s),
         cmocka_unit_test(the_submit_thread_needs_a_second_core),
+        cmocka_unit_test(the_queue_is_not_charged_with_what_a_call_takes_beyond_15_us),
         cmocka_unit_test(graphs_are_built_from_an_allowance_of_1024_to_4096_nodes),
         cmocka_unit_test_setup(a_graph_is_built_at_the_8th_recurrence_or_the_64th_beside_a_shorter,
                                fill_allowance),
