@@ -128,6 +128,7 @@ struct diagnosis {
     VEC(int64_t) replays_ns; /* the length of the run with each set of fixes tried so far */
     struct map replay_index;
     uint32_t replayed_groups; /* that existed at the last of those */
+    int64_t unfixed_ns;       /* with no fix, which outlasts a change of fixes; or 0 */
     int64_t unchanged_ns;     /* of a replay with nothing changed */
     int64_t saving_ns;        /* with every fix */
     int64_t calls_saving_ns;  /* with all but those of idling */

@@ -114,24 +114,22 @@ static struct scenario begin_replay(const struct diagnosis *d, const uint8_t *ed
     return scenario;
 }
 
-static void store(struct diagnosis *d, const uint8_t *edits, int64_t ns)
+static int64_t remember(struct diagnosis *d, const uint8_t *edits, int64_t ns)
 {
     uint32_t index = VEC_PUSH(&d->replays_ns, ns);
 
     map_set(&d->replay_index, key_of(d, edits), index);
-}
-
-static int64_t remember(struct diagnosis *d, const uint8_t *edits, int64_t ns)
-{
-    store(d, edits, ns);
     d->replayed_groups = d->groups.count;
     return ns;
 }
 
 int64_t replayed_ns(struct diagnosis *d, const uint8_t *edits)
 {
-    uint32_t known = map_get(&d->replay_index, key_of(d, edits));
+    uint64_t key = key_of(d, edits);
+    uint32_t known = map_get(&d->replay_index, key);
 
+    if (key == 0 && d->unfixed_ns)
+        return d->unfixed_ns;
     if (known != NONE)
         return d->replays_ns.at[known];
 
@@ -150,7 +148,7 @@ void replay_without_profiler(struct diagnosis *d)
     choose_no_fixes(d, edits);
 
     struct scenario scenario = begin_replay(d, edits);
-    store(d, edits, replay_ends(d->m, &scenario, &d->m->bare_end_ns));
+    d->unfixed_ns = replay_ends(d->m, &scenario, &d->m->bare_end_ns);
     free(edits);
 }
 

@@ -147,9 +147,10 @@ static bool is_full_queue_harmless(struct diagnosis *d)
 
     int64_t saving_ns = 0;
     if (is_ever_full) {
-        saving_ns = -replayed_ns(d, edits);
+        int64_t fixed_ns = replayed_ns(d, edits);
+
         choose_no_fixes(d, edits);
-        saving_ns += replayed_ns(d, edits);
+        saving_ns = replayed_ns(d, edits) - fixed_ns;
     }
 
     free(edits);
