@@ -138,6 +138,9 @@ static void charge_call(struct walk *w, uint32_t call, struct span pause, struct
  * comes the usual cost of the calls there, and the rest is from before the gap. */
 static struct gap_cost share_out_cost(const struct walk *w, uint32_t call, struct span gap)
 {
+    if (!w->shrink_ns)
+        return (struct gap_cost){0};
+
     int64_t marked_ns = 0;
     int64_t usual_ns = 0;
 
