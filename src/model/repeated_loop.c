@@ -101,13 +101,13 @@ struct loop repeated_rounds(const struct model *m, const struct sites *sites,
 }
 
 /* NULL if there is no loop. */
-static const struct statement *find_anchor(struct pattern *p, const struct regions *regions)
+static const struct statement *find_anchor(struct pattern *p)
 {
     if (!p->statements.at)
         return NULL;
 
     pattern_measure_rounds(p);
-    if (p->m->trace->slice.outline && !regions->selected.count)
+    if (p->m->trace->slice.outline && !p->regions->selected.count)
         pattern_count_in_whole_run(p);
     return choose_anchor(p);
 }
@@ -118,7 +118,7 @@ static const struct statement *search(const struct model *m, const struct sites 
 {
     *p = pattern_of(m, sites, scope);
 
-    const struct statement *anchor = find_anchor(p, scope.regions);
+    const struct statement *anchor = find_anchor(p);
 
     scope.first_call = anchor ? launch_after_loading(p, anchor) : NONE;
     if (scope.first_call == NONE)
@@ -126,7 +126,7 @@ static const struct statement *search(const struct model *m, const struct sites 
 
     pattern_free(p);
     *p = pattern_of(m, sites, scope);
-    return find_anchor(p, scope.regions);
+    return find_anchor(p);
 }
 
 static bool outlasts_benchmarks(const struct pattern *p, const struct statement *anchor)
