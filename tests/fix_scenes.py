@@ -69,13 +69,17 @@ def output(*command, env):
 
 
 def without_rule(build, rule):
-    """The environment that loads the test build of the library, with one rule off."""
+    """The environment that loads the test build of the library, with one rule off.
+
+    Work may then outlive its memory, which the stand-in keeps away from its own heap.
+    """
     library = build / "tests/inject/fix/libwhywait-fix.so"
     return {
         "LD_PRELOAD": library.name,  # the path may hold spaces
         "LD_LIBRARY_PATH": f"{library.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}",
         "WHYWAIT_FIX": "free,upload",
         "WHYWAIT_BREAK": rule,
+        "STANDIN_QUARANTINE": "0" if rule == "none" else "1",
     }
 
 

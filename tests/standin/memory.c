@@ -17,7 +17,7 @@ static struct block {
     CUcontext context;
     CUpti_ActivityMemoryKind kind;
     bool registered, pooled;
-} * blocks;
+} * blocks, *quarantined;
 
 static size_t used[MAX_DEVICES];
 
@@ -74,6 +74,14 @@ static void discard(struct block *block)
 
     if (block->kind == DEVICE)
         used[block->context->device] -= block->bytes;
+
+    /* The streams' operations live on the same heap, so a write after free() could hang them. */
+    if (setting("STANDIN_QUARANTINE", 0)) {
+        block->next = quarantined;
+        quarantined = block;
+        return;
+    }
+
     if (!block->registered)
         free(block->start);
     free(block);

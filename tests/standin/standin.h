@@ -7,12 +7,14 @@
  *
  *   STANDIN_DEVICES=N          that many devices, not 1; with 0, cuInit fails
  *   STANDIN_MEMORY=BYTES       of each device, not 1 GiB
- *   STANDIN_PAGEABLE_ACCESS=1  devices say that they reach ordinary host memory; with 2, an Async
- * copy also uses it in place, after the call has returned STANDIN_PEER_ACCESS=0      a copy between
- * devices goes through the host STANDIN_SUBSCRIBED=1       another tool has subscribed to CUPTI;
- * "sharing" if it admits others STANDIN_SUBSCRIBE_REFUSAL  CUPTI refuses a subscriber with this
- * error STANDIN_ENABLE_REFUSAL     likewise, to record any activity CUDA_LAUNCH_BLOCKING=1     as
- * with the real driver */
+ *   STANDIN_QUARANTINE=1       freed memory is never used again, so a late write harms nothing
+ *   STANDIN_PAGEABLE_ACCESS=1  devices say that they reach ordinary host memory
+ *   STANDIN_PAGEABLE_ACCESS=2  an Async copy also uses it in place, after the call has returned
+ *   STANDIN_PEER_ACCESS=0      a copy between devices goes through the host
+ *   STANDIN_SUBSCRIBED=1       another tool has subscribed to CUPTI; "sharing" if it admits others
+ *   STANDIN_SUBSCRIBE_REFUSAL  CUPTI refuses a subscriber with this error
+ *   STANDIN_ENABLE_REFUSAL     likewise, to record any activity
+ *   CUDA_LAUNCH_BLOCKING=1     as with the real driver */
 #ifndef WHYWAIT_TESTS_STANDIN_H
 #define WHYWAIT_TESTS_STANDIN_H
 

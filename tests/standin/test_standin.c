@@ -39,6 +39,26 @@ TEST(the_legacy_stream_follows_blocking_streams_only)
     assert_int_equal(cuMemFree(cell), CUDA_ERROR_INVALID_VALUE);
 }
 
+TEST(quarantined_memory_is_given_to_nobody_else)
+{
+    const uint64_t value = 7;
+    uint64_t *freed, *next;
+
+    standin_start(0);
+    setenv("STANDIN_QUARANTINE", "1", true);
+    CHECK(cuMemAllocHost((void **)&freed, sizeof *freed));
+    *freed = value;
+    CHECK(cuMemFreeHost(freed));
+    assert_int_equal(cuMemFreeHost(freed), CUDA_ERROR_INVALID_VALUE);
+
+    CHECK(cuMemAllocHost((void **)&next, sizeof *next));
+    assert_ptr_not_equal(next, freed);
+    assert_int_equal(*freed, value);
+
+    unsetenv("STANDIN_QUARANTINE");
+    CHECK(cuMemFreeHost(next));
+}
+
 static void on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                     const void *data)
 {
@@ -93,6 +113,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_legacy_stream_follows_blocking_streams_only),
+        cmocka_unit_test(quarantined_memory_is_given_to_nobody_else),
         cmocka_unit_test(a_kernel_record_names_its_launch_and_a_fault_is_sticky),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
