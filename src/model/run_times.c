@@ -6,11 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The median of so many outvotes two runs that were cold, or had to share the GPU. */
-enum { LATEST_RUNS = 5 };
-
-/* A longer first run comes from a damaged file. */
-#define MAX_FIRST_RUN_NS (3600 * SECOND)
+/* A longer run from before the trace comes from a damaged file. */
+#define MAX_EARLIER_RUN_NS (3600 * SECOND)
 
 struct twins {
     int64_t runs_ns[LATEST_RUNS]; /* a ring */
@@ -29,10 +26,10 @@ struct keys {
     uint64_t any_shape, same_shape;
 };
 
-static struct keys keys_of(const struct trace *t, const struct call *call, uint32_t kernel_index)
+static struct keys keys_of(const struct trace *t, uint32_t stack, uint32_t kernel_index)
 {
     const struct kernel *kernel = &t->kernels.at[kernel_index];
-    uint64_t any_shape = hash_word(key_pair(call->stack, kernel->name), 0);
+    uint64_t any_shape = hash_word(key_pair(stack, kernel->name), 0);
     uint64_t same_shape = any_shape;
 
     for (int i = 0; i < 3; i++)
@@ -56,25 +53,34 @@ static void add_twin(struct table *table, uint64_t key, uint32_t kernel, int64_t
     twins->kernel = kernel;
 }
 
-static void add_run(struct table *table, const struct call *call, uint32_t kernel, int64_t ns)
+static void add_run(struct table *table, struct timed_run run)
 {
-    struct keys keys = keys_of(table->t, call, kernel);
+    struct keys keys = keys_of(table->t, run.stack, run.kernel);
 
-    add_twin(table, keys.any_shape, kernel, ns);
-    add_twin(table, keys.same_shape, kernel, ns);
+    add_twin(table, keys.any_shape, run.kernel, run.ns);
+    add_twin(table, keys.same_shape, run.kernel, run.ns);
 }
 
-/* First runs are kept as those of this launch. */
-static const struct call from_any_stack = {.stack = NONE};
+/* First runs are kept as those of this stack. */
+#define ANY_STACK NONE
 
 static void learn_first_runs(struct table *table)
 {
     for (uint32_t i = 0; i < table->t->kernels.count; i++) {
         int64_t ns = table->t->kernels.at[i].first_run_ns;
 
-        if (ns > 0 && ns < MAX_FIRST_RUN_NS)
-            add_run(table, &from_any_stack, i, ns);
+        if (ns > 0 && ns < MAX_EARLIER_RUN_NS)
+            add_run(table, (struct timed_run){ANY_STACK, i, ns});
     }
+}
+
+static void learn_earlier_runs(struct table *table)
+{
+    const timed_runs *runs = &table->t->earlier_runs;
+
+    for (uint32_t i = runs->count; i-- > 0;)
+        if (runs->at[i].kernel != NONE && runs->at[i].ns < MAX_EARLIER_RUN_NS)
+            add_run(table, runs->at[i]);
 }
 
 static void learn_from(struct table *table, uint32_t index)
@@ -88,7 +94,7 @@ static void learn_from(struct table *table, uint32_t index)
     const struct op *op = &t->ops.at[call->first_op];
 
     if (op->kernel != NONE)
-        add_run(table, call, op->kernel, op->end_ns - op->start_ns);
+        add_run(table, (struct timed_run){call->stack, op->kernel, op->end_ns - op->start_ns});
 }
 
 static int64_t median_of(struct twins *twins)
@@ -102,9 +108,9 @@ static int64_t median_of(struct twins *twins)
     return twins->median_ns;
 }
 
-static struct expected_run look_up(struct table *table, const struct call *call, uint32_t kernel)
+static struct expected_run look_up(struct table *table, uint32_t stack, uint32_t kernel)
 {
-    struct keys keys = keys_of(table->t, call, kernel);
+    struct keys keys = keys_of(table->t, stack, kernel);
 
     uint32_t same = map_get(&table->index, keys.same_shape);
     if (same != NONE)
@@ -119,9 +125,9 @@ static struct expected_run look_up(struct table *table, const struct call *call,
 
 static struct expected_run expect(struct table *table, const struct call *call)
 {
-    struct expected_run run = look_up(table, call, call->kernel);
+    struct expected_run run = look_up(table, call->stack, call->kernel);
 
-    return run.ns ? run : look_up(table, &from_any_stack, call->kernel);
+    return run.ns ? run : look_up(table, ANY_STACK, call->kernel);
 }
 
 struct expected_run *expect_runs(const struct trace *t)
@@ -134,6 +140,7 @@ struct expected_run *expect_runs(const struct trace *t)
     /* A trace that is a part of a run may begin with counted launches. They take the next twins. */
     for (uint32_t i = t->calls.count; i-- > 0;)
         learn_from(&table, i);
+    learn_earlier_runs(&table);
 
     for (uint32_t i = 0; i < t->calls.count; i++) {
         const struct call *call = &t->calls.at[i];

@@ -47,6 +47,7 @@ void trace_close(struct trace *t)
     free(t->marks.at);
     free(t->ranges.at);
     free(t->reads.at);
+    free(t->earlier_runs.at);
     free(t->samples.at);
     free(t->collectives.at);
     free(t->communicators.at);
@@ -122,6 +123,7 @@ struct trace *trace_take_events(struct trace *t)
     FORGET(t->marks);
     FORGET(t->ranges);
     FORGET(t->reads);
+    FORGET(t->earlier_runs);
     FORGET(t->samples);
     FORGET(t->collectives);
 

@@ -118,6 +118,17 @@ struct kernel {
     int64_t first_run_ns; /* which may have been before this trace's part of the run */
 };
 
+/* The time of a kernel that the GPU did not time is the median of so many that it did. They
+ * outvote two runs that were cold, or had to share the GPU. */
+enum { LATEST_RUNS = 5 };
+
+struct timed_run {
+    uint32_t stack, kernel;
+    int64_t ns;
+};
+
+typedef VEC(struct timed_run) timed_runs;
+
 enum stream_kind {
     STREAM_UNKNOWN, /* ordered like STREAM_NON_BLOCKING, which has the fewest rules */
     STREAM_LEGACY,
@@ -264,6 +275,7 @@ struct trace {
     int64_t wall_start_ns;    /* CLOCK_REALTIME at time 0, or else the file's own clock */
 
     struct trace_slice slice;
+    timed_runs earlier_runs; /* from before a slice, the latest first */
 
     enum ending ending;
     int64_t exit_ns;         /* when the program began to exit, or 0 if the trace does not say */

@@ -94,7 +94,7 @@ def test_a_run_that_begins_counted_takes_the_later_times(report):
     assert report(p.save())["budget"]["compute_ns"] == pytest.approx(40 * 2 * MS, rel=0.01)
 
 
-def test_slices_without_timed_work_take_the_first_runs(whywait):
+def test_slices_without_timed_work_have_all_kernels(whywait):
     path = loop(lambda p, i, _: decode(p, i, i >= 10), steps=1000).save()
     whole, sliced = (
         json.loads(whywait("report", "--json", "-", path, env={"WHYWAIT_SLICE": size}).stdout)
@@ -103,6 +103,20 @@ def test_slices_without_timed_work_take_the_first_runs(whywait):
     assert sliced["counts"] == whole["counts"]
     assert sliced["gpu_busy_ns"] == whole["gpu_busy_ns"] == 1000 * 115 * US
     assert sliced["budget"]["unexplained_ns"] == 0
+
+
+def test_a_slice_estimates_from_the_runs_that_were_timed_last_before_it(report):
+    """One kernel takes another time at each line, and after each timed stretch."""
+
+    def step(p, i, _):
+        counted = i % 1000 >= 20
+        for line, ns in (1, 2 * US), (2, (4 if i < 1000 else 7) * US):
+            p.launch("merge", ns, takes=10 * US, counted=counted, at=line)
+
+    path = loop(step, steps=2000).save()
+    whole, sliced = (report(path, env={"WHYWAIT_SLICE": size}) for size in (0, 400))
+
+    assert sliced["gpu_busy_ns"] == whole["gpu_busy_ns"] == 1000 * (6 + 9) * US
 
 
 def test_slices_share_one_measurement_of_what_timing_costs(report):

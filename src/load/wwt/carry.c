@@ -307,6 +307,9 @@ void carry_into(const struct carry *carry, struct recording *r, int64_t at_ns)
         VEC_PUSH(&r->range_edges, (struct range_edge){range->record, thread, .opens = true});
     }
 
+    for (uint32_t i = 0; i < carry->runs.count; i++)
+        VEC_PUSH(&r->trace->earlier_runs, carry->runs.at[i]);
+
     /* Variables join all families of memory into one, which is as much as the lost links could. */
     r->trace->touches.has_variables |= carry->has_lost_links;
     r->trace->touches.has_unread_past |= carry->has_lost_links;
@@ -323,4 +326,5 @@ void carry_free(struct carry *carry)
 {
     free(carry->calls.at);
     free(carry->ranges.at);
+    free(carry->runs.at);
 }

@@ -1,5 +1,5 @@
-/* What one slice of a recording hands to the next: the earlier calls whose effect lasts, and the
- * ranges that are open. */
+/* What one slice of a recording hands to the next: the earlier calls whose effect lasts, the
+ * ranges that are open, and the kernels that were timed last. */
 #ifndef WHYWAIT_LOAD_WWT_CARRY_H
 #define WHYWAIT_LOAD_WWT_CARRY_H
 
@@ -25,10 +25,12 @@ struct open_range {
 struct carry {
     VEC(struct earlier_call) calls; /* by start */
     VEC(struct open_range) ranges;  /* likewise */
+    timed_runs runs;                /* only in a run that has counted launches */
     bool has_lost_links;
 };
 
-/* The carry after those events of `r` that start within `time`. Its calls and edges are sorted. */
+/* The carry after those events of `r` that start within `time`, but for its `runs`. The calls and
+ * edges of `r` are sorted. */
 struct carry carry_after(const struct carry *before, const struct recording *r, struct extent time);
 
 /* Adds the carry to a recording. Its calls come first, at `at_ns`, which no other call precedes. */

@@ -101,6 +101,13 @@ static void convert_events(struct recording *r)
     for (uint32_t i = 0; i < t->samples.count; i++)
         t->samples.at[i].stack = map_get_or(&ids.frame_of_stack, t->samples.at[i].stack, 0);
 
+    for (uint32_t i = 0; i < t->earlier_runs.count; i++) {
+        struct timed_run *run = &t->earlier_runs.at[i];
+
+        run->stack = map_get_or(&ids.frame_of_stack, run->stack, 0);
+        run->kernel = map_get(&ids.kernel_of_shape, run->kernel);
+    }
+
     map_free(&ids.kernel_of_shape);
 }
 

@@ -11,6 +11,7 @@
 #include "load/wwt/own_cost.h"
 #include "load/wwt/records.h"
 #include "load/wwt/stacks.h"
+#include "load/wwt/timed_runs.h"
 
 /* A set of correlations goes by so many of their low bits: far more than a slice has calls. */
 enum { CORRELATION_BITS = 1 << 23 };
@@ -216,6 +217,8 @@ static struct trace *load_slice(struct slices *slices, uint32_t index)
     turn_begin(&all->turns, index);
     struct carry carry = all->carry;
     all->carry = carry_after(&carry, r, handed_on);
+    if (all->survey->has_counted_launches)
+        all->carry.runs = timed_runs_after(&carry.runs, r, handed_on);
     turn_end(&all->turns);
 
     /* No other thread waits for a turn after the last. */

@@ -49,6 +49,8 @@ static void note_call(struct surveyor *v, uint32_t thread, struct record_head he
     PEEK(body, head, call, stack);
     PEEK(body, head, call, result);
     raw_recurrences_add(&v->s->statements, call.name, call.stack, start_ns);
+    if (head.flags & CALL_RECORD_COUNTED)
+        v->s->has_counted_launches = true;
     if (!v->s->first_thread || start_ns < v->first_call_ns) {
         v->s->first_thread = thread;
         v->first_call_ns = start_ns;

@@ -18,7 +18,7 @@ struct survey {
 
     struct density density;
     struct raw_recurrences statements, ranges;
-    bool has_collectives, has_samples;
+    bool has_collectives, has_samples, has_counted_launches;
     uint32_t first_thread; /* as in struct outline */
 };
 
