@@ -2,19 +2,22 @@
 """Reports on each recording whole and in slices, and lists where the two differ. No GPU.
 
 They agree if they have the same steps, idle and unexplained time within 1% of the span, and the
-same findings, with their lines and severities, and savings within 2% of the span. Notes that save
-under 1% are left out.
+same findings, with their lines and severities, and savings within 2% of the span, also that expected
+of --fix. Notes that save under 1% are left out.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 Report = dict[str, Any]
+
+UNITS_NS = {"µs": 1e3, "ms": 1e6, "s": 1e9}
 
 
 def report(whywait: Path, trace: Path, launches: int) -> Report:
@@ -34,11 +37,20 @@ def steps_of(found: Report) -> tuple[int, int, int | None] | None:
     return (steps["count"], steps["warm_up"], line_of(steps)) if steps else None
 
 
+def expected_of_fix_ns(found: Report) -> float:
+    told = re.search(r"--fix should save about (\S+) (\w+)", str(found["findings"]))
+    return float(told[1]) * UNITS_NS[told[2]] if told else 0
+
+
 def differences(whole: Report, cut: Report) -> Iterator[str]:
-    percent = whole["budget"]["span_ns"] / 100
+    percent = max(1, whole["budget"]["span_ns"]) / 100
 
     if steps_of(whole) != steps_of(cut):
         yield f"steps, warm-up and line: {steps_of(whole)}, {steps_of(cut)}"
+
+    gains = [expected_of_fix_ns(r) / percent for r in (whole, cut)]
+    if abs(gains[0] - gains[1]) > 2:
+        yield f"--fix: {gains[0]:.1f}%, {gains[1]:.1f}%"
 
     for field in "span_ns", "idle_ns", "unexplained_ns":
         first, second = (r["budget"][field] / percent for r in (whole, cut))

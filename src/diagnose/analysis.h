@@ -20,6 +20,12 @@ struct process_notice {
     bool figures_differ;
 };
 
+/* What the fixes `launch` and `sync` would do for a process. Those of its pieces add up. */
+struct queue_gain {
+    int64_t calls; /* that would be queued */
+    int64_t ns;
+};
+
 struct analysis {
     /* Of the process whose host waited longest: */
     char *process, *command, *device;
@@ -29,7 +35,9 @@ struct analysis {
     int64_t overlap_ns; /* of gpu_busy_ns, in which the host was free to work */
     struct step_summary steps;
 
-    gpu_uses uses; /* of one process; a job has none */
+    /* Of one process; a job has neither: */
+    gpu_uses uses;
+    struct queue_gain queue_gain;
 
     /* Of the job: */
     uint32_t processes, files_left_out;

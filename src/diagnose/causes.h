@@ -83,7 +83,7 @@ enum cause_trait {
     TRAIT_IS_IDLING = 1 << 10,
     /* Whether its time can go is unknown, so it stays a note, and out of the headline's saving. */
     TRAIT_HAS_NO_REMEDY = 1 << 11,
-    /* Its evidence has a struct queue_advice, and so can tell what --fix would gain. */
+    /* Its words can tell what --fix would gain; see queue_advice.h. */
     TRAIT_ADVISES_QUEUE = 1 << 12,
 };
 

@@ -108,6 +108,7 @@ struct finding {
     bool promises_saving, is_upper_bound, is_estimated;
     bool waits_for_process; /* so its time may be another's to win; see job/waiters.c */
     int64_t saving_ns, saving_alone_ns, saving_in_span_ns;
+    int64_t queue_gain_ns; /* of --fix in its whole process, if this finding suggests the queue */
     VEC(struct partner) pays_with;
     struct verdict_basis basis;
 

@@ -7,9 +7,15 @@
 #include "diagnose/fix_facts.h"
 #include "diagnose/words.h"
 
-bool may_advise_fix(const struct diagnosis *d, const struct finding *f)
+bool may_run_fixed(const struct diagnosis *d)
 {
-    return d->t->own_format && !d->t->was_fixed && f->severity != SEVERITY_NOTE;
+    return d->t->own_format && !d->t->was_fixed;
+}
+
+/* A note is not worth a run. */
+static bool may_advise_fix(const struct diagnosis *d, const struct finding *f)
+{
+    return may_run_fixed(d) && f->severity != SEVERITY_NOTE;
 }
 
 static struct fix_advice advice_of(const struct diagnosis *d, enum fix_command command,

@@ -26,8 +26,8 @@ struct fix_advice advise_removal(const struct diagnosis *d, const struct group *
 /* For launches that CUDA_LAUNCH_BLOCKING makes wait. */
 struct fix_advice advise_clearing_setting(const struct diagnosis *d, struct finding *f);
 
-/* A note is not worth a run, and another tool's trace may be of a program that we cannot run. */
-bool may_advise_fix(const struct diagnosis *d, const struct finding *f);
+/* Not if it has run so already. And another tool's trace may be of a program that we cannot run. */
+bool may_run_fixed(const struct diagnosis *d);
 
 void word_fix_advice(const struct fix_advice *advice, const struct finding *f, struct words *words);
 

@@ -30,7 +30,7 @@ struct estimate {
     enum { MAY_DEFER_UNKNOWN, MAY_DEFER, MAY_NOT_DEFER } deferring;
     uint32_t next_read;
     struct run run;
-    int64_t queued, gain_ns;
+    struct queue_gain gain;
 };
 
 /* Only the thread itself can put work into its own default stream. */
@@ -121,8 +121,8 @@ static void end_run(struct estimate *e, int64_t end_ns)
         max64(0, r->queued - UNGAINFUL_CALLS) * QUEUEING_GAIN_NS + r->deferred * DEFERRING_GAIN_NS;
 
     if (host_ns > 0)
-        e->gain_ns += min64(host_ns, avoidable_idle_ns(e, end_ns));
-    e->queued += r->queued;
+        e->gain.ns += min64(host_ns, avoidable_idle_ns(e, end_ns));
+    e->gain.calls += r->queued;
     e->run = (struct run){.start_ns = end_ns};
 }
 
@@ -155,11 +155,13 @@ static void take_call(struct estimate *e, uint32_t index)
     }
 }
 
-/* 0 if there are too few calls. */
-static int64_t expected_gain_ns(const struct diagnosis *d)
+struct queue_gain expect_queue_gain(const struct diagnosis *d)
 {
     struct estimate e = {.d = d};
     int64_t end_ns = 0;
+
+    if (!may_run_fixed(d))
+        return e.gain;
 
     for (uint32_t i = 0; i < d->first_fault; i++) {
         if (spans_contain(&d->span, call_at(d, i)->start_ns)) {
@@ -172,41 +174,44 @@ static int64_t expected_gain_ns(const struct diagnosis *d)
     }
 
     end_run(&e, end_ns);
-    return e.queued >= MIN_CALLS ? e.gain_ns : 0;
+    return e.gain;
 }
 
-/* The gain is the whole process's, so only one finding tells it. */
-static bool saves_most(const struct diagnosis *d, const struct group *g)
+/* NULL if none of them saves anything. */
+static struct finding *find_adviser(struct analysis *a)
 {
-    for (const struct group *other = d->groups.at; other < d->groups.at + d->groups.count;
-         other++) {
-        if (!has_trait(other->worst.cause, TRAIT_ADVISES_QUEUE))
-            continue;
+    struct finding *best = NULL;
 
-        if (other->saving_ns > g->saving_ns || (other->saving_ns == g->saving_ns && other < g))
-            return false;
+    for (uint32_t i = 0; i < a->findings.count; i++) {
+        struct finding *f = &a->findings.at[i];
+
+        if (has_trait(f->cause, TRAIT_ADVISES_QUEUE) && f->saving_ns > (best ? best->saving_ns : 0))
+            best = f;
     }
-    return g->saving_ns > 0;
+    return best;
 }
 
-struct queue_advice advise_queueing(const struct diagnosis *d, const struct group *g,
-                                    struct finding *f)
+void advise_queueing(struct analysis *a)
 {
-    if (!may_advise_fix(d, f) || !saves_most(d, g))
-        return (struct queue_advice){0};
+    struct queue_gain gain = a->queue_gain;
+    struct finding *adviser = find_adviser(a);
 
-    int64_t gain_ns = expected_gain_ns(d);
-    if (gain_ns < span_ns(d) * MIN_GAIN_PERCENT / 100)
-        return (struct queue_advice){0};
-    return (struct queue_advice){gain_ns};
+    /* In a sum, any finding may have been the adviser of its own piece. */
+    for (uint32_t i = 0; i < a->findings.count; i++)
+        a->findings.at[i].queue_gain_ns = 0;
+
+    if (gain.calls < MIN_CALLS || gain.ns < a->span_ns / 100 * MIN_GAIN_PERCENT)
+        return;
+    if (adviser && adviser->severity != SEVERITY_NOTE)
+        adviser->queue_gain_ns = gain.ns;
 }
 
-void word_queue_advice(const struct queue_advice *advice, struct words *words)
+void word_queue_advice(const struct finding *f, struct words *words)
 {
-    if (!advice->gain_ns)
+    if (!f->queue_gain_ns)
         return;
 
     add_detail(words, "with no change to the source, --fix should save about %s",
-               duration(advice->gain_ns).text);
+               duration(f->queue_gain_ns).text);
     set_text(&words->command, "whywait --fix --no-record");
 }

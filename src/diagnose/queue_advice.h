@@ -2,18 +2,16 @@
 #ifndef WHYWAIT_DIAGNOSE_QUEUE_ADVICE_H
 #define WHYWAIT_DIAGNOSE_QUEUE_ADVICE_H
 
+#include "diagnose/analysis.h"
 #include "diagnose/diagnosis.h"
-#include "diagnose/finding.h"
 
-/* A part of a cause's evidence. All zero suggests nothing. */
-struct queue_advice {
-    int64_t gain_ns; /* in one process */
-};
+/* All zero for a trace whose program cannot be run under --fix, or already was. */
+struct queue_gain expect_queue_gain(const struct diagnosis *d);
 
-/* For the causes with TRAIT_ADVISES_QUEUE. */
-struct queue_advice advise_queueing(const struct diagnosis *d, const struct group *g,
-                                    struct finding *f);
+/* For the analysis of one process, whole or summed. If its gain is worth a run, this has one
+ * finding tell it: the one that saves most among those with TRAIT_ADVISES_QUEUE. */
+void advise_queueing(struct analysis *a);
 
-void word_queue_advice(const struct queue_advice *advice, struct words *words);
+void word_queue_advice(const struct finding *f, struct words *words);
 
 #endif

@@ -7,6 +7,7 @@
 #include "diagnose/digest_sums.h"
 #include "diagnose/finding_sums.h"
 #include "diagnose/idle_lines.h"
+#include "diagnose/queue_advice.h"
 #include "diagnose/step_sums.h"
 #include "diagnose/summary.h"
 
@@ -131,6 +132,8 @@ static void add_totals(struct analysis *whole, struct analysis *part)
     whole->overlap_ns += part->overlap_ns;
     whole->predicted_saving_ns += part->predicted_saving_ns;
     whole->replay_error_ns += part->replay_error_ns;
+    whole->queue_gain.calls += part->queue_gain.calls;
+    whole->queue_gain.ns += part->queue_gain.ns;
     budget_merge(&whole->budget, &part->budget);
 
     for (uint32_t i = 0; i < part->uses.count; i++)
@@ -298,6 +301,7 @@ struct analysis *sum_finish(struct sum *sum)
     a->wall_after_ns = a->wall_ns - a->predicted_saving_ns;
     a->is_upper_bound = sum->upper_bound_ns > a->predicted_saving_ns / 100 * UPPER_BOUND_PERCENT;
     analysis_rank(a);
+    advise_queueing(a);
 
     free(sum->devices.at);
     free(sum);

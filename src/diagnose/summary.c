@@ -9,6 +9,7 @@
 #include "diagnose/digest_sums.h"
 #include "diagnose/gather.h"
 #include "diagnose/groups.h"
+#include "diagnose/queue_advice.h"
 #include "diagnose/typical_wait.h"
 
 static int64_t selected_busy_ns(const struct diagnosis *d)
@@ -134,6 +135,7 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
         .predicted_saving_ns = d->saving_ns,
         .largest_saving_ns = d->saving_ns,
         .wall_after_ns = own_time_ns(d) - d->saving_ns,
+        .queue_gain = expect_queue_gain(d),
         .replay_error_ns = llabs(d->unchanged_ns - t->end_ns),
     };
 
@@ -142,6 +144,7 @@ struct analysis *diagnosis_analysis(const struct diagnosis *d)
 
     add_host_time(d, a);
     add_findings(d, a);
+    advise_queueing(a);
     add_notices(d, a);
     add_doubts(d, a);
 

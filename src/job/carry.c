@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(struct finding) == 704 && sizeof(struct analysis) == 648 &&
+_Static_assert(sizeof(struct finding) == 712 && sizeof(struct analysis) == 664 &&
                    sizeof(struct rank_summary) == 224,
                "carry a new member's pointers below, and give the new size here");
 

@@ -138,3 +138,31 @@ def test_a_graph_closes_the_gaps_behind_a_full_stream(report):
 def test_a_full_queue_that_holds_up_other_work_keeps_its_saving(report):
     found = report(behind_a_full_stream(40 * MS).save())
     assert only(found, "queue-full")["saving_ns"] == pytest.approx(30 * MS, rel=0.1)
+
+
+def expected_of_fix(found):
+    (finding,) = filter(suggests_fix, found["findings"])
+    return float(re.search(r"--fix should save about (\S+) ms", finding["details"][-1])[1])
+
+
+def test_slices_with_too_few_calls_of_their_own_add_up(report):
+    path = wait_after_each(3000).save()
+    whole, cut = (report(path, env={"WHYWAIT_SLICE": launches}) for launches in (0, 1000))
+
+    assert expected_of_fix(cut) == pytest.approx(expected_of_fix(whole), abs=1)
+
+
+def test_one_finding_tells_the_gain_of_all_slices(report):
+    """Each third of the run has another line that saves most."""
+    p = Program()
+    for line in 11, 12, 13:
+        for _ in range(4000):
+            p.compute(4 * US)
+            p.launch("step", ns=10 * US, at=10)
+            p.sync(at=line)
+    p.launch("step", ns=US, at=10)
+    p.download(4, at=30)
+    path = p.save()
+    whole, cut = (report(path, env={"WHYWAIT_SLICE": launches}) for launches in (0, 5000))
+
+    assert expected_of_fix(cut) == pytest.approx(expected_of_fix(whole), abs=1)

@@ -49,8 +49,8 @@ def assert_same(whole, cut):
             assert other.get(field) == finding.get(field), (key, field)
         assert other["saving_ns"] == about(finding["saving_ns"]), key
 
-        # A cut may leave too little of a row of launches, or a hidden wait with nothing to hide it.
-        slack = 0.02 if finding["cause"] == "launch-bound" or not finding["blocked_ns"] else 0
+        # A cut may leave a hidden wait with nothing to hide it.
+        slack = 0.02 if finding["cause"] != "launch-bound" and not finding["blocked_ns"] else 0
         assert other["count"] == pytest.approx(finding["count"], rel=slack), key
 
 

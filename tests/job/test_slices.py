@@ -142,6 +142,19 @@ def test_launch_bound_has_the_line_that_launches_most_in_the_run(both):
     assert place(only(cut, "launch-bound")) == place(only(whole, "launch-bound"))
 
 
+def test_a_cut_does_not_end_a_row_of_launches(both):
+    p = Program()
+    for _ in range(3):
+        for _ in range(700):
+            p.launch("layer", 2 * US, at=1)
+            p.compute(6 * US)
+        p.download(4, at=2)
+    whole, cut = (only(found, "launch-bound") for found in both(finish(p)))
+
+    assert mentions(whole["details"], "700 on average")
+    assert (cut["count"], cut["details"][0]) == (whole["count"], whole["details"][0])
+
+
 def test_the_hosts_faults_before_a_cut_count_once(both):
     p = Program()
     array = p.malloc(1 << 20, MANAGED, at=4)

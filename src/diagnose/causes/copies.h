@@ -4,7 +4,6 @@
 
 #include "diagnose/causes/cause.h"
 #include "diagnose/fix_advice.h"
-#include "diagnose/queue_advice.h"
 
 /* From about this size on a copy's time goes by its bytes, and its speed is worth stating. */
 enum { LARGE_COPY_BYTES = 1 << 20 };
@@ -17,7 +16,6 @@ struct copy_evidence {
     bool is_pageable;
     bool has_partner; /* it is Async, and a wait follows at once */
     struct fix_advice fix_advice;
-    struct queue_advice queue_advice; /* only of a readback */
 
     /* Where the transfer outweighs the wait: the time and the size of all the copies. */
     int64_t transfer_ns;

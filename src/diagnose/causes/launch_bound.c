@@ -44,7 +44,6 @@ struct launch_bound_evidence {
     int64_t later_saving_ns; /* on top of all other fixes */
     bool changes_shapes;
     const struct call_summary *other_lines[MAX_OTHER_LINES];
-    struct queue_advice advice;
 };
 
 /* Calls of one thread that follow each other, and that a graph could hold. */
@@ -58,7 +57,7 @@ struct search {
     uint64_t *launches_of_stack;
     uint32_t *call_of_stack;
     VEC(struct row) rows;
-    uint32_t *row_of;      /* by call, or NONE */
+    uint32_t *row_of;      /* by call; NONE also in a margin */
     VEC(uint32_t) graphed; /* the calls that a graph would replace */
 };
 
@@ -108,6 +107,14 @@ static void count_wait(struct search *s, uint32_t call)
     s->details.waits_in_packages += site_at(d, call)->is_in_package;
 }
 
+/* A row goes on into a slice's margins, since a cut is no wait. */
+static bool can_be_in_row(const struct diagnosis *d, uint32_t call)
+{
+    if (!can_be_graphed(d, call))
+        return false;
+    return !is_own_call(d, call) || spans_contain(&d->span, call_at(d, call)->start_ns);
+}
+
 /* All threads are followed at once, which reads the calls in the order of memory. */
 static void find_rows(struct search *s)
 {
@@ -117,16 +124,16 @@ static void find_rows(struct search *s)
     for (uint32_t call = 0; call < d->first_fault; call++) {
         uint32_t *row = &open_row[call_at(d, call)->thread];
 
-        if (can_be_graphed(d, call) && spans_contain(&d->span, call_at(d, call)->start_ns)) {
+        if (can_be_in_row(d, call)) {
             if (*row == NONE)
                 *row = VEC_PUSH(&s->rows, (struct row){.first_call = call});
             s->rows.at[*row].launches += kind_at(d, call) == API_LAUNCH;
         } else if (*row != NONE) {
-            if (s->rows.at[*row].launches)
+            if (s->rows.at[*row].launches && is_own_call(d, call))
                 count_wait(s, call);
             *row = NONE;
         }
-        s->row_of[call] = *row;
+        s->row_of[call] = is_own_call(d, call) ? *row : NONE;
     }
     free(open_row);
 }
@@ -326,7 +333,6 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->rows = details->rows;
     evidence->kernel_ns = details->work_ns / launches;
     evidence->launch_ns = evidence->kernel_ns + g->blocked_ns / launches;
-    evidence->advice = advise_queueing(d, g, f);
     evidence->later_saving_ns = g->saving_last_ns;
 
     /* Padding gives the GPU more to do than the replay knows of. */
@@ -362,7 +368,6 @@ static void add(struct finding *sum, const struct finding *part)
     evidence->rows += more->rows;
     evidence->waits += more->waits;
     evidence->waits_in_packages += more->waits_in_packages;
-    evidence->advice.gain_ns += more->advice.gain_ns;
     evidence->later_saving_ns += more->later_saving_ns;
     evidence->changes_shapes |= more->changes_shapes;
     evidence->kernel_ns = work_ns / (int64_t)evidence->launches;
@@ -431,13 +436,13 @@ static void word(const struct finding *f, struct words *words)
     add_detail(words,
                "the saving assumes that each run of launches between two waits (%s on average) "
                "becomes one CUDA graph",
-               grouped(evidence->launches / evidence->rows).text);
+               grouped(evidence->launches / max_unsigned(1, evidence->rows)).text);
     if (evidence->changes_shapes)
         add_detail(words, "the kernels' sizes change from step to step, and a graph replays one "
                           "size: first pad the data to a fixed size");
     word_waits(f, words);
     word_later_saving(f, words);
-    word_queue_advice(&evidence->advice, words);
+    word_queue_advice(f, words);
 }
 
 const struct cause_info launch_bound_cause = {

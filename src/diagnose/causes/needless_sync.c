@@ -10,8 +10,6 @@ struct needless_sync_evidence {
     bool has_other_threads;
     bool waits_for_ranks;
     bool ends_thread; /* its line also makes a thread's last wait, which has to stay */
-
-    struct queue_advice advice;
 };
 
 static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
@@ -44,7 +42,6 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
 {
     struct needless_sync_evidence *evidence = f->evidence;
 
-    evidence->advice = advise_queueing(d, g, f);
     evidence->may_have_timer = !(d->t->evidence & SHOWS_CLOCKS);
     evidence->has_other_threads = d->m->free_threads > 0 && !d->t->touches.shows_handed;
     evidence->may_use_host_memory = may_use_host_memory(d, g->worst.call);
@@ -52,15 +49,6 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     evidence->ends_thread = line_makes_last_wait(d, g->worst.call);
     f->is_inferred =
         evidence->may_have_timer || evidence->waits_for_ranks || evidence->may_use_host_memory;
-}
-
-static void add(struct finding *sum, const struct finding *part)
-{
-    struct needless_sync_evidence *evidence = sum->evidence;
-    const struct needless_sync_evidence *more = part->evidence;
-
-    evidence->advice.gain_ns += more->advice.gain_ns;
-    evidence->ends_thread |= more->ends_thread;
 }
 
 /* The line is removed for all processes at once, so a doubt in any of them stays. */
@@ -94,7 +82,7 @@ static void word(const struct finding *f, struct words *words)
         add_detail(words, "inferred: keep it if device memory is handed to MPI after it");
     if (evidence->ends_thread)
         add_detail(words, LAST_WAIT_DETAIL);
-    word_queue_advice(&evidence->advice, words);
+    word_queue_advice(f, words);
 }
 
 const struct cause_info needless_sync_cause = {
@@ -118,6 +106,5 @@ const struct cause_info needless_sync_cause = {
     .evidence_size = sizeof(struct needless_sync_evidence),
     .gather = gather,
     .merge = merge,
-    .add = add,
     .word = word,
 };

@@ -1,6 +1,7 @@
 /* readback: the host fetches a value, and so waits for all the work before it. */
 #include "diagnose/causes/copies.h"
 #include "diagnose/causes/outside.h"
+#include "diagnose/queue_advice.h"
 
 static bool claim_wait(const struct diagnosis *d, struct host_wait *wait)
 {
@@ -19,9 +20,6 @@ static void detect(struct diagnosis *d)
 /* The replay drops the wait altogether, while a real fix still needs the value at some time. */
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
 {
-    struct copy_evidence *evidence = f->evidence;
-
-    evidence->queue_advice = advise_queueing(d, g, f);
     if (g->worst.details)
         gather_copy(d, g, f);
     else
@@ -29,18 +27,8 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
     f->is_upper_bound = true;
 }
 
-static void add(struct finding *sum, const struct finding *part)
-{
-    struct copy_evidence *evidence = sum->evidence;
-    const struct copy_evidence *more = part->evidence;
-
-    evidence->queue_advice.gain_ns += more->queue_advice.gain_ns;
-}
-
 static void word(const struct finding *f, struct words *words)
 {
-    const struct copy_evidence *evidence = f->evidence;
-
     if (f->is_inferred) {
         set_text(&words->message, "JAX waits for an array, to read it on the host");
         word_outside_wait(words);
@@ -50,7 +38,7 @@ static void word(const struct finding *f, struct words *words)
     begin_copy_message(f, words);
     append(&words->message, " waits for all work before it");
     word_copy(f, words);
-    word_queue_advice(&evidence->queue_advice, words);
+    word_queue_advice(f, words);
 }
 
 const struct cause_info readback_cause = {
@@ -75,6 +63,5 @@ const struct cause_info readback_cause = {
     .phase = PHASE_AFTER_WAITS,
     .evidence_size = sizeof(struct copy_evidence),
     .gather = gather,
-    .add = add,
     .word = word,
 };

@@ -20,7 +20,6 @@ struct wide_sync_evidence {
     uint64_t calls, timed_calls;
     const char *timers[MAX_TIMERS]; /* their lines, up to the first NULL */
     bool has_more_timers, ends_thread;
-    struct queue_advice advice;
 };
 
 static bool is_rarely_timed(const struct diagnosis *d, uint32_t call)
@@ -109,7 +108,6 @@ static void gather_timers(const struct diagnosis *d, const struct group *g, stru
     }
 
     evidence->ends_thread = line_makes_last_wait(d, g->worst.call);
-    evidence->advice = advise_queueing(d, g, f);
 }
 
 static void merge(struct finding *worst, const struct finding *other)
@@ -130,7 +128,6 @@ static void add(struct finding *sum, const struct finding *part)
 
     evidence->calls += more->calls;
     evidence->timed_calls += more->timed_calls;
-    evidence->advice.gain_ns += more->advice.gain_ns;
 }
 
 static void gather(const struct diagnosis *d, const struct group *g, struct finding *f)
@@ -162,7 +159,7 @@ static void word_timers(const struct finding *f, struct words *words)
 
     if (evidence->ends_thread)
         add_detail(words, LAST_WAIT_DETAIL);
-    word_queue_advice(&evidence->advice, words);
+    word_queue_advice(f, words);
 }
 
 static void word(const struct finding *f, struct words *words)
