@@ -7,6 +7,7 @@
 #include "diagnose/fix_facts.h"
 #include "diagnose/words.h"
 #include "model/costs.h"
+#include "model/pauses.h"
 
 /* Fewer calls end before the queue has started and learned their kernels. */
 enum { MIN_CALLS = 2000 };
@@ -21,6 +22,7 @@ enum { QUEUEING_GAIN_NS = 3000, DEFERRING_GAIN_NS = 5000, UNGAINFUL_CALLS = 5 };
 struct run {
     int64_t start_ns, recorder_ns;
     int64_t queued, deferred;
+    int64_t in_launches_ns, between_launches_ns;
     int64_t gaps_ns; /* between kernels that were waiting in their stream */
     bool fills_stream;
 };
@@ -28,6 +30,7 @@ struct run {
 struct estimate {
     const struct diagnosis *d;
     enum { MAY_DEFER_UNKNOWN, MAY_DEFER, MAY_NOT_DEFER } deferring;
+    struct pauses pauses;
     uint32_t next_read;
     struct run run;
     struct queue_gain gain;
@@ -94,20 +97,34 @@ static bool can_be_deferred(struct estimate *e, uint32_t wait)
     return e->deferring == MAY_DEFER;
 }
 
-/* Behind a full stream a backlog forms and goes out as graphs, whose kernels have no such gaps.
- * The host is then so far ahead that the recorder's cost leaves the GPU no other. */
+/* The submit thread falls behind if the stream is full, or if a launch takes the driver longer than
+ * the program takes to get to the next. */
+static bool forms_backlog(const struct run *r)
+{
+    return r->fills_stream || r->in_launches_ns - r->recorder_ns > r->between_launches_ns;
+}
+
+/* A backlog goes out as graphs, whose kernels have no gaps. The recorder's cost is no part of those
+ * gaps, since the kernels were already waiting. */
 static int64_t avoidable_idle_ns(const struct estimate *e, int64_t end_ns)
 {
     const struct run *r = &e->run;
     int64_t busy_ns = busy_within(&e->d->busy, (struct span){r->start_ns, end_ns});
     int64_t idle_ns = end_ns - r->start_ns - busy_ns;
 
-    return max64(r->fills_stream ? min64(r->gaps_ns, idle_ns) : 0, idle_ns - r->recorder_ns);
+    return max64(forms_backlog(r) ? min64(r->gaps_ns, idle_ns) : 0, idle_ns - r->recorder_ns);
 }
 
-static void note_gap(struct run *r, const struct diagnosis *d, uint32_t launch)
+static void note_launch(struct estimate *e, uint32_t launch)
 {
+    const struct diagnosis *d = e->d;
+    const struct call *call = call_at(d, launch);
     const struct node *work = call_work(d->m, launch);
+    struct run *r = &e->run;
+
+    r->in_launches_ns += call->end_ns - call->start_ns;
+    if (r->queued)
+        r->between_launches_ns += call->start_ns - pause_before(&e->pauses, launch).span.start_ns;
 
     if (work && work->flags & NODE_QUEUED)
         r->gaps_ns += node_gap_ns(work);
@@ -145,7 +162,7 @@ static void take_call(struct estimate *e, uint32_t index)
         e->run.start_ns = call->start_ns;
     e->run.recorder_ns += profiler_cost_ns(d->m, index);
     if (is_queued && kind == API_LAUNCH)
-        note_gap(&e->run, d, index);
+        note_launch(e, index);
 
     if (drains && !is_deferred) {
         end_run(e, call->end_ns);
@@ -157,11 +174,11 @@ static void take_call(struct estimate *e, uint32_t index)
 
 struct queue_gain expect_queue_gain(const struct diagnosis *d)
 {
-    struct estimate e = {.d = d};
-    int64_t end_ns = 0;
-
     if (!may_run_fixed(d))
-        return e.gain;
+        return (struct queue_gain){0};
+
+    struct estimate e = {.d = d, .pauses = pauses_new(d->m)};
+    int64_t end_ns = 0;
 
     for (uint32_t i = 0; i < d->first_fault; i++) {
         if (spans_contain(&d->span, call_at(d, i)->start_ns)) {
@@ -174,6 +191,7 @@ struct queue_gain expect_queue_gain(const struct diagnosis *d)
     }
 
     end_run(&e, end_ns);
+    pauses_free(&e.pauses);
     return e.gain;
 }
 

@@ -135,6 +135,19 @@ def test_a_graph_closes_the_gaps_behind_a_full_stream(report):
     assert "--fix should save about 15 ms" in graph["details"][-1]
 
 
+@either_side("between_ns", 3 * US, 4 * US)
+def test_gaps_close_only_if_the_program_outruns_the_driver(report, between_ns, above):
+    """A launch takes 3.6 µs without the recorder. The GPU is slower, but its stream never fills."""
+    p = Program()
+    for _ in range(20):
+        for _ in range(500):
+            p.compute(between_ns)
+            p.launch("step", ns=8 * US, at=10, takes=5 * US, delay=1_500)
+        p.download(4, at=11)
+
+    assert any(map(suggests_fix, report(p.save())["findings"])) != above
+
+
 def test_a_full_queue_that_holds_up_other_work_keeps_its_saving(report):
     found = report(behind_a_full_stream(40 * MS).save())
     assert only(found, "queue-full")["saving_ns"] == pytest.approx(30 * MS, rel=0.1)
