@@ -2,8 +2,8 @@
 """Reports on each recording whole and in slices, and lists where the two differ. No GPU.
 
 They agree if they have the same steps, idle and unexplained time within 1% of the span, and the
-same findings, with their lines and severities, and savings within 2% of the span, also that expected
-of --fix. Notes that save under 1% are left out.
+same findings, with their lines and severities, and savings within 2% of the span, also that
+expected of --fix. Notes that save under 1% are left out.
 """
 
 import argparse
