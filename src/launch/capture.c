@@ -122,21 +122,32 @@ static bool show_window(struct capture_request *request, const struct answer *an
     return fflush(stdout) == 0 || fail(err, "cannot write to standard output: %s", strerror(errno));
 }
 
+/* Says so, if it has. */
+static bool job_has_ended(const char *trace_folder)
+{
+    if (control_listeners(trace_folder).count > 0)
+        return false;
+
+    print_line(stderr, "whywait: the job has ended");
+    return true;
+}
+
 static bool refresh(struct capture_request *request, bool *is_last, struct error *err)
 {
     char *folder = xasprintf("%s/.top-XXXXXX", request->trace_folder);
     if (!mkdtemp(folder)) {
+        error_set(err, "cannot write into %s: %s", request->trace_folder, strerror(errno));
         free(folder);
-        return fail(err, "cannot write into %s: %s", request->trace_folder, strerror(errno));
+
+        /* A job that leaves no recording takes its folder with it. */
+        *is_last = job_has_ended(request->trace_folder);
+        return *is_last;
     }
 
     struct answer answer;
     bool ok = control_record(request->trace_folder, folder, request->duration_ns, &answer, err);
-    bool has_ended = control_listeners(request->trace_folder).count == 0;
 
-    *is_last = answer.was_interrupted || has_ended;
-    if (has_ended)
-        print_line(stderr, "whywait: the job has ended");
+    *is_last = job_has_ended(request->trace_folder) || answer.was_interrupted;
     if (ok && !*is_last)
         ok = show_window(request, &answer, err);
 

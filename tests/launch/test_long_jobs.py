@@ -271,6 +271,22 @@ def test_top_draws_a_screen_on_a_terminal_and_ends_with_the_job(start, stop, tmp
     assert screen.startswith(b"\033[H\033[2J") and b"kernels" in screen
 
 
+def test_top_ends_well_if_the_job_has_taken_its_folder_away(start, stop, tmp_path):
+    """Top reads its suppressions after it has seen the job, and a FIFO holds it up there."""
+    job = start("--paused")
+    os.mkfifo(tmp_path / "known.supp")
+    command = [WHYWAIT, "top", "--suppressions", "known.supp", "trace"]
+
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as top:
+        with (tmp_path / "known.supp").open("w") as suppressions:
+            stop(job)
+            assert not (tmp_path / "trace").exists()
+            suppressions.write("version 1\n")
+
+        assert top.communicate(timeout=60)[1] == b"whywait: the job has ended\n"
+    assert top.returncode == 0
+
+
 def test_the_report_comes_when_the_window_closes(start, stop, traced, tmp_path):
     job = start("--duration", "2", "--json", "found.json", "--fail-on", "warning")
     wait_until(lambda: (tmp_path / "found.json").exists() and not traced())
