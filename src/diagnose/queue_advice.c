@@ -52,16 +52,6 @@ static bool can_be_queued(const struct diagnosis *d, uint32_t index)
            !call_device(d->t, call)->reaches_pageable;
 }
 
-static bool has_one_cuda_thread(const struct diagnosis *d)
-{
-    uint32_t threads = 0;
-
-    for (uint32_t thread = 0; thread < d->t->threads.count; thread++)
-        if (d->m->first_call[thread] != NONE)
-            threads++;
-    return threads == 1;
-}
-
 static bool is_clock_read_before(struct estimate *e, uint32_t call)
 {
     const struct trace *t = e->d->t;
@@ -91,7 +81,7 @@ static bool can_be_deferred(struct estimate *e, uint32_t wait)
 
     if (e->deferring == MAY_DEFER_UNKNOWN) {
         struct wait_facts facts = fix_facts_at(d->t, &d->needs.account, wait);
-        bool may = has_one_cuda_thread(d) && hazards_decide(&facts).outcome == WAIT_REMOVED;
+        bool may = has_one_caller(&e->pauses) && hazards_decide(&facts).outcome == WAIT_REMOVED;
         e->deferring = may ? MAY_DEFER : MAY_NOT_DEFER;
     }
     return e->deferring == MAY_DEFER;
@@ -124,7 +114,7 @@ static void note_launch(struct estimate *e, uint32_t launch)
 
     r->in_launches_ns += call->end_ns - call->start_ns;
     if (r->queued)
-        r->between_launches_ns += call->start_ns - pause_before(&e->pauses, launch).span.start_ns;
+        r->between_launches_ns += length_ns(pause_before(&e->pauses, launch).span);
 
     if (work && work->flags & NODE_QUEUED)
         r->gaps_ns += node_gap_ns(work);

@@ -18,6 +18,12 @@ struct pauses {
 struct pauses pauses_new(const struct model *m);
 void pauses_free(struct pauses *pauses);
 
+/* Whether all calls are of one thread. */
+static inline bool has_one_caller(const struct pauses *pauses)
+{
+    return !pauses->previous;
+}
+
 /* The previous call of the same thread, or NONE. */
 static inline uint32_t previous_call(const struct pauses *pauses, uint32_t call)
 {
