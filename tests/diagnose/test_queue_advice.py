@@ -33,6 +33,15 @@ def suggests_fix(finding):
     return "--fix --no-record" in (finding["command"] or "")
 
 
+def told_gain_ms(finding):
+    return float(re.search(r"--fix should save about (\S+) ms", finding["details"][-1])[1])
+
+
+def expected_of_fix(found):
+    (finding,) = filter(suggests_fix, found["findings"])
+    return told_gain_ms(finding)
+
+
 @pytest.mark.parametrize(
     ("rows", "length", "gains"), [(22, 100, 1), (19, 100, 0), (600, 7, 1), (600, 5, 0)]
 )
@@ -49,8 +58,7 @@ def test_a_row_gains_no_more_than_the_gpu_idled_during_it(report):
             p.launch("step", ns=kernel_ns, at=10)
         p.download(4, at=11)
 
-    gain = only(report(p.save()), "launch-bound")["details"][-1]
-    assert 5.5 <= float(re.search(r"save about (\S+) ms", gain)[1]) <= 6.1
+    assert 5.5 <= told_gain_ms(only(report(p.save()), "launch-bound")) <= 6.1
 
 
 def test_waits_count_though_their_line_has_to_stay(report):
@@ -97,8 +105,7 @@ def test_a_deferred_wait_saves_5_us_and_a_queued_launch_3_after_the_first_five(r
         p.launch("step", ns=US, at=10)
         p.download(4, at=12)
 
-    (finding,) = filter(suggests_fix, report(p.save())["findings"])
-    gain_ms = float(re.search(r"save about (\S+) ms", finding["details"][-1])[1])
+    gain_ms = expected_of_fix(report(p.save()))
     assert gain_ms == pytest.approx(250 * (10 * 5 + (11 - 5) * 3) / 1000, abs=0.5)
 
 
@@ -151,11 +158,6 @@ def test_gaps_close_only_if_the_program_outruns_the_driver(report, between_ns, a
 def test_a_full_queue_that_holds_up_other_work_keeps_its_saving(report):
     found = report(behind_a_full_stream(40 * MS).save())
     assert only(found, "queue-full")["saving_ns"] == pytest.approx(30 * MS, rel=0.1)
-
-
-def expected_of_fix(found):
-    (finding,) = filter(suggests_fix, found["findings"])
-    return float(re.search(r"--fix should save about (\S+) ms", finding["details"][-1])[1])
 
 
 def test_slices_with_too_few_calls_of_their_own_add_up(report):
