@@ -94,6 +94,11 @@ def test_a_run_that_begins_counted_takes_the_later_times(report):
     assert report(p.save())["budget"]["compute_ns"] == pytest.approx(40 * 2 * MS, rel=0.01)
 
 
+def test_a_window_without_timed_work_takes_the_first_runs(report):
+    p = loop(lambda p, i, _: decode(p, i, True))
+    assert report(p.save())["gpu_busy_ns"] == 40 * 115 * US
+
+
 def test_slices_without_timed_work_have_all_kernels(whywait):
     path = loop(lambda p, i, _: decode(p, i, i >= 10), steps=1000).save()
     whole, sliced = (
