@@ -190,6 +190,7 @@ static void add_queue(struct queue_stats *sum, const struct queue_stats *one)
     sum->deferred_waits += one->deferred_waits & COUNT_MASK;
     sum->kept_waits += one->kept_waits & COUNT_MASK;
     sum->trials += one->trials & COUNT_MASK;
+    sum->spared_trials += one->spared_trials & COUNT_MASK;
     sum->graphed_launches += one->graphed_launches & COUNT_MASK;
     sum->graphs_built += one->graphs_built & COUNT_MASK;
 

@@ -41,6 +41,9 @@ static const struct excuse too_few = {"few", "the program made too few to gain a
 static const struct excuse no_gain = {
     "no-gain", "it was tried, and gained too little: the calls are far apart, or the program soon "
                "needs their results"};
+static const struct excuse tight_loop = {
+    "tight-loop", "the program reads a result back after every few calls, so a queue would only "
+                  "delay them"};
 
 static bool was_asked_for(const struct fixes *fixes, const char *remedy)
 {
@@ -68,6 +71,8 @@ static struct excuse launch_excuse(const struct queue_stats *q)
         return aside_excuses[q->aside_for];
     if (is_mostly(q->queued_launches, q->direct_launches))
         return no_excuse;
+    if (q->spared_trials > q->trials)
+        return tight_loop;
     return was_tried(q) ? no_gain : too_few;
 }
 

@@ -66,7 +66,9 @@ struct queue_stats {
     uint64_t audited_direct_ns;
     uint64_t audited_queued_ns;
 
-    char rest_of_line[64]; /* the submit thread writes what follows */
+    uint64_t spared_trials; /* put off, since the program was in a tight loop */
+
+    char rest_of_line[56]; /* the submit thread writes what follows */
 
     uint64_t graphed_launches; /* of those that were queued */
     uint64_t graphs_built;

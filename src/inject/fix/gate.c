@@ -64,7 +64,7 @@ static bool must_stay_aside(void)
 /* Calls that may void a proof take the lock even then. */
 static bool passes_while_dormant(const struct call *call, const struct role *role)
 {
-    if (gate.dormant_calls <= 0 || !this_thread)
+    if (!gate_is_dormant())
         return false;
 
     switch (role->kind) {
@@ -103,6 +103,11 @@ CUresult gate_call(struct call *call, const struct role *role, handler *handle)
     bool has_flag = role->flags && (unsigned)call->word[role->flags] != 0;
     if (has_flag || call->api->safety == SAFETY_GRAPH_EDIT)
         graphs_note_events();
+
+    if (call->api->safety == SAFETY_DOWNLOAD)
+        pacing_count_read_backs(&gate.pacing, 1);
+    else if (role->kind == ROLE_SYNC_CONTEXT || role->kind == ROLE_SYNC_STREAM)
+        pacing_count_read_backs(&gate.pacing, -1);
 
     if (passes_while_dormant(call, role))
         return tell_error(call, handle(call));

@@ -160,12 +160,18 @@ CUresult on_observing(struct call *call, const struct role *role, handler *handl
 
 CUresult on_other(struct call *call, const struct role *role, handler *handle)
 {
-    gate_lock();
-    settle(call, role);
-    explicit_waits_note_work(NULL, NULL);
-    gate_unlock();
+    if (!gate_is_dormant()) {
+        gate_lock();
+        settle(call, role);
+        explicit_waits_note_work(NULL, NULL);
+        gate_unlock();
+    }
 
+    /* A dormant queue knows no memory, and looks at the libraries before its next trial. */
     CUresult result = handle(call);
+    if (gate_is_dormant())
+        return result;
+
     facts_check_libraries();
     gate_lock();
     transfers_forget();

@@ -49,6 +49,32 @@ uint64_t pacing_skip_pause(struct pacing *p)
     return calls;
 }
 
+static bool was_tight_loop(const struct pacing *p, int64_t now_ns)
+{
+    int64_t calls = (int64_t)(p->calls_aside - p->calls_looked);
+    int64_t runs = p->read_backs;
+
+    return calls < runs * TIGHT_RUN_CALLS && now_ns - p->looked_at_ns < runs * TIGHT_RUN_NS;
+}
+
+bool pacing_spare_tight_loop(struct pacing *p, int64_t now_ns)
+{
+    if (p->is_on || (p->looked_at_ns && p->calls_aside < p->calls_looked + CALLS_PER_LOOK))
+        return false;
+
+    /* The next look comes where learning would begin, so a tight loop never pays for that. */
+    bool is_tight = p->looked_at_ns && was_tight_loop(p, now_ns);
+    if (is_tight) {
+        p->calls_aside = 0;
+        p->verdict_calls = (uint64_t)2 * LEARNING_CALLS;
+    }
+
+    p->looked_at_ns = now_ns;
+    p->calls_looked = p->calls_aside;
+    p->read_backs = 0;
+    return is_tight;
+}
+
 static int64_t call_ns(const struct pacing *p, enum call_class class)
 {
     return p->call_ns[class] ? p->call_ns[class] : usual_ns[class];
@@ -78,6 +104,7 @@ static void stand_aside(struct pacing *p)
 {
     p->is_on = false;
     p->calls_aside = 0;
+    p->looked_at_ns = 0;
     audit_interrupt(&p->audit);
 }
 

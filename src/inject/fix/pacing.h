@@ -1,9 +1,10 @@
 /* Never slower: the queue keeps an account of the time that it saves the program and the time that
  * it costs, and stands aside for a while when that is overdrawn. A run is the commands between two
- * calls that had to drain the queue. All of this needs queue_lock. */
+ * calls that had to drain the queue. All of this but pacing_count_read_backs() needs queue_lock. */
 #ifndef WHYWAIT_INJECT_FIX_PACING_H
 #define WHYWAIT_INJECT_FIX_PACING_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -25,7 +26,12 @@ struct pacing {
     int64_t billed_at_ns; /* 0 at the start of a trial */
 
     struct audit audit;
-    uint64_t verdict_calls; /* the length of this pause if an audit has ordered it, or 0 */
+    uint64_t verdict_calls; /* the length of this pause if an audit or a look has set it, or 0 */
+
+    /* Since the last look at the program in this pause. */
+    int64_t looked_at_ns;  /* 0 before the first */
+    uint64_t calls_looked; /* calls_aside, as it was then */
+    _Atomic int64_t read_backs;
 };
 
 /* The queue stands aside for FIRST_PAUSE_CALLS, and twice as long after each failed trial. A trial
@@ -34,6 +40,10 @@ enum { FIRST_PAUSE_CALLS = 32, MAX_DOUBLINGS = 9, TRIAL_CREDIT_NS = 60000 };
 /* The first trial starts the submit thread, which costs about as much as queueing so many launches
  * saves. A program that makes fewer is spared it. */
 enum { CALLS_BEFORE_FIRST_TRIAL = 256 };
+/* A tight loop reads a result back after every few calls, and does nothing else that they could
+ * hide behind. On an H100, four launches and a read-back take 25 µs and gain nothing; six gain 13%.
+ * Even failed trials would slow such a loop by 4%, so it gets none. A look judges so many calls. */
+enum { TIGHT_RUN_CALLS = 5, TIGHT_RUN_NS = 30000, CALLS_PER_LOOK = 128 };
 /* A call that takes longer has waited for something, and says nothing about the driver's cost. With
  * cold caches, as under JAX, a launch takes 10 µs. */
 enum { SLOWEST_CALL_NS = 15000 };
@@ -73,6 +83,18 @@ bool pacing_nears_trial(const struct pacing *p);
 
 /* While it is not learning: takes all calls until it will be as made, and returns their number. */
 uint64_t pacing_skip_pause(struct pacing *p);
+
+/* A blocking download counts 1. An explicit wait counts -1, since deferring it saves as much. Two
+ * threads may lose a count. */
+static inline void pacing_count_read_backs(struct pacing *p, int change)
+{
+    int64_t count = atomic_load_explicit(&p->read_backs, memory_order_relaxed);
+
+    atomic_store_explicit(&p->read_backs, count + change, memory_order_relaxed);
+}
+
+/* Puts the next trial off if the program is in a tight loop, and then returns true. */
+bool pacing_spare_tight_loop(struct pacing *p, int64_t now_ns);
 
 /* Work has gone straight to the driver. `took_ns` is 0 unless it was timed. Returns true if a trial
  * starts now. */

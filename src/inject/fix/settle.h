@@ -26,6 +26,12 @@ extern struct gate {
 /* From 1, or 0 until the thread has called gate_lock(). */
 extern THREAD_LOCAL unsigned this_thread;
 
+/* A thread's first call always takes the lock, so that it is counted. */
+static inline bool gate_is_dormant(void)
+{
+    return gate.dormant_calls > 0 && this_thread;
+}
+
 /* Takes queue_lock for a thread that uses CUDA. */
 void gate_lock(void);
 void gate_unlock(void);

@@ -235,9 +235,10 @@ static CUresult make_directly(const struct work *work, handler *handle)
     if (is_launch)
         count_roughly(&fix_stats()->queue.direct_launches);
 
-    /* What goes by meanwhile may be in any stream. */
+    /* What goes by meanwhile may be in any stream, and may free any memory. */
     if (!pacing_is_learning(&gate.pacing) && !is_eager() && queue_is_empty()) {
         explicit_waits_note_work(NULL, NULL);
+        transfers_forget();
         gate.dormant_calls = (int64_t)pacing_skip_pause(&gate.pacing);
     }
 
@@ -257,6 +258,9 @@ static CUresult make_directly(const struct work *work, handler *handle)
         learn(work);
     if (work->role->kind == ROLE_COPY && !work->call->api->async)
         explicit_waits_note_kept(false);
+    if (gate.dormant_calls <= 0 && pacing_spare_tight_loop(&gate.pacing, start_ns))
+        fix_stats()->queue.spared_trials++;
+
     bool starts_trial =
         gate.dormant_calls <= 0 && pacing_note_direct(&gate.pacing, class_of(work), took_ns);
     bool nears_trial = pacing_nears_trial(&gate.pacing);

@@ -190,6 +190,55 @@ TEST(rent_is_due_every_64_commands_and_is_400_us_at_most)
     assert_int_equal(p.balance_ns, 64 * EARNED_NS - 400000);
 }
 
+/* Rounds of launches, of which each ends in a read-back. Returns the calls before a trial, or 0. */
+static unsigned loop_until_trial(struct pacing *p, int launches, int64_t round_ns, int read_backs)
+{
+    static int64_t now_ns = 1;
+    unsigned calls = 0;
+
+    for (int round = 0; round < 10000; round++) {
+        for (int i = 0; i < launches; i++) {
+            now_ns += round_ns / launches;
+            calls++;
+            pacing_spare_tight_loop(p, now_ns);
+            if (pacing_note_direct(p, CLASS_LAUNCH, LAUNCH_NS))
+                return calls;
+        }
+        pacing_count_read_backs(p, read_backs);
+    }
+    return 0;
+}
+
+TEST(a_loop_of_under_5_launches_in_under_30_us_gets_no_trial)
+{
+    assert_int_equal(loop_until_trial(&(struct pacing){0}, 4, 29000, 1), 0);
+
+    assert_int_equal(loop_until_trial(&(struct pacing){0}, 5, 29000, 1), 256);
+    assert_int_equal(loop_until_trial(&(struct pacing){0}, 4, 31000, 1), 256);
+    assert_int_equal(loop_until_trial(&(struct pacing){0}, 4, 29000, 0), 256);
+}
+
+TEST(a_look_judges_128_calls)
+{
+    struct pacing p = {0};
+    unsigned calls = 0;
+
+    for (; !pacing_spare_tight_loop(&p, 1); calls++) {
+        pacing_note_direct(&p, CLASS_LAUNCH, LAUNCH_NS);
+        pacing_count_read_backs(&p, 1);
+    }
+    assert_int_equal(calls, 128);
+    assert_false(pacing_is_learning(&p));
+}
+
+TEST(a_trial_comes_soon_after_a_tight_loop_has_ended)
+{
+    struct pacing p = {0};
+
+    loop_until_trial(&p, 1, 13000, 1);
+    assert_in_range(loop_until_trial(&p, 100, 400000, 1), 2048 - 128, 2048 + 128);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +256,9 @@ int main(void)
         cmocka_unit_test(a_timed_call_moves_the_mean_by_a_sixteenth),
         cmocka_unit_test(learning_begins_1024_calls_before_a_trial),
         cmocka_unit_test(rent_is_due_every_64_commands_and_is_400_us_at_most),
+        cmocka_unit_test(a_loop_of_under_5_launches_in_under_30_us_gets_no_trial),
+        cmocka_unit_test(a_look_judges_128_calls),
+        cmocka_unit_test(a_trial_comes_soon_after_a_tight_loop_has_ended),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
