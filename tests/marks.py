@@ -45,5 +45,5 @@ def python_lines(report):
         frames = [f for f in finding["stack"] if (f["file"] or "").endswith(".py")]
         if frames and not finding["start_up"]:
             place = f"{frames[0]['file']}:{frames[0]['line']}"
-            if frames[0] == finding["site"] or Path(place).name in finding["inside"]:
+            if frames[0] == finding["site"] or Path(place).name in (finding["inside"] or ""):
                 yield place

@@ -29,7 +29,7 @@ def program(tmp_path_factory):
         binary = folder / (variant or name)
         if not binary.exists():
             source = HERE / "programs" / f"{name}.cu"
-            target = [] if any("arch" in flag for flag in flags) else ["-arch=native"]
+            target = [] if any(str(flag).startswith("-gencode") for flag in flags) else ["-arch=native"]
             nvcc = ["nvcc", "-O2", "-g", "-Xcompiler", "-fopenmp", *target]
             subprocess.run([*nvcc, source, *flags, "-o", binary], check=True)
         return binary
