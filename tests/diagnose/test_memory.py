@@ -236,15 +236,17 @@ def pipeline(chunks, streams, downloads=True):
 
 
 def test_independent_chunks_in_one_stream_could_overlap(report):
-    serialized = only(report(pipeline(chunks=8, streams=1)), "serialized")
+    serialized = only(report(pipeline(chunks=8, streams=1, downloads=False)), "serialized")
     assert serialized["site"]["line"] == 7
-    assert serialized["saving_ns"] == pytest.approx(56 * MS, rel=0.05)
+    assert serialized["saving_ns"] == pytest.approx(28 * MS, rel=0.03)
 
 
-@pytest.mark.parametrize("downloads", [False, True])
-def test_copying_both_ways_at_once_makes_the_saving_a_bound(report, downloads):
-    serialized = only(report(pipeline(8, 1, downloads)), "serialized")
-    assert serialized["upper_bound"] == downloads
+def test_copies_that_go_both_ways_at_once_take_40_percent_longer(report):
+    serialized = only(report(pipeline(8, 1, downloads=True)), "serialized")
+
+    # Each chunk that overlaps takes 1.4 ms, where it took 3.
+    assert serialized["count"] == 28
+    assert serialized["saving_ns"] == pytest.approx(28 * 1.6 * MS, rel=0.03)
 
 
 def test_chunks_that_share_a_buffer_could_not(report):

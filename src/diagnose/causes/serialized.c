@@ -10,6 +10,10 @@
 /* With an upload, a kernel and a download under way at once, more streams gain nothing. */
 enum { CHUNKS_AT_ONCE = 3, MAX_COPIES_IN_CHUNK = 8 };
 
+/* An upload and a download that run at once each take so much longer. It depends on the host: an
+ * H100 in a virtual machine showed 55%, and NVIDIA's nvbandwidth shows 40% for an A100. */
+enum { BOTH_WAYS_PERCENT = 40 };
+
 /* A shorter copy gains less by overlapping than the further streams and events cost. */
 #define MIN_OVERLAPPED_COPY_NS (20 * US)
 /* The times of host functions are inferred from the work after them, to about this. */
@@ -75,6 +79,29 @@ static bool are_independent(const struct diagnosis *d, const struct chunk *a, co
     return true;
 }
 
+/* The chunk's uploads will run beside another's downloads, for as long as the shorter side lasts.
+ */
+static void slow_down_both_ways(struct diagnosis *d, uint32_t group, const struct chunk *chunk)
+{
+    int64_t upload_ns = 0, download_ns = 0;
+
+    for (uint32_t i = 0; i < chunk->copy_count; i++) {
+        int64_t ns = call_work(d->m, chunk->copies[i])->work_ns;
+
+        if (is_download(d->m, chunk->copies[i]))
+            download_ns += ns;
+        else
+            upload_ns += ns;
+    }
+
+    uint32_t upload = chunk->copies[0], download = chunk->copies[chunk->copy_count - 1];
+    int64_t added_ns = min64(upload_ns, download_ns) / 100 * BOTH_WAYS_PERCENT;
+
+    changes_add(&d->changes, upload)->work_cut_ns = -added_ns;
+    changes_add(&d->changes, download)->work_cut_ns = -added_ns;
+    edit_call(d, group, download, EDIT_TAILORED);
+}
+
 /* Lets the newest chunk start once the last one that it may depend on has ended. */
 static void close_chunk(struct diagnosis *d, const struct pipeline *p)
 {
@@ -105,6 +132,8 @@ static void close_chunk(struct diagnosis *d, const struct pipeline *p)
     changes_add(&d->changes, upload)->follows = p->chunks[awaited].last_node;
     d->changes.has_new_order = true;
     edit_call(d, group, upload, EDIT_TAILORED);
+    if (details.copies_both_ways)
+        slow_down_both_ways(d, group, chunk);
 }
 
 static void add_to_pipeline(struct diagnosis *d, struct pipeline *p, uint32_t call)
@@ -260,9 +289,6 @@ static void gather(const struct diagnosis *d, const struct group *g, struct find
         *evidence = *(const struct serialized_evidence *)g->worst.details;
     evidence->is_host_function = kind_at(d, g->worst.call) == API_HOST_FUNCTION;
     f->is_inferred = true;
-
-    /* On some hosts an upload and a download side by side each take half as long again. */
-    f->is_upper_bound |= evidence->copies_both_ways;
 }
 
 static void word_sharing(const struct finding *f, struct queue_sharing sharing, struct words *words)
@@ -306,7 +332,9 @@ static void word(const struct finding *f, struct words *words)
                       "chunk's bytes, and share no scratch memory or sum");
     if (evidence->copies_both_ways)
         add_detail(words,
-                   "the saving assumes that this host copies both ways at once at full speed");
+                   "the saving assumes that copies take %d%% longer while they go both ways, which "
+                   "differs by host",
+                   BOTH_WAYS_PERCENT);
 }
 
 const struct cause_info serialized_cause = {
