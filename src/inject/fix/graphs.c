@@ -121,12 +121,17 @@ static bool build(struct graph *graph, struct command *const *commands, unsigned
     for (unsigned i = 1; i < length; i++)
         bytes += setting_bytes(commands[i]);
 
-    /* No launch has a grid of zeros, so the first sets every node. */
     graph->settings = calloc(1, bytes);
     if (!graph->settings || queue_driver.GraphCreate(&graph->graph, 0) != CUDA_SUCCESS)
         return false;
 
+    /* The first launch must find nothing to set. With driver 580, a graph whose nodes were set
+     * before it first ran takes 0.17 µs longer for each node, ever after. */
+    char *setting = graph->settings;
     for (unsigned i = 0; i < length; i++) {
+        update_setting(setting, commands[i]);
+        setting += setting_bytes(commands[i]);
+
         void *parameters[MAX_PARAMETERS];
         CUDA_KERNEL_NODE_PARAMS node = node_of(commands[i], parameters);
         const CUgraphNode *previous = i > 0 ? &graph->nodes[i - 1] : NULL;

@@ -510,9 +510,9 @@ TEST(a_loop_gets_one_graph_of_whole_rounds)
 
 TEST(only_nodes_that_have_changed_are_set)
 {
-    submit_often(++last_kernel, 16, 8);
-
+    /* Not even for the first launch: the driver would run that graph slower ever after. */
     nodes_set = 0;
+    assert_int_equal(submit_often(++last_kernel, 16, 8), 16);
     submit(last_kernel, 16);
     assert_int_equal(nodes_set, 0);
 
