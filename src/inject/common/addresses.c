@@ -72,8 +72,12 @@ void addresses_note_range(uint64_t start, uint64_t bytes)
     widen_bounds(start & -GRANULE_BYTES, (start + bytes) | (GRANULE_BYTES - 1));
 
     /* The last is that of the address one past the end, which programs pass too. */
-    for (uint64_t i = start >> GRANULE_BITS; i <= (start + bytes) >> GRANULE_BITS; i++)
-        granules[i / WORD_BITS] |= UINT64_C(1) << i % WORD_BITS;
+    for (uint64_t i = start >> GRANULE_BITS; i <= (start + bytes) >> GRANULE_BITS; i++) {
+        uint64_t bit = UINT64_C(1) << i % WORD_BITS;
+
+        if (!(granules[i / WORD_BITS] & bit))
+            granules[i / WORD_BITS] |= bit;
+    }
 }
 
 void addresses_note_pageable_access(void)

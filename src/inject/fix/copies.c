@@ -74,7 +74,7 @@ static void finish_before_copy(struct gpu *gpu, const struct call *call, enum ap
 {
     if (gpus_are_several() && stays_in(gpu, call, device_side))
         finish_deferred(gpu, call->name);
-    else
+    else if (gpus_are_several() || !gpu || gpu->deferred_wait)
         finish_all_deferred(call->name);
 }
 
@@ -216,7 +216,7 @@ static bool is_worth_fixing(struct gpu *gpu, const struct call *call)
     if (turns_admit(&turns, gpu, call->name))
         return would_wait_long(gpu, call_stream(call));
 
-    stats_add(&fix_stats()->direct_uploads, 1);
+    count_roughly(&fix_stats()->direct_uploads);
     return false;
 }
 

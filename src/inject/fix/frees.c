@@ -244,7 +244,7 @@ static CUresult free_unfixed(struct call *call, struct gpu *gpu, struct block *b
 {
     bool is_local = gpu && block->context == gpu->context;
 
-    stats_add(&fix_stats()->direct_frees, 1);
+    count_roughly(&fix_stats()->direct_frees);
     int64_t start_ns = unhooked_now_ns();
     CUresult result = free_in_driver(call, block, is_local ? gpu : NULL);
 

@@ -201,6 +201,7 @@ static CUresult intercept(ANY_PARAMETERS)
         .function = slot->function,
         .api = slot->api,
         .per_thread = slot->per_thread,
+        .is_relayed = false, /* with any member left out, gcc first clears the whole struct */
         .word = {a0, a1, a2, a3, a4, a5, b0, b1, b2, b3, b4, b5, c0, c1, c2, c3, c4, c5},
         .real = {x, y},
     };

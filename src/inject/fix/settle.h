@@ -61,10 +61,4 @@ void settle_at_exit(void);
 /* Returns the error of a call that has returned success too early, or else `result`. */
 CUresult tell_error(const struct call *call, CUresult result);
 
-/* A count that two threads race for may lose one. That costs less than a locked addition. */
-static inline void count_roughly(uint64_t *counter)
-{
-    __atomic_store_n(counter, __atomic_load_n(counter, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
-}
-
 #endif

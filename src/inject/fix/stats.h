@@ -12,6 +12,12 @@ static inline void stats_add(uint64_t *counter, uint64_t amount)
     __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
 }
 
+/* A count that two threads race for may lose one. That costs less than a locked addition. */
+static inline void count_roughly(uint64_t *counter)
+{
+    __atomic_store_n(counter, __atomic_load_n(counter, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
+}
+
 /* The site of the named call with the current stack. It takes the loader's lock, so the caller must
  * hold none of ours. */
 struct fix_site *site_here(const char *call);

@@ -39,14 +39,18 @@ bool turns_admit(struct turns *turns, struct gpu *gpu, const char *call)
     if (is_eager())
         return true;
 
+    uint64_t pause_calls = atomic_load_explicit(&turns->pause_calls, memory_order_relaxed);
+    if (pause_calls > 0) {
+        atomic_store_explicit(&turns->pause_calls, pause_calls - 1, memory_order_relaxed);
+        return pause_calls == 1;
+    }
+
     pthread_mutex_lock(&turns->lock);
     if (turns->audit.turn == TURN_NONE && turns->audit.rest_calls == 0)
         plan_first_audit(turns);
 
     audit_note_wait(&turns->audit);
-    if (turns->pause_calls > 0)
-        turns->pause_calls--;
-    else if (audit_note_call(&turns->audit))
+    if (audit_note_call(&turns->audit))
         end_turn(turns, gpu, call);
 
     bool applies = turns->pause_calls == 0 && turns->audit.turn != TURN_DIRECT;

@@ -13,8 +13,10 @@ enum { FREQUENT_CALL_NS = 250000, SHORT_TURN_CALLS = 64 };
 struct turns {
     pthread_mutex_t lock; /* guards what follows; never held over a call of the driver */
     struct audit audit;
-    uint64_t pause_calls; /* that are left of a verdict against the fix */
     int64_t stretch_start_ns;
+
+    /* That are left of a verdict against the fix. It needs no lock: a race only shifts the end. */
+    _Atomic uint64_t pause_calls;
 };
 
 /* Counts a call of the program's, and returns whether the fix applies to it. It may finish the
