@@ -454,7 +454,8 @@ const struct cause_info launch_bound_cause = {
     .calls = CALLS(LAUNCH),
     .why = "A launch takes the host 2 to 4 microseconds, and 5 to 50 through a framework. Kernels "
            "that are shorter than that leave the GPU idle between them.",
-    .fix = "capture these launches once as a CUDA graph and replay it, or fuse the kernels",
+    .fix = "capture these launches once as a CUDA graph and replay it, with arguments that change "
+           "kept on the GPU or set by cudaGraphExecUpdate; or fuse the kernels",
     .before = "for (i = 0; i < steps; i++)\n"
               "    layers(s);",
     .after = "cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal);\n"

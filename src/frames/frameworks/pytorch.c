@@ -49,7 +49,8 @@ static const struct advice advice[] = {
      "graph with torch.compile(mode=\"reduce-overhead\"); or use a larger batch"},
     {TOPIC_LAUNCH_BOUND, NULL,
      "capture the whole step with torch.cuda.graph() and replay it; "
-     "torch.compile(mode=\"reduce-overhead\") does so for the model's part"},
+     "torch.compile(mode=\"reduce-overhead\") does so for what it can compile, which excludes "
+     "LSTMs and sparse tensors"},
     {TOPIC_INPUT, NULL, "raise the DataLoader's num_workers, or make each sample cheaper to load"},
     {TOPIC_COMPILE, LIST("cudnn_attention"),
      "cuDNN compiles attention for each new length: call "
