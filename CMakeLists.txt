@@ -37,6 +37,9 @@ function(whywait_part name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
   add_library(ww_${name} STATIC ${sources})
   target_link_libraries(ww_${name} PUBLIC ${ARGN})
+
+  # In position-independent code, gcc would otherwise inline no function that is not static.
+  target_compile_options(ww_${name} PRIVATE -fno-semantic-interposition)
 endfunction()
 
 # Adds every folder below the given one that has a CMakeLists.txt, down to two levels.
