@@ -29,7 +29,8 @@ def program(tmp_path_factory):
         binary = folder / (variant or name)
         if not binary.exists():
             source = HERE / "programs" / f"{name}.cu"
-            target = [] if any(str(flag).startswith("-gencode") for flag in flags) else ["-arch=native"]
+            has_target = any(str(flag).startswith("-gencode") for flag in flags)
+            target = [] if has_target else ["-arch=native"]
             nvcc = ["nvcc", "-O2", "-g", "-Xcompiler", "-fopenmp", *target]
             subprocess.run([*nvcc, source, *flags, "-o", binary], check=True)
         return binary
