@@ -18,6 +18,11 @@ enum { FIX_PINNED_UPLOAD_BYTES = 64 << 10 };
  * trip that it saves. */
 enum { FIX_QUEUED_UPLOAD_BYTES = 256 << 10 };
 
+/* The queue gains only from so many calls in a row on: the program waits for the first ones as it
+ * would have for the driver. On an H100, four launches and a read-back gain nothing, and six 13%.
+ */
+enum { FIX_UNGAINFUL_CALLS = 5 };
+
 /* Why a wait is kept: its name, its word in the JSON, and what completes "kept, because".
  * Where several apply, the last is the one reported. */
 /* clang-format off */

@@ -15,9 +15,8 @@ enum { MIN_CALLS = 2000 };
 /* A smaller share of the span would be lost in the noise of a second run. */
 enum { MIN_GAIN_PERCENT = 5 };
 
-/* Measured on an H100: what it saves to queue a launch, and to defer a wait. The program waits for
- * the first calls of a run as it would have for the driver. */
-enum { QUEUEING_GAIN_NS = 3000, DEFERRING_GAIN_NS = 5000, UNGAINFUL_CALLS = 5 };
+/* Measured on an H100: what it saves to queue a launch, and to defer a wait. */
+enum { QUEUEING_GAIN_NS = 3000, DEFERRING_GAIN_NS = 5000 };
 
 struct run {
     int64_t start_ns, recorder_ns;
@@ -124,8 +123,8 @@ static void note_launch(struct estimate *e, uint32_t launch)
 static void end_run(struct estimate *e, int64_t end_ns)
 {
     const struct run *r = &e->run;
-    int64_t host_ns =
-        max64(0, r->queued - UNGAINFUL_CALLS) * QUEUEING_GAIN_NS + r->deferred * DEFERRING_GAIN_NS;
+    int64_t host_ns = max64(0, r->queued - FIX_UNGAINFUL_CALLS) * QUEUEING_GAIN_NS +
+                      r->deferred * DEFERRING_GAIN_NS;
 
     if (host_ns > 0)
         e->gain.ns += min64(host_ns, avoidable_idle_ns(e, end_ns));

@@ -2,6 +2,7 @@
  * for the queue as long as that has gained nothing, and pays for the hand-over besides. */
 #include "inject/fix/pacing.h"
 
+#include "api/hazards.h"
 #include "inject/fix/settings.h"
 
 /* Enough for a step of a large model, whose launches are then all proven when the trial starts. */
@@ -54,7 +55,7 @@ static bool was_tight_loop(const struct pacing *p, int64_t now_ns)
     int64_t calls = (int64_t)(p->calls_aside - p->calls_looked);
     int64_t runs = p->read_backs;
 
-    return calls < runs * TIGHT_RUN_CALLS && now_ns - p->looked_at_ns < runs * TIGHT_RUN_NS;
+    return calls < runs * FIX_UNGAINFUL_CALLS && now_ns - p->looked_at_ns < runs * TIGHT_RUN_NS;
 }
 
 bool pacing_spare_tight_loop(struct pacing *p, int64_t now_ns)

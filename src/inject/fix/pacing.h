@@ -40,10 +40,10 @@ enum { FIRST_PAUSE_CALLS = 32, MAX_DOUBLINGS = 9, TRIAL_CREDIT_NS = 60000 };
 /* The first trial starts the submit thread, which costs about as much as queueing so many launches
  * saves. A program that makes fewer is spared it. */
 enum { CALLS_BEFORE_FIRST_TRIAL = 256 };
-/* A tight loop reads a result back after every few calls, and does nothing else that they could
- * hide behind. On an H100, four launches and a read-back take 25 µs and gain nothing; six gain 13%.
- * Even failed trials would slow such a loop by 4%, so it gets none. A look judges so many calls. */
-enum { TIGHT_RUN_CALLS = 5, TIGHT_RUN_NS = 30000, CALLS_PER_LOOK = 128 };
+/* A tight loop reads a result back after fewer than FIX_UNGAINFUL_CALLS, and has no time for other
+ * work that they could hide behind: on an H100, four launches and a read-back take 25 µs. Even
+ * failed trials would slow such a loop by 4%, so it gets none. A look judges so many calls. */
+enum { TIGHT_RUN_NS = 30000, CALLS_PER_LOOK = 128 };
 /* A call that takes longer has waited for something, and says nothing about the driver's cost. With
  * cold caches, as under JAX, a launch takes 10 µs. */
 enum { SLOWEST_CALL_NS = 15000 };
