@@ -34,3 +34,4 @@ whywait_unit_test(fix_thresholds ww_fix
                   -Wl,--wrap=unhooked_now_ns,--wrap=guest_sleep,--wrap=sched_getaffinity,--wrap=open)
 whywait_unit_test(pacing ww_fix)
 whywait_unit_test(audit ww_fix)
+whywait_unit_test(dormancy ww_fix)
