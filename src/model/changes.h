@@ -6,10 +6,11 @@
 #include "model/scenario.h"
 
 struct change {
-    uint32_t awaits;  /* the node that the call waits for instead, or NONE */
-    uint32_t follows; /* the node that its work follows in place of the last of its stream */
-    int64_t work_cut_ns, pause_cut_ns; /* by which its work, and the pause before it, shrink */
-    int64_t delay_cut_ns;              /* by which its work starts sooner, once it is ready */
+    uint32_t awaits;      /* the node that the call waits for instead, or NONE */
+    uint32_t follows;     /* the node that its work follows in place of the last of its stream */
+    int64_t work_cut_ns;  /* by which its work shrinks; negative if it grows */
+    int64_t pause_cut_ns; /* by which the pause before it shrinks */
+    int64_t delay_cut_ns; /* by which its work starts sooner, once it is ready */
 };
 
 /* All zero is none. */

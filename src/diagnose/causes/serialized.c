@@ -10,8 +10,8 @@
 /* With an upload, a kernel and a download under way at once, more streams gain nothing. */
 enum { CHUNKS_AT_ONCE = 3, MAX_COPIES_IN_CHUNK = 8 };
 
-/* An upload and a download that run at once each take so much longer. It depends on the host: an
- * H100 in a virtual machine showed 55%, and NVIDIA's nvbandwidth shows 40% for an A100. */
+/* An upload and a download that run at once take so much longer. It depends on the host: an H100
+ * in a virtual machine showed 55%, and a public run of nvbandwidth on an A100 40% for their sum. */
 enum { BOTH_WAYS_PERCENT = 40 };
 
 /* A shorter copy gains less by overlapping than the further streams and events cost. */
@@ -79,8 +79,7 @@ static bool are_independent(const struct diagnosis *d, const struct chunk *a, co
     return true;
 }
 
-/* The chunk's uploads will run beside another's downloads, for as long as the shorter side lasts.
- */
+/* Uploads will run beside another chunk's downloads, for as long as the shorter side lasts. */
 static void slow_down_both_ways(struct diagnosis *d, uint32_t group, const struct chunk *chunk)
 {
     int64_t upload_ns = 0, download_ns = 0;

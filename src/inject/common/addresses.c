@@ -75,6 +75,7 @@ void addresses_note_range(uint64_t start, uint64_t bytes)
     for (uint64_t i = start >> GRANULE_BITS; i <= (start + bytes) >> GRANULE_BITS; i++) {
         uint64_t bit = UINT64_C(1) << i % WORD_BITS;
 
+        /* Most blocks lie where one has lain before, and a load is cheaper than a locked store. */
         if (!(granules[i / WORD_BITS] & bit))
             granules[i / WORD_BITS] |= bit;
     }

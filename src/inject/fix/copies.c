@@ -69,7 +69,8 @@ CUresult on_async_upload(struct call *call)
     return on_host_copy(call);
 }
 
-/* A synchronous copy may return once it is staged, and must not arrive late for our sake. */
+/* A synchronous copy may return once it is staged, and must not arrive late for our sake. It raises
+ * no hazard, so a lone context with nothing deferred is spared the lock. */
 static void finish_before_copy(struct gpu *gpu, const struct call *call, enum api_arg device_side)
 {
     if (gpus_are_several() && stays_in(gpu, call, device_side))

@@ -61,7 +61,7 @@ static bool must_stay_aside(void)
     return reason != ASIDE_NONE;
 }
 
-/* Calls that may void a proof take the lock even then. */
+/* Calls that may void a proof go to their handlers even then. */
 static bool passes_while_dormant(const struct call *call, const struct role *role)
 {
     if (!gate_is_dormant())
